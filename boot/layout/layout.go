@@ -1,0 +1,40 @@
+// Package layout describes a Lagom image as it lies in memory, for the host
+// that packs it and the kernel that reads it.
+//
+// An image is one run of bytes, loaded at a 2 MiB boundary and mapped at Base:
+//
+//	first page   a boot loader's header, if any, then the Header
+//	text, read-only data, data and zeroed data of the linked kernel
+//	the symbol table, the first program's command, the archive
+//
+// Each part begins on a page.
+package layout
+
+const (
+	// Base is the virtual address of the image's first byte, on both ports.
+	Base = 0xffffffff80200000
+	// TextOffset is where the kernel's text begins.
+	TextOffset = 0x1000
+	// HeaderOffset leaves room for arm64's Linux Image header.
+	HeaderOffset = 64
+	// LoadAddressAMD64 is the physical address that a PVH loader is asked for.
+	LoadAddressAMD64 = 0x200000
+	// MaxKernel is how much the entry code maps. The linked kernel must fit.
+	MaxKernel = 16 << 20
+	// MaxImage keeps the whole image below the top of the address space.
+	MaxImage = 1 << 30
+)
+
+// A Header locates the parts of an image, by offsets from its first byte. It
+// is stored little-endian, without padding.
+type Header struct {
+	TextEnd     uint64  // page-aligned; read-only data follows
+	ReadOnlyEnd uint64  // page-aligned; writable data follows, up to Symbols
+	Symbols     Section // as package symtab reads it
+	Command     Section // a packed abi.Command
+	Archive     Section // cpio "newc", as package archive reads it
+	Size        uint64  // of the whole image, page-aligned
+}
+
+// A Section is a part of the image.
+type Section struct{ Offset, Size uint64 }

@@ -1,0 +1,242 @@
+// Package abi holds what the kernel shares with programs and with the host:
+// the private system call's structs, the packed form of a command, and the
+// console's frames.
+//
+// The private call does what Linux does through exec, /proc and cgroup files.
+// Its arguments are an operation, a pointer to that operation's struct and the
+// struct's size. The kernel reads the fields marked "in" and fills the rest.
+// An unknown operation is ENOSYS and a wrong size is EINVAL.
+package abi
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// Syscall is the private call's number, "LG", far above any of Linux's.
+const Syscall = 0x4c47
+
+// An Op selects what the private call does. Each has the struct of its name.
+type Op uintptr
+
+// The operations.
+const (
+	OpSystem Op = iota + 1
+	OpCPUStats
+	OpTask
+	OpTasks
+	OpQueue
+	OpSetSleepRule
+	OpSpin
+	OpProbe
+	OpSelfTest
+	OpLog
+	OpSpawn
+)
+
+// The scheduler's own types cross the boundary unchanged.
+type (
+	CPU          = rq.CPU
+	CPUSet       = rq.CPUSet
+	Counters     = rq.Counters
+	TaskCounters = rq.TaskCounters
+	Histogram    = rq.Histogram
+	Nice         = eevdf.Nice
+	Weight       = eevdf.Weight
+	SleepRule    = eevdf.SleepRule
+)
+
+// The ranges of a task's settings, and the sleep rules.
+const (
+	MinNice      = eevdf.MinNice
+	MaxNice      = eevdf.MaxNice
+	MinSlice     = eevdf.MinSlice
+	MaxSlice     = eevdf.MaxSlice
+	DefaultSlice = eevdf.DefaultSlice
+	Credit       = eevdf.Credit
+	Carry        = eevdf.Carry
+	AnyCPU       = rq.AnyCPU
+)
+
+// A TaskID names a task. A program's pid is the id of its first task, and the
+// first program's is 1.
+type TaskID int32
+
+// MaxTaskID is the highest id, and so the most tasks that can exist.
+const MaxTaskID TaskID = 32767
+
+// A Name is a short text, padded with NULs.
+type Name [24]byte
+
+// NameOf returns s as a Name, cut to fit.
+func NameOf(s string) (n Name) {
+	copy(n[:], s)
+	return n
+}
+
+// Bytes returns the name without its padding.
+func (n *Name) Bytes() []byte {
+	for i, b := range n {
+		if b == 0 {
+			return n[:i]
+		}
+	}
+	return n[:]
+}
+
+// System describes the machine as a whole.
+type System struct {
+	Uptime      time.Duration
+	TotalMemory uint64 // bytes that the page allocator manages
+	FreeMemory  uint64
+	CPUs        uint32
+	Tasks       uint32
+	SleepRule   SleepRule
+}
+
+// CPUStats reads one CPU's counters. EINVAL: no such CPU.
+type CPUStats struct {
+	CPU      CPU           // in
+	Uptime   time.Duration // when they were read
+	Ready    uint32        // tasks that can run, the running one included
+	Sleepers uint32        // tasks waiting for a time
+	Counters Counters
+}
+
+// A State is a task's state, as the letter that ps prints.
+type State byte
+
+// The states.
+const (
+	Runnable        State = 'R'
+	Sleeping        State = 'S'
+	Uninterruptible State = 'D'
+	Stopped         State = 'T'
+	Ended           State = 'Z' // a program that has not been waited for
+	Idle            State = 'I' // a CPU's idle task, with no work
+)
+
+// Task describes one task. ESRCH: no such task.
+type Task struct {
+	ID       TaskID        // in; 0 means the caller
+	Program  TaskID        // its program's pid, or 0 for a kernel task
+	Uptime   time.Duration // when it was read
+	Started  time.Duration // the uptime at its start
+	Name     Name
+	WaitsIn  Name // such as "futex"; empty while it can run
+	State    State
+	Nice     Nice
+	CPU      CPU // where it runs, or last ran
+	Affinity CPUSet
+	Slice    time.Duration
+	Counters TaskCounters
+}
+
+// Tasks lists tasks by rising id, a batch at a time. The list ends with the
+// first batch that is empty.
+type Tasks struct {
+	After TaskID // in: list ids above this one; out: the value for the next batch
+	Count uint32
+	Batch [8]Task
+}
+
+// Queue lists the ready tasks of one CPU, batched as Tasks is. A batch shows
+// one instant. EINVAL: no such CPU.
+type Queue struct {
+	CPU   CPU    // in
+	After TaskID // in and out
+	Count uint32
+	Batch [24]QueueEntry
+}
+
+// A QueueEntry is one task's standing in its run queue.
+type QueueEntry struct {
+	ID       TaskID
+	Name     Name
+	Nice     Nice
+	Eligible bool
+	Running  bool
+	Weight   Weight
+	Slice    time.Duration
+	Lag      time.Duration // the CPU time that it is owed; negative if it is ahead
+	Deadline time.Duration // virtual time from the queue's mean to its deadline
+}
+
+// SetSleepRule sets the rule on every CPU. EINVAL: no such rule.
+type SetSleepRule struct {
+	Rule SleepRule // in
+	Old  SleepRule
+}
+
+// Spin starts a kernel task that never sleeps, until a signal ends it.
+// EINVAL: no usable CPU, or nice out of range. EAGAIN: out of ids or memory.
+type Spin struct {
+	Affinity CPUSet // in
+	Nice     Nice   // in
+	ID       TaskID
+	CPU      CPU // where it was placed
+}
+
+// The limits of a Probe.
+const (
+	MaxProbeSpinners = 8
+	MaxProbeSamples  = 10000
+)
+
+// Probe measures how soon a task runs when it is woken from another CPU while
+// spinners share its own. It blocks for about 2 ms a sample, and a second at
+// least if there are spinners. EINVAL: a count out of range. ENODEV: there is
+// one CPU. EBUSY: a probe or self-test is running. EAGAIN: out of ids or
+// memory. ETIMEDOUT: a wake-up took seconds. EINTR: a signal came.
+type Probe struct {
+	Spinners      uint32 // in
+	Samples       uint32 // in
+	CPU           CPU    // where the waiter and the spinners ran
+	Others        uint32 // other tasks that were ready there at the start
+	P50, P99, Max time.Duration
+	Lag           time.Duration                   // the median that the waiter woke with
+	Ran           [MaxProbeSpinners]time.Duration // each spinner's time on the CPU
+}
+
+// A Verdict is how a self-test ended.
+type Verdict uint8
+
+// The verdicts.
+const (
+	NotRun Verdict = iota
+	Pass
+	Fail
+	Skip
+)
+
+// SelfTest names a self-test and, if asked, runs it, which blocks for up to a
+// few seconds. ENOENT: Index is past the last. EBUSY: as for Probe.
+type SelfTest struct {
+	Index   uint32 // in
+	Run     bool   // in
+	Verdict Verdict
+	Name    Name
+	Elapsed time.Duration
+	Len     uint32
+	Text    [1536]byte // its figures and any cause of failure, in whole lines
+}
+
+// Log reads the kernel's log, of which the newest part is kept. Len is 0 at
+// the end.
+type Log struct {
+	Offset uint64 // in: bytes logged before those wanted; out: the value for the next call
+	Len    uint32
+	Text   [1024]byte
+}
+
+// Spawn starts a packed program as the caller's child, for wait4 to collect.
+// ENOENT, EACCES, ENOEXEC, E2BIG, EBADF, ENOMEM and EAGAIN mean what they do
+// for Linux's fork and exec.
+type Spawn struct {
+	Command uintptr  // in: the address of a packed Command
+	Len     uint32   // in: its length
+	Files   [3]int32 // in: the caller's descriptors that become 0, 1 and 2
+	PID     TaskID
+}

@@ -1,0 +1,34 @@
+package abi
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// A Request is a pointer to one of the private call's structs.
+type Request[T any] interface {
+	*T
+	op() Op
+}
+
+func (*System) op() Op       { return OpSystem }
+func (*CPUStats) op() Op     { return OpCPUStats }
+func (*Task) op() Op         { return OpTask }
+func (*Tasks) op() Op        { return OpTasks }
+func (*Queue) op() Op        { return OpQueue }
+func (*SetSleepRule) op() Op { return OpSetSleepRule }
+func (*Spin) op() Op         { return OpSpin }
+func (*Probe) op() Op        { return OpProbe }
+func (*SelfTest) op() Op     { return OpSelfTest }
+func (*Log) op() Op          { return OpLog }
+func (*Spawn) op() Op        { return OpSpawn }
+
+// Call makes the private call from a program. An error is a syscall.Errno; on
+// Linux it is always ENOSYS.
+func Call[T any, R Request[T]](request R) error {
+	_, _, errno := syscall.Syscall(Syscall, uintptr(request.op()), uintptr(unsafe.Pointer(request)), unsafe.Sizeof(*request))
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
