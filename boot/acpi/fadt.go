@@ -1,0 +1,133 @@
+package acpi
+
+// PowerOff says how to turn the machine off: write ValueA to PortA, then
+// ValueB to PortB unless that port is 0.
+type PowerOff struct {
+	PortA, PortB   uint16
+	ValueA, ValueB uint16
+}
+
+// The FADT's fields (5.2.9). Those with an X are later, wider forms, which take precedence.
+const (
+	fadtDSDT, fadtXDSDT         = 40, 140
+	fadtControlA, fadtXControlA = 64, 172
+	fadtControlB, fadtXControlB = 68, 184
+	fadtTimer, fadtXTimer       = 76, 208
+	fadtCentury                 = 108
+)
+
+// A wide port is a generic address (5.2.3.2).
+const (
+	genericSpace, genericAddress = 0, 4
+	spaceIO                      = 1
+	maxPort                      = 0xffff
+)
+
+// The PM1 control registers (4.8.3.2.1).
+const (
+	sleepTypeShift, sleepTypeMask = 10, 7
+	sleepEnable                   = 1 << 13
+)
+
+func (m *Machine) parseFADT(read Memory, fadt record) error {
+	if fadt == nil {
+		return errFADT
+	}
+	m.PMTimer = port(fadt, fadtTimer, fadtXTimer)
+	m.CenturyRegister = uint8(fadt.field(fadtCentury, 1))
+
+	address := fadt.field(fadtXDSDT, 8)
+	if address == 0 {
+		address = fadt.field(fadtDSDT, 4)
+	}
+	portA, portB := port(fadt, fadtControlA, fadtXControlA), port(fadt, fadtControlB, fadtXControlB)
+	if address == 0 || portA == 0 {
+		return nil
+	}
+	dsdt := read.table(address, "DSDT")
+	if dsdt == nil {
+		return errDSDT
+	}
+	if a, b, ok := softOffTypes(dsdt[headerSize:]); ok {
+		m.PowerOff = PowerOff{portA, portB, sleepCommand(a), sleepCommand(b)}
+	}
+	return nil
+}
+
+// port returns the I/O port that either of two fields gives, or 0.
+func port(fadt record, narrow, wide int) uint16 {
+	port := fadt.field(wide+genericAddress, 8)
+	if port == 0 || fadt.field(wide+genericSpace, 1) != spaceIO {
+		port = fadt.field(narrow, 4)
+	}
+	if port > maxPort {
+		return 0
+	}
+	return uint16(port)
+}
+
+func sleepCommand(sleepType uint64) uint16 {
+	return uint16(sleepType&sleepTypeMask)<<sleepTypeShift | sleepEnable
+}
+
+// AML's encodings (20.2).
+const (
+	amlZero, amlOne                      = 0x00, 0x01
+	amlByte, amlWord, amlDWord, amlQWord = 0x0a, 0x0b, 0x0c, 0x0e
+
+	nameSoftOff     = "\x08_S5_\x12"   // Name(_S5_, Package
+	nameRootSoftOff = "\x08\\_S5_\x12" // Name(\_S5_, Package
+)
+
+// softOffTypes returns the sleep types, for the two control registers, that
+// mean off (7.4.2). Firmware states them as a package of constants, so a
+// search finds them without an interpreter for AML.
+func softOffTypes(aml record) (a, b uint64, ok bool) {
+	for ; len(aml) > 0 && !ok; aml = aml[1:] {
+		switch {
+		case aml.begins(nameSoftOff):
+			a, b, ok = firstTwo(aml[len(nameSoftOff):])
+		case aml.begins(nameRootSoftOff):
+			a, b, ok = firstTwo(aml[len(nameRootSoftOff):])
+		}
+	}
+	return a, b, ok
+}
+
+// firstTwo reads a package: its length, its count of elements, and the first two of them.
+func firstTwo(pkg record) (a, b uint64, ok bool) {
+	lengthSize := 1 + int(pkg.field(0, 1)>>6)
+	count := pkg.field(lengthSize, 1)
+	if count == 0 {
+		return 0, 0, false
+	}
+	a, rest, ok := cutInteger(pkg[lengthSize+1:])
+	if count == 1 {
+		return a, a >> 8, ok // ACPI 1.0 packs both into one
+	}
+	b, _, ok = cutInteger(rest)
+	return a, b, ok
+}
+
+func cutInteger(aml record) (value uint64, rest record, ok bool) {
+	if len(aml) == 0 {
+		return 0, nil, false
+	}
+	var size int
+	switch aml[0] {
+	case amlZero, amlOne:
+		return uint64(aml[0]), aml[1:], true
+	case amlByte:
+		size = 1
+	case amlWord:
+		size = 2
+	case amlDWord:
+		size = 4
+	case amlQWord:
+		size = 8
+	}
+	if size == 0 || 1+size > len(aml) {
+		return 0, nil, false
+	}
+	return aml.field(1, size), aml[1+size:], true
+}
