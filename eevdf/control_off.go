@@ -1,0 +1,5 @@
+//go:build !control_zerolag
+
+package eevdf
+
+const controlZeroLag = false

@@ -1,0 +1,52 @@
+package eevdf
+
+import "math/bits"
+
+// A mean is V, the weighted mean of the members' virtual runtimes, held exactly
+// as floor + excess/load.
+//
+// Put another way, excess is Σ w × (v − floor): a weighted sum of distances from
+// a base, where every change moves the base to V. So the sum cannot grow, and
+// the exact test of eligibility, (v − base) × load ≤ sum, is just v ≤ floor.
+type mean struct {
+	floor  VirtualTime
+	excess uint64 // less than load
+	load   Load
+}
+
+// add counts a member of weight w at v.
+func (m *mean) add(w Weight, v VirtualTime) {
+	m.load += Load(w)
+	m.shift(w, v.sub(m.floor))
+}
+
+// remove undoes add. Removing the last member leaves floor where it is.
+func (m *mean) remove(w Weight, v VirtualTime) {
+	m.load -= Load(w)
+	if m.load != 0 {
+		m.shift(w, m.floor.sub(v))
+	}
+}
+
+// shift adds w × d to the weighted sum.
+func (m *mean) shift(w Weight, d VirtualDuration) {
+	if d >= 0 {
+		m.raise(w, advance(d))
+		return
+	}
+	// Mirror the excess, so that a division that rounds down moves floor far enough.
+	top := uint64(m.load) - 1
+	hi, lo := mulAdd(uint64(w), uint64(-d), top-m.excess)
+	quo, rem := bits.Div64(hi, lo, uint64(m.load))
+	m.floor -= VirtualTime(quo)
+	m.excess = top - rem
+}
+
+// raise adds w × a to the weighted sum, and returns how far floor moved.
+func (m *mean) raise(w Weight, a advance) advance {
+	hi, lo := mulAdd(uint64(w), uint64(a), m.excess)
+	quo, rem := bits.Div64(hi, lo, uint64(m.load))
+	m.floor += VirtualTime(quo)
+	m.excess = rem
+	return advance(quo)
+}

@@ -1,0 +1,191 @@
+package eevdf
+
+import "time"
+
+// A Queue holds the entities that compete for one CPU, the running one
+// included. The zero value is an empty queue under the Credit rule. A queue
+// must not be moved once it has been used, and has no lock of its own.
+type Queue struct {
+	current *Entity
+	mean    mean
+	members int
+	tickets uint64 // handed out so far
+
+	rule  SleepRule
+	era   era
+	clock VirtualTime // F, by which Credit pays sleepers
+
+	waiting waitSet
+}
+
+// An Arrival says why an entity joins a queue.
+type Arrival uint8
+
+// The kinds of Arrival.
+const (
+	New   Arrival = iota // starts with no lag and half a slice
+	Woken                // gets a whole new slice
+	Moved                // keeps what is left of its slice
+)
+
+// Current returns the running entity, or nil.
+func (q *Queue) Current() *Entity { return q.current }
+
+// Len returns the number of members, the current one included.
+func (q *Queue) Len() int { return q.members }
+
+// TotalWeight returns the sum of the members' weights.
+func (q *Queue) TotalWeight() Load { return q.mean.load }
+
+// Lag returns the running time that the member e is owed; negative if it is ahead.
+func (q *Queue) Lag(e *Entity) time.Duration {
+	return time.Duration(q.mean.floor.sub(e.v).scale(Load(e.weight), unitWeight))
+}
+
+// Eligible reports whether the member e has had no more than its share.
+func (q *Queue) Eligible(e *Entity) bool { return e.eligibleAt(q.mean.floor) }
+
+func (e *Entity) eligibleAt(now VirtualTime) bool { return !now.before(e.v) }
+
+// Deadline returns how far the member e's deadline lies ahead of V.
+func (q *Queue) Deadline(e *Entity) VirtualDuration { return e.deadline.sub(q.mean.floor) }
+
+// Join makes e a waiting member.
+func (q *Queue) Join(e *Entity, how Arrival) {
+	q.admit(e, how)
+	q.enqueue(e)
+}
+
+// JoinCurrent makes e a member and the current one. There must be no other.
+func (q *Queue) JoinCurrent(e *Entity, how Arrival) {
+	if q.current != nil {
+		panic("eevdf: JoinCurrent while another entity is current")
+	}
+	q.admit(e, how)
+	q.current, e.place = e, running
+}
+
+// admit gives e its virtual runtime and deadline, and counts it in V.
+func (q *Queue) admit(e *Entity, how Arrival) {
+	if e.Queued() {
+		panic("eevdf: an entity joins while it is in a queue")
+	}
+	checkWeight(e.weight)
+	switch how {
+	case New:
+		e.left, e.queue, e.saved = e.slice/2, nil, departure{}
+	case Woken:
+		e.left = e.slice
+	}
+	e.v = q.placement(e)
+	e.setDeadline()
+	e.queue = q
+	q.mean.add(e.weight, e.v)
+	q.members++
+}
+
+// enqueue makes the member e wait, behind any that have the same deadline.
+func (q *Queue) enqueue(e *Entity) {
+	q.tickets++
+	e.ticket = q.tickets
+	q.waiting.insert(e)
+}
+
+// Leave removes the member e, waiting or current, and saves its lag.
+func (q *Queue) Leave(e *Entity) {
+	if e.queue != q || !e.Queued() {
+		panic("eevdf: an entity leaves a queue that it is not in")
+	}
+	q.saveLag(e)
+	if e.place == running {
+		q.current = nil
+	} else {
+		q.waiting.remove(e)
+	}
+	e.place = absent
+	q.members--
+	q.mean.remove(e.weight, e.v)
+	if q.members == 0 {
+		q.mean.floor = q.clock
+	}
+}
+
+// Pick returns the eligible member with the earliest deadline, or nil if the
+// queue is empty. Ties go to the current one, then to the earliest queued. It
+// changes nothing.
+func (q *Queue) Pick() *Entity {
+	current := q.current
+	if current != nil && q.members == 1 {
+		return current
+	}
+	best := q.waiting.first(q.mean.floor)
+	if best == nil || current != nil && q.Eligible(current) && !best.deadline.before(current.deadline) {
+		return current
+	}
+	return best
+}
+
+// PutBack makes the current entity wait.
+func (q *Queue) PutBack() {
+	e := q.mustCurrent()
+	q.current = nil
+	q.enqueue(e)
+}
+
+// Take makes the waiting entity e current. There must be no other.
+func (q *Queue) Take(e *Entity) {
+	if q.current != nil {
+		panic("eevdf: Take while another entity is current")
+	}
+	if e.queue != q || !e.Queued() {
+		panic("eevdf: Take of an entity that is not in this queue")
+	}
+	q.waiting.remove(e)
+	q.current, e.place = e, running
+}
+
+// Charge records that the current entity ran for a time. If that ends its
+// slice, Charge starts the next and reports true: it is time to Pick.
+//
+// A lone entity may be charged any time. Beside others it must stay within
+// 2^63 virtual nanoseconds of them, which is 312 days at weight 3.
+func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
+	e := q.mustCurrent()
+	if ran < 0 {
+		panic("eevdf: Charge of a negative time")
+	}
+	ahead := q.mean.floor.sub(q.clock)
+	own := e.run(ran)
+	shared := q.mean.raise(e.weight, own)
+	if q.rule == Credit {
+		q.advanceClock(ahead, own, shared)
+	}
+
+	e.left -= ran
+	if e.left > 0 {
+		return false
+	}
+	if q.members == 1 {
+		// No timer ends a lone entity's slices, so many may have gone by.
+		e.left = e.slice + e.left%e.slice
+	} else {
+		e.left = e.slice
+	}
+	e.setDeadline()
+	return true
+}
+
+// Yield moves the current entity's deadline back to a slice after V, so that
+// the next Pick prefers others. Repeating it moves the deadline no further, and
+// it does not lengthen the slice.
+func (q *Queue) Yield() {
+	e := q.mustCurrent()
+	e.deadline = later(e.deadline, q.mean.floor.add(e.virtual(e.slice)))
+}
+
+func (q *Queue) mustCurrent() *Entity {
+	if q.current == nil {
+		panic("eevdf: no entity is current")
+	}
+	return q.current
+}

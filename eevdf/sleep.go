@@ -1,0 +1,123 @@
+package eevdf
+
+import "time"
+
+// This file holds the two sleep rules: what Leave saves, and where Join puts
+// an entity.
+//
+// Carry measures lag from V. Credit cannot, because V leaps whenever a heavy
+// member leaves or a light one joins, and a sleeper would be paid for each leap.
+// It measures from the clock F, which follows V but never goes back, and goes
+// forward only as fast as somebody runs.
+
+// minLimit is the least lag, in real time, that an entity may bring to a queue.
+const minLimit = 10 * time.Millisecond
+
+// An era is a stretch of a queue's life under one rule. Readings of its clock
+// from different eras cannot be compared.
+type era uint64
+
+// A departure is what an entity remembers of leaving its queue.
+type departure struct {
+	lag   VirtualDuration
+	clock VirtualTime
+	era   era
+}
+
+// Rule returns the sleep rule in force.
+func (q *Queue) Rule() SleepRule { return q.rule }
+
+// SetRule changes the sleep rule. Members stay where they are, and those that
+// are asleep come back as though from another queue.
+func (q *Queue) SetRule(r SleepRule) {
+	if r != Credit && r != Carry {
+		panic("eevdf: unknown sleep rule")
+	}
+	if r != q.rule {
+		q.rule, q.clock = r, q.mean.floor
+		q.era++
+	}
+}
+
+// limit returns the most lag that e may bring to a queue.
+func (e *Entity) limit() VirtualDuration { return e.virtual(max(minLimit, 2*e.slice)) }
+
+func (e *Entity) clampLag(lag VirtualDuration) VirtualDuration {
+	limit := e.limit()
+	return min(max(lag, -limit), limit)
+}
+
+// saveLag records the lag of e, which is about to leave and still counts in V.
+func (q *Queue) saveLag(e *Entity) {
+	lag := q.clock.sub(e.v)
+	if q.rule == Carry {
+		from := q.mean.floor
+		if controlZeroLag && e.place == running {
+			from = q.meanWithoutNext()
+		}
+		lag = e.clampLag(from.sub(e.v))
+	}
+	e.saved = departure{lag, q.clock, q.era}
+}
+
+// meanWithoutNext returns V as it would be had the current entity's successor
+// been removed already. Using it is the zero-lag bug.
+func (q *Queue) meanWithoutNext() VirtualTime {
+	all, others := q.mean, q.mean
+	others.remove(q.current.weight, q.current.v)
+	if next := q.waiting.first(others.floor); next != nil {
+		all.remove(next.weight, next.v)
+	}
+	return all.floor
+}
+
+// placement returns the virtual runtime at which e joins.
+func (q *Queue) placement(e *Entity) VirtualTime {
+	if q.rule == Carry {
+		// Clamp again: e may have left under Credit, or with a longer slice.
+		return q.mean.placeWithLag(e.weight, e.clampLag(e.saved.lag))
+	}
+	limit := e.limit()
+	lag := min(e.saved.lag, 0) // debt follows an entity everywhere, credit does not
+	if q.paysCredit(e) {
+		lag = q.creditedLag(e, limit)
+	}
+	return later(q.clock.add(-lag), earlier(q.mean.floor, q.clock).add(-limit))
+}
+
+// placeWithLag returns the v at which a newcomer of weight w has the given lag
+// once it has pulled V toward itself. Alone, it can have none.
+func (m *mean) placeWithLag(w Weight, lag VirtualDuration) VirtualTime {
+	if m.load == 0 {
+		return m.floor
+	}
+	return m.floor.add(-lag.scale(m.load+Load(w), m.load))
+}
+
+// paysCredit reports whether the absent entity e earns lag from q's clock.
+func (q *Queue) paysCredit(e *Entity) bool {
+	return q.rule == Credit && e.queue == q && e.saved.era == q.era
+}
+
+// creditedLag returns e's saved lag plus the clock's advance since it was
+// saved, up to two limits.
+func (q *Queue) creditedLag(e *Entity, limit VirtualDuration) VirtualDuration {
+	earned, room := advance(q.clock-e.saved.clock), 2*limit-e.saved.lag
+	if room <= 0 || earned >= advance(room) {
+		return 2 * limit
+	}
+	return e.saved.lag + VirtualDuration(earned)
+}
+
+// advanceClock moves F forward by own, what a charge added to the current
+// entity's v, but not past V. That charge added shared to V, which had been
+// ahead of F by ahead. It compares no times, since a long charge may lap them.
+func (q *Queue) advanceClock(ahead VirtualDuration, own, shared advance) {
+	switch {
+	case ahead > 0 && own-shared < advance(ahead): // F stays behind V
+		q.clock += VirtualTime(own)
+	case ahead < 0 && shared < advance(-ahead): // V stays behind F
+	default:
+		q.clock = q.mean.floor
+	}
+}

@@ -1,0 +1,103 @@
+package eevdf
+
+import (
+	"math/bits"
+	"time"
+)
+
+// NextPick returns how much longer the current entity may run before Pick must
+// be asked again: until its slice ends or, if that is sooner, until a rival
+// becomes eligible. A rival is a waiting entity with a shorter slice and an
+// earlier deadline. No timer is needed if none waits or none is current.
+//
+// The time is at least a nanosecond, and charging it either ends the slice or
+// makes Pick choose another, so a timer set by it never fires for nothing.
+func (q *Queue) NextPick() (after time.Duration, needed bool) {
+	e := q.current
+	if e == nil || q.members == 1 {
+		return 0, false
+	}
+	// Every rival's v is before its own deadline, and so before e's.
+	s := rivalSearch{current: e, minV: e.deadline, visits: maxVisits}
+	for _, w := range q.waiting.list[:q.waiting.listed] {
+		s.consider(w)
+	}
+	if root := q.waiting.tree.root; root != nil {
+		s.descend(root)
+	}
+	if s.minV == e.deadline {
+		return e.left, true
+	}
+	return q.timeToReach(s.minV), true
+}
+
+// timeToReach returns how long the current entity must run to bring V up to v,
+// but at least a nanosecond and at most the rest of its slice. It is Charge's
+// arithmetic backward, rounded up at each step.
+func (q *Queue) timeToReach(v VirtualTime) time.Duration {
+	e, w := q.current, uint64(q.current.weight)
+	gap := v.sub(q.mean.floor)
+	if gap <= 0 {
+		return time.Nanosecond
+	}
+	hi, sum := bits.Mul64(uint64(gap), uint64(q.mean.load))
+	if hi != 0 || sum >= 1<<62 {
+		return e.left // far more than any slice adds
+	}
+	work := divUp(sum-q.mean.excess, w) * w
+	work -= min(work-1, uint64(e.remainder))
+	return min(time.Duration(divUp(work, unitWeight)), e.left)
+}
+
+// maxVisits bounds the search for a rival. Finding the least v under limits on
+// both slice and deadline can take a whole tree, if many rivals are mixed with
+// entities that fall short only by their slice. Past this many nodes the search
+// counts those as rivals too. It then errs early, never late, and only in favour
+// of an entity with an earlier deadline.
+const maxVisits = 64
+
+// A rivalSearch finds the rival that is first to become eligible.
+type rivalSearch struct {
+	current *Entity
+	minV    VirtualTime // the least v of any rival so far
+	visits  int         // left to spend
+}
+
+func (s *rivalSearch) consider(e *Entity) {
+	if e.slice < s.current.slice && e.deadline.before(s.current.deadline) {
+		s.minV = earlier(s.minV, e.v)
+	}
+}
+
+// promising reports whether the subtree at e may hold a better rival.
+func (s *rivalSearch) promising(e *Entity) bool {
+	return e != nil && e.node.minSlice < s.current.slice && e.node.minV.before(s.minV)
+}
+
+// descend follows the current entity's deadline down from e, and explores what
+// lies to the left of that path.
+func (s *rivalSearch) descend(e *Entity) {
+	for s.promising(e) {
+		if !e.deadline.before(s.current.deadline) {
+			e = e.node.child[left]
+			continue
+		}
+		s.explore(e.node.child[left])
+		s.consider(e)
+		e = e.node.child[right]
+	}
+}
+
+// explore searches a subtree whose deadlines are all early enough. It recurses
+// no deeper than the tree is tall: 19 levels for 16,384 entities.
+func (s *rivalSearch) explore(e *Entity) {
+	for ; s.promising(e); e = e.node.child[right] {
+		if s.visits == 0 {
+			s.minV = e.node.minV
+			return
+		}
+		s.visits--
+		s.explore(e.node.child[left])
+		s.consider(e)
+	}
+}
