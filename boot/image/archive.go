@@ -1,0 +1,108 @@
+package image
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/u-root/u-root/pkg/cpio"
+)
+
+// A File is a regular file or a directory in an image. The directories above
+// it are implied.
+type File struct {
+	Path    string // absolute in the guest, such as /bin/shell
+	Mode    fs.FileMode
+	ModTime time.Time
+	Data    []byte
+}
+
+// archive returns files as a cpio "newc" archive, sorted by name, which puts
+// each directory before its contents.
+func archive(files []File) ([]byte, error) {
+	tree, err := fileTree(files)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	w := cpio.Newc.Writer(&out)
+	for i, name := range slices.Sorted(maps.Keys(tree)) {
+		f := tree[name]
+		kind := uint64(cpio.S_IFREG)
+		if f.Mode.IsDir() {
+			kind = cpio.S_IFDIR
+		}
+		err := w.WriteRecord(cpio.StaticRecord(f.Data, cpio.Info{
+			Name:  strings.TrimPrefix(name, "/"),
+			Ino:   uint64(i + 1),
+			Mode:  kind | uint64(f.Mode.Perm()),
+			NLink: 1,
+			MTime: uint64(min(max(f.ModTime.Unix(), 0), math.MaxUint32)),
+		}))
+		if err != nil {
+			return nil, fmt.Errorf("packing %s: %w", name, err)
+		}
+	}
+	if err := cpio.WriteTrailer(w); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+// fileTree returns files and the directories above them by their clean paths,
+// less the root.
+func fileTree(files []File) (map[string]File, error) {
+	tree := map[string]File{"/": {Mode: fs.ModeDir}}
+	for _, f := range files {
+		if err := f.validate(); err != nil {
+			return nil, err
+		}
+		name := path.Clean(f.Path)
+		if other, taken := tree[name]; !taken {
+			tree[name] = f
+		} else if !f.sameAs(other) {
+			return nil, fmt.Errorf("two different files claim the path %s", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(tree)) {
+		for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
+			if parent, taken := tree[dir]; !taken {
+				tree[dir] = File{Mode: fs.ModeDir | 0o755}
+			} else if !parent.Mode.IsDir() {
+				return nil, fmt.Errorf("%s is a file, but %s needs it to be a directory", dir, name)
+			}
+		}
+	}
+	delete(tree, "/")
+	return tree, nil
+}
+
+func (f File) validate() error {
+	var problem string
+	switch name := path.Clean(f.Path); {
+	case !path.IsAbs(name):
+		problem = "the path is not absolute"
+	case strings.ContainsRune(name, 0):
+		problem = "the path holds a NUL byte"
+	case name == "/"+cpio.Trailer:
+		problem = "that name marks the end of an archive"
+	case !f.Mode.IsRegular() && !f.Mode.IsDir():
+		problem = "it is neither a regular file nor a directory"
+	case f.Mode.IsDir() && len(f.Data) > 0:
+		problem = "a directory cannot hold data"
+	default:
+		return nil
+	}
+	return fmt.Errorf("cannot pack %q: %s", f.Path, problem)
+}
+
+// sameAs reports whether one entry can serve for both f and g.
+func (f File) sameAs(g File) bool {
+	return f.Mode.IsDir() && g.Mode.IsDir() || f.Mode == g.Mode && bytes.Equal(f.Data, g.Data)
+}
