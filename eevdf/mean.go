@@ -34,10 +34,11 @@ func (m *mean) shift(w Weight, d VirtualDuration) {
 		m.raise(w, advance(d))
 		return
 	}
-	// Mirror the excess, so that a division that rounds down moves floor far enough.
+	// Floor falls by (w × −d − excess)/load, rounded up.
 	top := uint64(m.load) - 1
-	hi, lo := mulAdd(uint64(w), uint64(-d), top-m.excess)
-	quo, rem := bits.Div64(hi, lo, uint64(m.load))
+	hi, lo := mulAdd(uint64(w), uint64(-d), top)
+	lo, borrow := bits.Sub64(lo, m.excess, 0)
+	quo, rem := bits.Div64(hi-borrow, lo, uint64(m.load))
 	m.floor -= VirtualTime(quo)
 	m.excess = top - rem
 }
