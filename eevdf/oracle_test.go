@@ -1,0 +1,261 @@
+package eevdf
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"time"
+)
+
+// The oracle states the policy a second time, as plainly as it can: in big
+// integers that never wrap, with V summed afresh and every choice made by a scan.
+
+type oracle struct {
+	members []*model // the waiting ones in the order of queueing
+	current *model
+	rule    SleepRule
+	clock   *big.Int
+	era     *int // a fresh pointer for each stretch under one rule
+}
+
+// A model is the oracle's idea of an entity.
+type model struct {
+	weight      Weight
+	slice, left time.Duration
+	v, deadline *big.Int
+	remainder   *big.Int
+
+	savedLag, savedClock *big.Int
+	savedEra             *int
+}
+
+func newModel(w Weight, slice time.Duration) *model {
+	return &model{weight: w, slice: slice, left: slice, remainder: num(0), savedLag: num(0)}
+}
+
+func num[T ~int | ~int64 | ~uint32](n T) *big.Int { return big.NewInt(int64(n)) }
+func plus(a, b *big.Int) *big.Int                 { return new(big.Int).Add(a, b) }
+func minus(a, b *big.Int) *big.Int                { return new(big.Int).Sub(a, b) }
+func times(a, b *big.Int) *big.Int                { return new(big.Int).Mul(a, b) }
+
+// scaled returns a × n/d, rounded toward zero.
+func scaled(a, n, d *big.Int) *big.Int { return new(big.Int).Quo(times(a, n), d) }
+
+func least(a, b *big.Int) *big.Int {
+	if a.Cmp(b) < 0 {
+		return a
+	}
+	return b
+}
+
+func most(a, b *big.Int) *big.Int {
+	if a.Cmp(b) > 0 {
+		return a
+	}
+	return b
+}
+
+// wrapped returns a modulo 2^64.
+func wrapped(a *big.Int) VirtualTime {
+	return VirtualTime(new(big.Int).And(a, new(big.Int).SetUint64(math.MaxUint64)).Uint64())
+}
+
+func (m *model) virtual(t time.Duration) *big.Int { return scaled(num(t), num(1024), num(m.weight)) }
+func (m *model) limit() *big.Int                  { return m.virtual(max(10*ms, 2*m.slice)) }
+
+func (m *model) clamped(lag *big.Int) *big.Int {
+	return most(least(lag, m.limit()), minus(num(0), m.limit()))
+}
+
+// gain returns what running for t adds to v, and the remainder that it leaves.
+func (m *model) gain(t time.Duration) (quo, rem *big.Int) {
+	return new(big.Int).QuoRem(plus(times(num(t), num(1024)), m.remainder), num(m.weight), new(big.Int))
+}
+
+func (m *model) setDeadline() {
+	rest, _ := m.gain(m.left)
+	m.deadline = plus(m.v, rest)
+}
+
+// sums returns Σ w × v and Σ w.
+func (o *oracle) sums() (sum, load *big.Int) {
+	var term, w big.Int
+	sum, load = new(big.Int), new(big.Int)
+	for _, m := range o.members {
+		w.SetInt64(int64(m.weight))
+		sum.Add(sum, term.Mul(&w, m.v))
+		load.Add(load, &w)
+	}
+	return sum, load
+}
+
+func (o *oracle) mean() *big.Int {
+	if len(o.members) == 0 {
+		return o.clock
+	}
+	sum, load := o.sums()
+	return sum.Div(sum, load)
+}
+
+func (o *oracle) pick() (best *model) {
+	var product big.Int
+	sum, load := o.sums()
+	for _, m := range o.members {
+		if product.Mul(m.v, load).Cmp(sum) > 0 {
+			continue
+		}
+		if best == nil || m.deadline.Cmp(best.deadline) < 0 || m == o.current && m.deadline.Cmp(best.deadline) == 0 {
+			best = m
+		}
+	}
+	return best
+}
+
+// nextPick finds the timer by bisection, so as to share no formula with the queue.
+func (o *oracle) nextPick() (after time.Duration, needed bool) {
+	c := o.current
+	if c == nil || len(o.members) == 1 {
+		return 0, false
+	}
+	var target *big.Int
+	for _, m := range o.members {
+		if m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0 && (target == nil || m.v.Cmp(target) < 0) {
+			target = m.v
+		}
+	}
+	if target == nil {
+		return c.left, true
+	}
+	sum, load := o.sums()
+	short := minus(times(target, load), sum)
+	early, late := time.Duration(0), c.left
+	for late-early > 1 {
+		t := (early + late) / 2
+		if gain, _ := c.gain(t); times(gain, num(c.weight)).Cmp(short) >= 0 {
+			late = t
+		} else {
+			early = t
+		}
+	}
+	return late, true
+}
+
+func (o *oracle) charge(t time.Duration) (sliceEnded bool) {
+	m := o.current
+	gain, rem := m.gain(t)
+	m.v, m.remainder = plus(m.v, gain), rem
+	if o.rule == Credit {
+		o.clock = most(o.clock, least(plus(o.clock, gain), o.mean()))
+	}
+	if t < m.left {
+		m.left -= t
+		return false
+	}
+	over := t - m.left
+	m.left = m.slice
+	if len(o.members) == 1 {
+		m.left -= over % m.slice
+	}
+	m.setDeadline()
+	return true
+}
+
+func (o *oracle) credited(m *model) *big.Int {
+	return least(plus(m.savedLag, minus(o.clock, m.savedClock)), times(num(2), m.limit()))
+}
+
+// carried returns the v at which m, not yet a member, ends up with the given lag.
+func (o *oracle) carried(m *model, lag *big.Int) *big.Int {
+	_, load := o.sums()
+	return minus(o.mean(), scaled(lag, plus(load, num(m.weight)), load))
+}
+
+func (o *oracle) join(m *model, how Arrival) {
+	switch how {
+	case New:
+		m.left, m.savedLag, m.savedEra = m.slice/2, num(0), nil
+	case Woken:
+		m.left = m.slice
+	}
+	switch {
+	case o.rule == Credit:
+		lag := least(m.savedLag, num(0))
+		if m.savedEra == o.era {
+			lag = o.credited(m)
+		}
+		m.v = most(minus(o.clock, lag), minus(least(o.mean(), o.clock), m.limit()))
+	case len(o.members) == 0:
+		m.v = o.mean()
+	default:
+		m.v = o.carried(m, m.clamped(m.savedLag))
+	}
+	m.setDeadline()
+	o.members = append(o.members, m)
+}
+
+func (o *oracle) drop(m *model) (index int) {
+	index = slices.Index(o.members, m)
+	o.members = slices.Delete(o.members, index, index+1)
+	return index
+}
+
+func (o *oracle) leave(m *model) {
+	m.savedLag, m.savedClock, m.savedEra = minus(o.clock, m.v), o.clock, o.era
+	if o.rule == Carry {
+		m.savedLag = m.clamped(minus(o.mean(), m.v))
+	}
+	o.drop(m)
+	if o.current == m {
+		o.current = nil
+	}
+}
+
+func (o *oracle) putBack() {
+	o.drop(o.current)
+	o.members, o.current = append(o.members, o.current), nil
+}
+
+func (o *oracle) yield() {
+	m := o.current
+	m.deadline = most(m.deadline, plus(o.mean(), m.virtual(m.slice)))
+}
+
+func (o *oracle) setWeight(m *model, w Weight) {
+	if w == m.weight {
+		return
+	}
+	old := num(m.weight)
+	if !slices.Contains(o.members, m) {
+		if o.rule == Credit && m.savedEra == o.era {
+			m.savedLag, m.savedClock = o.credited(m), o.clock
+		}
+		m.weight, m.savedLag = w, scaled(m.savedLag, old, num(w))
+		return
+	}
+	lag := minus(o.mean(), m.v)
+	index := o.drop(m)
+	m.weight = w
+	if o.rule == Credit {
+		m.v = minus(o.clock, scaled(minus(o.clock, m.v), old, num(w)))
+	} else if len(o.members) > 0 {
+		m.v = o.carried(m, scaled(lag, old, num(w)))
+	}
+	m.setDeadline()
+	o.members = slices.Insert(o.members, index, m)
+}
+
+func (o *oracle) setSlice(m *model, slice time.Duration) {
+	m.slice = slice
+	if m.left > slice {
+		m.left = slice
+		if slices.Contains(o.members, m) {
+			m.setDeadline()
+		}
+	}
+}
+
+func (o *oracle) setRule(r SleepRule) {
+	if r != o.rule {
+		o.rule, o.clock, o.era = r, o.mean(), new(int)
+	}
+}
