@@ -1,0 +1,184 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/lagom-os/lagom/shell/internal/table"
+)
+
+// A command is one of the shell's own. Parsing, help and completion all work
+// from this description.
+type command struct {
+	name     string // a sub-command's begins with its parent's
+	args     string // as the usage shows them
+	min, max int    // how many arguments it takes
+	flags    []flag
+	summary  string
+	detail   string
+	standsIn []string // other systems' names for it, which are not run but suggest it
+	subs     []*command
+	choices  func(sh *shell, args []string) []string // for the argument after args
+	run      func(*call) error
+}
+
+// A flag is an option of a command.
+type flag struct {
+	name  string // with its dash
+	value string // as the usage shows it; empty if it takes none
+	help  string
+	// wildcard marks a flag whose name is its value, as in kill -9.
+	wildcard bool
+}
+
+var jsonFlag = flag{name: "-json", help: "print a JSON object for each row"}
+
+// word returns the last word of the command's name.
+func (cmd *command) word() string { return cmd.name[strings.LastIndexByte(cmd.name, ' ')+1:] }
+
+func names(commands []*command) []string {
+	words := make([]string, len(commands))
+	for i, cmd := range commands {
+		words[i] = cmd.word()
+	}
+	return words
+}
+
+func flagNames(flags []flag) []string {
+	var words []string
+	for _, f := range flags {
+		if !f.wildcard {
+			words = append(words, f.name)
+		}
+	}
+	return words
+}
+
+func findCommand(kind string, commands []*command, word string) (*command, error) {
+	for _, cmd := range commands {
+		if cmd.word() == word {
+			return cmd, nil
+		}
+	}
+	for _, cmd := range commands {
+		if slices.Contains(cmd.standsIn, word) {
+			return nil, unknown(kind, word, cmd.name)
+		}
+	}
+	return nil, unknown(kind, word, nearest(word, names(commands)))
+}
+
+// resolve returns the command or sub-command that words name, and the words
+// that are left.
+func (sh *shell) resolve(words []string) (*command, []string, error) {
+	cmd, err := findCommand("command", sh.commands, words[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	args := words[1:]
+	for i := 0; i < len(args) && cmd.subs != nil; i++ {
+		switch word := args[i]; {
+		case slices.ContainsFunc(cmd.subs, func(sub *command) bool { return sub.takesValue(word) }):
+			i++
+		case strings.IndexFunc(word, unicode.IsLetter) == 0:
+			sub, err := findCommand(cmd.name+" command", cmd.subs, word)
+			return sub, slices.Concat(args[:i], args[i+1:]), err
+		case !strings.HasPrefix(word, "-"):
+			return cmd, args, nil
+		}
+	}
+	return cmd, args, nil
+}
+
+func (cmd *command) takesValue(word string) bool {
+	return slices.ContainsFunc(cmd.flags, func(f flag) bool { return f.name == word && f.value != "" })
+}
+
+// choices returns the words that Tab offers after words.
+func (sh *shell) choices(words []string) []string {
+	if len(words) == 0 {
+		return names(sh.commands)
+	}
+	cmd, rest, err := sh.resolve(words)
+	if err != nil || cmd.takesValue(words[len(words)-1]) {
+		return nil
+	}
+	var choices []string
+	args := slices.DeleteFunc(slices.Clone(rest), cmd.isFlag)
+	if len(args) == 0 {
+		choices = names(cmd.subs)
+	}
+	if cmd.choices != nil && len(args) < cmd.max {
+		choices = cmd.choices(sh, args)
+	}
+	return append(choices, flagNames(cmd.flags)...)
+}
+
+// A call is one run of a command.
+type call struct {
+	*shell
+	ctx     context.Context
+	command *command
+	args    []string
+	flags   map[string]string
+}
+
+func (c *call) invoke(words []string) error {
+	switch err := c.parse(words); err {
+	case nil:
+		return c.command.run(c)
+	case errHelp:
+		return c.describe(c.command)
+	default:
+		return usageError{err}
+	}
+}
+
+func (c *call) has(f flag) bool {
+	_, given := c.flags[f.name]
+	return given
+}
+
+// arg returns the first argument, which is optional.
+func (c *call) arg(otherwise string) string {
+	if len(c.args) == 0 {
+		return otherwise
+	}
+	return c.args[0]
+}
+
+// value returns what a flag was given.
+func (c *call) value(f flag, otherwise string) string {
+	if !c.has(f) {
+		return otherwise
+	}
+	return c.flags[f.name]
+}
+
+// note prints a line that accompanies a report's text, and is no part of its JSON.
+func (c *call) note(line string) {
+	if !c.has(jsonFlag) {
+		fmt.Fprintln(c.stdout, line)
+	}
+}
+
+// pause waits for d, unless the command is cancelled.
+func (c *call) pause(d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	}
+}
+
+// newTable returns a table in the form that the call asks for.
+func newTable[R any](c *call, columns []table.Column[R]) *table.Table[R] {
+	return table.New(c.stdout, c.has(jsonFlag), columns)
+}

@@ -1,0 +1,55 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+const (
+	maxLine       = 64 << 10
+	byteOrderMark = "\ufeff"
+)
+
+// ErrTooLong means that a line was skipped for its length.
+var ErrTooLong = fmt.Errorf("the line is longer than %d bytes", maxLine)
+
+// A Transcript reads lines from a pipe, and echoes each after its prompt.
+type Transcript struct {
+	in  lineEnds
+	out io.Writer
+}
+
+// NewTranscript returns a Transcript that echoes to out.
+func NewTranscript(in *Input, out io.Writer) *Transcript {
+	return &Transcript{lineEnds{in: in}, out}
+}
+
+// ReadLine prints prompt and returns the next line.
+func (t *Transcript) ReadLine(prompt string) (string, error) {
+	fmt.Fprint(t.out, prompt)
+	line, err := t.read()
+	if err == ErrInterrupted {
+		fmt.Fprint(t.out, "^C")
+	}
+	fmt.Fprintln(t.out, line)
+	return line, err
+}
+
+func (t *Transcript) read() (string, error) {
+	var line []byte
+	for {
+		b, err := t.in.next()
+		switch {
+		case b == '\n', err == io.EOF && len(line) > 0:
+			if len(line) > maxLine {
+				return "", ErrTooLong
+			}
+			return strings.TrimPrefix(string(line), byteOrderMark), nil
+		case err != nil:
+			return "", err
+		case len(line) <= maxLine:
+			line = append(line, b)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+// A kernel is all that the commands ask of Lagom: the operations of the
+// private call, and three of Linux's calls. Its errors are syscall.Errnos.
+type kernel interface {
+	System(*abi.System) error
+	CPUStats(*abi.CPUStats) error
+	Task(*abi.Task) error
+	Tasks(*abi.Tasks) error
+	Queue(*abi.Queue) error
+	SetSleepRule(*abi.SetSleepRule) error
+	Spin(*abi.Spin) error
+	Probe(*abi.Probe) error
+	SelfTest(*abi.SelfTest) error
+	Log(*abi.Log) error
+
+	PID() abi.TaskID
+	SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error
+	Kill(id abi.TaskID, sig signalNumber) error
+}
+
+func text(name abi.Name) string { return string(name.Bytes()) }
+
+// label names a task in a message.
+func label(t abi.Task) string { return fmt.Sprintf("task %d (%s)", t.ID, text(t.Name)) }
+
+func (sh *shell) system() (abi.System, error) {
+	var system abi.System
+	err := sh.kernel.System(&system)
+	return system, err
+}
+
+// tasks returns every task, by rising id.
+func (sh *shell) tasks() ([]abi.Task, error) {
+	var all []abi.Task
+	for list := new(abi.Tasks); ; {
+		if err := sh.kernel.Tasks(list); err != nil || list.Count == 0 {
+			return all, err
+		}
+		all = append(all, list.Batch[:list.Count]...)
+	}
+}
+
+// findTask returns the task whose id is word.
+func (sh *shell) findTask(word string) (abi.Task, error) {
+	if id, err := parseInt("pid", word, 1, abi.MaxTaskID); err == nil {
+		task := abi.Task{ID: id}
+		if err := sh.kernel.Task(&task); err != syscall.ESRCH {
+			return task, err
+		}
+	}
+	tasks, err := sh.tasks()
+	if err != nil {
+		return abi.Task{}, err
+	}
+	return abi.Task{}, fmt.Errorf("no task has the id %q; the ids in use are %s", word, idRanges(tasks))
+}
+
+// idRanges describes the tasks' ids briefly, as in "1-6, 9".
+func idRanges(tasks []abi.Task) string {
+	var ranges []string
+	for len(tasks) > 0 {
+		n := 1
+		for n < len(tasks) && tasks[n].ID == tasks[n-1].ID+1 {
+			n++
+		}
+		r := fmt.Sprint(tasks[0].ID)
+		if n > 1 {
+			r += fmt.Sprintf("-%d", tasks[n-1].ID)
+		}
+		ranges, tasks = append(ranges, r), tasks[n:]
+	}
+	const shown = 5
+	if len(ranges) > shown {
+		ranges = slices.Replace(ranges, shown-1, len(ranges)-1, "...")
+	}
+	return strings.Join(ranges, ", ")
+}
+
+// findCPU returns the CPU whose number is word.
+func (sh *shell) findCPU(word string) (abi.CPU, error) {
+	system, err := sh.system()
+	if err != nil {
+		return 0, err
+	}
+	return parseInt("CPU", word, 0, abi.CPU(system.CPUs-1))
+}
+
+// measure makes a call that blocks for a probe or a self-test. The kernel runs
+// one at a time and cannot cut it short, so cancelling abandons the call, and
+// its request with it, and the next one waits its turn.
+func (c *call) measure(blocking func() error) error {
+	select {
+	case c.measuring <- struct{}{}:
+	case <-c.ctx.Done():
+		return context.Canceled
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-c.measuring }()
+		var err error = syscall.EINTR // the runtime's own signals can cause it
+		for err == syscall.EINTR && c.ctx.Err() == nil {
+			err = blocking()
+		}
+		done <- err
+	}()
+	select {
+	case <-c.ctx.Done():
+	case err := <-done:
+		if err == syscall.EBUSY {
+			return errors.New("another program is running a probe or a self-test")
+		}
+		if c.ctx.Err() == nil {
+			return err
+		}
+	}
+	return context.Canceled
+}

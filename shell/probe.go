@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/table"
+)
+
+var samplesFlag = flag{name: "-n", value: "SAMPLES", help: "wake-ups in each row (default 500)"}
+
+// settleTime lets the console send what was just printed, so that its
+// interrupts do not fall into a measurement.
+const settleTime = 20 * time.Millisecond
+
+func probeCommand() *command {
+	return &command{
+		name:    "sched probe",
+		flags:   []flag{samplesFlag, jsonFlag},
+		summary: "time wake-ups beside tasks that never sleep",
+		detail: `Time how soon a task runs when another CPU wakes it, while 0, 1, 2 and 4 tasks
+that never sleep share its own. LAG is the median that it woke with, and SHARES
+is each spinner's part of their time, per mille. It needs 2 CPUs.`,
+		run: probe,
+	}
+}
+
+func probe(c *call) error {
+	samples, err := parseInt[uint32]("samples", c.value(samplesFlag, "500"), 1, abi.MaxProbeSamples)
+	if err != nil {
+		return err
+	}
+	system, err := c.system()
+	if err != nil {
+		return err
+	}
+	report := newTable(c, probeColumns())
+	warned := false
+	for i, spinners := range []uint32{0, 1, 2, 4} {
+		if err := c.pause(settleTime); err != nil {
+			return err
+		}
+		p := &abi.Probe{Spinners: spinners, Samples: samples}
+		if err := c.measure(func() error { return c.kernel.Probe(p) }); err != nil {
+			return explainProbe(err)
+		}
+		if p.Others > 0 && !warned {
+			warned = true
+			fmt.Fprintf(c.stderr, "%s: warning: CPU %d has %s ready, which will show in the figures\n", c.command.name, p.CPU, plural(int(p.Others), "other task"))
+		}
+		if i == 0 {
+			c.note(fmt.Sprintf("From wake-up to running on CPU %d, with the sleep rule %s:", p.CPU, sleepRules[system.SleepRule]))
+		}
+		if err := report.Print(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func explainProbe(err error) error {
+	switch err {
+	case syscall.ENODEV:
+		return errors.New("it needs 2 CPUs, one to wake a task on the other; boot with -cpus 2")
+	case syscall.EAGAIN:
+		return errNoRoom
+	case syscall.ETIMEDOUT:
+		return errors.New("a woken task did not run for seconds; ps shows what holds its CPU")
+	}
+	return err
+}
+
+func probeColumns() []table.Column[*abi.Probe] {
+	const width = len("-1.23ms")
+	return []table.Column[*abi.Probe]{
+		{Key: "spinners", Heading: "SPINNERS", Cell: func(p *abi.Probe) table.Cell { return table.Int(p.Spinners) }},
+		{Key: "samples", Heading: "SAMPLES", Cell: func(p *abi.Probe) table.Cell { return table.Int(p.Samples) }},
+		{Key: "p50_us", Heading: "P50", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.P50) }},
+		{Key: "p99_us", Heading: "P99", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.P99) }},
+		{Key: "max_us", Heading: "MAX", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.Max) }},
+		{Key: "lag_us", Heading: "LAG", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.Lag) }},
+		{Key: "shares", Heading: "SHARES (per mille)", Left: true, Cell: shares},
+	}
+}
+
+func shares(p *abi.Probe) table.Cell {
+	var total time.Duration
+	for _, ran := range p.Ran[:p.Spinners] {
+		total += ran
+	}
+	var cells []table.Cell
+	for _, ran := range p.Ran[:p.Spinners] {
+		cells = append(cells, table.Ratio(ran, total, 1000))
+	}
+	return table.List(cells).OrDash()
+}

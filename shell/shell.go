@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lagom-os/lagom/shell/internal/console"
+	"github.com/lagom-os/lagom/shell/internal/script"
+)
+
+const prompt = "lagom> "
+
+// A status is how a command, or the shell, ended. As an error it means that
+// the command has already said why.
+type status uint8
+
+const (
+	success     status = 0
+	failure     status = 1
+	misuse      status = 2 // bad syntax, flags or arguments
+	notFound    status = 127
+	interrupted status = 130
+)
+
+func (s status) Error() string { return fmt.Sprintf("status %d", uint8(s)) }
+
+// A shell is what lasts from one command to the next.
+type shell struct {
+	kernel         kernel
+	stdout, stderr io.Writer
+	width          int
+	commands       []*command
+
+	measuring   chan struct{} // full while a probe or self-test is in the kernel
+	lastStarted string        // $!
+	last        status        // of the last command
+	lastFailure status        // of the last statement that failed on this line, or in this script
+	off         bool          // poweroff has run
+}
+
+func newShell(k kernel, stdout, stderr io.Writer, width int) *shell {
+	return &shell{
+		kernel: k, stdout: stdout, stderr: stderr, width: width,
+		commands: []*command{
+			dmesgCommand(), helpCommand(), killCommand(), poweroffCommand(), psCommand(),
+			schedCommand(), selftestCommand(), sleepCommand(), spinCommand(),
+		},
+		measuring: make(chan struct{}, 1),
+	}
+}
+
+// runScript runs the argument of -c, which fails if any statement does.
+func (sh *shell) runScript(ctx context.Context, source string) status {
+	sh.run(ctx, source)
+	if sh.off || sh.last != success {
+		return sh.last
+	}
+	return sh.lastFailure
+}
+
+// servePipe runs lines from a pipe, and ends with the last command's status.
+func (sh *shell) servePipe(in *console.Input) status {
+	sh.serve(in, console.NewTranscript(in, sh.stdout).ReadLine)
+	return sh.last
+}
+
+// serveTerminal runs a person's lines. Leaving with Ctrl-D is no failure,
+// whatever came before it.
+func (sh *shell) serveTerminal(in *console.Input) status {
+	fmt.Fprintln(sh.stdout, "Type help for the commands, or try sched probe. Ctrl-D powers off.")
+	sh.serve(in, console.NewEditor(in, sh.stdout, sh.width, sh.choices).ReadLine)
+	if sh.off {
+		return sh.last
+	}
+	return success
+}
+
+func (sh *shell) serve(in *console.Input, readLine func(prompt string) (string, error)) {
+	for !sh.off {
+		switch line, err := readLine(prompt); err {
+		case nil:
+			in.Foreground(func(ctx context.Context) {
+				if sh.run(ctx, line); ctx.Err() != nil {
+					fmt.Fprintln(sh.stdout, "^C")
+				}
+			})
+		case console.ErrInterrupted:
+		case console.ErrTooLong:
+			sh.last = sh.report("shell", usageError{err})
+		case io.EOF:
+			return
+		default:
+			sh.last, sh.off = sh.report("shell", err), true
+		}
+	}
+}
+
+// run runs source until it ends, powers off or is cancelled.
+func (sh *shell) run(ctx context.Context, source string) {
+	statements, err := script.Parse(source)
+	if err != nil {
+		sh.last = sh.report("shell", usageError{err})
+		return
+	}
+	sh.lastFailure = success
+	for _, statement := range statements {
+		for _, cmd := range statement {
+			if cmd.When == script.AfterSuccess && sh.last != success || cmd.When == script.AfterFailure && sh.last == success {
+				continue
+			}
+			if ctx.Err() == nil {
+				sh.last = sh.execute(ctx, cmd)
+			}
+			if sh.off {
+				return
+			}
+			if ctx.Err() != nil {
+				sh.last = interrupted
+				return
+			}
+		}
+		if sh.last != success {
+			sh.lastFailure = sh.last
+		}
+	}
+}
+
+func (sh *shell) execute(ctx context.Context, parsed script.Command) status {
+	words, err := parsed.Expand(sh.lastStarted)
+	if err != nil {
+		return sh.report("shell", err)
+	}
+	cmd, args, err := sh.resolve(words)
+	if err != nil {
+		sh.report("shell", err)
+		return notFound
+	}
+	c := &call{shell: sh, ctx: ctx, command: cmd}
+	return sh.report(cmd.name, c.invoke(args))
+}
+
+// A usageError blames the command line, and has the status misuse.
+type usageError struct{ error }
+
+// report prints err, if it needs saying, as one line, and returns its status.
+func (sh *shell) report(who string, err error) status {
+	if err == nil {
+		return success
+	}
+	if errors.Is(err, context.Canceled) {
+		return interrupted
+	}
+	if s, ok := errors.AsType[status](err); ok {
+		return s
+	}
+	fmt.Fprintf(sh.stderr, "%s: %v\n", who, err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		return misuse
+	}
+	return failure
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/table"
+)
+
+func dmesgCommand() *command {
+	return &command{name: "dmesg", flags: []flag{jsonFlag}, summary: "print the kernel's log", run: dmesg}
+}
+
+func dmesg(c *call) error {
+	var all []byte
+	for log := new(abi.Log); ; {
+		if err := c.kernel.Log(log); err != nil {
+			return err
+		}
+		if log.Len == 0 {
+			break
+		}
+		all = append(all, log.Text[:log.Len]...)
+	}
+	lines := splitLines(all)
+	if c.has(jsonFlag) {
+		return newTable(c, []table.Column[string]{{Key: "text", Cell: table.String}}).Print(lines...)
+	}
+	return c.printLines("", lines)
+}
+
+func splitLines(text []byte) []string {
+	lines := slices.Collect(strings.Lines(string(text)))
+	for i, line := range lines {
+		lines[i] = strings.TrimSuffix(line, "\n")
+	}
+	return lines
+}
+
+func (c *call) printLines(indent string, lines []string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(c.stdout, indent+line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sleepCommand() *command {
+	return &command{
+		name: "sleep", args: "<seconds>", min: 1, max: 1,
+		summary: "wait",
+		detail:  "Wait for a time, such as 2, 0.5 or 20ms.",
+		run: func(c *call) error {
+			d, err := timeRange{"time", "s", 0, 10000 * time.Hour}.parse(c.args[0])
+			if err != nil {
+				return err
+			}
+			return c.pause(d)
+		},
+	}
+}
+
+func poweroffCommand() *command {
+	return &command{
+		name: "poweroff", args: "[STATUS]", max: 1,
+		summary: "stop the machine",
+		detail: `Stop the machine, with STATUS as lagom's exit status. The default is 0,
+unless something failed earlier on the same line or in the same -c script.`,
+		standsIn: []string{"exit", "quit", "halt", "shutdown", "logout", "reboot"},
+		run: func(c *call) error {
+			s, err := parseInt[status]("status", c.arg(fmt.Sprint(uint8(c.lastFailure))), 0, math.MaxUint8)
+			if err != nil {
+				return err
+			}
+			c.off = true
+			return s
+		},
+	}
+}
