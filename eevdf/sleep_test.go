@@ -136,7 +136,7 @@ func TestLongSleeperRunsAtOnce(t *testing.T) {
 				q.Charge(sleep / charges)
 			}
 			q.Join(e, Woken)
-			want(t, fmt.Sprintf("wait after %d days", sleep/day), waitOf(q, e), 0)
+			want(t, fmt.Sprintf("Pick after %d days", sleep/day), q.Pick(), e)
 			want(t, "its credit", q.clock.sub(e.v), e.limit())
 		}
 	}
