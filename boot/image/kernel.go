@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/lagom-os/lagom/boot/layout"
 	"github.com/lagom-os/lagom/kernel/symtab"
 )
 
@@ -76,5 +77,29 @@ func prepare(file []byte, handlers string) (prepared, error) {
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{l.arch, l.memory, nil, l.entry, l.textEnd, l.readOnlyEnd}, nil
+	g := reach(l)
+	if err := g.check(); err != nil {
+		return prepared{}, err
+	}
+	patch := g.useGS
+	if g.arch == ARM64 {
+		patch = g.swapPrologues
+	}
+	if err := patch(); err != nil {
+		return prepared{}, err
+	}
+	if err := g.redirectPanics(handlers); err != nil {
+		return prepared{}, err
+	}
+	if err := g.fillDeadCode(); err != nil {
+		return prepared{}, err
+	}
+	return prepared{
+		Arch:        g.arch,
+		Memory:      g.memory,
+		Symbols:     g.symbolTable(),
+		Entry:       g.file.Entry - layout.Base,
+		TextEnd:     g.textEnd - layout.Base,
+		ReadOnlyEnd: g.readOnlyEnd - layout.Base,
+	}, nil
 }

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/lagom-os/lagom/boot/layout"
 )
 
 // module begins the import path of every package of Lagom.
@@ -49,7 +47,7 @@ func (s Source) Program(ctx context.Context, arch Arch, pkg string) ([]byte, err
 
 // link builds pkg as a kernel and returns the ELF file.
 func (s Source) link(ctx context.Context, c cache, arch Arch, pkg string, tags ...string) ([]byte, error) {
-	const text int64 = layout.Base + layout.TextOffset - 1<<64 // the linker's -T is signed
+	const text int64 = textStart - 1<<64 // the linker's -T is signed
 	return s.build(ctx, c, arch, pkg, "-tags="+strings.Join(tags, ","),
 		fmt.Sprintf("-ldflags=-T %#x -R %#x -E main.start -compressdwarf=false", text, pageSize))
 }

@@ -1,0 +1,22 @@
+package main
+
+import "github.com/lagom-os/lagom/boot/image/testdata/handlers"
+
+var provocations = [...]func(){explicit, index, divide, grow, shift, assert, exhaust}
+
+var boxed any = "text"
+
+func explicit() { panic("constant") }
+func index()    { numbers[3*one] = 0 }
+func divide()   { one /= zero }
+func grow()     { numbers = append(numbers, 4) }
+func shift()    { one <<= -one }
+func assert()   { one = boxed.(int) }
+
+func exhaust() {
+	handlers.G.Limit = ^uintptr(0)
+	overflow()
+}
+
+//go:noinline
+func overflow() { say("overflow", "MISSED") }
