@@ -90,7 +90,7 @@ func (f File) validate() error {
 		problem = "the path is not absolute"
 	case strings.ContainsRune(name, 0):
 		problem = "the path holds a NUL byte"
-	case name == "/"+cpio.Trailer:
+	case strings.HasPrefix(name+"/", "/"+cpio.Trailer+"/"):
 		problem = "that name marks the end of an archive"
 	case !f.Mode.IsRegular() && !f.Mode.IsDir():
 		problem = "it is neither a regular file nor a directory"

@@ -70,12 +70,22 @@ func (g *graph) initialisers(task *symbol) []offence {
 	const cause = "package initialisers never run: there is an init function, or a variable whose value the compiler cannot work out"
 	var offences []offence
 	for _, e := range g.edges[task] {
-		offences = append(offences, offence{in: e.to, at: e.to.start, cause: cause})
+		offences = append(offences, offence{in: e.to, at: g.firstStatement(e.to), cause: cause})
 	}
 	if offences == nil {
 		return []offence{{in: task, cause: cause}}
 	}
 	return offences
+}
+
+// firstStatement skips any code at the start of f that has no source.
+func (l *linked) firstStatement(f *symbol) uint64 {
+	for _, in := range l.disassemble(f) {
+		if strings.HasSuffix(l.locate(in.pc).File, ".go") {
+			return in.pc
+		}
+	}
+	return f.start
 }
 
 // nearest searches breadth first from an edge that leaves the kernel's

@@ -4,6 +4,7 @@
 // never started. Source.Kernel proves that the kernel does not need it, and
 // mends the few places where compiled code assumes it:
 //
+//	runtime.go   says what becomes of each of the runtime's functions
 //	reach.go     finds every function that the kernel can run
 //	check.go     refuses a kernel that can reach the runtime
 //	redirect.go  sends the runtime's panics to the kernel's

@@ -98,7 +98,16 @@ func deferred() (ran bool) {
 
 var buffer [16]byte
 
+// On arm64 the offset of last is a constant placed among the code.
+var huge *struct {
+	_    [20 << 20]byte
+	last uint8
+}
+
 func memory() bool {
+	if huge != nil {
+		return huge.last == 0
+	}
 	nodes[0] = node{&nodes[1], time.Second}
 	copy(nodes[one:], nodes[:one])
 	clear(nodes[:one])

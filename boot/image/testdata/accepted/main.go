@@ -53,6 +53,7 @@ func caught(what string, caller uintptr) {
 	provokeNext()
 }
 
+//go:noinline
 func say(subject, predicate string) {
 	for _, s := range [...]string{subject, ": ", predicate, "\n"} {
 		for i := range len(s) {

@@ -2,7 +2,7 @@ package main
 
 import "github.com/lagom-os/lagom/boot/image/testdata/handlers"
 
-var provocations = [...]func(){explicit, index, divide, grow, shift, assert, exhaust}
+var provocations = [...]func(){explicit, index, divide, grow, shift, assert, exhaust, exhaustInClosure}
 
 var boxed any = "text"
 
@@ -20,3 +20,14 @@ func exhaust() {
 
 //go:noinline
 func overflow() { say("overflow", "MISSED") }
+
+func exhaustInClosure() {
+	where := word
+	exhaustIn(func() { say(where, "MISSED") })
+}
+
+//go:noinline
+func exhaustIn(f func()) {
+	handlers.G.Limit = ^uintptr(0)
+	f()
+}

@@ -1,0 +1,4 @@
+// Command program is an ordinary program.
+package main
+
+func main() { println("hello") }

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"errors"
+	"runtime"
+	"strconv"
+	"syscall"
+)
+
+func format()      { text = strconv.Quote(text) }                      // want `calls strconv.\w+\n.*strconv/quote.go:\d+: .* calls runtime\.`
+func formatAgain() { text = strconv.Quote(text[1:]) }                  // want `calls strconv.\w+\n`
+func inlined()     { failure = errors.New(text) }                      // want `through errors/errors.go:\d+\) calls runtime.newobject`
+func systemCall()  { syscall.RawSyscall(syscall.SYS_GETPID, 0, 0, 0) } // want `(?s)calls syscall.RawSyscall.*a system call`
+func takeAddress() { action = runtime.Gosched }                        // want `(?s)refers to runtime.Gosched.*never started`
+
+var hooks = []struct{ f func() }{{runtime.GC}}
+
+func useTables() { hooks[number].f() }
