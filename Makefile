@@ -1,0 +1,51 @@
+# make                             build build/lagom
+# make run [ARCH=arm64] [CPUS=4]   self-tests, then the shell
+# make test                        host tests, then boots of both architectures
+# make lint                        gofmt, go vet and staticcheck
+# make boots                       many boots in a row, to catch rare faults
+
+ARCH ?= $(shell go env GOHOSTARCH)
+ARCHES := amd64 arm64
+STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
+LINT_TAGS := boot,drills
+
+# build/lagom is phony because the go command knows best when it is stale.
+.PHONY: build/lagom run test boots lint clean
+
+# The boot tests measure time, so nothing may run beside them.
+.NOTPARALLEL:
+
+build/lagom:
+	go build -o $@ ./cmd/lagom
+
+run: build/lagom
+	@scripts/install-qemu $(ARCH)
+	@build/lagom run -arch $(ARCH) $(if $(CPUS),-cpus $(CPUS))
+
+test:
+	@scripts/install-qemu $(ARCHES)
+	go test ./...
+	@if go build -race runtime/race 2>/dev/null; then \
+		echo go test -race ./rq; go test -race ./rq; \
+	else \
+		echo "The race detector is not available here: ./rq was tested without it."; \
+	fi
+	go test -tags boot -count=1 -timeout 9m -run '^TestBoot' ./qemu
+
+boots:
+	@scripts/install-qemu $(ARCHES)
+	go test -tags boot -count=1 -timeout 30m -v -run '^TestConsecutiveBoots' ./qemu
+
+# staticcheck is built for the host, and -exec gives it the target to check.
+lint:
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) || exit; \
+	if [ -n "$$unformatted" ]; then echo "Not formatted with gofmt:" $$unformatted; exit 1; fi
+	@set -e; for arch in $(ARCHES); do for tags in "" $(LINT_TAGS); do \
+		echo "go vet and staticcheck: linux/$$arch $$tags"; \
+		GOOS=linux GOARCH=$$arch go vet -tags="$$tags" ./...; \
+		go run -exec "env GOOS=linux GOARCH=$$arch" $(STATICCHECK) -tags="$$tags" ./...; \
+	done; done
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/lagom
+
+clean:
+	rm -rf build

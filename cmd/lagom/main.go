@@ -1,0 +1,109 @@
+// Lagom builds Lagom images and runs them in QEMU. See "lagom help".
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/lagom-os/lagom/qemu"
+)
+
+func main() { os.Exit(lagom(buildFromSource, os.Args[1:])) }
+
+// A command is one of lagom's verbs.
+type command struct {
+	name, arguments, summary, details string
+
+	// declare adds the command's flags to a set, and returns what runs once they are parsed.
+	declare func(*flag.FlagSet) action
+}
+
+// An action carries out a command and returns lagom's exit status.
+type action func(ctx context.Context, build builder, args []string) (int, error)
+
+var commands = []command{runCommand}
+
+// The statuses of lagom's own. Any other is the machine's.
+const (
+	statusFailed  = 1
+	statusUsage   = 2
+	statusTimeout = 124
+	statusSignal  = 128 // plus the signal's number
+)
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+// lagom carries out a command line and returns the exit status.
+func lagom(build builder, args []string) int {
+	status, err := dispatch(build, args)
+	if err == nil {
+		return status
+	}
+	status = failureStatus(err)
+	if status < statusSignal { // whoever sent a signal knows why
+		fmt.Fprintln(os.Stderr, "lagom:", err)
+	}
+	return status
+}
+
+func failureStatus(err error) int {
+	if s, ok := errors.AsType[signalled](err); ok {
+		return statusSignal + int(s)
+	}
+	switch _, usage := errors.AsType[usageError](err); {
+	case usage:
+		return statusUsage
+	case errors.Is(err, qemu.ErrTimeout):
+		return statusTimeout
+	case errors.Is(err, qemu.ErrInterrupted):
+		return statusSignal + int(syscall.SIGINT)
+	case errors.Is(err, syscall.EPIPE):
+		return statusSignal + int(syscall.SIGPIPE)
+	}
+	return statusFailed
+}
+
+func dispatch(build builder, args []string) (int, error) {
+	if len(args) == 0 {
+		printOverview(os.Stderr)
+		return statusUsage, nil
+	}
+	switch args[0] {
+	case "help", "-h", "-help", "--help":
+		return 0, help(args[1:])
+	}
+	c, err := findCommand(args[0])
+	if err != nil {
+		return 0, err
+	}
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	act := c.declare(flags)
+	if err := flags.Parse(args[1:]); err == flag.ErrHelp {
+		return 0, help(args[:1])
+	} else if err != nil {
+		return 0, usageError{fmt.Errorf("%w; see \"lagom help %s\"", err, c.name)}
+	}
+
+	// With SIGPIPE caught, a closed stdout is an error to return, and so is cleaned up after.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := cancelOn(context.Background(), terminations()...)
+	defer stop()
+	return act(ctx, build, flags.Args())
+}
+
+func findCommand(name string) (command, error) {
+	for _, c := range commands {
+		if c.name == name {
+			return c, nil
+		}
+	}
+	return command{}, usageError{fmt.Errorf("unknown command %q; see \"lagom help\"", name)}
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+const quitKey = ']' & 0x1f // Ctrl-]
+
+// A terminal is the user's keyboard, as input for the machine. It turns raw at
+// the first Read, so that Ctrl-C is an ordinary signal until the shell listens.
+type terminal struct {
+	quit   func() // called when the user types quitKey
+	keys   chan []byte
+	unread []byte
+
+	mu       sync.Mutex
+	saved    *unix.Termios // not nil once the terminal has turned raw
+	restored bool
+}
+
+// openTerminal returns nil unless stdin and stdout are both terminals.
+func openTerminal(quit func()) *terminal {
+	if !term.IsTerminal(unix.Stdin) || !term.IsTerminal(unix.Stdout) {
+		return nil
+	}
+	return &terminal{quit: quit}
+}
+
+// environment tells a program the terminal's size.
+func (t *terminal) environment() []string {
+	columns, lines, err := term.GetSize(unix.Stdout)
+	if err != nil || columns == 0 || lines == 0 {
+		columns, lines = 80, 24
+	}
+	return []string{fmt.Sprint("COLUMNS=", columns), fmt.Sprint("LINES=", lines)}
+}
+
+func (t *terminal) Read(p []byte) (int, error) {
+	if t.keys == nil {
+		if err := t.makeRaw(); err != nil {
+			return 0, err
+		}
+		const typeAhead = 1 << 14 // reads: more than anyone types at a hung machine
+		t.keys = make(chan []byte, typeAhead)
+		go t.listen()
+	}
+	if len(t.unread) == 0 {
+		var open bool
+		if t.unread, open = <-t.keys; !open {
+			return 0, io.EOF
+		}
+	}
+	n := copy(p, t.unread)
+	t.unread = t.unread[n:]
+	return n, nil
+}
+
+// listen reads ahead of the machine, so that quitKey works when that takes no input.
+func (t *terminal) listen() {
+	defer close(t.keys)
+	buffer := make([]byte, 1024)
+	for {
+		n, err := os.Stdin.Read(buffer)
+		if err != nil {
+			return // the terminal has hung up
+		}
+		if bytes.IndexByte(buffer[:n], quitKey) >= 0 {
+			t.quit()
+			return
+		}
+		t.keys <- bytes.Clone(buffer[:n])
+	}
+}
+
+// makeRaw passes every key on as it is typed. Unlike term.MakeRaw it leaves
+// output alone, so that LF still starts a new line.
+func (t *terminal) makeRaw() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.restored {
+		return os.ErrClosed
+	}
+	saved, err := unix.IoctlGetTermios(unix.Stdin, getTermios)
+	if err != nil {
+		return err
+	}
+	raw := *saved
+	raw.Iflag &^= unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
+	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
+	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
+	t.saved = saved
+	return unix.IoctlSetTermios(unix.Stdin, setTermios, &raw)
+}
+
+// restore leaves the terminal as it was found, for good.
+func (t *terminal) restore() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.restored = true
+	if t.saved != nil {
+		_ = unix.IoctlSetTermios(unix.Stdin, setTermios, t.saved) // fails only if it has hung up
+	}
+}

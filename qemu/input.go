@@ -1,0 +1,77 @@
+package qemu
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+// An input is the host's half of the serial line.
+type input struct {
+	port      *os.File     // which keeps concurrent writes whole
+	allowance atomic.Int64 // bytes granted and not yet sent
+	granted   chan struct{}
+}
+
+func newInput(port *os.File) *input {
+	return &input{port: port, granted: make(chan struct{}, 1)}
+}
+
+// grant notes a FrameGrant. It never blocks.
+func (in *input) grant() {
+	in.allowance.Add(abi.GrantSize)
+	select {
+	case in.granted <- struct{}{}:
+	default:
+	}
+}
+
+// await waits until something may be sent, and returns how much: 0 if ctx ends first.
+func (in *input) await(ctx context.Context) int {
+	for in.allowance.Load() == 0 {
+		select {
+		case <-in.granted:
+		case <-ctx.Done():
+			return 0
+		}
+	}
+	return int(in.allowance.Load())
+}
+
+// forward sends all of r as the grants allow, then FrameEOF. It leaves r alone
+// until the first grant, so a program that reads nothing consumes nothing.
+func (in *input) forward(ctx context.Context, r io.Reader) error {
+	if in.await(ctx) == 0 {
+		return nil
+	}
+	buffer := make([]byte, abi.GrantSize)
+	for ctx.Err() == nil {
+		n, err := r.Read(buffer)
+		in.sendData(ctx, buffer[:n])
+		if err == io.EOF {
+			in.send(abi.Escape, abi.FrameEOF)
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("reading input: %w", err)
+		}
+	}
+	return nil
+}
+
+func (in *input) sendData(ctx context.Context, data []byte) {
+	for len(data) > 0 && ctx.Err() == nil {
+		n := min(len(data), in.await(ctx))
+		in.allowance.Add(int64(-n))
+		in.send(bytes.ReplaceAll(data[:n], []byte{abi.Escape}, []byte{abi.Escape, abi.Escape})...)
+		data = data[n:]
+	}
+}
+
+// send drops its error: a write fails only once QEMU is gone, and Run says why it went.
+func (in *input) send(b ...byte) { _, _ = in.port.Write(b) }

@@ -1,0 +1,70 @@
+package qemu
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// A process is a running QEMU. It has a session of its own, so it neither sees
+// the user's terminal nor gets the signals typed there.
+type process struct {
+	cmd           *exec.Cmd
+	input, output *os.File // the serial line
+	gone          chan struct{}
+	err           error // how it ended; set before gone is closed
+}
+
+func start(command []string, stderr io.Writer) (*process, error) {
+	itsInput, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer itsInput.Close()
+	output, itsOutput, err := os.Pipe()
+	if err != nil {
+		input.Close()
+		return nil, err
+	}
+	defer itsOutput.Close()
+
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = itsInput, itsOutput, stderr
+	cmd.WaitDelay = time.Second // a child of QEMU's may hold its stderr open
+	p := &process{cmd: cmd, input: input, output: output, gone: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// Linux ties the child to the thread that starts it, which must therefore last.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		untie, err := startTied(cmd)
+		started <- err
+		if err == nil {
+			p.err = cmd.Wait()
+			untie()
+			close(p.gone)
+		}
+	}()
+	if err := <-started; err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// stop gives QEMU some time to exit, kills it, and returns once it is gone.
+func (p *process) stop(patience time.Duration) {
+	select {
+	case <-p.gone:
+	case <-time.After(patience):
+		p.cmd.Process.Kill()
+		<-p.gone
+	}
+}
+
+func (p *process) close() {
+	p.input.Close()
+	p.output.Close()
+}
