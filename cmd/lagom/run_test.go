@@ -1,0 +1,224 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestStreamsAndStatus(t *testing.T) {
+	const banner, log = "lagom: amd64, 2 CPUs, 512M, under TCG\n", "firmware\nbooting\n"
+	const tail = "\nThe kernel's log ends:\n  firmware\n  booting\n"
+	for _, test := range []struct {
+		name, guest, flags string
+		status             int
+		stdout, stderr     string
+	}{
+		{"the log is on stdout", "exit=0", "", 0, log + "out\xfe\n", banner + "err\n"},
+		{"-c hides the log", "exit=3", "-c x", 3, "out\xfe\n", "err\n"},
+		{"a status that is the escape byte", "exit=254", "-c x", 254, "out\xfe\n", "err\n"},
+		{"-v shows the log", "panic", "-c x -v", 125, "", banner + log + "panic: oops\n"},
+		{"a panic is never hidden", "panic", "-c x", 125, "", "panic: oops\n"},
+		{"a machine that stays on", "stayon", "-c x", 7, "", ""},
+		{"a time-out", "selftests", "-c x -timeout 2s", 124, "", "lagom: timed out after 2s" + tail},
+		{"no exit frame", "reset", "-c x", 1, "", "lagom: the machine stopped without an exit status: it was reset or turned off" + tail},
+		{"QEMU fails", "refuse", "-c x", 1, "", "lagom: QEMU failed: exit status 1\nQEMU said:\n  qemu: could not load the kernel\n"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			in := boot(t, test.guest, strings.Fields(test.flags)...).start()
+			in.finish(test.status)
+			if in.stdout.String() != test.stdout || in.stderr.String() != test.stderr {
+				t.Errorf("got %q and %q\nwant %q and %q", &in.stdout, &in.stderr, test.stdout, test.stderr)
+			}
+		})
+	}
+}
+
+func TestBadInputIsRefusedBeforeQEMUStarts(t *testing.T) {
+	for _, test := range []struct {
+		args   string
+		status int
+		want   string
+	}{
+		{"", 2, "lagom run"},
+		{"walk", 2, `unknown command "walk"`},
+		{"help walk", 2, `unknown command "walk"`},
+		{"run -fast", 2, "-fast"},
+		{"run extra", 2, `unexpected argument "extra"`},
+		{"run -arch mips", 2, "amd64 and arm64"},
+		{"run -accel xen", 2, "auto, tcg, kvm or hvf"},
+		{"run -timeout 5", 2, "such as 30s"},
+		{"run -mem lots", 2, "such as 512M"},
+		{"run -qemu '-s", 2, "quote"},
+		{"run -cpus 0", 1, "1 to 64"},
+		{"run -cpus 65", 1, "1 to 64"},
+		{"run -mem 31M", 1, "at least 32M"},
+		{"run -mem 48M -tags large", 1, "this image needs at least 49M"},
+		{"run -accel kvm -qemu -icount", 1, "cannot use KVM"},
+		{"run -tags broken", 1, "syntax error"},
+	} {
+		in := invoke(t, strings.Fields(test.args)...).start()
+		in.finish(test.status)
+		if _, err := os.Stat(in.pidFile()); err == nil || in.stdout.String() != "" || !strings.Contains(in.stderr.String(), test.want) {
+			t.Errorf("lagom %s: got %q and %q, want only %q", test.args, &in.stdout, &in.stderr, test.want)
+		}
+	}
+}
+
+func TestMissingQEMUNamesThePackages(t *testing.T) {
+	in := invoke(t, "run", "-arch", "arm64")
+	check(t, os.Remove(filepath.Join(in.bin, "qemu-system-aarch64")))
+	in.start().finish(1)
+	in.await(&in.stderr, `"apt install qemu-system-arm" or "brew install qemu"`)
+}
+
+func TestHelp(t *testing.T) {
+	for args, want := range map[string]string{"help": "lagom run [flags]", "help run": "-timeout duration", "run -h": "-mem size"} {
+		in := invoke(t, strings.Fields(args)...).start()
+		in.finish(0)
+		in.await(&in.stdout, want)
+	}
+}
+
+func TestFlagsReachTheImageAndQEMU(t *testing.T) {
+	in := boot(t, "selftest=off  sleep=carry", "-arch", "aarch64", "-cpus", "4", "-mem", "1GiB", "-tags", "a,b",
+		"-qemu", "-name 'a b'", "-qemu", "-icount 0", "-c", "ps; sched").start()
+	in.finish(0)
+	if want := `arm64 ["a" "b"] /bin/shell in / ["shell" "-c" "ps; sched"] ["TERM=dumb"] on 1` + "\n"; in.stdout.String() != want {
+		t.Errorf("the image is %s, want %s", &in.stdout, want)
+	}
+	var args []string
+	check(t, json.Unmarshal([]byte(in.stderr.String()), &args))
+	for flag, want := range map[string]string{
+		"-smp": "4", "-m": "1G", "-name": "a b", "-accel": "tcg,thread=single", "-append": "console=framed selftest=off sleep=carry",
+	} {
+		if got := args[slices.Index(args, flag)+1]; got != want {
+			t.Errorf("%s is %q, want %q", flag, got, want)
+		}
+	}
+}
+
+func TestPrintedCommandWorks(t *testing.T) {
+	in := boot(t, "describe", "-n", "-qemu", `-name "it's \$5"`)
+	check(t, in.Run())
+	printed := exec.Command("/bin/sh", "-c", in.stdout.String())
+	printed.Env = in.Env
+	if got, err := printed.Output(); err != nil || !bytes.Contains(got, []byte(`["shell"] ["TERM=dumb"]`)) || !bytes.Contains(got, []byte(`"it's $5"`)) {
+		t.Errorf("%s gave %q, %v", &in.stdout, got, err)
+	}
+}
+
+func TestGDBIsToldTheStubsAddress(t *testing.T) {
+	in := boot(t, "describe", "-gdb", "-c", "x").start()
+	in.finish(0)
+	address := regexp.MustCompile(`-ex 'target remote (127\.0\.0\.1:\d+)' '/cache/a kernel.elf'`).FindStringSubmatch(in.stderr.String())
+	if address == nil || !strings.Contains(in.stderr.String(), `"-S","-gdb","tcp:`+address[1]+`"`) {
+		t.Errorf("got %s", &in.stderr)
+	}
+}
+
+// randomFile returns a file of random bytes, whose offset shows how much lagom has read.
+func randomFile(t *testing.T, size int) (*os.File, []byte) {
+	data := make([]byte, size)
+	rand.NewChaCha8([32]byte{}).Read(data)
+	path := filepath.Join(t.TempDir(), "input")
+	check(t, os.WriteFile(path, data, 0o644))
+	file, err := os.Open(path)
+	check(t, err)
+	t.Cleanup(func() { file.Close() })
+	return file, data
+}
+
+func TestStalledReaderSlowsInputAndLosesNothing(t *testing.T) {
+	file, data := randomFile(t, 2<<20)
+	in := boot(t, "cat", "-c", "x")
+	in.Stdin = file
+	stdout := in.pipeStdout()
+	in.await(&in.stderr, "ready\n.")
+	time.Sleep(500 * time.Millisecond)
+	if read, _ := file.Seek(0, io.SeekCurrent); read > 1<<20 {
+		t.Errorf("lagom read %d bytes while its output was stalled", read)
+	}
+	if got, err := io.ReadAll(stdout); !bytes.Equal(got, data) {
+		t.Errorf("got %d bytes that differ from the %d sent, %v", len(got), len(data), err)
+	}
+	in.finish(0)
+}
+
+func TestStdinIsNotReadWithoutAGrant(t *testing.T) {
+	file, _ := randomFile(t, 100)
+	in := boot(t, "exit=0")
+	in.Stdin = file
+	in.start().finish(0)
+	if read, _ := file.Seek(0, io.SeekCurrent); read != 0 {
+		t.Errorf("lagom read %d bytes", read)
+	}
+}
+
+func TestTimeoutEndsARunWhoseReaderHasStalled(t *testing.T) {
+	in := boot(t, "flood", "-timeout", "1s")
+	in.pipeStdout()
+	in.finish(124)
+}
+
+func TestClosedStdoutEndsTheRun(t *testing.T) {
+	in := boot(t, "flood", "-c", "x")
+	in.pipeStdout().Close()
+	in.finish(141)
+}
+
+func TestSignalsEndTheRun(t *testing.T) {
+	for _, test := range []struct {
+		name, guest, tags, after string
+		signal                   syscall.Signal
+	}{
+		{"while building", "deaf", "slow", "building", syscall.SIGINT},
+		{"while building", "deaf", "slow", "building", syscall.SIGTERM},
+		{"in the firmware", "firmware", "", "firmware", syscall.SIGINT},
+		{"in the self-tests", "selftests", "", "booting", syscall.SIGINT},
+		{"in a program", "deaf", "", "ready", syscall.SIGTERM},
+		{"in a program", "deaf", "", "ready", syscall.SIGQUIT},
+	} {
+		t.Run(test.signal.String()+" "+test.name, func(t *testing.T) {
+			in := boot(t, test.guest, "-tags", test.tags).start()
+			in.await(&in.stdout, test.after)
+			check(t, in.Process.Signal(test.signal))
+			in.finish(128 + int(test.signal))
+		})
+	}
+}
+
+func TestInterruptsReachTheProgramUntilTheUserInsists(t *testing.T) {
+	in := boot(t, "cat", "-c", "x")
+	in.Stdin, _ = pipe(t)
+	in.start().await(&in.stderr, "ready")
+	check(t, in.Process.Signal(os.Interrupt))
+	in.await(&in.stdout, "interrupt\n")
+	time.Sleep(2100 * time.Millisecond)
+	check(t, in.Process.Signal(os.Interrupt))
+	in.await(&in.stdout, "interrupt\ninterrupt\n")
+	check(t, in.Process.Signal(os.Interrupt))
+	in.finish(130)
+}
+
+func TestKillingLagomKillsQEMU(t *testing.T) {
+	in := boot(t, "deaf").start()
+	in.await(&in.stdout, "ready")
+	if in.qemuIsGone() {
+		t.Fatal("QEMU is not running")
+	}
+	check(t, in.Process.Kill())
+	in.eventually("QEMU to die", in.qemuIsGone)
+	in.finish(-1)
+}
