@@ -1,7 +1,12 @@
 package qemu
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -21,5 +26,24 @@ func TestFailureQuotesOnlyTheEndOfTheLog(t *testing.T) {
 	_, err := m.Run(t.Context(), Session{})
 	if err == nil || !strings.Contains(err.Error(), "log ends:\n  9981\n") || !strings.HasSuffix(err.Error(), "\n  10000") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestQEMUIsGoneWhenRunReturns(t *testing.T) {
+	m := scriptedMachine(t, `echo $$; exec sleep 60`)
+	ctx, cancel := context.WithCancel(t.Context())
+	log, logWriter := io.Pipe()
+	pid := make(chan int, 1)
+	go func() {
+		defer cancel()
+		var n int
+		fmt.Fscanln(log, &n)
+		pid <- n
+	}()
+	if _, err := m.Run(ctx, Session{Log: logWriter}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if err := syscall.Kill(<-pid, 0); err != syscall.ESRCH {
+		t.Errorf("looking for QEMU gave %v", err)
 	}
 }
