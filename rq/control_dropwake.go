@@ -1,0 +1,5 @@
+//go:build control_dropwake
+
+package rq
+
+const control = dropWakeUps

@@ -1,0 +1,5 @@
+//go:build control_idlelast
+
+package rq
+
+const control = idleAlwaysLast

@@ -1,0 +1,5 @@
+//go:build control_noipi
+
+package rq
+
+const control = noIPIToHalted

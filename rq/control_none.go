@@ -1,0 +1,5 @@
+//go:build !control_dropwake && !control_idlelast && !control_noipi
+
+package rq
+
+const control = noControl

@@ -1,0 +1,83 @@
+package rq
+
+import "github.com/lagom-os/lagom/eevdf"
+
+// Wake makes t runnable, if it is asleep or preparing to be. q is the queue of
+// the caller's CPU, not t's. It takes no lock, so an interrupt handler may call
+// it, and returns the other CPUs that the caller must interrupt. The caller
+// must also Admit, before it halts or carries on, if q then HasWoken.
+func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
+	if !t.claim() || control == dropWakeUps && dropThisWakeUp() {
+		return 0
+	}
+	// Only now is the pointer safe to read: until the claim, t could have
+	// woken, moved and gone to sleep again.
+	home := t.queue.Load()
+	q.unlocked.wakeUps++
+	if home.load.Load() == 0 {
+		q.unlocked.wokeOnIdle++
+	}
+	if home != q {
+		q.unlocked.wokeRemote++
+	}
+	t.arrival, t.readyAt = eevdf.Woken, q.scheduler.Clock()
+	return q.deliver(t, home)
+}
+
+// Place gives the new task t to the least loaded CPU that it may use, and
+// returns that CPU. There must be one online.
+func (s *Scheduler) Place(t *Task) CPU {
+	home := s.leastLoaded(t.affinity)
+	t.queue.Store(home)
+	home.starting.Add(int64(t.fair.Weight()))
+	t.startWeight = t.fair.Weight()
+	return home.cpu
+}
+
+// Start makes a placed task runnable. In all else it is like Wake.
+func (q *Queue) Start(t *Task) (interrupt CPUSet) {
+	t.arrival, t.readyAt = eevdf.New, q.scheduler.Clock()
+	return q.deliver(t, t.queue.Load())
+}
+
+// deliver pushes t on home's wake stack. Only the push that finds the stack
+// empty needs an interrupt: any other rides on that one's.
+func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
+	for {
+		top := home.woken.Load()
+		t.nextWoken = top
+		if !home.woken.CompareAndSwap(top, t) {
+			continue
+		}
+		if top != nil || home == q || control == noIPIToHalted && home.load.Load() == 0 {
+			return 0
+		}
+		return Only(home.cpu)
+	}
+}
+
+// HasWoken reports whether tasks wait on the wake stack.
+func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
+
+// admitWoken empties the wake stack. It takes the whole stack at once, which
+// leaves no room for an ABA race, and reverses it to keep the order of waking.
+func (q *Queue) admitWoken() {
+	if !q.HasWoken() {
+		return
+	}
+	var oldest *Task
+	for t := q.woken.Swap(nil); t != nil; {
+		t.nextWoken, oldest, t = oldest, t, t.nextWoken
+	}
+	for t := oldest; t != nil; t = t.nextWoken {
+		if t.sleep.queued() {
+			q.sleepers.remove(t)
+		}
+		q.admit(t)
+		if t.arrival == eevdf.New {
+			// In this order, so that the weight is never missing from both.
+			q.load.Store(uint64(q.fair.TotalWeight()))
+			q.starting.Add(-int64(t.startWeight))
+		}
+	}
+}
