@@ -1,0 +1,37 @@
+#include "textflag.h"
+
+TEXT ·load32(SB), NOSPLIT, $0-12
+	MOVQ r+0(FP), AX
+	MOVL (AX), AX
+	MOVL AX, ret+8(FP)
+	RET
+
+TEXT ·store32(SB), NOSPLIT, $0-12
+	MOVQ r+0(FP), AX
+	MOVL value+8(FP), BX
+	MOVL BX, (AX)
+	RET
+
+TEXT ·In8(SB), NOSPLIT, $0-9
+	MOVW p+0(FP), DX
+	INB
+	MOVB AX, ret+8(FP)
+	RET
+
+TEXT ·In32(SB), NOSPLIT, $0-12
+	MOVW p+0(FP), DX
+	INL
+	MOVL AX, ret+8(FP)
+	RET
+
+TEXT ·Out8(SB), NOSPLIT, $0-3
+	MOVW p+0(FP), DX
+	MOVB value+2(FP), AX
+	OUTB
+	RET
+
+TEXT ·Out16(SB), NOSPLIT, $0-4
+	MOVW p+0(FP), DX
+	MOVW value+2(FP), AX
+	OUTW
+	RET

@@ -1,0 +1,13 @@
+#include "textflag.h"
+
+TEXT ·load32(SB), NOSPLIT, $0-12
+	MOVD  r+0(FP), R0
+	MOVWU (R0), R0
+	MOVW  R0, ret+8(FP)
+	RET
+
+TEXT ·store32(SB), NOSPLIT, $0-12
+	MOVD  r+0(FP), R0
+	MOVWU value+8(FP), R1
+	MOVW  R1, (R0)
+	RET

@@ -1,0 +1,169 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+TEXT ·DisableInterrupts(SB), NOSPLIT|NOFRAME, $0-1
+	PUSHFQ
+	POPQ  AX
+	CLI
+	TESTL $const_flagInterrupts, AX
+	SETNE ret+0(FP)
+	RET
+
+TEXT ·EnableInterrupts(SB), NOSPLIT, $0
+	STI
+	RET
+
+// STI takes effect one instruction late, so nothing gets in before the HLT.
+TEXT ·Halt(SB), NOSPLIT, $0
+	STI
+	HLT
+	CLI
+	RET
+
+TEXT ·Freeze(SB), NOSPLIT, $0
+	CLI
+forever:
+	HLT
+	JMP forever
+
+TEXT ·pause(SB), NOSPLIT, $0
+	PAUSE
+	RET
+
+TEXT ·Current(SB), NOSPLIT, $0-8
+	MOVQ (CPU_current-CPU_self)(GS), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+TEXT ·ThisCPU(SB), NOSPLIT, $0-8
+	MOVQ 0(GS), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+TEXT ·FramePointer(SB), NOSPLIT|NOFRAME, $0-8
+	MOVQ BP, ret+0(FP)
+	RET
+
+// Go keeps nothing in a register across a call but BP and g, and the caller
+// reloads g from the CPU.
+TEXT ·switchStack(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ  from+0(FP), AX
+	MOVQ  to+8(FP), BX
+	PUSHQ BP
+	MOVQ  SP, Context_sp(AX)
+	MOVQ  BX, (CPU_current-CPU_self)(GS)
+	MOVQ  Context_sp(BX), SP
+	POPQ  BP
+	RET
+
+TEXT contextEntry<>(SB), NOSPLIT|NOFRAME, $0
+	CALL ·startContext(SB)
+	UD2
+
+DATA  ·contextEntryPC(SB)/8, $contextEntry<>(SB)
+GLOBL ·contextEntryPC(SB), RODATA, $8
+
+// LFENCE keeps the reading from running ahead of earlier loads.
+TEXT ·counter(SB), NOSPLIT, $0-8
+	LFENCE
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+TEXT ·cpuid(SB), NOSPLIT, $0-24
+	MOVL leaf+0(FP), AX
+	XORL CX, CX
+	CPUID
+	MOVL AX, a+8(FP)
+	MOVL BX, b+12(FP)
+	MOVL CX, c+16(FP)
+	MOVL DX, d+20(FP)
+	RET
+
+TEXT ·readMSR(SB), NOSPLIT, $0-16
+	MOVL register+0(FP), CX
+	RDMSR
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+8(FP)
+	RET
+
+TEXT ·writeMSR(SB), NOSPLIT, $0-16
+	MOVL register+0(FP), CX
+	MOVQ value+8(FP), AX
+	MOVQ AX, DX
+	SHRQ $32, DX
+	WRMSR
+	RET
+
+TEXT ·writeCR4(SB), NOSPLIT, $0-8
+	MOVQ value+0(FP), AX
+	MOVQ AX, CR4
+	RET
+
+TEXT ·writeCR3(SB), NOSPLIT, $0-8
+	MOVQ root+0(FP), AX
+	MOVQ AX, CR3
+	RET
+
+TEXT ·readCR2(SB), NOSPLIT, $0-8
+	MOVQ CR2, AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// The entry code's CS has the same selector and descriptor, so it can stay.
+TEXT ·loadGDT(SB), NOSPLIT, $16-10
+	MOVQ base+0(FP), AX
+	MOVW limit+8(FP), BX
+	MOVW BX, 6(SP)
+	MOVQ AX, 8(SP)
+	LGDT 6(SP)
+	MOVL $const_kernelData, AX
+	MOVW AX, SS
+	XORL AX, AX
+	MOVW AX, DS
+	MOVW AX, ES
+	MOVL $const_taskSelector, AX
+	LTR  AX
+	RET
+
+TEXT ·loadIDT(SB), NOSPLIT, $16-10
+	MOVQ base+0(FP), AX
+	MOVW limit+8(FP), BX
+	MOVW BX, 6(SP)
+	MOVQ AX, 8(SP)
+	LIDT 6(SP)
+	RET
+
+TEXT ·enableXSAVE(SB), NOSPLIT, $0-4
+	MOVL features+0(FP), AX
+	XORL CX, CX
+	XORL DX, DX
+	XSETBV
+	RET
+
+TEXT ·saveExtended(SB), NOSPLIT, $0-8
+	MOVQ to+0(FP), DI
+	CMPB ·useXSAVE(SB), $0
+	JNE  xsave
+	FXSAVE64 (DI)
+	RET
+xsave:
+	MOVL $const_xsaveFeatures, AX
+	XORL DX, DX
+	XSAVE64 (DI)
+	RET
+
+TEXT ·loadExtended(SB), NOSPLIT, $0-8
+	MOVQ from+0(FP), SI
+	CMPB ·useXSAVE(SB), $0
+	JNE  xrstor
+	FXRSTOR64 (SI)
+	RET
+xrstor:
+	MOVL $const_xsaveFeatures, AX
+	XORL DX, DX
+	XRSTOR64 (SI)
+	RET

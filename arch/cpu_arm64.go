@@ -1,0 +1,38 @@
+package arch
+
+import "github.com/lagom-os/lagom/arch/gic"
+
+// A CPU is one processor's private state. TPIDR_EL1 points at it.
+type CPU struct {
+	current     *Context // where a trap from user mode finds g
+	id          gic.Affinity
+	stopsOthers bool
+}
+
+// Init takes over the calling CPU: from here on it is running c, on stack, and
+// traps reach the Handlers.
+func (cpu *CPU) Init(c *Context, stack *Stack) {
+	c.setStack(stack)
+	cpu.current, cpu.id = c, gic.Affinity(HardwareID())
+	initCPU(cpu)
+}
+
+// setTrapStack has nothing to do: SP_EL1 stays where the return to user mode left it.
+func (cpu *CPU) setTrapStack(top uintptr) {}
+
+// userState is small here, because every trap saves all the vector registers.
+type userState struct{ threadPointer uintptr }
+
+func (u *userState) reset() {}
+func (u *userState) load()  {}
+func (u *userState) save()  { u.threadPointer = threadPointer() }
+
+// HardwareID returns the calling CPU's name in the firmware's tables.
+func HardwareID() uint64
+
+// InstructionSets returns ID_AA64ISAR0_EL1, which lists optional instructions.
+func InstructionSets() uint64
+
+func initCPU(cpu *CPU)
+func threadPointer() uintptr
+func setThreadPointer(address uintptr)

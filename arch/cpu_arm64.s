@@ -1,0 +1,153 @@
+#include "go_asm.h"
+#include "textflag.h"
+#include "barrier_arm64.h"
+
+#define IRQ $2 // in DAIFSet and DAIFClr
+
+TEXT ·DisableInterrupts(SB), NOSPLIT, $0-1
+	MRS  DAIF, R0
+	MSR  IRQ, DAIFSet
+	TST  $const_maskIRQ, R0
+	CSET EQ, R0
+	MOVB R0, ret+0(FP)
+	RET
+
+TEXT ·EnableInterrupts(SB), NOSPLIT, $0
+	MSR IRQ, DAIFClr
+	RET
+
+// A pending interrupt ends WFI even while it is masked.
+TEXT ·Halt(SB), NOSPLIT, $0
+	DSB SY
+	WFI
+	MSR IRQ, DAIFClr
+	ISB SY
+	MSR IRQ, DAIFSet
+	RET
+
+// With the GIC's interface off, nothing ends the WFI, so a host can rest too.
+TEXT ·Freeze(SB), NOSPLIT, $0
+	MSR IRQ, DAIFSet
+	MOVBU ·gicStarted(SB), R0
+	CBZ R0, forever
+	MSR ZR, ICC_IGRPEN1_EL1
+forever:
+	WFI
+	B   forever
+
+TEXT ·pause(SB), NOSPLIT, $0
+	YIELD
+	RET
+
+TEXT ·Current(SB), NOSPLIT, $0-8
+	MOVD g, ret+0(FP)
+	RET
+
+TEXT ·ThisCPU(SB), NOSPLIT, $0-8
+	MRS  TPIDR_EL1, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·FramePointer(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD R29, ret+0(FP)
+	RET
+
+// Go keeps nothing in a register across a call but the frame pointer and g. It
+// saves the caller's frame pointer just below SP, so the pair goes lower still.
+TEXT ·switchStack(SB), NOSPLIT|NOFRAME, $0-16
+	MOVD from+0(FP), R0
+	MOVD to+8(FP), g
+	SUB  $32, RSP, R1
+	STP  (R29, R30), (R1)
+	MOVD R1, Context_sp(R0)
+	MRS  TPIDR_EL1, R2
+	MOVD g, CPU_current(R2)
+	MOVD Context_sp(g), R1
+	LDP  (R1), (R29, R30)
+	ADD  $32, R1
+	MOVD R1, RSP
+	RET
+
+// Init leaves SP at the UserFrame, and a callee may write just above SP.
+TEXT contextEntry<>(SB), NOSPLIT|NOFRAME, $0
+	SUB $16, RSP
+	BL  ·startContext(SB)
+	UNDEF
+
+DATA  ·contextEntryPC(SB)/8, $contextEntry<>(SB)
+GLOBL ·contextEntryPC(SB), RODATA, $8
+
+TEXT ·initCPU(SB), NOSPLIT, $0-8
+	MOVD cpu+0(FP), R0
+	MSR  R0, TPIDR_EL1
+	MOVD CPU_current(R0), g
+	MOVD ·vectorsPC(SB), R0
+	MSR  R0, VBAR_EL1
+	MOVD $(1<<1), R0       // EL0VCTEN: programs may read the virtual counter
+	MSR  R0, CNTKCTL_EL1
+	MSR  ZR, TPIDRRO_EL0
+	ISB  SY
+	RET
+
+TEXT ·HardwareID(SB), NOSPLIT, $0-8
+	MRS  MPIDR_EL1, R0
+	MOVD $0xff00ffffff, R1 // the four levels of affinity
+	AND  R1, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·InstructionSets(SB), NOSPLIT, $0-8
+	MRS  ID_AA64ISAR0_EL1, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·threadPointer(SB), NOSPLIT, $0-8
+	MRS  TPIDR_EL0, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·setThreadPointer(SB), NOSPLIT, $0-8
+	MOVD address+0(FP), R0
+	MSR  R0, TPIDR_EL0
+	RET
+
+// ISB keeps the reading from running ahead of earlier instructions.
+TEXT ·counter(SB), NOSPLIT, $0-8
+	ISB  SY
+	MRS  CNTVCT_EL0, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·counterFrequency(SB), NOSPLIT, $0-8
+	MRS  CNTFRQ_EL0, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+TEXT ·enableTimer(SB), NOSPLIT, $0
+	MOVD $1, R0
+	MSR  R0, CNTV_CTL_EL0
+	RET
+
+// The timer's line must fall before interrupts come back on, hence the ISB.
+TEXT ·setTimerCount(SB), NOSPLIT, $0-8
+	MOVD count+0(FP), R0
+	MSR  R0, CNTV_CVAL_EL0
+	ISB  SY
+	RET
+
+// The firmware may clobber R4 to R17, as any Go function may.
+TEXT ·callFirmware(SB), NOSPLIT, $0-36
+	MOVBU secure+0(FP), R4
+	MOVWU function+4(FP), R0
+	MOVD  a+8(FP), R1
+	MOVD  b+16(FP), R2
+	MOVD  c+24(FP), R3
+	DSB   SY
+	CBNZ  R4, monitor
+	HVC   $0
+	B     done
+monitor:
+	SMC   $0
+done:
+	MOVW  R0, ret+32(FP)
+	RET

@@ -1,0 +1,96 @@
+package arch
+
+import "sync/atomic"
+
+// Interrupts says whether a CPU takes interrupts.
+type Interrupts bool
+
+// The two settings.
+const (
+	Off Interrupts = false
+	On  Interrupts = true
+)
+
+// DisableInterrupts turns interrupts off, and returns how they were.
+func DisableInterrupts() Interrupts
+
+// EnableInterrupts turns interrupts on.
+func EnableInterrupts()
+
+// Restore undoes the DisableInterrupts that returned was.
+func (was Interrupts) Restore() {
+	if was == On {
+		EnableInterrupts()
+	}
+}
+
+// Halt waits for an interrupt and handles it. Interrupts are off before and
+// after, and one that arrives between the caller's last check and the halt
+// still ends it.
+func Halt()
+
+// Freeze stops this CPU for good.
+func Freeze()
+
+// pause tells the CPU, or an emulator, that it is spinning.
+func pause()
+
+var (
+	stopping atomic.Bool
+	stopped  atomic.Int32
+)
+
+// Relax is the body of every spin loop. It also stops a CPU that spins with
+// interrupts off, perhaps on a lock that a panicking CPU holds.
+func Relax() {
+	stopIfAsked()
+	pause()
+}
+
+func stopIfAsked() {
+	if stopping.Load() && !ThisCPU().stopsOthers {
+		stopped.Add(1)
+		Freeze()
+	}
+}
+
+// StopOthers asks every other CPU to freeze at its next interrupt or Relax.
+// If another CPU has asked first, the caller freezes instead.
+func StopOthers() {
+	DisableInterrupts()
+	if stopping.CompareAndSwap(false, true) {
+		ThisCPU().stopsOthers = true
+	}
+	stopIfAsked()
+}
+
+// Stopped returns how many CPUs have obeyed StopOthers.
+func Stopped() int { return int(stopped.Load()) }
+
+// A SpinLock keeps interrupts off while it is held, so its holder is neither
+// preempted nor deadlocked by a handler. Hold one only for bounded work.
+type SpinLock struct {
+	held atomic.Bool
+	was  Interrupts
+}
+
+// Lock turns interrupts off and takes l.
+func (l *SpinLock) Lock() {
+	was := DisableInterrupts()
+	for !l.held.CompareAndSwap(false, true) {
+		for l.held.Load() {
+			Relax()
+		}
+	}
+	l.was = was
+}
+
+// Unlock releases l and puts interrupts back as they were.
+func (l *SpinLock) Unlock() { l.Release().Restore() }
+
+// Release is Unlock for a caller that restores interrupts itself.
+func (l *SpinLock) Release() Interrupts {
+	was := l.was
+	l.held.Store(false)
+	return was
+}

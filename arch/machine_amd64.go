@@ -1,0 +1,111 @@
+package arch
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/lagom-os/lagom/arch/apic"
+	"github.com/lagom-os/lagom/arch/bus"
+	"github.com/lagom-os/lagom/arch/ns16550"
+)
+
+// A Machine is what the firmware says of the devices.
+type Machine struct {
+	LocalAPIC  Phys
+	IOAPIC     Phys // the one that the serial port is wired to
+	SerialLine apic.Line
+	PMTimer    bus.Port
+	PowerOff   [2]PortWrite // those with a Port, in order
+}
+
+// A PortWrite is a word to write, and where.
+type PortWrite struct {
+	Port  bus.Port
+	Value uint16
+}
+
+// Serial is the console's UART, COM1.
+var Serial = ns16550.UART{Base: 0x3f8}
+
+// SerialIRQ is COM1's interrupt on the ISA bus.
+const SerialIRQ = 4
+
+var (
+	localAPIC apic.Local
+	powerOff  [2]PortWrite
+)
+
+var (
+	errX2APIC   = errors.New("the firmware has left the local APIC in x2APIC mode, which Lagom cannot drive")
+	errLargeID  = errors.New("its APIC id needs x2APIC mode")
+	errNoAnswer = errors.New("it did not answer INIT and SIPI")
+)
+
+// Init starts the interrupt controllers and the clock. The boot CPU calls it,
+// and takes the serial port's interrupts.
+func (m *Machine) Init() error {
+	const msrAPICBase, x2APICMode = 0x1b, 1 << 10
+	powerOff = m.PowerOff
+	if readMSR(msrAPICBase)&x2APICMode != 0 {
+		return errX2APIC
+	}
+	apic.MaskLegacy()
+	localAPIC.Base = bus.Register(mapDevice(m.LocalAPIC, PageSize))
+	localAPIC.Init(vectorTimer, vectorSpurious)
+	apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}.Route(m.SerialLine, localAPIC.ID(), vectorSerial)
+	return calibrate(m.PMTimer)
+}
+
+// HardwareID returns the calling CPU's name in the firmware's tables.
+func HardwareID() uint64 { return uint64(localAPIC.ID()) }
+
+// InitInterrupts readies the calling CPU's timer and IPIs, after Machine.Init.
+func (cpu *CPU) InitInterrupts() error {
+	localAPIC.Init(vectorTimer, vectorSpurious)
+	cpu.id = localAPIC.ID()
+	return nil
+}
+
+// StartCPU starts a CPU at entry, real-mode code at the start of a page in the
+// first MiB, and waits until it has arrived (Intel SDM volume 3, section 9.4.4).
+func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func() bool) error {
+	if hardwareID > uint64(apic.MaxID) {
+		return errLargeID
+	}
+	id, page := apic.ID(hardwareID), uint8(entry/PageSize)
+	localAPIC.Reset(id)
+	// Only old CPUs need 10 ms after the reset. The second start is for them;
+	// a CPU that is running ignores it.
+	localAPIC.Start(id, page)
+	if Await(10*time.Millisecond, arrived) {
+		return nil
+	}
+	localAPIC.Start(id, page)
+	if !Await(timeOut, arrived) {
+		return errNoAnswer
+	}
+	return nil
+}
+
+// Interrupt sends cpu an IPI. Interrupts are off.
+func (cpu *CPU) Interrupt() { localAPIC.Interrupt(cpu.id, vectorIPI) }
+
+// SetTimer makes the calling CPU's timer fire once, after delay. A very long
+// delay may be cut short.
+func SetTimer(delay time.Duration) {
+	localAPIC.SetTimer(uint32(min(timerTicks(delay), math.MaxUint32)))
+}
+
+// StopTimer undoes SetTimer.
+func StopTimer() { localAPIC.SetTimer(0) }
+
+// PowerOff enters ACPI's soft-off state. It returns if the machine has none,
+// and may return a moment before the power goes.
+func PowerOff() {
+	for _, w := range powerOff {
+		if w.Port != 0 {
+			bus.Out16(w.Port, w.Value)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package arch
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/lagom-os/lagom/arch/bus"
+	"github.com/lagom-os/lagom/arch/gic"
+	"github.com/lagom-os/lagom/arch/pl011"
+)
+
+// A Machine is what the firmware says of the devices.
+type Machine struct {
+	Distributor    Region
+	Redistributors [4]Region // those with a Size
+	Timer, Serial  gic.ID
+}
+
+// A Region is a device's registers.
+type Region struct {
+	Start Phys
+	Size  uint64
+}
+
+// Serial is the console's UART, once InitSerial has said where it is.
+var Serial pl011.UART
+
+const ipiID gic.ID = 0
+
+var (
+	machine           Machine
+	timerID, serialID gic.ID
+	gicStarted        bool
+)
+
+var (
+	errNoFrequency     = errors.New("the firmware has not set the generic timer's frequency")
+	errDistributor     = errors.New("the GIC's distributor did not come ready")
+	errNoRedistributor = errors.New("the GIC has no redistributor for this CPU")
+	errRedistributor   = errors.New("the GIC's redistributor did not wake")
+	errNoPSCI          = errors.New("the device tree offers no PSCI to start it with")
+	errRefused         = errors.New("the firmware refused PSCI's CPU_ON")
+	errNoAnswer        = errors.New("it did not arrive after PSCI's CPU_ON")
+)
+
+// InitSerial readies the UART at base. It comes before Init so that Init's
+// errors can be shown.
+func InitSerial(base Phys) {
+	Serial.Base = bus.Register(mapDevice(base, PageSize))
+	Serial.Init()
+}
+
+// Init starts the interrupt controller and the clock. The boot CPU calls it,
+// and takes the serial port's interrupts.
+func (m *Machine) Init() error {
+	machine, timerID, serialID = *m, m.Timer, m.Serial
+	hz := counterFrequency()
+	if hz == 0 {
+		return errNoFrequency
+	}
+	startClock(counter(), hz, hz)
+
+	for _, r := range m.Redistributors {
+		mapDevice(r.Start, r.Size)
+	}
+	d := gic.Distributor{Base: bus.Register(mapDevice(m.Distributor.Start, m.Distributor.Size))}
+	d.Init()
+	if !Await(time.Second, func() bool { return d.Ready() }) {
+		return errDistributor
+	}
+	d.Route(m.Serial, gic.Affinity(HardwareID()))
+	return nil
+}
+
+// InitInterrupts readies the calling CPU's timer and IPIs, after Machine.Init.
+func (cpu *CPU) InitInterrupts() error {
+	for _, region := range machine.Redistributors {
+		start := bus.Register(region.Start.Pointer())
+		r, found := gic.FindRedistributor(start, start+bus.Register(region.Size), cpu.id)
+		if !found {
+			continue
+		}
+		r.Wake()
+		if !Await(time.Second, func() bool { return r.Awake() }) {
+			return errRedistributor
+		}
+		StopTimer()
+		enableTimer()
+		r.EnableOnly(ipiID, timerID)
+		gic.InitCPU()
+		gicStarted = true
+		return nil
+	}
+	return errNoRedistributor
+}
+
+// Interrupt sends cpu an IPI. Interrupts are off.
+func (cpu *CPU) Interrupt() { gic.Interrupt(cpu.id, ipiID) }
+
+// SetTimer makes the calling CPU's timer fire after delay, which may be cut
+// short if it is very long. It keeps firing until it is set again or stopped.
+func SetTimer(delay time.Duration) { setTimerCount(counter() + timerTicks(delay)) }
+
+// StopTimer undoes SetTimer.
+func StopTimer() { setTimerCount(math.MaxUint64) }
+
+// PSCI's functions (Arm DEN 0022, chapter 5).
+const (
+	psciCPUOn     = 0xc4000003
+	psciSystemOff = 0x84000008
+)
+
+var psci struct{ present, secure bool }
+
+// UsePSCI says that the firmware answers PSCI calls, by SMC if secure and
+// otherwise by HVC.
+func UsePSCI(secure bool) { psci.present, psci.secure = true, secure }
+
+// StartCPU starts a CPU at entry, with its MMU off, and waits until it has arrived.
+func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func() bool) error {
+	switch {
+	case !psci.present:
+		return errNoPSCI
+	case callFirmware(psci.secure, psciCPUOn, hardwareID, uint64(entry), 0) != 0:
+		return errRefused
+	case !Await(timeOut, arrived):
+		return errNoAnswer
+	}
+	return nil
+}
+
+// PowerOff asks the firmware to turn the machine off. It returns if it cannot.
+func PowerOff() {
+	if psci.present {
+		callFirmware(psci.secure, psciSystemOff, 0, 0, 0)
+	}
+}
+
+func callFirmware(secure bool, function uint32, a, b, c uint64) int32
+func counterFrequency() uint64
+func enableTimer()
+func setTimerCount(count uint64)

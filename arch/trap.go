@@ -1,0 +1,97 @@
+package arch
+
+import "unsafe"
+
+// Handlers are the kernel's entry points. Each is called with interrupts off,
+// on the current task's stack, and must return with them off.
+type Handlers struct {
+	Start     func() // a new Context's first act; it never returns
+	Syscall   func(*Frame)
+	Interrupt func(*Frame, Interrupt)
+	Fault     func(*Frame, Fault)
+}
+
+var handlers Handlers
+
+// SetHandlers must be called before the first CPU.Init.
+func SetHandlers(h Handlers) { handlers = h }
+
+// An Interrupt names the source of one, which has been acknowledged.
+type Interrupt uint8
+
+// The sources.
+const (
+	TimerInterrupt Interrupt = iota
+	IPI
+	SerialInterrupt
+)
+
+func interrupt(f *Frame, source Interrupt) {
+	stopIfAsked()
+	handlers.Interrupt(f, source)
+}
+
+// A Fault is an instruction that could not be carried out.
+type Fault struct {
+	Kind    FaultKind
+	Access  Access  // what a PageFault tried
+	Address uintptr // and where
+}
+
+// A FaultKind is a class of faults that the ports have in common.
+type FaultKind uint8
+
+// The kinds.
+const (
+	PageFault FaultKind = iota
+	ProtectionFault
+	Misaligned
+	IllegalInstruction
+	Breakpoint
+	DivideByZero
+	FloatingPointFault
+	MachineFault // the hardware's or the kernel's, never a program's
+)
+
+func (k FaultKind) String() string {
+	return [...]string{
+		"page fault", "protection fault", "misaligned access", "illegal instruction",
+		"breakpoint", "division by zero", "floating-point fault", "machine fault",
+	}[k]
+}
+
+// EnterUser abandons the kernel stack and resumes the program whose registers
+// are in f, which must be the current Context's UserFrame. Interrupts are off.
+func EnterUser(f *Frame)
+
+// IsUser reports whether size bytes at address lie within a program's part of
+// the address space.
+func IsUser(address, size uintptr) bool { return address <= UserTop && size <= UserTop-address }
+
+// CopyFromUser fills to from the running program's memory, and reports whether
+// it could. With interrupts off, a page that is not yet present is a failure.
+func CopyFromUser(to []byte, from uintptr) bool {
+	return IsUser(from, uintptr(len(to))) && copyUser(unsafe.Pointer(unsafe.SliceData(to)), At(from), len(to))
+}
+
+// CopyToUser is the reverse of CopyFromUser.
+func CopyToUser(to uintptr, from []byte) bool {
+	return IsUser(to, uintptr(len(from))) && copyUser(At(to), unsafe.Pointer(unsafe.SliceData(from)), len(from))
+}
+
+// copyUser moves an aligned 4 or 8 bytes in one access, as a futex needs.
+//
+//go:noescape
+func copyUser(to, from unsafe.Pointer, size int) bool
+
+// Set by the assembly: where copyUser is, and a stand-in that returns false.
+var copyUserPC, copyFailedPC uintptr
+
+// copyUserSize is what the assembly pads copyUser to.
+const copyUserSize = 128
+
+// InUserCopy reports whether f was interrupted in CopyFromUser or CopyToUser.
+func (f *Frame) InUserCopy() bool { return f.PC-copyUserPC < copyUserSize }
+
+// FailUserCopy makes the copy that f is in return false.
+func (f *Frame) FailUserCopy() { f.PC = copyFailedPC }

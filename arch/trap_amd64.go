@@ -1,0 +1,147 @@
+package arch
+
+import "unsafe"
+
+// A Vector is one 128-bit register.
+type Vector [16]byte
+
+// A Frame holds the registers of interrupted code. It includes X0 to X15 even
+// when that code is the kernel's, since the compiler copies through them.
+type Frame struct {
+	x [16]Vector
+	Registers
+	vector, errorCode uint64
+	// What the CPU pushes.
+	PC    uintptr
+	cs    uint64
+	flags uint64
+	SP    uintptr
+	ss    uint64
+}
+
+// Registers are the general ones, in the order of Linux's signal context.
+type Registers struct {
+	R8, R9, R10, R11, R12, R13, R14, R15 uintptr
+	DI, SI, BP, BX, DX, AX, CX           uintptr
+}
+
+const frameRoom = unsafe.Sizeof(Frame{})
+
+func userFrame(pc, sp uintptr) Frame {
+	return Frame{PC: pc, cs: userCode, flags: flagsAlways | flagInterrupts, SP: sp, ss: userData}
+}
+
+// FromUser reports whether f is a program's.
+func (f *Frame) FromUser() bool { return f.cs&3 != 0 }
+
+// Interrupts returns whether the interrupted code had them on.
+func (f *Frame) Interrupts() Interrupts { return f.flags&flagInterrupts != 0 }
+
+// FramePointer returns the interrupted code's.
+func (f *Frame) FramePointer() uintptr { return f.BP }
+
+// Flags returns RFLAGS.
+func (f *Frame) Flags() uint64 { return f.flags }
+
+// SetFlags sets those bits of RFLAGS that a program may.
+func (f *Frame) SetFlags(flags uint64) {
+	f.flags = flagsAlways | flagInterrupts | flags&(flagsArithmetic|flagDirection|flagTrap|flagAlignment)
+}
+
+// Syscall returns a system call's number and arguments.
+func (f *Frame) Syscall() (number uintptr, args [6]uintptr) {
+	return f.AX, [6]uintptr{f.DI, f.SI, f.DX, f.R10, f.R8, f.R9}
+}
+
+// Result returns the register that a system call's result goes in.
+func (f *Frame) Result() *uintptr { return &f.AX }
+
+// Vectors (Intel SDM volume 3, table 6-1), and one that stands for SYSCALL.
+const (
+	vectorDivide       = 0
+	vectorDebug        = 1
+	vectorNMI          = 2
+	vectorBreakpoint   = 3
+	vectorInvalid      = 6
+	vectorDoubleFault  = 8
+	vectorPageFault    = 14
+	vectorX87          = 16
+	vectorAlignment    = 17
+	vectorMachineCheck = 18
+	vectorSIMD         = 19
+
+	vectorTimer    = 32
+	vectorIPI      = 33
+	vectorSerial   = 34
+	vectorSpurious = 47 // its low four bits must be set
+	vectors        = 48
+	vectorSyscall  = vectors
+
+	stubSize = 16
+)
+
+// Set by the assembly.
+var stubsPC, syscallEntryPC uintptr
+
+var idt [vectors][2]uint64
+
+func loadTraps() {
+	// An interrupt gate, which turns interrupts off (SDM volume 3, figure 6-8).
+	const gate, onSpareStack = segmentPresent | 0xe<<40 | kernelCode<<16, 1 << 32
+	for v := range idt {
+		pc := uint64(stubsPC) + uint64(v)*stubSize
+		low := gate | pc&0xffff | pc>>16<<48
+		switch v {
+		case vectorBreakpoint:
+			low |= segmentUser
+		case vectorNMI, vectorDoubleFault:
+			low |= onSpareStack
+		}
+		idt[v] = [2]uint64{low, pc >> 32}
+	}
+	loadIDT(unsafe.Pointer(&idt), uint16(unsafe.Sizeof(idt)-1))
+}
+
+//lint:ignore U1000 called from assembly
+func trap(f *Frame) {
+	switch f.vector {
+	case vectorSyscall:
+		handlers.Syscall(f)
+	case vectorTimer, vectorIPI, vectorSerial:
+		localAPIC.Acknowledge()
+		interrupt(f, TimerInterrupt+Interrupt(f.vector-vectorTimer))
+	case vectorSpurious:
+	default:
+		handlers.Fault(f, f.fault())
+	}
+}
+
+func (f *Frame) fault() Fault {
+	switch f.vector {
+	case vectorPageFault:
+		const wasWrite, wasFetch = 1 << 1, 1 << 4
+		access := Read
+		if f.errorCode&wasWrite != 0 {
+			access = Write
+		} else if f.errorCode&wasFetch != 0 {
+			access = Execute
+		}
+		return Fault{PageFault, access, readCR2()}
+	case vectorDivide:
+		return Fault{Kind: DivideByZero}
+	case vectorDebug, vectorBreakpoint:
+		return Fault{Kind: Breakpoint}
+	case vectorInvalid:
+		return Fault{Kind: IllegalInstruction}
+	case vectorX87, vectorSIMD:
+		return Fault{Kind: FloatingPointFault}
+	case vectorAlignment:
+		return Fault{Kind: Misaligned}
+	case vectorDoubleFault, vectorMachineCheck:
+		return Fault{Kind: MachineFault}
+	}
+	return Fault{Kind: ProtectionFault}
+}
+
+func loadIDT(base unsafe.Pointer, limit uint16)
+func readCR2() uintptr
