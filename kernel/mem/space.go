@@ -1,0 +1,200 @@
+package mem
+
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/arch"
+)
+
+// A Space is one program's memory. Pages are filled on their first use.
+//
+// Its lock is held only for a few pages at a time, and no sleeping lock covers
+// a whole call, so a starved thread cannot hold up its program's page faults.
+// Two calls that race for one range can therefore confuse only the program.
+type Space struct {
+	claim Claim
+	table arch.PageTable
+	cpus  atomic.Uint64 // the rq.CPUSet whose TLBs may hold its pages
+
+	lock   arch.SpinLock
+	layout layout
+}
+
+// An Outcome is how a request to a Space ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	OK        Outcome = iota
+	Unmapped          // no region holds the address
+	Forbidden         // its region does not allow the access
+	Occupied          // the range is in use
+	NoRoom            // no gap is large enough, or there are too many regions
+	NoMemory
+)
+
+// NewSpace returns an empty Space, or nil if memory has run out.
+func NewSpace(claim Claim) *Space {
+	root := newPage(claim)
+	if root == 0 {
+		return nil
+	}
+	s := New[Space](claim)
+	if s == nil {
+		freePage(root)
+		return nil
+	}
+	s.claim, s.table = claim, arch.NewPageTable(root)
+	return s
+}
+
+// Delete frees s and all its pages. No task may be using it.
+func (s *Space) Delete() {
+	s.flushTLBs()
+	s.table.Free(freePage)
+	Delete(s)
+}
+
+// Map adds a region where there is none.
+func (s *Space) Map(region Region) Outcome {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if !s.layout.vacant(region.Range) {
+		return Occupied
+	}
+	return roomIf(s.layout.replace(region.Range, &region))
+}
+
+// MapWithin adds a region of the same size and content, at the highest place
+// in within that is free, and returns where.
+func (s *Space) MapWithin(region Region, within Range) (uintptr, Outcome) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	gap, found := s.layout.highestGap(region.End-region.Start, within)
+	region.ContentAt += gap.Start - region.Start
+	region.Range = gap
+	return gap.Start, roomIf(found && s.layout.replace(gap, &region))
+}
+
+// Remap adds a region in place of whatever is there.
+func (s *Space) Remap(region Region) Outcome {
+	if !s.replace(region.Range, &region) {
+		return NoRoom
+	}
+	s.dropPages(region.Range)
+	return OK
+}
+
+// Unmap removes whatever is in r.
+func (s *Space) Unmap(r Range) Outcome {
+	// Until its pages are gone, r stays reserved, or another thread could be
+	// given the range with them still in it.
+	if outcome := s.Remap(Region{Range: r}); outcome != OK {
+		return outcome
+	}
+	return roomIf(s.replace(r, nil))
+}
+
+// Discard frees the pages in r, so that they start afresh on their next use.
+func (s *Space) Discard(r Range) Outcome {
+	s.dropPages(r)
+	return s.Check(r)
+}
+
+// Check returns Unmapped unless all of r is mapped.
+func (s *Space) Check(r Range) Outcome {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if !s.layout.covers(r) {
+		return Unmapped
+	}
+	return OK
+}
+
+// Protect changes the access to r, all of which must be mapped.
+func (s *Space) Protect(r Range, access arch.Access) Outcome {
+	outcome := s.Check(r)
+	done := Range{r.Start, r.Start}
+	for outcome == OK && done.End < r.End {
+		done.End, outcome = s.protectRegion(Range{done.End, r.End}, access)
+	}
+	for done.Start < done.End {
+		done.Start = s.visitPages(done, func(e *arch.Entry) {
+			if access&arch.Execute != 0 {
+				arch.SyncInstructions(e.Page())
+			}
+			e.SetUser(e.Page(), access)
+		})
+	}
+	s.flushTLBs()
+	return outcome
+}
+
+// protectRegion changes the first region in r, and returns how far that got.
+func (s *Space) protectRegion(r Range, access arch.Access) (uintptr, Outcome) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	found := s.layout.at(r.Start)
+	if found == nil {
+		return r.Start, Unmapped
+	}
+	region := *found
+	region.Range, region.Access = Range{r.Start, min(r.End, found.End)}, access
+	if !s.layout.replace(region.Range, &region) {
+		return r.Start, NoRoom
+	}
+	return region.End, OK
+}
+
+func (s *Space) replace(r Range, with *Region) bool {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.layout.replace(r, with)
+}
+
+func roomIf(ok bool) Outcome {
+	if ok {
+		return OK
+	}
+	return NoRoom
+}
+
+// batch is how many pages are changed in one hold of the lock.
+const batch = 64
+
+// visitPages calls visit, under the lock, for the first few pages present in
+// r. It returns the address to go on from.
+func (s *Space) visitPages(r Range, visit func(*arch.Entry)) (next uintptr) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	entries, next := s.table.Leaves(r.Start, r.End)
+	for i, visited := 0, 0; i < len(entries); i++ {
+		if entries[i] == 0 {
+			continue
+		}
+		if visited++; visited > batch {
+			return r.Start + uintptr(i)*arch.PageSize
+		}
+		visit(&entries[i])
+	}
+	return next
+}
+
+// dropPages frees the pages in r, each only once no TLB can reach it.
+func (s *Space) dropPages(r Range) {
+	for r.Start < r.End {
+		var pages [batch]arch.Phys
+		n := 0
+		r.Start = s.visitPages(r, func(e *arch.Entry) {
+			pages[n] = e.Page()
+			n++
+			e.Clear()
+		})
+		if n > 0 {
+			s.flushTLBs()
+		}
+		for _, p := range pages[:n] {
+			freePage(p)
+		}
+	}
+}
