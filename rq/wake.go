@@ -24,14 +24,13 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	return q.deliver(t, home)
 }
 
-// Place gives the new task t to the least loaded CPU that it may use, and
-// returns that CPU. There must be one online.
-func (s *Scheduler) Place(t *Task) CPU {
+// Place gives the new task t to the least loaded CPU that it may use. There
+// must be one online.
+func (s *Scheduler) Place(t *Task) {
 	home := s.leastLoaded(t.affinity)
 	t.queue.Store(home)
 	home.starting.Add(int64(t.fair.Weight()))
 	t.startWeight = t.fair.Weight()
-	return home.cpu
 }
 
 // Start makes a placed task runnable. In all else it is like Wake.

@@ -186,10 +186,10 @@ const (
 )
 
 // Probe measures how soon a task runs when it is woken from another CPU while
-// spinners share its own. It blocks for about 2 ms a sample, and a second at
-// least if there are spinners. EINVAL: a count out of range. ENODEV: there is
+// spinners share its own. It blocks for about 2 ms a sample, and 1.5 s at
+// least with several spinners. EINVAL: a count out of range. ENODEV: there is
 // one CPU. EBUSY: a probe or self-test is running. EAGAIN: out of ids or
-// memory. ETIMEDOUT: a wake-up took seconds. EINTR: a signal came.
+// memory. ETIMEDOUT: a wake-up took seconds.
 type Probe struct {
 	Spinners      uint32 // in
 	Samples       uint32 // in

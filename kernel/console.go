@@ -1,0 +1,170 @@
+package kernel
+
+import (
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/ring"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// console is the serial port. Output is buffered and sent by interrupt, since a
+// line takes milliseconds on a real one. Package abi describes the frames.
+var console struct {
+	lock     Lock
+	framed   bool
+	buffered bool // interrupts are at work; until then, printing waits
+
+	output ring.Ring
+	stream abi.Stream // the one that the last data belonged to
+	sent   Event
+	input  consoleInput
+	log    ring.Ring
+
+	// What the UART has been told to interrupt on.
+	onInput, onRoom bool
+}
+
+var (
+	outputBuffer [32 << 10]byte
+	inputBuffer  [4 * abi.GrantSize]byte
+	logBuffer    [64 << 10]byte
+)
+
+// MaxPrint is the most bytes that one call to Print may have.
+const MaxPrint = 256
+
+// logRoom is the part of the output buffer that programs leave to the kernel,
+// which cannot always sleep.
+const logRoom = 8 << 10
+
+func initConsole() {
+	console.output, console.input.data, console.log = ring.Over(outputBuffer[:]), ring.Over(inputBuffer[:]), ring.Over(logBuffer[:])
+	console.stream = abi.KernelLog
+}
+
+// UseFrames switches the console from plain text to frames.
+func UseFrames() {
+	console.lock.Lock()
+	console.framed = true
+	queueFrame(abi.FrameHello)
+	transmit()
+	console.lock.Unlock()
+}
+
+func startConsoleInterrupts() {
+	console.lock.Lock()
+	console.buffered = true
+	transmit()
+	console.lock.Unlock()
+}
+
+// Print queues p for output. If the buffer is full it spins, and so loses
+// nothing; a caller that can sleep should AwaitConsole first.
+func Print(stream abi.Stream, p []byte) {
+	console.lock.Lock()
+	if console.framed && stream != console.stream {
+		queueFrame(byte(stream))
+		console.stream = stream
+	}
+	var encoded [2 * MaxPrint]byte
+	n := 0
+	for _, b := range p {
+		if console.framed && b == abi.Escape {
+			encoded[n] = abi.Escape
+			n++
+		} else if !console.framed && b == '\n' {
+			encoded[n] = '\r'
+			n++
+		}
+		encoded[n] = b
+		n++
+	}
+	queue(encoded[:n])
+	transmit()
+	console.lock.Unlock()
+}
+
+func queueFrame(kind byte) { queue([]byte{abi.Escape, kind}) }
+
+// queue adds all of p at once, so that a panic never cuts a frame in two.
+func queue(p []byte) {
+	for console.output.Room() < len(p) {
+		feedUART()
+		arch.Relax()
+	}
+	console.output.Write(p)
+}
+
+func feedUART() {
+	var next [32]byte
+	n, _ := console.output.Peek(next[:], 0)
+	console.output.Drop(arch.Serial.Send(next[:n]))
+}
+
+// transmit sees to it that the buffer gets sent, and that input is heard.
+func transmit() {
+	if !console.buffered {
+		for console.output.Len() > 0 {
+			feedUART()
+		}
+		return
+	}
+	if !console.onRoom && console.output.Len() > 0 {
+		feedUART()
+	}
+	if input, room := wantedInterrupts(); input != console.onInput || room != console.onRoom {
+		setInterrupts(input, room)
+	}
+}
+
+func wantedInterrupts() (input, room bool) {
+	return console.framed || console.input.data.Room() > 0, console.output.Len() > 0
+}
+
+func setInterrupts(input, room bool) {
+	console.onInput, console.onRoom = input, room
+	arch.Serial.InterruptOn(input, room)
+}
+
+// serveConsole is the UART's interrupt handler.
+func serveConsole() {
+	console.lock.Lock()
+	arrived, interrupt := console.input.receive()
+	feedUART()
+	setInterrupts(wantedInterrupts())
+	left := console.output.Len()
+	console.lock.Unlock()
+
+	// Writers wake when there is much room, not for every few bytes.
+	if left < len(outputBuffer)/4 {
+		console.sent.Signal()
+	}
+	if l := console.input.listener; l != nil && arrived {
+		l.Input()
+	}
+	if l := console.input.listener; l != nil && interrupt {
+		l.Interrupt()
+	}
+}
+
+func outputWaiting() int {
+	console.lock.Lock()
+	defer console.lock.Unlock()
+	return console.output.Len()
+}
+
+var (
+	writeWait = Reason{"console", abi.Sleeping}
+	flushWait = Reason{"console", abi.Uninterruptible}
+)
+
+// AwaitConsole sleeps until there is room to Print.
+func AwaitConsole() Outcome {
+	return console.sent.Await(&writeWait, rq.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
+}
+
+// FlushConsole sleeps until all output has gone, or until the given time. A
+// measurement calls it first, so that the UART does not disturb it.
+func FlushConsole(until rq.Time) {
+	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 })
+}

@@ -1,0 +1,121 @@
+package kernel
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/text"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A cpu is the kernel's state for one processor.
+type cpu struct {
+	hardware arch.CPU // first, for thisCPU
+	id       rq.CPU
+	queue    rq.Queue
+	mmu      mem.MMU
+	idle     Task
+
+	// Its own, with interrupts off.
+	timer  rq.Time // what the timer is set for
+	exited *Task   // one whose stack it has just left for good
+
+	stalls atomic.Uint64
+	errand atomic.Pointer[Errand]
+}
+
+var (
+	scheduler rq.Scheduler
+	cpus      [rq.MaxCPUs]cpu
+)
+
+// BootCPU is the one that the firmware started. It serves the console.
+const BootCPU rq.CPU = 0
+
+// thisCPU is meaningful only while interrupts are off.
+func thisCPU() *cpu { return (*cpu)(unsafe.Pointer(arch.ThisCPU())) }
+
+// Now returns the time since boot.
+func Now() rq.Time { return rq.Time(arch.Uptime()) }
+
+// Online returns the CPUs that are running.
+func Online() rq.CPUSet { return scheduler.Online() }
+
+// TakeCPU is each CPU's first act. The code that calls it, running on stack
+// with interrupts off, becomes the idle task of the CPU with that number.
+func TakeCPU(id rq.CPU, stack *arch.Stack) {
+	if id == BootCPU {
+		scheduler.Clock, scheduler.Relax = Now, arch.Relax
+		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault})
+		initConsole()
+		keepPanicHandlers()
+	}
+	c := &cpus[id]
+	c.id, c.timer = id, rq.Never
+	text.Append(c.idle.name[:0], "idle/%d", id)
+	c.hardware.Init(&c.idle.context, stack)
+}
+
+// StartScheduling brings the calling CPU online and turns its interrupts on.
+// The machine's clock must be running.
+func StartScheduling() {
+	c := thisCPU()
+	if err := c.hardware.InitInterrupts(); err != nil {
+		Fatalf("cpu%d: %s", c.id, err.Error())
+	}
+	c.mmu.Init(c.id, &c.hardware)
+	c.idle.reserveID(0)
+	scheduler.Add(&c.queue, c.id, &c.idle.sched)
+	c.idle.publish()
+	if c.id == BootCPU {
+		startConsoleInterrupts()
+	}
+	arch.EnableInterrupts()
+}
+
+// An Errand is work for an idle task.
+type Errand struct{ Do func() }
+
+var idleWait = Reason{"idle", abi.Idle}
+
+// Idle is the rest of an idle task's life: it sleeps, which halts the CPU
+// whenever nothing else is ready, and runs errands.
+func Idle() {
+	c := thisCPU() // an idle task never moves
+	for {
+		c.idle.Await(&idleWait, rq.Never, func() bool { return c.errand.Load() != nil })
+		c.errand.Load().Do()
+		c.errand.Store(nil)
+		errandDone.Signal()
+	}
+}
+
+var (
+	errandDone Event
+	errandWait = Reason{"errand", abi.Uninterruptible}
+)
+
+// RunOn has a CPU's idle task run e, and waits until it has.
+func (e *Errand) RunOn(id rq.CPU) {
+	c := &cpus[id]
+	errandDone.Await(&errandWait, rq.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
+	c.idle.Wake()
+	errandDone.Await(&errandWait, rq.Never, func() bool { return c.errand.Load() != e })
+}
+
+// StallTime is how late a timer interrupt must be to count as a stall. The
+// kernel never keeps interrupts off so long, so a hypervisor or the firmware
+// has taken the CPU away.
+const StallTime = 5 * time.Millisecond
+
+// Stalls returns the number of stalls so far, on all CPUs.
+func Stalls() (n uint64) {
+	for id := range Online().All() {
+		n += cpus[id].stalls.Load()
+	}
+	return n
+}

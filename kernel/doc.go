@@ -1,0 +1,13 @@
+// Package kernel turns the run queues' decisions into running tasks. It has the
+// tasks, the switch between them, waiting and waking, the console, and panic.
+//
+// The kernel is preemptible: a task runs with interrupts on unless it holds a
+// spin lock, and it never sleeps holding one. Locks nest only in this order:
+//
+//	the task table
+//	kernel/linux: processes, a program's descriptors, epoll, one file, a futex bucket
+//	the console
+//	an Event
+//	an address space, then the page allocator
+//	one run queue
+package kernel

@@ -1,0 +1,108 @@
+package kernel
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// DescribeSystem fills s.
+func DescribeSystem(s *abi.System) {
+	tasks.lock.Lock()
+	s.Tasks = uint32(tasks.count)
+	tasks.lock.Unlock()
+	s.Uptime, s.CPUs, s.SleepRule = arch.Uptime(), uint32(Online().Len()), scheduler.SleepRule()
+	s.TotalMemory, s.FreeMemory = mem.Usage()
+}
+
+// SetSleepRule sets the rule on every CPU, and returns the old one.
+func SetSleepRule(rule abi.SleepRule) abi.SleepRule {
+	defer arch.DisableInterrupts().Restore()
+	return scheduler.SetSleepRule(rule)
+}
+
+// ReadCPU fills r from the queue of a CPU that is online.
+func ReadCPU(id rq.CPU, r *rq.Reading) {
+	defer arch.DisableInterrupts().Restore()
+	cpus[id].queue.Read(r)
+}
+
+// Describe fills d.
+func (t *Task) Describe(d *abi.Task) {
+	s := t.Status()
+	*d = abi.Task{
+		ID: t.id, Program: t.pid, Name: t.name, State: abi.Runnable,
+		Uptime: time.Duration(s.At), Started: time.Duration(t.started),
+		Nice: s.Attributes.Nice, Slice: s.Attributes.Slice,
+		CPU: s.CPU, Affinity: s.Affinity & Online(), Counters: s.Counters,
+	}
+	switch s.RunState {
+	case rq.Sleeping:
+		reason := t.waitsIn.Load()
+		d.State, d.WaitsIn = reason.State, abi.NameOf(reason.Name)
+	case rq.Dead:
+		d.State = abi.Ended
+	}
+}
+
+// ListTasks fills the next batch of l.
+func ListTasks(l *abi.Tasks) {
+	for l.Count = 0; int(l.Count) < len(l.Batch); l.Count++ {
+		id := withNextTask(l.After, func(t *Task) { t.Describe(&l.Batch[l.Count]) })
+		if id == 0 {
+			return
+		}
+		l.After = id
+	}
+}
+
+const queueBatch = len(abi.Queue{}.Batch)
+
+// ListQueue fills the next batch of l, whose CPU must be online.
+func ListQueue(l *abi.Queue) {
+	// An empty batch ends the list, so go on if all the candidates fell asleep.
+	for l.Count = 0; l.Count == 0 && l.After < abi.MaxTaskID; {
+		var candidates [queueBatch]abi.TaskID
+		for n := 0; n < len(candidates); {
+			l.After = withNextTask(l.After, func(t *Task) {
+				if t.sched.CPU() == l.CPU && t.sched.RunState() != rq.Sleeping {
+					candidates[n] = t.id
+					n++
+				}
+			})
+			if l.After == 0 {
+				l.After = abi.MaxTaskID
+				break
+			}
+		}
+		describeReady(l, &candidates)
+	}
+}
+
+// describeReady adds to l those of the candidates that are ready on its CPU.
+func describeReady(l *abi.Queue, candidates *[queueBatch]abi.TaskID) {
+	tasks.lock.Lock()
+	defer tasks.lock.Unlock()
+	var found [queueBatch]*rq.Task
+	n := 0
+	for _, id := range candidates {
+		if t := lookUp(id); t != nil {
+			found[n] = &t.sched
+			n++
+		}
+	}
+	var standings [queueBatch]rq.Standing
+	cpus[l.CPU].queue.Standings(found[:n], standings[:n])
+	for i, s := range standings[:n] {
+		if t := taskOf(found[i]); s.Ready {
+			l.Batch[l.Count] = abi.QueueEntry{
+				ID: t.id, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: s.Weight,
+				Eligible: s.Eligible, Running: s.Running, Lag: s.Lag, Deadline: time.Duration(s.Deadline),
+			}
+			l.Count++
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package kernel
+
+import (
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A Spinner is load: a task that never sleeps, until it is Interrupted.
+type Spinner struct{ Task }
+
+// Spin starts a Spinner, and reports whether there was an id and memory for it.
+func Spin(request *abi.Spin) bool {
+	s := mem.New[Spinner](mem.Ordinary)
+	if s == nil {
+		return false
+	}
+	if !s.Init(&Spec{Name: abi.NameOf("spin"), Body: s, Attributes: rq.Attributes{Nice: request.Nice}, Affinity: request.Affinity}) {
+		mem.Delete(s)
+		return false
+	}
+	request.ID, request.CPU = s.ID(), s.CPU()
+	s.Start()
+	return true
+}
+
+// Run implements Body.
+func (s *Spinner) Run() {
+	for !s.Interrupted() {
+	}
+}
+
+// Release implements Body.
+func (s *Spinner) Release() { mem.Delete(s) }

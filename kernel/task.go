@@ -1,0 +1,151 @@
+package kernel
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/list"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A Task is a thread: a kernel stack, and a place in a run queue. Its owner
+// embeds it in a struct of its own, the Body, and so supplies its memory.
+type Task struct {
+	context arch.Context // first, for Current
+	sched   rq.Task
+
+	// Fixed before it starts.
+	id      abi.TaskID
+	pid     abi.TaskID
+	name    abi.Name
+	started rq.Time
+	body    Body
+	program Program
+
+	// Written by the task itself.
+	space   *mem.Space
+	waitsIn atomic.Pointer[Reason]
+
+	interrupted atomic.Bool
+	eventLink   list.Link[Task] // guarded by the lock of the Event that it waits for
+}
+
+// A Body is what a task does.
+type Body interface {
+	// Run is the task's life. When it returns, the task is unlisted and exits.
+	Run()
+	// Release is called, with interrupts off, once the task has exited and the
+	// kernel has done with it. It must not wake anything.
+	Release()
+}
+
+// Current returns the running task.
+func Current() *Task { return (*Task)(unsafe.Pointer(arch.Current())) }
+
+func taskOf(t *rq.Task) *Task {
+	return (*Task)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(Task{}.sched))))
+}
+
+// A Spec describes a new task.
+type Spec struct {
+	Name       abi.Name
+	Body       Body
+	Attributes rq.Attributes
+	Affinity   rq.CPUSet
+	Claim      mem.Claim // on memory for its stack
+	WatchLag   bool      // see rq.Task.WatchLag
+
+	// For a thread of a program.
+	Program Program
+	Space   *mem.Space
+	PID     abi.TaskID // 0 if it is the first thread
+	ID      abi.TaskID // 0 for any that is free
+}
+
+// Init gives t a stack, an id and the least loaded CPU of its Affinity, which
+// must hold one that is online. It reports whether it could. Start must follow.
+func (t *Task) Init(spec *Spec) bool {
+	stack := mem.New[arch.Stack](spec.Claim)
+	if stack == nil {
+		return false
+	}
+	if !t.reserveID(spec.ID) {
+		mem.Delete(stack)
+		return false
+	}
+	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
+	if t.program != nil && t.pid == 0 {
+		t.pid = t.id
+	}
+	t.context.Init(stack)
+	t.sched.Init(spec.Attributes, spec.Affinity)
+	if spec.WatchLag {
+		t.sched.WatchLag()
+	}
+	scheduler.Place(&t.sched)
+	return true
+}
+
+// Start lists t and makes it runnable. By the time it returns, t may have exited.
+func (t *Task) Start() {
+	t.publish()
+	was := arch.DisableInterrupts()
+	interrupt(thisCPU().queue.Start(&t.sched))
+	restoreInterrupts(was)
+}
+
+func startTask() {
+	thisCPU().finishSwitch()
+	arch.EnableInterrupts()
+	t := Current()
+	t.body.Run()
+	t.Unlist()
+	t.Exit()
+}
+
+// Exit ends t, the caller. It stays in the task table until someone Unlists it.
+func (t *Task) Exit() {
+	c := enterScheduler()
+	c.exited = t
+	c.dispatch(c.queue.Exit())
+	panic("a dead task ran")
+}
+
+// ID returns t's id.
+func (t *Task) ID() abi.TaskID { return t.id }
+
+// CPU returns where t runs, or last ran.
+func (t *Task) CPU() rq.CPU { return t.sched.CPU() }
+
+// Name returns t's name.
+func (t *Task) Name() *abi.Name { return &t.name }
+
+// Body returns what t was started with, or nil if it is an idle task.
+func (t *Task) Body() Body { return t.body }
+
+// Context returns t's registers and stack.
+func (t *Task) Context() *arch.Context { return &t.context }
+
+// LeaveSpace lets go of the address space of t, the caller, for good.
+func (t *Task) LeaveSpace() {
+	was := arch.DisableInterrupts()
+	t.space = nil
+	thisCPU().mmu.Use(nil)
+	was.Restore()
+}
+
+// Status returns the scheduler's view of t.
+func (t *Task) Status() rq.Status {
+	defer arch.DisableInterrupts().Restore()
+	return t.sched.Status()
+}
+
+// Configure lets change edit t's attributes, which take effect at once.
+func (t *Task) Configure(change func(*rq.Attributes)) {
+	was := arch.DisableInterrupts()
+	interrupt(t.sched.Configure(change))
+	was.Restore()
+}

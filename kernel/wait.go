@@ -1,0 +1,97 @@
+package kernel
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A Reason is what a task waits in, as ps shows it. Only a wait in the state
+// abi.Sleeping is cut short by Interrupt.
+type Reason struct {
+	Name  string
+	State abi.State
+}
+
+// An Outcome is how a wait ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Ready Outcome = iota
+	TimedOut
+	Interrupted
+)
+
+// Await puts t, the caller, to sleep until ready returns true or the given
+// time. Whoever makes the condition true must then Wake t. The condition must
+// be atomic, or guarded by a lock: see rq.RunState.
+func (t *Task) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
+	for {
+		t.sched.PrepareToSleep()
+		var outcome Outcome
+		switch {
+		case ready():
+			outcome = Ready
+		case reason.State == abi.Sleeping && t.Interrupted():
+			outcome = Interrupted
+		case until != rq.Never && Now() >= until:
+			outcome = TimedOut
+		default:
+			t.waitsIn.Store(reason)
+			t.sleep(until)
+			continue
+		}
+		t.sched.StayAwake()
+		return outcome
+	}
+}
+
+func (t *Task) sleep(until rq.Time) {
+	c := enterScheduler()
+	c.dispatch(c.queue.Sleep(until))
+	// Only an idle task gets here while it is asleep: nothing is ready, and the
+	// CPU is borrowing its stack. The interrupt handlers make the decisions.
+	for t == &c.idle && t.sched.RunState() != rq.Queued {
+		arch.Halt()
+	}
+	arch.EnableInterrupts()
+}
+
+var pauseWait = Reason{"pause", abi.Uninterruptible}
+
+// Sleep puts the caller to sleep for d.
+func Sleep(d time.Duration) {
+	Current().Await(&pauseWait, Now().Add(d), func() bool { return false })
+}
+
+// Wake makes t check again what it is waiting for. It may be called from an
+// interrupt handler. The caller must know that t cannot be released meanwhile,
+// usually by holding a lock that t takes before it exits.
+func (t *Task) Wake() {
+	was := arch.DisableInterrupts()
+	interrupt(thisCPU().queue.Wake(&t.sched))
+	restoreInterrupts(was)
+}
+
+// Interrupt asks for t's attention: it ends an interruptible wait, and brings
+// t out of user mode. The request stands until t calls ClearInterrupt.
+func (t *Task) Interrupt() {
+	was := arch.DisableInterrupts()
+	c := thisCPU()
+	t.interrupted.Store(true)
+	others := c.queue.Wake(&t.sched)
+	if t.sched.RunState() == rq.Queued {
+		others |= rq.Only(t.sched.CPU()) &^ rq.Only(c.id)
+	}
+	interrupt(others)
+	restoreInterrupts(was)
+}
+
+// Interrupted reports whether t's attention is wanted.
+func (t *Task) Interrupted() bool { return t.interrupted.Load() }
+
+// ClearInterrupt says that t, the caller, is about to see what is wanted.
+func (t *Task) ClearInterrupt() { t.interrupted.Store(false) }
