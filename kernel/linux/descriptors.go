@@ -1,0 +1,114 @@
+//go:build linux
+
+package linux
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/kernel"
+)
+
+// maxFiles is the most descriptors that a program may have.
+const maxFiles = 1024
+
+// descriptors is a program's table of open files. Each entry holds its file.
+type descriptors struct {
+	lock  kernel.Lock
+	files [maxFiles]*file
+	// There is no exec, so this is only kept to be read back.
+	closeOnExec [maxFiles]bool
+}
+
+func validFD(fd int) bool { return 0 <= fd && fd < maxFiles }
+
+// get returns a descriptor's file, held, or nil.
+func (d *descriptors) get(fd int) *file {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	if !validFD(fd) || d.files[fd] == nil {
+		return nil
+	}
+	d.files[fd].hold()
+	return d.files[fd]
+}
+
+// add gives f the lowest free descriptor from lowest on. It takes over the
+// caller's hold on f, even if it fails.
+func (d *descriptors) add(f *file, lowest int, closeOnExec bool) (uintptr, errno) {
+	d.lock.Lock()
+	for fd := lowest; fd < maxFiles; fd++ {
+		if d.files[fd] == nil {
+			d.files[fd], d.closeOnExec[fd] = f, closeOnExec
+			d.lock.Unlock()
+			return uintptr(fd), 0
+		}
+	}
+	d.lock.Unlock()
+	f.drop()
+	return 0, unix.EMFILE
+}
+
+// replace makes a valid descriptor refer to f, or to nothing if f is nil, and
+// reports whether it was open.
+func (d *descriptors) replace(fd int, f *file, closeOnExec bool) bool {
+	d.lock.Lock()
+	old := d.files[fd]
+	d.files[fd], d.closeOnExec[fd] = f, closeOnExec
+	d.lock.Unlock()
+	if old != nil {
+		old.drop()
+	}
+	return old != nil
+}
+
+// withFile calls use with a descriptor's file.
+func (t *thread) withFile(fd int, use func(*file) (uintptr, errno)) (uintptr, errno) {
+	f := t.process.files.get(fd)
+	if f == nil {
+		return 0, unix.EBADF
+	}
+	defer f.drop()
+	return use(f)
+}
+
+// close(fd) closes a descriptor.
+func (t *thread) close(a args) (uintptr, errno) {
+	if fd := a.int(0); !validFD(fd) || !t.process.files.replace(fd, nil, false) {
+		return 0, unix.EBADF
+	}
+	return 0, 0
+}
+
+// fcntl(fd, command, argument) duplicates a descriptor, or gets or sets
+// FD_CLOEXEC or O_NONBLOCK.
+func (t *thread) fcntl(a args) (uintptr, errno) {
+	fd, command, argument, d := a.int(0), a.int(1), a.int(2), &t.process.files
+	return t.withFile(fd, func(f *file) (uintptr, errno) {
+		switch command {
+		case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
+			if !validFD(argument) {
+				return 0, unix.EINVAL
+			}
+			f.hold()
+			return d.add(f, argument, command == unix.F_DUPFD_CLOEXEC)
+		case unix.F_GETFD:
+			return flagIf[uintptr](d.closeOnExec[fd], unix.FD_CLOEXEC), 0
+		case unix.F_SETFD:
+			d.closeOnExec[fd] = argument&unix.FD_CLOEXEC != 0
+			return 0, 0
+		case unix.F_GETFL:
+			return uintptr(f.access) | flagIf[uintptr](f.nonblock.Load(), unix.O_NONBLOCK), 0
+		case unix.F_SETFL:
+			f.nonblock.Store(argument&unix.O_NONBLOCK != 0)
+			return 0, 0
+		}
+		return 0, unix.EINVAL
+	})
+}
+
+func flagIf[F ~uintptr | ~uint32 | ~uint8](set bool, flag F) F {
+	if set {
+		return flag
+	}
+	return 0
+}

@@ -1,0 +1,148 @@
+//go:build linux
+
+package linux
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/list"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/text"
+)
+
+// processLock guards every program's threads and signals. None of that is on
+// the path of a wake-up, so one lock does.
+var processLock kernel.Lock
+
+// A process is a running program.
+type process struct {
+	// Fixed before it starts.
+	pid   abi.TaskID
+	name  abi.Name
+	first *thread
+	space *mem.Space
+	claim mem.Claim
+
+	files descriptors
+
+	// Guarded by processLock.
+	threads list.List[thread]
+	actions [maxSignal]signalAction
+	pending pendingSignals // those for any thread
+	exiting bool
+	status  waitStatus // once it is exiting
+	stopped bool
+	// The last three have changed, and not every thread has been told. The
+	// sender tells one, which tells the rest: that is unbounded work, and the
+	// sender may be an interrupt handler.
+	news bool
+}
+
+// A waitStatus says how a program ended, as wait4 reports it.
+type waitStatus uint32
+
+func exited(code uintptr) waitStatus { return waitStatus(code&0xff) << 8 }
+
+func killedBy(s signal) waitStatus { return waitStatus(s) }
+
+// shellStatus returns the status that a shell would give.
+func (s waitStatus) shellStatus() uint8 {
+	if s&0x7f != 0 {
+		return 128 + uint8(s&0x7f)
+	}
+	return uint8(s >> 8)
+}
+
+// beginExit has every thread of p die, unless that has begun. processLock is held.
+func (p *process) beginExit(status waitStatus) {
+	if !p.exiting {
+		p.exiting, p.status = true, status
+		p.announce()
+	}
+}
+
+// announce has every thread look at p's state. processLock is held.
+func (p *process) announce() {
+	p.news = true
+	p.passOnNews()
+}
+
+// passOnNews makes sure that some thread will act on p's news and its pending
+// signals. processLock is held.
+func (p *process) passOnNews() {
+	if t := p.threads.First(); t != nil && p.news {
+		t.Interrupt()
+	}
+	wanted := p.pending.set
+	for t := range p.threads.All() {
+		if wanted == 0 {
+			break
+		}
+		if wanted&^t.blocked != 0 {
+			t.Interrupt()
+			wanted &= t.blocked
+		}
+	}
+}
+
+// interruptAll interrupts every thread. It turns the list like a wheel, so that
+// it can let go of the lock between one thread and the next.
+func (p *process) interruptAll(threads int) {
+	for range threads {
+		processLock.Lock()
+		t := p.threads.First() // there is always the caller
+		p.threads.Remove(&t.link)
+		p.threads.Append(t, &t.link)
+		t.Interrupt()
+		processLock.Unlock()
+	}
+}
+
+// end is called by p's last thread.
+func (p *process) end() {
+	kernel.PowerOff(p.status.shellStatus())
+}
+
+// abort ends t's program with a message on its behalf.
+func (t *thread) abort(s signal, format string, detail ...any) {
+	p := t.process
+	processLock.Lock()
+	first := !p.exiting
+	p.beginExit(killedBy(s))
+	t.Interrupt()
+	processLock.Unlock()
+	if first {
+		var why [kernel.MaxPrint / 2]byte
+		kernel.Reportf(abi.Stderr, "lagom: %s (pid %d) was ended: %s", p.name.Bytes(), p.pid, text.Append(why[:0], format, detail...))
+	}
+}
+
+// exit_group(status) ends the program.
+func (t *thread) exitGroup(a args) (uintptr, errno) {
+	processLock.Lock()
+	t.process.beginExit(exited(a[0]))
+	t.Interrupt()
+	processLock.Unlock()
+	return 0, 0
+}
+
+// getpid() returns the program's id.
+func (t *thread) getpid(args) (uintptr, errno) { return uintptr(t.process.pid), 0 }
+
+// prlimit64(pid, resource, new, old) reads the caller's limits, which are fixed.
+func (t *thread) prlimit(a args) (uintptr, errno) {
+	limit := uint64(unix.RLIM_INFINITY)
+	switch resource := a.int(1); {
+	case resource < 0 || resource > unix.RLIMIT_RTTIME:
+		return 0, unix.EINVAL
+	case a[2] != 0, a.int(0) != 0 && a.int(0) != int(t.process.pid):
+		return 0, unix.EPERM
+	case resource == unix.RLIMIT_NOFILE:
+		limit = maxFiles
+	case resource == unix.RLIMIT_STACK:
+		limit = stackSize
+	}
+	return 0, storeOptional(a[3], &unix.Rlimit{Cur: limit, Max: limit})
+}

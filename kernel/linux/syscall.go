@@ -1,0 +1,84 @@
+//go:build linux
+
+// Package linux runs programs: it is the slice of Linux's system-call interface
+// that Go needs, and Lagom's one private call.
+//
+// A call never reports success for something that it did not do, and a
+// program's pointers are never trusted. x/sys supplies constants and struct
+// layouts only.
+package linux
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+type errno = unix.Errno
+
+// errRestart is the result of a wait that a signal's handler cut short. The
+// call is made again afterwards if the handler has SA_RESTART, and is EINTR if not.
+const errRestart errno = 512
+
+// args are a call's arguments. Each handler's comment names them.
+type args [6]uintptr
+
+// int returns an argument that is a C int, whose register's top half is junk.
+func (a *args) int(i int) int { return int(int32(a[i])) }
+
+type handler func(t *thread, a args) (uintptr, errno)
+
+// Syscall implements kernel.Program.
+func (t *thread) Syscall(f *arch.Frame) {
+	number, a := f.Syscall()
+	var result uintptr
+	var err errno
+	switch {
+	case number < uintptr(len(calls)) && calls[number] != nil:
+		result, err = calls[number](t, a)
+	case number == abi.Syscall:
+		err = t.private(abi.Op(a[0]), buffer{a[1], a[2]})
+	default:
+		err = t.unknown(number)
+	}
+	switch err {
+	case 0:
+		*f.Result() = result
+	case errRestart:
+		f.PC -= syscallSize
+		t.restarting = true
+	default:
+		*f.Result() = -uintptr(err)
+	}
+}
+
+// reported has a bit for each unknown call that the log has named. The last
+// stands for all numbers past the rest.
+var reported [8]atomic.Uint64
+
+func (t *thread) unknown(number uintptr) errno {
+	index := min(number, uintptr(len(reported))*64-1)
+	if bit := uint64(1) << (index % 64); reported[index/64].Or(bit)&bit == 0 {
+		kernel.Logf("%s: system call %d (%s) is not supported", t.Name().Bytes(), number, callName(number))
+	}
+	return unix.ENOSYS
+}
+
+// callName finds a name in callNames, where each is followed by a space.
+func callName(number uintptr) string {
+	start := 0
+	for i := range len(callNames) {
+		if callNames[i] != ' ' {
+			continue
+		}
+		if number == 0 && i > start {
+			return callNames[start:i]
+		}
+		number, start = number-1, i+1
+	}
+	return "unknown"
+}
