@@ -1,0 +1,83 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/arch/gic"
+	"github.com/lagom-os/lagom/boot/fdt"
+	"github.com/lagom-os/lagom/boot/firmware"
+	"github.com/lagom-os/lagom/boot/layout"
+)
+
+const port = "arm64"
+
+// For the entry code.
+const (
+	mappedAtEntry = layout.MaxKernel
+	tableEntry    = arch.BootTableEntry
+	blockEntry    = arch.BootBlockEntry
+	mair          = arch.MAIR
+	tcr           = arch.TCR
+	sctlrOff      = arch.SCTLROff
+	sctlr         = arch.SCTLR
+)
+
+// bootTables holds the entry code's five page tables, at the first page boundary
+// in it: two that map the image where it lies, and three that map it at its base.
+//
+//lint:ignore U1000 the entry code's
+var bootTables [6 * pageSize]byte
+
+// otherEntryPC is set by the assembly.
+var otherEntryPC uintptr
+
+var tree fdt.Machine
+
+// discover reads the device tree. If there is none, there is no known UART to
+// say so on either.
+func discover(handOver arch.Phys) {
+	const headerSize = 8
+	arch.MapMemory(handOver, headerSize)
+	size, err := fdt.Size(handOver.Bytes(headerSize))
+	must(err)
+	arch.MapMemory(handOver, uint64(size))
+	err = fdt.Parse(handOver.Bytes(size), &tree)
+
+	if tree.UART.Base != 0 {
+		arch.InitSerial(arch.Phys(tree.UART.Base))
+	}
+	if tree.PSCI != fdt.NoPSCI {
+		arch.UsePSCI(tree.PSCI == fdt.SMC)
+	}
+	readBootLine(tree.BootLine)
+	must(err)
+
+	found.memory, found.cpus = tree.Usable, tree.CPUs
+	reserve(handOver, uint64(size))
+	d := &found.devices
+	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), gic.ID(tree.TimerIRQ), gic.ID(tree.UART.IRQ)
+	for i, r := range tree.GICRedistributors.All() {
+		if i < len(d.Redistributors) {
+			d.Redistributors[i] = regionOf(r)
+		}
+	}
+}
+
+func regionOf(r firmware.Range) arch.Region {
+	return arch.Region{Start: arch.Phys(r.Start), Size: r.End - r.Start}
+}
+
+// secondaryEntry returns where the other CPUs are to start.
+func secondaryEntry() arch.Phys { return arch.ImagePhys(otherEntryPC) }
+
+// A starting CPU's own stack is not in the entry code's tables, so it borrows
+// this one to leave them.
+//
+//lint:ignore U1000 the entry code's
+var borrowedStack [borrowedSize]byte
+
+const borrowedSize = 512
+
+//lint:ignore U1000 called from assembly
+func adoptKernelTable() { arch.AdoptKernelTable() }

@@ -1,0 +1,7 @@
+//go:build linux && !drills
+
+package main
+
+const hasDrills = false
+
+func drill(string) {}

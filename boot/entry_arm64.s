@@ -1,0 +1,173 @@
+//go:build linux
+
+#include "go_asm.h"
+#include "textflag.h"
+
+#define SY $15
+
+// The five tables in bootTables.
+#define LOW_ROOT  (0*const_pageSize)
+#define LOW_GIB   (1*const_pageSize)
+#define HIGH_ROOT (2*const_pageSize)
+#define HIGH_GIB  (3*const_pageSize)
+#define HIGH_2MIB (4*const_pageSize)
+#define TABLES    5
+
+// Where the image's base falls in a table.
+#define INDEX(shift) (((const_imageBase&((1<<48)-1))>>shift)&511)
+
+// Until the MMU is on, the address of a symbol is its physical one, since it is
+// computed from the PC. These registers last until Go is called.
+#define handOver R19
+#define loadedAt R20
+#define tables   R21
+
+// A loader of Linux Images enters here at EL1 or EL2, with the MMU off, the image
+// cleaned from the caches, and the device tree's address in R0.
+TEXT ·start(SB), NOSPLIT|NOFRAME, $-8
+	MOVD R0, handOver
+	BL   prepare<>(SB)
+
+	// Map the GiB that the image starts in, and the one that it ends in, as they lie.
+	UBFX $39, loadedAt, $9, R0
+	ADD  $(LOW_GIB+const_tableEntry), tables, R1
+	MOVD R1, (tables)(R0<<3)
+	ADD  $LOW_GIB, tables, R2
+	MOVD loadedAt, R0
+	BL   mapGiB<>(SB)
+	ADD  $(const_mappedAtEntry-1), loadedAt, R0
+	BL   mapGiB<>(SB)
+
+	// Map the image at its base.
+	ADD  $(HIGH_GIB+const_tableEntry), tables, R1
+	MOVD R1, (HIGH_ROOT+8*INDEX(39))(tables)
+	ADD  $(HIGH_2MIB+const_tableEntry), tables, R1
+	MOVD R1, (HIGH_GIB+8*INDEX(30))(tables)
+	ADD  $(HIGH_2MIB+8*INDEX(21)), tables, R2
+	ADD  $const_blockEntry, loadedAt, R1
+	MOVD $(const_mappedAtEntry>>21), R3
+block:
+	MOVD.P R1, 8(R2)
+	ADD  $(2<<20), R1
+	SUB  $1, R3
+	CBNZ R3, block
+
+	// Those stores went past the caches, which the MMU will look in first.
+	DSB  SY
+	MOVD tables, R0
+	ADD  $(TABLES*const_pageSize), tables, R1
+line:
+	DC   IVAC, R0
+	ADD  $16, R0 // the shortest line that the architecture allows
+	CMP  R1, R0
+	BLO  line
+	DSB  SY
+
+	BL   enableMMU<>(SB)
+	MOVD ZR, R29
+	MOVD $·bootStack+(const_stackSize-32)(SB), R0
+	MOVD R0, RSP
+	STP  (handOver, loadedAt), 8(RSP)
+	BL   ·bootFirst(SB)
+	UNDEF
+
+// mapGiB maps the GiB that holds address R0, in the table at R2.
+TEXT mapGiB<>(SB), NOSPLIT|NOFRAME, $0
+	UBFX $30, R0, $9, R1
+	AND  $~((1<<30)-1), R0
+	ADD  $const_blockEntry, R0
+	MOVD R0, (R2)(R1<<3)
+	RET
+
+// PSCI starts the other CPUs here. They read nothing that has been written
+// through a cache until their own is on.
+TEXT otherEntry<>(SB), NOSPLIT|NOFRAME, $-8
+	BL   prepare<>(SB)
+	BL   enableMMU<>(SB)
+	MOVD ZR, R29
+	MOVD $·borrowedStack+(const_borrowedSize-16)(SB), R0
+	MOVD R0, RSP
+	BL   ·adoptKernelTable(SB)
+	MOVD ·starting+launch_stack(SB), R0
+	ADD  $(const_stackSize-16), R0
+	MOVD R0, RSP
+	BL   ·bootOther(SB)
+	UNDEF
+
+// prepare brings a CPU to EL1 in a known state, and sets loadedAt and tables.
+TEXT prepare<>(SB), NOSPLIT|NOFRAME, $0
+	MSR  $15, DAIFSet
+	MOVD $·bootTables(SB), tables
+	MOVD ·otherEntryPC(SB), R0
+	MOVD $otherEntry<>(SB), loadedAt
+	SUB  R0, loadedAt
+	MOVD $const_imageBase, R0
+	ADD  R0, loadedAt
+	ADD  $(const_pageSize-1), tables
+	AND  $-const_pageSize, tables
+
+	MOVD $const_sctlrOff, R0
+	MSR  R0, SCTLR_EL1
+	MOVD $(3<<20), R0 // FPEN: vector registers do not trap
+	MSR  R0, CPACR_EL1
+	MSR  $1, SPSel
+	ISB  SY
+	MRS  CurrentEL, R0
+	CMP  $(2<<2), R0
+	BEQ  hypervisor
+	RET
+
+hypervisor:
+	MOVD $(1<<31), R0
+	WORD $0xd51c1100 // MSR R0, HCR_EL2: EL1 is 64-bit, and nothing traps
+	MOVD $0x33ff, R0
+	WORD $0xd51c1140 // MSR R0, CPTR_EL2: nor do the vector registers
+	MOVD $3, R0
+	WORD $0xd51ce100 // MSR R0, CNTHCTL_EL2: nor the timers
+	WORD $0xd51ce07f // MSR ZR, CNTVOFF_EL2: all CPUs read the same count
+	MRS  MPIDR_EL1, R0
+	WORD $0xd51c00a0 // MSR R0, VMPIDR_EL2
+	MRS  ID_AA64PFR0_EL1, R0
+	TST  $(15<<24), R0 // is there a GICv3?
+	BEQ  drop
+	MOVD $0xf, R0
+	WORD $0xd51cc9a0 // MSR R0, ICC_SRE_EL2: EL1 may use its system registers
+drop:
+	MOVD $0x3c5, R0
+	WORD $0xd51c4000 // MSR R0, SPSR_EL2: EL1, on its own stack, all masked
+	WORD $0xd51c403e // MSR R30, ELR_EL2
+	ERET
+
+// enableMMU turns on the MMU and the caches, and returns to its caller's linked
+// address, with a g.
+TEXT enableMMU<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD $const_mair, R0
+	MSR  R0, MAIR_EL1
+	MRS  ID_AA64MMFR0_EL1, R1
+	AND  $7, R1 // PARange, of which the tables can use 48 bits, or 5
+	CMP  $5, R1
+	BLS  2(PC)
+	MOVD $5, R1
+	MOVD $const_tcr, R0
+	ORR  R1<<32, R0
+	MSR  R0, TCR_EL1
+	MSR  tables, TTBR0_EL1
+	ADD  $HIGH_ROOT, tables, R0
+	MSR  R0, TTBR1_EL1
+	ISB  SY
+	TLBI VMALLE1
+	WORD $0xd508751f // IC IALLU
+	DSB  SY
+	MOVD $const_sctlr, R0
+	MSR  R0, SCTLR_EL1
+	ISB  SY
+
+	MOVD $const_imageBase, R0
+	SUB  loadedAt, R0
+	MOVD $·noLimit(SB), g
+	ADD  R0, g
+	ADD  R0, R30
+	RET
+
+DATA  ·otherEntryPC(SB)/8, $otherEntry<>(SB)
+GLOBL ·otherEntryPC(SB), RODATA, $8

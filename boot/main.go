@@ -1,0 +1,153 @@
+//go:build linux
+
+// Boot is the kernel's main package. It takes the machine from the firmware,
+// brings the kernel's parts up in order, and starts the first program.
+//
+// It is linked by package image and entered at start, in assembly. The Go
+// runtime never runs, and so neither does main.
+package main
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/boot/firmware"
+	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/linux"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/selftest"
+)
+
+func main() {}
+
+// For the entry code.
+const (
+	imageBase = layout.Base
+	pageSize  = arch.PageSize
+	stackSize = arch.StackSize
+)
+
+var (
+	// bootStack is the boot CPU's. The linker aligns large variables well enough.
+	bootStack arch.Stack
+	// noLimit stands in for g until a CPU has a Context: its stack limit is 0.
+	//lint:ignore U1000 the entry code's
+	noLimit [4]uintptr
+)
+
+// findings are what each port's discover learns from the firmware.
+type findings struct {
+	memory  firmware.Ranges // free RAM, the image's included
+	cpus    firmware.CPUs
+	devices arch.Machine
+}
+
+var found findings
+
+// bootFirst is where the boot CPU enters Go. The loader has left its tables at
+// handOver, and the image at loadedAt.
+//
+//lint:ignore U1000 called from assembly
+func bootFirst(handOver, loadedAt arch.Phys) {
+	kernel.TakeCPU(kernel.BootCPU, &bootStack)
+	header := (*layout.Header)(arch.At(layout.Base + layout.HeaderOffset))
+	arch.InitPaging(arch.Image{
+		Base: layout.Base, Phys: loadedAt,
+		TextEnd: uintptr(header.TextEnd), ReadOnlyEnd: uintptr(header.ReadOnlyEnd), Size: uintptr(header.Size),
+	})
+	kernel.Symbols = section(header.Symbols)
+
+	discover(handOver)
+	must(found.devices.Init())
+	reserve(loadedAt, header.Size)
+	addMemory()
+	kernel.StartScheduling()
+	kernel.SetSleepRule(options.sleepRule)
+	startCPUs()
+
+	total, _ := mem.Usage()
+	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
+		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
+	drill(options.drill)
+	selftest.AtBoot(wantsTest)
+
+	linux.Start(&linux.Boot{
+		Command: section(header.Command),
+		Archive: section(header.Archive),
+		Lab:     linux.Lab{Probe: selftest.Probe, SelfTest: selftest.Serve},
+	})
+	kernel.Idle()
+}
+
+func section(s layout.Section) []byte {
+	return unsafe.Slice((*byte)(arch.At(layout.Base+uintptr(s.Offset))), s.Size)
+}
+
+func must(err error) {
+	if err != nil {
+		kernel.Fatalf("cannot boot: %s", err.Error())
+	}
+}
+
+// reserve keeps a stretch of RAM from the allocator.
+func reserve(start arch.Phys, size uint64) {
+	if !found.memory.Remove(firmware.Range{Start: uint64(start), End: uint64(start) + size}) {
+		kernel.Fatalf("cannot boot: the firmware's memory map has too many pieces")
+	}
+}
+
+// leastMemory is what the self-tests and the shell need, beside the image.
+const leastMemory = 16 << 20
+
+func addMemory() {
+	for _, r := range found.memory.All() {
+		arch.MapMemory(arch.Phys(r.Start), r.End-r.Start)
+		mem.Add(arch.Phys(r.Start), arch.Phys(r.End))
+	}
+	if total, _ := mem.Usage(); total < leastMemory {
+		kernel.Fatalf("too little memory: %d MiB is free beside the image, and Lagom needs %d MiB", total>>20, leastMemory>>20)
+	}
+}
+
+// A launch is what a starting CPU needs. They start one at a time.
+type launch struct {
+	stack   *arch.Stack
+	id      rq.CPU
+	arrived atomic.Bool
+}
+
+var starting launch
+
+// startTimeOut is generous, since an emulated CPU may have to wait for the host.
+const startTimeOut = 5 * time.Second
+
+func startCPUs() {
+	entry := secondaryEntry()
+	for _, hardwareID := range found.cpus.IDs[:found.cpus.Count] {
+		id := rq.CPU(kernel.Online().Len())
+		if hardwareID == arch.HardwareID() || id == rq.MaxCPUs {
+			continue
+		}
+		starting.stack, starting.id = mem.New[arch.Stack](mem.Vital), id
+		starting.arrived.Store(false)
+		was := arch.DisableInterrupts()
+		if err := arch.StartCPU(hardwareID, entry, startTimeOut, func() bool { return starting.arrived.Load() }); err != nil {
+			kernel.Fatalf("cannot start cpu%d (hardware id %x): %s", id, hardwareID, err.Error())
+		}
+		was.Restore()
+	}
+}
+
+// bootOther is where each of the other CPUs enters Go.
+//
+//lint:ignore U1000 called from assembly
+func bootOther() {
+	kernel.TakeCPU(starting.id, starting.stack)
+	kernel.StartScheduling()
+	starting.arrived.Store(true)
+	kernel.Idle()
+}

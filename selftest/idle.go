@@ -1,0 +1,68 @@
+package selftest
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// testIdleWake checks that a halted CPU wakes promptly, and only when asked.
+func testIdleWake(t *T) {
+	cpu, ok := t.idleCPU()
+	if !ok {
+		return
+	}
+	var before, after rq.Reading
+	kernel.ReadCPU(cpu, &before)
+	t.timed(func() { t.checkWakeUp(cpu, 0, 500*time.Microsecond, "halted") })
+	kernel.ReadCPU(cpu, &after)
+
+	if n := after.Counters.TimerInterrupts - before.Counters.TimerInterrupts; n > 0 {
+		t.failf("cpu%d took %d timer interrupts in %v with nothing to time", cpu, n, after.At.Since(before.At))
+	} else if !t.failed() {
+		t.logf("no timer interrupts on cpu%d in %v", cpu, after.At.Since(before.At))
+	}
+}
+
+// checkWakeUp fails unless the median wake-up beside so many spinners is under limit.
+func (t *T) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, setting string) {
+	t.withCrew(func(c *crew) {
+		r := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}
+		switch arrived := c.measure(&r, 0); {
+		case c.short:
+		case !arrived:
+			t.failf("%s: a task woken on cpu%d had not run after %v", setting, cpu, answerTimeOut)
+		case r.P50 >= limit:
+			t.failf("%s: the median wake-up on cpu%d took %v, with lag %v; want under %v", setting, cpu, r.P50, r.Lag, limit)
+		default:
+			t.logf("%s: wake-up p50 %v, p99 %v", setting, r.P50, r.P99)
+		}
+	})
+}
+
+// testIdleTakesTurns checks that the idle task, which is running this, gets the
+// CPU back from a task that never sleeps.
+func testIdleTakesTurns(t *T) {
+	const nap, limit = time.Millisecond, 50 * time.Millisecond
+	t.timed(func() {
+		t.withCrew(func(c *crew) {
+			c.hire("yielder", kernel.BootCPU, 0, yieldForAWhile)
+			start := kernel.Now()
+			kernel.Sleep(nap)
+			if took := kernel.Now().Since(start); took > limit {
+				t.failf("beside a yielder, the boot slept %v and was back after %v; want within %v", nap, took, limit)
+			} else {
+				t.logf("beside a yielder, the boot slept %v and was back after %v", nap, took)
+			}
+		})
+	})
+}
+
+// yieldForAWhile gives up in the end, so that a starved boot can say so.
+func yieldForAWhile(w *worker) {
+	for end := kernel.Now().Add(time.Second / 2); !w.crew.over.Load() && kernel.Now() < end; {
+		kernel.Yield()
+	}
+}

@@ -1,0 +1,96 @@
+package selftest
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A tokenRing is the first workers of a crew, passing a token round.
+type tokenRing struct {
+	size     int
+	passes   atomic.Int64 // the token is with worker passes % size; -1 before the start
+	timeOuts atomic.Int64
+}
+
+const (
+	stormPasses = 3000
+	stormTime   = 3 * time.Second // on a crowded host, two laps in this time will do
+	stormStall  = 2 * time.Second
+)
+
+// testWakeStorm checks that no wake-up is lost, with each pass of the token
+// going to another CPU, and racing that CPU's decisions and time-outs.
+func testWakeStorm(t *T) {
+	cpus := kernel.Online().Len()
+	if cpus < 2 {
+		t.skipf("it needs two CPUs")
+		return
+	}
+	t.withCrew(func(c *crew) {
+		ring := &c.ring
+		ring.size = 2 * cpus
+		ring.passes.Store(-1)
+		for i := range ring.size {
+			c.hire("storm", rq.CPU(i%cpus), 0, passToken)
+		}
+		for cpu := 1; cpu < cpus; cpu++ {
+			c.hire("yielder", rq.CPU(cpu), 0, yield)
+		}
+		if !c.short {
+			t.watchStorm(c)
+		}
+	})
+}
+
+func (t *T) watchStorm(c *crew) {
+	ring, start := &c.ring, kernel.Now()
+	ring.passes.Store(0)
+	c.workers[0].called.Signal()
+
+	for passes, lastPass := 0, start; ; {
+		kernel.Sleep(5 * time.Millisecond)
+		now := kernel.Now()
+		if seen := int(ring.passes.Load()); seen > passes {
+			passes, lastPass = seen, now
+		}
+		// A run that is cut short must end on a pass, or it could hide a loss.
+		switch {
+		case passes >= stormPasses, lastPass.Since(start) > stormTime && passes >= 2*ring.size:
+			t.logf("%d passes among %d tasks on %d CPUs, racing %d time-outs", passes, ring.size, ring.size/2, int(ring.timeOuts.Load()))
+			return
+		case now.Since(lastPass) > stormStall:
+			receiver := c.workers[passes%ring.size]
+			status := receiver.Status()
+			t.failf("no pass for %v after %d: %s has the token, and is %s on cpu%d",
+				stormStall, passes, receiver.Name().Bytes(), status.RunState.String(), status.CPU)
+			return
+		}
+	}
+}
+
+func passToken(w *worker) {
+	c, ring := w.crew, &w.crew.ring
+	mine := func() bool { return ring.passes.Load()%int64(ring.size) == int64(w.index) }
+	choices, lap := random(1+w.index), time.Millisecond
+	for {
+		start := kernel.Now()
+		switch choices.below(3) {
+		case 0: // a time-out about when the token is due
+			if w.await(start.Add(choices.below(2*lap)), mine) == kernel.TimedOut {
+				ring.timeOuts.Add(1)
+			}
+		case 1: // one too late to cover for a lost wake-up
+			w.await(start.Add(10*stormStall), mine)
+		}
+		w.await(rq.Never, mine)
+		if c.over.Load() {
+			return
+		}
+		lap = min(kernel.Now().Since(start), stormStall) + 1
+		ring.passes.Add(1)
+		c.workers[(w.index+1)%ring.size].called.Signal()
+	}
+}
