@@ -21,8 +21,9 @@ type cpu struct {
 	idle     Task
 
 	// Its own, with interrupts off.
-	timer  rq.Time // what the timer is set for
-	exited *Task   // one whose stack it has just left for good
+	timer       rq.Time // what the timer is set for
+	mustForward bool    // as the last decision said
+	exited      *Task   // one whose stack it has just left for good
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]

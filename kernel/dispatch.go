@@ -13,18 +13,25 @@ import (
 func (c *cpu) dispatch(d rq.Decision) {
 	c.setTimer(d.Timer)
 	from, to := Current(), taskOf(d.Next)
-	if from == to {
-		return
+	if d.Alarm {
+		to.interrupted.Store(true)
 	}
-	if c.mmu.Use(to.space) {
-		c.queue.CountSpaceSwitch()
+	c.mustForward = d.Forward
+	if from != to {
+		if c.mmu.Use(to.space) {
+			c.queue.CountSpaceSwitch()
+		}
+		c.hardware.Switch(&from.context, &to.context)
+		c = thisCPU()
 	}
-	c.hardware.Switch(&from.context, &to.context)
-	thisCPU().finishSwitch()
+	c.finishSwitch()
 }
 
 // finishSwitch does what had to wait until the previous task was off its stack.
 func (c *cpu) finishSwitch() {
+	if c.mustForward {
+		interrupt(c.queue.Forward())
+	}
 	if t := c.exited; t != nil {
 		c.exited = nil
 		mem.Delete(t.context.Stack())

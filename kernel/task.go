@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
@@ -147,5 +148,21 @@ func (t *Task) Status() rq.Status {
 func (t *Task) Configure(change func(*rq.Attributes)) {
 	was := arch.DisableInterrupts()
 	interrupt(t.sched.Configure(change))
+	was.Restore()
+}
+
+// SetAffinity sets the CPUs that t may use, of which one must be online. If t is
+// running on another, it leaves as soon as that CPU takes the interrupt.
+func (t *Task) SetAffinity(allowed rq.CPUSet) {
+	was := arch.DisableInterrupts()
+	interrupt(t.sched.SetAffinity(allowed))
+	was.Restore()
+}
+
+// SetAlarm has t Interrupted once its time on the CPU reaches onCPU, or cancels
+// that if it is 0.
+func (t *Task) SetAlarm(onCPU time.Duration) {
+	was := arch.DisableInterrupts()
+	interrupt(t.sched.SetAlarm(onCPU))
 	was.Restore()
 }

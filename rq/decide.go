@@ -9,6 +9,10 @@ type Decision struct {
 	Next *Task
 	// Timer is when to call Queue.Timer, or Never.
 	Timer Time
+	// Alarm says that Next has run for as long as its SetAlarm asked.
+	Alarm bool
+	// Forward says to call Queue.Forward after the switch.
+	Forward bool
 }
 
 // maxTimeOuts bounds the sleepers that one decision wakes, and so the time
@@ -85,18 +89,27 @@ func (q *Queue) decide(interrupted *Task) Decision {
 	q.admitDue()
 	if q.mustPick || q.now >= q.pickAt || wasHalting {
 		previous, wasReady := q.current, !q.halting()
+		if wasReady && !previous.affinity.Has(q.cpu) {
+			q.evict(previous)
+		}
 		newTurn := q.pick()
 		q.countedTo = max(q.scheduler.Clock(), q.now)
 		q.countSwitch(previous, wasHalting)
 		if newTurn {
 			q.countTurn()
 		}
-		if newTurn && wasReady {
+		if wasReady && q.fair.Current() != &previous.fair {
 			q.countPreemption(previous, interrupted != nil)
 		}
 		q.mustPick, q.sliceEnded = false, false
 	}
-	d := Decision{q.current, min(q.sleepers.firstDue(), q.pickAt)}
+	t := q.current
+	d := Decision{Next: t, Timer: min(q.sleepers.firstDue(), q.pickAt), Forward: q.leaving != nil}
+	if left := t.alarm - t.counters.OnCPU; t.alarm != 0 && left > 0 {
+		d.Timer = min(d.Timer, q.now.Add(left))
+	} else if t.alarm != 0 {
+		t.alarm, d.Alarm = 0, true
+	}
 	q.unlock()
 	return d
 }
@@ -114,10 +127,14 @@ func (q *Queue) admitDue() {
 	}
 }
 
-// admit makes a task that was claimed ready.
+// admit makes ready a task that has been claimed or moved.
 func (q *Queue) admit(t *Task) {
 	t.state.change(Waking, Queued)
-	t.preempted = false
+	t.waiting, t.preempted = true, t.preempted && t.arrival == eevdf.Moved
+	if !t.affinity.Has(q.cpu) {
+		q.sendAway(t)
+		return
+	}
 	q.fair.Join(&t.fair, t.arrival)
 	if t.watched {
 		t.wokeWith = q.fair.Lag(&t.fair)
@@ -173,6 +190,7 @@ func (q *Queue) countSwitch(previous *Task, wasHalting bool) {
 // countTurn ends the current task's wait.
 func (q *Queue) countTurn() {
 	t := q.current
+	t.waiting = false
 	t.counters.Turns++
 	t.counters.Waiting += q.now.Since(t.readyAt)
 	if wait := q.countedTo.Since(t.readyAt); t.preempted {
@@ -185,11 +203,12 @@ func (q *Queue) countTurn() {
 // countPreemption begins the wait of t, which has lost the CPU while ready.
 func (q *Queue) countPreemption(t *Task, interrupted bool) {
 	t.counters.Involuntary++
-	t.readyAt, t.preempted = q.now, true
+	t.readyAt, t.waiting, t.preempted = q.now, true, true
 	switch {
-	case interrupted && q.sliceEnded:
+	case !interrupted || !t.fair.Queued():
+	case q.sliceEnded:
 		q.counters.SlicePreemptions++
-	case interrupted:
+	default:
 		q.counters.WakePreemptions++
 	}
 }

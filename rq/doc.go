@@ -10,7 +10,7 @@
 //	idle slot   the task whose stack the CPU halts on
 //
 // Every function must be called with interrupts off. The methods that return a
-// Decision, and Queue.Wake, belong to the queue's own CPU; the rest may be
+// Decision, and Wake, Start and Forward, belong to the queue's own CPU; the rest may be
 // called from anywhere.
 //
 // Each queue has one spin lock. Nothing is ever locked while it is held, not

@@ -21,13 +21,14 @@ type Queue struct {
 	// Shared with every CPU, without the lock.
 	woken    atomic.Pointer[Task] // the top of the wake stack
 	load     atomic.Uint64        // the ready tasks' weight, as of the last decision
-	starting atomic.Int64         // the weight of new tasks on the wake stack
+	arriving atomic.Int64         // the weight of the new and moved tasks on their way
 	_        cacheLine
 
 	// Guarded by locked.
 	locked     atomic.Bool
 	fair       eevdf.Queue
 	sleepers   sleepQueue
+	leaving    *Task // a stack of those that may not stay, for Forward
 	current    *Task // whose stack the CPU is on; the idle task's while it halts
 	now        Time  // the current task is charged up to here
 	countedTo  Time  // and the CPU's time is counted up to here

@@ -50,7 +50,7 @@ func (s *Scheduler) leastLoaded(allowed CPUSet) *Queue {
 	least, last := uint64(math.MaxUint64), CPU(s.lastPlaced.Load())
 	for cpu := range (allowed & s.Online()).All() {
 		q := s.queues[cpu]
-		load := uint64(q.starting.Load()) + q.load.Load()
+		load := uint64(q.arriving.Load()) + q.load.Load()
 		if load < least || load == least && best.cpu <= last && cpu > last {
 			best, least = q, load
 		}

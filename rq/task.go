@@ -31,17 +31,19 @@ type Task struct {
 	attributes Attributes
 	affinity   CPUSet
 	sleep      sleepEntry
-	preempted  bool // it waits because it lost the CPU, not because it woke
+	waiting    bool // it has been ready since readyAt
+	preempted  bool // because it lost the CPU, not because it woke
+	alarm      time.Duration
 	watched    bool // keep wokeWith up to date
 	wokeWith   time.Duration
 	counters   TaskCounters
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
-	arrival     eevdf.Arrival
-	readyAt     Time
-	nextWoken   *Task
-	startWeight eevdf.Weight // what Place added to its queue's load
+	arrival   eevdf.Arrival
+	readyAt   Time
+	nextWoken *Task
+	expected  eevdf.Weight // what it adds to its queue's arriving
 
 	state atomicState
 	queue atomic.Pointer[Queue] // changes only under the old queue's lock
@@ -87,6 +89,18 @@ func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet) {
 	return interrupt
 }
 
+// SetAlarm asks for a Decision with Alarm set once t's time on the CPU reaches
+// onCPU; 0 cancels that. It returns the CPUs to interrupt, as Configure does.
+func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
+	q := t.lockQueue()
+	if t.alarm != onCPU && t == q.current {
+		interrupt = Only(q.cpu)
+	}
+	t.alarm = onCPU
+	q.unlock()
+	return interrupt
+}
+
 // WatchLag makes Status report the lag that t wakes with, which costs each
 // wake-up a division. Call it before t starts.
 func (t *Task) WatchLag() { t.watched = true }
@@ -96,6 +110,7 @@ type Status struct {
 	At         Time
 	CPU        CPU
 	RunState   RunState
+	Running    bool
 	Attributes Attributes
 	Affinity   CPUSet
 	Counters   TaskCounters
@@ -106,8 +121,8 @@ type Status struct {
 // turn or the wait that is under way.
 func (t *Task) Status() Status {
 	q := t.lockQueue()
-	s := Status{q.now, q.cpu, t.state.load(), t.attributes, t.affinity, t.counters, t.wokeWith}
-	if t.fair.Queued() && t != q.current {
+	s := Status{q.now, q.cpu, t.state.load(), t == q.current && !q.halting(), t.attributes, t.affinity, t.counters, t.wokeWith}
+	if t.waiting {
 		s.Counters.Waiting += q.now.Since(t.readyAt)
 	}
 	q.unlock()

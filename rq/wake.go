@@ -26,11 +26,14 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 
 // Place gives the new task t to the least loaded CPU that it may use. There
 // must be one online.
-func (s *Scheduler) Place(t *Task) {
-	home := s.leastLoaded(t.affinity)
-	t.queue.Store(home)
-	home.starting.Add(int64(t.fair.Weight()))
-	t.startWeight = t.fair.Weight()
+func (s *Scheduler) Place(t *Task) { s.leastLoaded(t.affinity).expect(t) }
+
+// expect makes q the queue of t, which is about to be delivered. Its weight
+// counts at once, or a burst of tasks would all find q the least loaded.
+func (q *Queue) expect(t *Task) {
+	t.expected = t.fair.Weight()
+	q.arriving.Add(int64(t.expected))
+	t.queue.Store(q)
 }
 
 // Start makes a placed task runnable. In all else it is like Wake.
@@ -68,15 +71,18 @@ func (q *Queue) admitWoken() {
 	for t := q.woken.Swap(nil); t != nil; {
 		t.nextWoken, oldest, t = oldest, t, t.nextWoken
 	}
-	for t := oldest; t != nil; t = t.nextWoken {
+	for oldest != nil {
+		t := oldest
+		oldest = t.nextWoken
 		if t.sleep.queued() {
 			q.sleepers.remove(t)
 		}
 		q.admit(t)
-		if t.arrival == eevdf.New {
+		if t.expected != 0 {
 			// In this order, so that the weight is never missing from both.
 			q.load.Store(uint64(q.fair.TotalWeight()))
-			q.starting.Add(-int64(t.startWeight))
+			q.arriving.Add(-int64(t.expected))
+			t.expected = 0
 		}
 	}
 }
