@@ -82,6 +82,12 @@ TEXT ·cpuid(SB), NOSPLIT, $0-24
 	MOVL DX, d+20(FP)
 	RET
 
+TEXT ·rdrand(SB), NOSPLIT, $0-9
+	RDRANDQ AX
+	SETCS   ok+8(FP)
+	MOVQ    AX, bits+0(FP)
+	RET
+
 TEXT ·readMSR(SB), NOSPLIT, $0-16
 	MOVL register+0(FP), CX
 	RDMSR

@@ -101,6 +101,13 @@ TEXT ·InstructionSets(SB), NOSPLIT, $0-8
 	MOVD R0, ret+0(FP)
 	RET
 
+TEXT ·rndr(SB), NOSPLIT, $0-9
+	MRS  RNDR, R0
+	CSET NE, R1
+	MOVD R0, bits+0(FP)
+	MOVB R1, ok+8(FP)
+	RET
+
 TEXT ·threadPointer(SB), NOSPLIT, $0-8
 	MRS  TPIDR_EL0, R0
 	MOVD R0, ret+0(FP)

@@ -1,14 +1,14 @@
 // Package arch is what the kernel needs from a machine. The ports, amd64 and
 // arm64, differ by file suffix, and each supplies:
 //
-//	CPUs        CPU.Init, CPU.Start, CPU.Interrupt, Relax, Halt, Freeze
+//	CPUs        CPU.Init, StartCPU, CPU.Interrupt, Relax, Halt, Freeze
 //	interrupts  DisableInterrupts, EnableInterrupts
 //	traps       Frame, and the calls to Handlers; EnterUser
 //	tasks       Current, Switch, FramePointer, and the user's extra registers
 //	the MMU     the bits of an Entry, PageTable.Activate, SyncInstructions
 //	user memory the one routine whose faults are survivable, behind CopyUser
-//	time        a counter and its frequency, and CPU.SetTimer
-//	devices     Serial, PowerOff, and an Init that takes the firmware's findings
+//	time        a counter and its frequency, SetTimer, StopTimer
+//	devices     Machine, from the firmware's findings; Serial, HardwareRandom, PowerOff
 //
 // Both use the same address map, four levels of 4 KiB pages:
 //

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagom-os/lagom/arch/apic"
 	"github.com/lagom-os/lagom/arch/bus"
+	"github.com/lagom-os/lagom/arch/cmos"
 	"github.com/lagom-os/lagom/arch/ns16550"
 )
 
@@ -16,6 +17,7 @@ type Machine struct {
 	IOAPIC     Phys // the one that the serial port is wired to
 	SerialLine apic.Line
 	PMTimer    bus.Port
+	Century    uint8        // the RTC's register for it, or 0
 	PowerOff   [2]PortWrite // those with a Port, in order
 }
 
@@ -99,6 +101,27 @@ func SetTimer(delay time.Duration) {
 
 // StopTimer undoes SetTimer.
 func StopTimer() { localAPIC.SetTimer(0) }
+
+// ReadRTC returns the seconds since 1970, if the real-time clock knows.
+func (m *Machine) ReadRTC() (seconds int64, ok bool) {
+	ok = Await(time.Second/10, func() bool {
+		seconds, ok = cmos.Read(m.Century)
+		return ok
+	})
+	return seconds, ok
+}
+
+// HardwareRandom returns random bits from the CPU, if it has a source.
+func HardwareRandom() (bits uint64, ok bool) {
+	const hasRDRAND, tries = 1 << 30, 10 // as Intel's guide to it advises
+	_, _, features, _ := cpuid(1)
+	for i := 0; i < tries && !ok && features&hasRDRAND != 0; i++ {
+		bits, ok = rdrand()
+	}
+	return bits, ok
+}
+
+func rdrand() (bits uint64, ok bool)
 
 // PowerOff enters ACPI's soft-off state. It returns if the machine has none,
 // and may return a moment before the power goes.

@@ -15,6 +15,7 @@ type Machine struct {
 	Distributor    Region
 	Redistributors [4]Region // those with a Size
 	Timer, Serial  gic.ID
+	RTC            Phys // a PL031, or 0
 }
 
 // A Region is a device's registers.
@@ -64,6 +65,9 @@ func (m *Machine) Init() error {
 	for _, r := range m.Redistributors {
 		mapDevice(r.Start, r.Size)
 	}
+	if m.RTC != 0 {
+		mapDevice(m.RTC, PageSize)
+	}
 	d := gic.Distributor{Base: bus.Register(mapDevice(m.Distributor.Start, m.Distributor.Size))}
 	d.Init()
 	if !Await(time.Second, func() bool { return d.Ready() }) {
@@ -105,6 +109,24 @@ func SetTimer(delay time.Duration) { setTimerCount(counter() + timerTicks(delay)
 // StopTimer undoes SetTimer.
 func StopTimer() { setTimerCount(math.MaxUint64) }
 
+// ReadRTC returns the seconds since 1970, if there is a real-time clock. They
+// are the whole of a PL031's first register.
+func (m *Machine) ReadRTC() (seconds int64, ok bool) {
+	if m.RTC == 0 {
+		return 0, false
+	}
+	return int64(bus.Register(m.RTC.Pointer()).Read()), true
+}
+
+// HardwareRandom returns random bits from the CPU, if it has a source.
+func HardwareRandom() (bits uint64, ok bool) {
+	const rndrField, tries = 60, 10
+	for i := 0; i < tries && !ok && InstructionSets()>>rndrField != 0; i++ {
+		bits, ok = rndr()
+	}
+	return bits, ok
+}
+
 // PSCI's functions (Arm DEN 0022, chapter 5).
 const (
 	psciCPUOn     = 0xc4000003
@@ -138,6 +160,7 @@ func PowerOff() {
 }
 
 func callFirmware(secure bool, function uint32, a, b, c uint64) int32
+func rndr() (bits uint64, ok bool)
 func counterFrequency() uint64
 func enableTimer()
 func setTimerCount(count uint64)

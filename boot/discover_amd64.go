@@ -65,6 +65,7 @@ func discover(handOver arch.Phys) {
 		IOAPIC:     arch.Phys(serial.IOAPIC),
 		SerialLine: apic.Line{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow},
 		PMTimer:    bus.Port(tables.PMTimer),
+		Century:    tables.CenturyRegister,
 		PowerOff:   [...]arch.PortWrite{{Port: bus.Port(off.PortA), Value: off.ValueA}, {Port: bus.Port(off.PortB), Value: off.ValueB}},
 	}
 }

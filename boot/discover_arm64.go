@@ -53,10 +53,11 @@ func discover(handOver arch.Phys) {
 	readBootLine(tree.BootLine)
 	must(err)
 
-	found.memory, found.cpus = tree.Usable, tree.CPUs
+	found.memory, found.cpus, found.seed = tree.Usable, tree.CPUs, tree.Seed
 	reserve(handOver, uint64(size))
 	d := &found.devices
 	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), gic.ID(tree.TimerIRQ), gic.ID(tree.UART.IRQ)
+	d.RTC = arch.Phys(tree.RTC)
 	for i, r := range tree.GICRedistributors.All() {
 		if i < len(d.Redistributors) {
 			d.Redistributors[i] = regionOf(r)

@@ -44,6 +44,7 @@ type findings struct {
 	memory  firmware.Ranges // free RAM, the image's included
 	cpus    firmware.CPUs
 	devices arch.Machine
+	seed    []byte // the loader's random bytes, if any
 }
 
 var found findings
@@ -67,6 +68,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	addMemory()
 	kernel.StartScheduling()
 	kernel.SetSleepRule(options.sleepRule)
+	kernel.SeedRandom(found.seed)
 	startCPUs()
 
 	total, _ := mem.Usage()
@@ -78,9 +80,21 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	linux.Start(&linux.Boot{
 		Command: section(header.Command),
 		Archive: section(header.Archive),
+		Time:    bootTime(),
 		Lab:     linux.Lab{Probe: selftest.Probe, SelfTest: selftest.Serve},
 	})
 	kernel.Idle()
+}
+
+// bootTime returns when the uptime was 0, since 1970.
+func bootTime() time.Duration {
+	seconds, ok := found.devices.ReadRTC()
+	if !ok {
+		kernel.Logf("no real-time clock answers, so the date is 1970")
+		return 0
+	}
+	// The clock counts whole seconds, so the middle of this one is the best guess.
+	return time.Duration(seconds)*time.Second + time.Second/2 - arch.Uptime()
 }
 
 func section(s layout.Section) []byte {

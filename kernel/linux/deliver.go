@@ -23,6 +23,7 @@ func (t *thread) settle() (more bool) {
 	for {
 		t.ClearInterrupt()
 		processLock.Lock()
+		t.runTimers()
 		s, pending := t.nextSignal()
 		switch {
 		case p.news:

@@ -79,6 +79,30 @@ func (t *thread) close(a args) (uintptr, errno) {
 	return 0, 0
 }
 
+// dup(fd) duplicates a descriptor.
+func (t *thread) dup(a args) (uintptr, errno) { return t.fcntl(args{a[0], unix.F_DUPFD}) }
+
+// dup3(fd, new, flags) duplicates a descriptor onto another.
+func (t *thread) dup3(a args) (uintptr, errno) {
+	fd, to, flags := a.int(0), a.int(1), a.int(2)
+	if fd == to || flags&^unix.O_CLOEXEC != 0 {
+		return 0, unix.EINVAL
+	}
+	if !validFD(to) {
+		return 0, unix.EBADF
+	}
+	return t.withFile(fd, func(f *file) (uintptr, errno) {
+		f.hold()
+		t.process.files.replace(to, f, flags != 0)
+		return uintptr(to), 0
+	})
+}
+
+// ioctl(fd, ...) is ENOTTY: nothing is a terminal, not even the console.
+func (t *thread) ioctl(a args) (uintptr, errno) {
+	return t.withFile(a.int(0), func(*file) (uintptr, errno) { return 0, unix.ENOTTY })
+}
+
 // fcntl(fd, command, argument) duplicates a descriptor, or gets or sets
 // FD_CLOEXEC or O_NONBLOCK.
 func (t *thread) fcntl(a args) (uintptr, errno) {

@@ -116,7 +116,13 @@ func (t *thread) epollCtl(a args) (uintptr, errno) {
 	}
 	return t.withEpoll(a.int(0), func(e *epoll) (uintptr, errno) {
 		return t.withFile(fd, func(target *file) (uintptr, errno) {
-			if _, nested := target.object.(*epoll); nested || event.Events&^known != 0 {
+			switch target.object.(type) {
+			case *packedFile, *nullFile:
+				return 0, unix.EPERM // always ready
+			case *epoll:
+				return 0, unix.EINVAL
+			}
+			if event.Events&^known != 0 {
 				return 0, unix.EINVAL
 			}
 			return 0, e.control(operation, fd, target, event, t.process.claim)

@@ -56,11 +56,11 @@ func Start(boot *Boot) {
 // newProcess loads a program. Once it has its descriptors, its first thread
 // must be started.
 func newProcess(c *command, pid abi.TaskID, claim mem.Claim, attributes rq.Attributes) (*process, errno) {
-	entry, found := packed.Find(c.path.inArchive())
+	entry, err := c.path.find()
 	var program elf.Program
 	switch {
-	case !found:
-		return nil, unix.ENOENT
+	case err != 0:
+		return nil, err
 	case entry.Mode&unix.S_IFMT != unix.S_IFREG || entry.Mode&unix.S_IXUSR == 0:
 		return nil, unix.EACCES
 	case elf.Parse(entry.Data, machine, &program) != nil:
@@ -73,13 +73,13 @@ func newProcess(c *command, pid abi.TaskID, claim mem.Claim, attributes rq.Attri
 	if p == nil {
 		return nil, unix.ENOMEM
 	}
-	p.name, p.claim = abi.NameOf(c.path.base()), claim
+	p.name, p.dir, p.claim = abi.NameOf(c.path.base()), c.dir, claim
 	if p.space = mem.NewSpace(claim); p.space == nil {
 		mem.Delete(p)
 		return nil, unix.ENOMEM
 	}
-	sp, err := uintptr(0), mapProgram(p.space, &program)
-	if err == 0 {
+	var sp uintptr
+	if err = mapProgram(p.space, &program); err == 0 {
 		sp, err = buildStack(p.space, c, &program)
 	}
 	if err == 0 {
@@ -93,7 +93,7 @@ func newProcess(c *command, pid abi.TaskID, claim mem.Claim, attributes rq.Attri
 		return nil, err
 	}
 	p.pid = p.first.ID()
-	p.first.holds.Add(1)
+	p.holds.Add(1)
 	p.first.Context().InitUser(uintptr(program.Entry), sp)
 	return p, 0
 }
@@ -121,21 +121,30 @@ func mapProgram(space *mem.Space, program *elf.Program) errno {
 
 // Keys of the auxiliary vector.
 const (
+	atIgnore       = 1
 	atHeaders      = 3
 	atHeaderSize   = 4
 	atHeaderCount  = 5
 	atPageSize     = 6
 	atEntry        = 9
 	atCapabilities = 16
+	atRandom       = 25
 	atVDSO         = 33
 )
 
 // buildStack writes what a program finds at its start, and returns its stack
 // pointer. From there up lie argc, the arguments' addresses and the
-// environment's, each list ended by 0, the auxiliary vector, and the strings.
+// environment's, each list ended by 0, the auxiliary vector, a random seed and
+// the strings.
 func buildStack(space *mem.Space, c *command, program *elf.Program) (sp uintptr, err errno) {
 	const word = unsafe.Sizeof(uintptr(0))
+	var seed [16]byte
+	seedAt, seedKey := stackTop-c.rest.len()-uintptr(len(seed)), uintptr(atIgnore)
+	if kernel.Random(seed[:]) {
+		seedKey = atRandom
+	}
 	auxiliary := [...][2]uintptr{
+		{seedKey, seedAt},
 		{atHeaders, uintptr(program.Headers)},
 		{atHeaderSize, elf.HeaderSize},
 		{atHeaderCount, uintptr(program.HeaderCount)},
@@ -147,12 +156,13 @@ func buildStack(space *mem.Space, c *command, program *elf.Program) (sp uintptr,
 	}
 	argc, strings := uintptr(c.Args), uintptr(c.Args)+uintptr(c.Env)
 	stringsAt := stackTop - c.rest.len()
-	sp = (stringsAt - unsafe.Sizeof(auxiliary) - (strings+3)*word) &^ 15
+	sp = (seedAt - unsafe.Sizeof(auxiliary) - (strings+3)*word) &^ 15
 	write := func(address uintptr, p []byte) {
 		if space.Write(address, p) != mem.OK {
 			err = unix.ENOMEM
 		}
 	}
+	write(seedAt, seed[:])
 	write(sp, bytesOf(&argc))
 	write(sp+(strings+3)*word, bytesOf(&auxiliary))
 

@@ -37,8 +37,8 @@ func errnoOf(outcome mem.Outcome) errno {
 	return unix.ENOMEM
 }
 
-// mmap(address, length, protection, flags, fd, offset) maps private memory,
-// whose pages are allocated on first use. A hint is honoured if it is free.
+// mmap(address, length, protection, flags, fd, offset) maps zeros or a packed
+// file. Pages are allocated on first use. A hint is honoured if it is free.
 func (t *thread) mmap(a args) (uintptr, errno) {
 	const (
 		fixed    = unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
@@ -54,12 +54,15 @@ func (t *thread) mmap(a args) (uintptr, errno) {
 	if length > arch.UserTop {
 		return 0, unix.ENOMEM
 	}
-	if flags&unix.MAP_ANONYMOUS == 0 {
-		return 0, unix.ENODEV
-	}
 	pages, usable := pagesOf(mem.PageDown(a[0]), length)
 	usable = usable && pages.Start >= lowestAddress
-	region := mem.Region{Range: pages, Access: arch.Access(protection)}
+	region := mem.Region{Range: pages, Access: arch.Access(protection), ContentAt: pages.Start}
+	if flags&unix.MAP_ANONYMOUS == 0 {
+		var err errno
+		if region.Content, err = t.contentToMap(a.int(4), a[5], sharing == unix.MAP_SHARED && protection&unix.PROT_WRITE != 0); err != 0 {
+			return 0, err
+		}
+	}
 
 	switch {
 	case flags&fixed != 0 && !usable:
@@ -73,6 +76,23 @@ func (t *thread) mmap(a args) (uintptr, errno) {
 	}
 	address, outcome := space.MapWithin(region, mem.Range{Start: lowestAddress, End: mmapTop})
 	return address, errnoOf(outcome)
+}
+
+func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content []byte, err errno) {
+	_, err = t.withFile(fd, func(f *file) (uintptr, errno) {
+		p, ok := f.object.(*packedFile)
+		switch {
+		case offset%arch.PageSize != 0:
+			return 0, unix.EINVAL
+		case !ok || isDirectory(&p.entry):
+			return 0, unix.ENODEV
+		case writesBack:
+			return 0, unix.EACCES
+		}
+		content = p.entry.Data[min(offset, uintptr(len(p.entry.Data))):]
+		return 0, 0
+	})
+	return content, err
 }
 
 // munmap(address, length) unmaps memory.

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/kernel/archive"
 )
 
 // maxPath is the longest that a path may be, once it is absolute and clean.
@@ -25,14 +27,32 @@ func (p *path) String() string {
 	return unsafe.String(&p.bytes[0], p.len)
 }
 
-// inArchive returns p as the archive names it.
-func (p *path) inArchive() string { return p.String()[1:] }
+// find returns the packed file or directory at p.
+func (p *path) find() (archive.Entry, errno) {
+	for name := p.String()[1:]; name != ""; name = name[:max(lastSlash(name), 0)] {
+		switch entry, found := packed.Find(name); {
+		case found && len(name) == int(p.len)-1:
+			return entry, 0
+		case found && isDirectory(&entry):
+			return archive.Entry{}, unix.ENOENT
+		case found:
+			return archive.Entry{}, unix.ENOTDIR
+		}
+	}
+	if p.len > 0 {
+		return archive.Entry{}, unix.ENOENT
+	}
+	return archive.Entry{Mode: unix.S_IFDIR | 0o555, Offset: -1}, 0
+}
 
-func (p *path) base() string { return p.String()[p.lastSlash()+1:] }
+func isDirectory(e *archive.Entry) bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
 
-func (p *path) lastSlash() uint16 {
-	i := max(p.len, 1) - 1
-	for i > 0 && p.bytes[i] != '/' {
+func (p *path) base() string { return p.String()[lastSlash(p.String())+1:] }
+
+// lastSlash returns -1 if s has none.
+func lastSlash(s string) int {
+	i := len(s) - 1
+	for i >= 0 && s[i] != '/' {
 		i--
 	}
 	return i
@@ -80,9 +100,17 @@ func (p *path) add(b byte) {
 func (p *path) endName() {
 	switch p.base() {
 	case "..":
-		p.len = p.lastSlash()
+		p.len = uint16(lastSlash(p.String()))
 		fallthrough
 	case ".":
-		p.len = p.lastSlash()
+		p.len = uint16(lastSlash(p.String()))
+	}
+}
+
+// set makes p the path of an entry that find has returned.
+func (p *path) set(name string) {
+	if p.len = 0; name != "" {
+		p.add('/')
+		p.len += uint16(copy(p.bytes[1:], name))
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 const (
 	machine           = elf.AMD64
+	machineName       = "x86_64"
 	syscallSize       = 2 // the SYSCALL instruction's
 	cloneTLSArgument  = 4
 	redZone           = 128 // below SP, where a leaf function may keep data

@@ -11,6 +11,7 @@ import (
 
 const (
 	machine           = elf.ARM64
+	machineName       = "aarch64"
 	syscallSize       = 4 // the SVC instruction's
 	cloneTLSArgument  = 3
 	redZone           = 16 // below SP, where Go saves a frame pointer

@@ -42,6 +42,8 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 		return serve(b, lab.Probe)
 	case abi.OpSelfTest:
 		return serve(b, lab.SelfTest)
+	case abi.OpSpawn:
+		return serve(b, func(r *abi.Spawn) errno { return t.spawn(r) })
 	case abi.OpLog:
 		return serve(b, readLog)
 	}

@@ -3,6 +3,9 @@
 package linux
 
 import (
+	"sync/atomic"
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel"
@@ -12,7 +15,7 @@ import (
 	"github.com/lagom-os/lagom/kernel/text"
 )
 
-// processLock guards every program's threads and signals. None of that is on
+// processLock guards every program's threads, signals and family. None of that is on
 // the path of a wake-up, so one lock does.
 var processLock kernel.Lock
 
@@ -25,15 +28,23 @@ type process struct {
 	space *mem.Space
 	claim mem.Claim
 
+	// Each thread holds it until it is off its stack, and so does being waited
+	// for. The first thread stays with it, to keep its pid in the task table.
+	holds atomic.Int32
 	files descriptors
 
 	// Guarded by processLock.
-	threads list.List[thread]
-	actions [maxSignal]signalAction
-	pending pendingSignals // those for any thread
-	exiting bool
-	status  waitStatus // once it is exiting
-	stopped bool
+	family
+	dir        path // its working directory
+	threads    list.List[thread]
+	reshuffles int           // of threads, other than by adding to its end
+	retired    time.Duration // the CPU time of threads that have exited
+	profiling  cpuTimerSetting
+	actions    [maxSignal]signalAction
+	pending    pendingSignals // those for any thread
+	exiting    bool
+	status     waitStatus // once it is exiting
+	stopped    bool
 	// The last three have changed, and not every thread has been told. The
 	// sender tells one, which tells the rest: that is unbounded work, and the
 	// sender may be an interrupt handler.
@@ -95,14 +106,29 @@ func (p *process) interruptAll(threads int) {
 		t := p.threads.First() // there is always the caller
 		p.threads.Remove(&t.link)
 		p.threads.Append(t, &t.link)
+		p.reshuffles++
 		t.Interrupt()
 		processLock.Unlock()
 	}
 }
 
+func (p *process) drop() {
+	if p.holds.Add(-1) == 0 {
+		mem.Delete(p.first)
+		mem.Delete(p)
+	}
+}
+
 // end is called by p's last thread.
 func (p *process) end() {
-	kernel.PowerOff(p.status.shellStatus())
+	if p.pid == kernel.FirstProgram {
+		kernel.PowerOff(p.status.shellStatus())
+	}
+	for fd := range maxFiles {
+		p.files.replace(fd, nil, false)
+	}
+	p.space.Delete()
+	p.leaveFamily()
 }
 
 // abort ends t's program with a message on its behalf.
@@ -130,6 +156,9 @@ func (t *thread) exitGroup(a args) (uintptr, errno) {
 
 // getpid() returns the program's id.
 func (t *thread) getpid(args) (uintptr, errno) { return uintptr(t.process.pid), 0 }
+
+// getuid() returns 0, as do geteuid, getgid and getegid: there are no users.
+func (t *thread) getuid(args) (uintptr, errno) { return 0, 0 }
 
 // prlimit64(pid, resource, new, old) reads the caller's limits, which are fixed.
 func (t *thread) prlimit(a args) (uintptr, errno) {

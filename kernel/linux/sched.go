@@ -61,6 +61,42 @@ func (t *thread) schedGetaffinity(a args) (uintptr, errno) {
 	return maskSize, store(a[2], &usable)
 }
 
+// sched_setaffinity(id, size, mask) sets the CPUs that a task may use. When it
+// returns, the task is running on no other.
+func (t *thread) schedSetaffinity(a args) (uintptr, errno) {
+	var allowed rq.CPUSet
+	b := buffer{a[2], uintptr(uint32(a[1]))}
+	if err := b.take(b.fit(bytesOf(&allowed))); err != 0 {
+		return 0, err
+	}
+	err := t.withTask(a.int(0), func(task *kernel.Task) errno {
+		switch {
+		case allowed&kernel.Online() == 0:
+			return unix.EINVAL
+		case !adjustable(task):
+			return unix.EPERM
+		}
+		task.SetAffinity(allowed)
+		return 0
+	})
+	for err == 0 {
+		if s, gone := t.statusOf(a.int(0)); gone != 0 || !s.Running || s.Affinity.Has(s.CPU) {
+			break
+		}
+		arch.Relax()
+	}
+	return 0, err
+}
+
+// getcpu(cpu, node) reads the CPU that the thread is on.
+func (t *thread) getcpu(a args) (uintptr, errno) {
+	cpu, node := t.CPU(), uint32(0)
+	if err := storeOptional(a[0], &cpu); err != 0 {
+		return 0, err
+	}
+	return 0, storeOptional(a[1], &node)
+}
+
 // firstAttrSize is the size of the first version of struct sched_attr.
 const firstAttrSize = 48
 

@@ -120,6 +120,7 @@ func (p *process) setStopped(by signal) {
 	if stop := by != 0; stop != p.stopped {
 		p.stopped = stop
 		p.announce()
+		p.tellParent(stopStatus(by))
 	}
 }
 

@@ -3,7 +3,6 @@
 package linux
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,9 +19,6 @@ import (
 type thread struct {
 	kernel.Task
 	process *process
-	// Its memory is held by its running, and a first thread's also by its
-	// program, whose pid must stay in the task table until it is waited for.
-	holds atomic.Int32
 
 	// Its own.
 	signalStack signalStack
@@ -32,6 +28,7 @@ type thread struct {
 	link    list.Link[thread]
 	blocked signalSet
 	pending pendingSignals
+	timers  cpuTimers
 
 	waiter futexWaiter
 }
@@ -54,7 +51,7 @@ func (p *process) newThread(id abi.TaskID, attributes rq.Attributes, affinity rq
 		return nil
 	}
 	t.process = p
-	t.holds.Store(1)
+	p.holds.Add(1)
 	return t
 }
 
@@ -79,9 +76,11 @@ func (t *thread) Run() { t.EnterUser() }
 
 // Release implements kernel.Body.
 func (t *thread) Release() {
-	if t.holds.Add(-1) == 0 {
+	p := t.process
+	if t != p.first {
 		mem.Delete(t)
 	}
+	p.drop()
 }
 
 // clone(flags, stack, ...) starts a thread. There is no fork.
@@ -133,6 +132,8 @@ func (t *thread) die(status waitStatus) {
 
 	processLock.Lock()
 	p.threads.Remove(&t.link)
+	p.reshuffles++
+	p.retired += t.Status().Counters.OnCPU
 	last := p.threads.Len() == 0
 	if last && !p.exiting {
 		p.exiting, p.status = true, status

@@ -35,6 +35,10 @@ func timespecOf(d time.Duration) unix.Timespec {
 	return unix.Timespec{Sec: int64(d / time.Second), Nsec: int64(d % time.Second)}
 }
 
+func timevalOf(d time.Duration) unix.Timeval {
+	return unix.Timeval{Sec: int64(d / time.Second), Usec: int64(d % time.Second / time.Microsecond)}
+}
+
 func loadDuration(address uintptr) (time.Duration, errno) {
 	var ts unix.Timespec
 	if err := load(&ts, address); err != 0 {
@@ -55,14 +59,40 @@ func atBoot(clock int) (time.Duration, bool) {
 	return 0, false
 }
 
-// clock_gettime(clock, time) reads a clock.
-func (t *thread) clockGettime(a args) (uintptr, errno) {
-	origin, ok := atBoot(a.int(0))
-	if !ok {
-		return 0, unix.EINVAL
+func (t *thread) readClock(clock int) (time.Duration, errno) {
+	if origin, ok := atBoot(clock); ok {
+		return origin + arch.Uptime(), 0
 	}
-	ts := timespecOf(origin + arch.Uptime())
+	return t.readCPUClock(clock)
+}
+
+// clock_gettime(clock, time) reads a clock of real time or of CPU time.
+func (t *thread) clockGettime(a args) (uintptr, errno) {
+	now, err := t.readClock(a.int(0))
+	if err != 0 {
+		return 0, err
+	}
+	ts := timespecOf(now)
 	return 0, store(a[1], &ts)
+}
+
+// clock_getres(clock, resolution) reads how finely a clock counts.
+func (t *thread) clockGetres(a args) (uintptr, errno) {
+	if _, err := t.readClock(a.int(0)); err != 0 {
+		return 0, err
+	}
+	hz := time.Duration(arch.CounterHz())
+	ts := timespecOf((time.Second + hz - 1) / hz)
+	return 0, storeOptional(a[1], &ts)
+}
+
+// gettimeofday(time, zone) reads the wall clock. The zone is UTC.
+func (t *thread) gettimeofday(a args) (uintptr, errno) {
+	now, zone := timevalOf(vdso.bootTime+arch.Uptime()), [2]int32{}
+	if err := storeOptional(a[0], &now); err != 0 {
+		return 0, err
+	}
+	return 0, storeOptional(a[1], &zone)
 }
 
 var sleepWait = kernel.Reason{Name: "sleep", State: abi.Sleeping}
@@ -74,6 +104,23 @@ func (t *thread) nanosleep(a args) (uintptr, errno) {
 		return 0, err
 	}
 	return 0, t.sleepUntil(kernel.Now().Add(d), a[1])
+}
+
+// clock_nanosleep(clock, flags, time, left) sleeps for a time or, with
+// TIMER_ABSTIME, until one, on a clock of real time.
+func (t *thread) clockNanosleep(a args) (uintptr, errno) {
+	origin, ok := atBoot(a.int(0))
+	if !ok || a.int(1)&^unix.TIMER_ABSTIME != 0 {
+		return 0, unix.EINVAL
+	}
+	if a.int(1) == 0 {
+		return t.nanosleep(args{a[2], a[3]})
+	}
+	until, err := loadDuration(a[2])
+	if err != 0 {
+		return 0, err
+	}
+	return 0, t.sleepUntil(rq.Time(until-origin), 0)
 }
 
 // sleepUntil stores the time that is left at leftAt, if a handler cuts it short.

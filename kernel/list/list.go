@@ -74,3 +74,11 @@ func (l *List[T]) All() iter.Seq[*T] {
 		}
 	}
 }
+
+// Next returns the member after link's owner, or nil.
+func (l *Link[T]) Next() *T {
+	if l.next == nil {
+		return nil
+	}
+	return l.next.owner
+}
