@@ -10,41 +10,80 @@ import (
 	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/rq"
+	"golang.org/x/sync/errgroup"
 )
 
 // A recipe says what goes into an image.
 type recipe struct {
-	arch  image.Arch
-	tags  []string // the kernel's build tags
-	first abi.Command
+	arch     image.Arch
+	tags     []string // for the kernel and the user's packages
+	first    abi.Command
+	programs []program
+	files    []image.File
 }
 
 // A builder writes an image, and returns the path of its kernel's ELF file,
 // which is different for every different kernel.
 type builder func(ctx context.Context, r recipe, w io.Writer) (kernel string, err error)
 
-const shellPath = "/bin/shell"
+const shellPath = binDir + "shell"
 
 // shell returns the command that starts the shell. It stays on CPU 0, so that
 // the other CPUs are quiet for measuring.
-func shell(env []string, args ...string) abi.Command {
-	return abi.Command{Dir: "/", Path: shellPath, Args: append([]string{"shell"}, args...), Env: env, Affinity: rq.Only(0)}
+func shell(dir string, env []string, args ...string) abi.Command {
+	return abi.Command{Dir: dir, Path: shellPath, Args: append([]string{"shell"}, args...), Env: env, Affinity: rq.Only(0)}
 }
 
+// buildFromSource builds the kernel, the shell and the user's programs side by side.
 func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error) {
 	source, err := findSource()
 	if err != nil {
 		return "", err
 	}
-	kernel, err := source.Kernel(ctx, r.arch, r.tags...)
-	if err != nil {
+	var kernel *image.Kernel
+	var own, users []image.File
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		kernel, err = source.Kernel(ctx, r.arch, r.tags...)
+		return err
+	})
+	group.Go(func() (err error) {
+		users, err = r.contents(ctx)
+		return err
+	})
+	if r.needsShell() {
+		group.Go(func() error {
+			data, err := source.Program(ctx, r.arch, "./shell")
+			own = []image.File{{Path: shellPath, Mode: 0o755, Data: data}}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return "", err
 	}
-	program, err := source.Program(ctx, r.arch, "./shell")
-	if err != nil {
-		return "", err
+	return kernel.ELF(), kernel.Pack(w, r.first, append(own, users...))
+}
+
+// needsShell reports whether the first program is none of the user's.
+func (r recipe) needsShell() bool {
+	return !slices.ContainsFunc(r.programs, func(p program) bool { return p.path() == r.first.Path })
+}
+
+// contents builds the user's programs, and returns them with the other files.
+func (r recipe) contents(ctx context.Context) ([]image.File, error) {
+	files := make([]image.File, len(r.programs))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, p := range r.programs {
+		group.Go(func() error {
+			data, err := p.executable(ctx, r.arch, r.tags)
+			files[i] = image.File{Path: p.path(), Mode: 0o755, Data: data}
+			return err
+		})
 	}
-	return kernel.ELF(), kernel.Pack(w, r.first, []image.File{{Path: shellPath, Mode: 0o755, Data: program}})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return append(files, r.files...), nil
 }
 
 // scratch is the temporary images of one command.

@@ -60,6 +60,7 @@ func invoke(t *testing.T, args ...string) *invocation {
 	t.Cleanup(cancel)
 	in.Cmd = exec.CommandContext(ctx, filepath.Join(in.bin, "lagom"), args...)
 	in.Env = []string{"PATH=" + in.bin, "HOME=" + in.bin, "TMPDIR=" + in.tmp, pidVariable + "=" + in.pidFile()}
+	in.Dir = "/"
 	in.Stdout, in.Stderr = &in.stdout, &in.stderr
 	return in
 }

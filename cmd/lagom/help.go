@@ -29,7 +29,7 @@ func help(args []string) error {
 }
 
 func printOverview(w io.Writer) {
-	const line = "  lagom %-16s %s\n"
+	const line = "  lagom %-38s %s\n"
 	fmt.Fprint(w, "Lagom is a Go unikernel built around its scheduler.\n\nUsage:\n")
 	for _, c := range commands {
 		fmt.Fprintf(w, line, c.name+" "+c.arguments, c.summary)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/qemu"
 	"mvdan.cc/sh/v3/syntax"
@@ -17,13 +19,17 @@ import (
 
 var runCommand = command{
 	name:      "run",
-	arguments: "[flags]",
-	summary:   "boot Lagom in QEMU: self-tests, then the shell",
-	details: `Run boots Lagom in QEMU, which runs its self-tests and then the shell.
-At a terminal, Ctrl-] quits. Otherwise Ctrl-C interrupts the shell, and a
-second one within two seconds quits.
+	arguments: "[flags] [PROGRAM [ARG...]]",
+	summary:   "run a program on Lagom in QEMU, or the shell",
+	details: `Run boots Lagom in QEMU and runs PROGRAM: a Go package, Go files as for
+"go run", or a static ELF file. It gets lagom's input, output and working
+directory, but only the files of -add and the environment of -env. Ctrl-C
+interrupts it, and a second one within two seconds quits.
 
-The exit status is the shell's, 125 if the kernel panics or a self-test fails,
+Without PROGRAM, Lagom runs its self-tests and then the shell. At a terminal,
+Ctrl-] quits.
+
+The exit status is the program's, 125 if the kernel panics or a self-test fails,
 124 after a time-out, and 130 after quitting.
 
 The kernel is built from the checkout that lagom came from, or the one that
@@ -42,6 +48,8 @@ type runner struct {
 	debug     bool
 	printOnly bool
 
+	program  *program  // nil if the shell runs
+	args     []string  // the program's
 	terminal *terminal // nil unless the shell is interactive
 	images   scratch
 }
@@ -57,8 +65,8 @@ func (r *runner) declare(flags *flag.FlagSet) {
 }
 
 func (r *runner) run(ctx context.Context, build builder, args []string) (int, error) {
-	if len(args) > 0 {
-		return 0, usageError{fmt.Errorf("unexpected argument %q; see \"lagom help run\"", args[0])}
+	if err := r.choose(args); err != nil {
+		return 0, err
 	}
 	if err := r.machine.Check(); err != nil {
 		return 0, err
@@ -68,7 +76,7 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 	defer signal.Stop(interrupts)
 	ctx, quit := context.WithCancelCause(ctx)
 	defer quit(nil)
-	if r.script == nil {
+	if r.interactive() {
 		r.terminal = openTerminal(func() { quit(qemu.ErrInterrupted) })
 	}
 	if r.terminal != nil {
@@ -87,12 +95,38 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 	return r.machine.Run(ctx, r.session(interrupts))
 }
 
+// choose settles what runs first, and on which architecture.
+func (r *runner) choose(args []string) error {
+	m := &r.machine
+	if len(args) > 0 {
+		if r.script != nil {
+			return usageError{fmt.Errorf("-c runs the shell, so %s cannot run too; pack it with -add and name it in the commands", args[0])}
+		}
+		p, rest, err := findProgram(args)
+		if err != nil {
+			return err
+		}
+		r.program, r.args = &p, rest
+		m.Arch = cmp.Or(m.Arch, p.arch)
+		m.BootLine = append([]string{"selftest=off"}, m.BootLine...) // the later word wins
+	}
+	m.Arch = cmp.Or(m.Arch, image.Arch(runtime.GOARCH))
+	return nil
+}
+
+// interactive reports whether the shell takes its commands from the user.
+func (r *runner) interactive() bool { return r.program == nil && r.script == nil }
+
 // prepare completes r.machine, and tells the user what is about to run.
 func (r *runner) prepare(ctx context.Context, build builder) error {
 	ctx, stop := cancelOn(ctx, os.Interrupt)
 	defer stop()
 	m := &r.machine
-	path, kernel, err := r.images.add(ctx, build, recipe{m.Arch, r.tags, r.firstProgram()})
+	contents, err := r.recipe(ctx)
+	if err != nil {
+		return err
+	}
+	path, kernel, err := r.images.add(ctx, build, contents)
 	if err != nil {
 		return err
 	}
@@ -104,14 +138,14 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 		m.Accel = qemu.TCG // where a breakpoint can be set before its address is mapped
 	}
 	choice, err := m.ChooseAccel(ctx, qemu.Trial{Kernel: kernel, Image: func() (string, error) {
-		path, _, err := r.images.add(ctx, build, recipe{m.Arch, r.tags, shell(nil, "-c", "help")})
+		path, _, err := r.images.add(ctx, build, recipe{arch: m.Arch, tags: r.tags, first: shell("/", nil, "-c", "help")})
 		return path, err
 	}})
 	if err != nil {
 		return err
 	}
 	m.Accel = choice.Accel
-	if r.script == nil || r.verbose {
+	if r.interactive() || r.verbose {
 		fmt.Fprintln(os.Stderr, r.banner(choice))
 	}
 	if r.debug {
@@ -120,15 +154,32 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	return nil
 }
 
-func (r *runner) firstProgram() abi.Command {
-	dumb := []string{"TERM=dumb"}
-	switch {
-	case r.script != nil:
-		return shell(dumb, "-c", *r.script)
-	case r.terminal != nil:
-		return shell(r.terminal.environment())
+// recipe gathers what the image holds.
+func (r *runner) recipe(ctx context.Context) (recipe, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return recipe{}, fmt.Errorf("finding the working directory: %w", err)
 	}
-	return shell(dumb)
+	c := newCargo(dir, r.machine.Memory, r.program)
+	for _, path := range r.added {
+		if err := c.add(ctx, path); err != nil {
+			return recipe{}, fmt.Errorf("-add %s: %w", path, err)
+		}
+	}
+	return recipe{r.machine.Arch, r.tags, r.firstCommand(dir), c.programs, c.files}, nil
+}
+
+func (r *runner) firstCommand(dir string) abi.Command {
+	pwd := "PWD=" + dir
+	switch p := r.program; {
+	case p != nil:
+		return abi.Command{Dir: dir, Path: p.path(), Args: append([]string{p.path()}, r.args...), Env: r.environment(pwd), Affinity: abi.AnyCPU}
+	case r.script != nil:
+		return shell(dir, r.environment(pwd, "TERM=dumb"), "-c", *r.script)
+	case r.terminal != nil:
+		return shell(dir, r.environment(append(r.terminal.environment(), pwd)...))
+	}
+	return shell(dir, r.environment(pwd, "TERM=dumb"))
 }
 
 func (r *runner) banner(choice qemu.Choice) string {
@@ -174,7 +225,7 @@ func (r *runner) session(interrupts <-chan os.Signal) qemu.Session {
 	if r.verbose {
 		s.Log, s.QEMULog = os.Stderr, os.Stderr
 	}
-	if r.script == nil {
+	if r.interactive() {
 		s.Log = os.Stdout
 	}
 	return s

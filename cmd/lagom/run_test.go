@@ -55,7 +55,7 @@ func TestBadInputIsRefusedBeforeQEMUStarts(t *testing.T) {
 		{"walk", 2, `unknown command "walk"`},
 		{"help walk", 2, `unknown command "walk"`},
 		{"run -fast", 2, "-fast"},
-		{"run extra", 2, `unexpected argument "extra"`},
+		{"run -c ps extra", 2, "pack it with -add"},
 		{"run -arch mips", 2, "amd64 and arm64"},
 		{"run -accel xen", 2, "auto, tcg, kvm or hvf"},
 		{"run -timeout 5", 2, "such as 30s"},
@@ -95,7 +95,7 @@ func TestFlagsReachTheImageAndQEMU(t *testing.T) {
 	in := boot(t, "selftest=off  sleep=carry", "-arch", "aarch64", "-cpus", "4", "-mem", "1GiB", "-tags", "a,b",
 		"-qemu", "-name 'a b'", "-qemu", "-icount 0", "-c", "ps; sched").start()
 	in.finish(0)
-	if want := `arm64 ["a" "b"] /bin/shell in / ["shell" "-c" "ps; sched"] ["TERM=dumb"] on 1` + "\n"; in.stdout.String() != want {
+	if want := `arm64 ["a" "b"] /bin/shell in / ["shell" "-c" "ps; sched"] ["PWD=/" "TERM=dumb"] on 1` + "\n"; in.stdout.String() != want {
 		t.Errorf("the image is %s, want %s", &in.stdout, want)
 	}
 	var args []string
@@ -114,7 +114,7 @@ func TestPrintedCommandWorks(t *testing.T) {
 	check(t, in.Run())
 	printed := exec.Command("/bin/sh", "-c", in.stdout.String())
 	printed.Env = in.Env
-	if got, err := printed.Output(); err != nil || !bytes.Contains(got, []byte(`["shell"] ["TERM=dumb"]`)) || !bytes.Contains(got, []byte(`"it's $5"`)) {
+	if got, err := printed.Output(); err != nil || !bytes.Contains(got, []byte(`["shell"] ["PWD=/" "TERM=dumb"]`)) || !bytes.Contains(got, []byte(`"it's $5"`)) {
 		t.Errorf("%s gave %q, %v", &in.stdout, got, err)
 	}
 }

@@ -1,0 +1,68 @@
+package image
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Target returns the environment variables that make the go command build for Lagom.
+func Target(arch Arch) []string {
+	return []string{"GOOS=linux", "GOARCH=" + string(arch), "CGO_ENABLED=0"}
+}
+
+// A goBuild is one run of go build.
+type goBuild struct {
+	dir      string // absolute
+	arch     Arch
+	env      []string // beyond this process's and Target
+	flags    []string
+	packages []string // one package, or the files of one
+}
+
+func (b goBuild) String() string { return strings.Join(b.packages, " ") }
+
+func (b goBuild) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, b.flags, []string{"--"}, b.packages)...)
+	cmd.Dir = b.dir
+	cmd.Env = slices.Concat(cmd.Environ(), Target(b.arch), b.env)
+	return cmd
+}
+
+// run returns the executable. The go command works on a private copy of its
+// last output: it links nothing if that is up to date, and concurrent builds
+// need no lock.
+func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
+	if _, known := machines[b.arch]; !known {
+		return nil, unknownArch(string(b.arch))
+	}
+	name := digest(fmt.Appendf(nil, "%q %q %q %q", b.dir, b.arch, b.packages, b.flags)) + ".out"
+	last := c.get(name)
+	output, err := c.scratch(last)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(output)
+
+	if said, err := b.command(ctx, "build", "-o", output).CombinedOutput(); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, fmt.Errorf("go build %v for %s: %w%s", b, b.arch, err, bytes.TrimRight(append([]byte("\n"), said...), "\n"))
+	}
+	file, err := os.ReadFile(output)
+	switch {
+	case err != nil:
+		return nil, err
+	case !bytes.HasPrefix(file, []byte(elf.ELFMAG)):
+		return nil, fmt.Errorf("%v is not a main package; a program needs \"package main\" and a main function", b)
+	case bytes.Equal(file, last):
+		return file, nil
+	}
+	return file, c.put(name, file)
+}

@@ -1,0 +1,47 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// BuildProgram builds a user's main package, or the Go files of one, as go run
+// would: from the working directory and with the user's settings, except for
+// those of Target. Tags, if there are any, replace the user's.
+func BuildProgram(ctx context.Context, arch Arch, tags []string, packages ...string) ([]byte, error) {
+	c, err := userCache()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	b := goBuild{dir: dir, arch: arch, flags: []string{"-buildvcs=false"}, packages: packages}
+	if len(tags) > 0 {
+		b.flags = append(b.flags, "-tags="+strings.Join(tags, ","))
+	}
+	file, err := b.run(ctx, c)
+	if err != nil {
+		if users := b.cgoUsers(ctx); len(users) > 0 {
+			return nil, fmt.Errorf("%w\nLagom cannot run cgo, which is used by %s; use pure Go there, behind //go:build !cgo if need be",
+				err, strings.Join(users, ", "))
+		}
+		return nil, err
+	}
+	if err := CheckExecutable(file, arch); err != nil {
+		return nil, fmt.Errorf("%v, as built with your GOFLAGS: %w", b, err)
+	}
+	return file, nil
+}
+
+// cgoUsers lists the packages in b that have cgo files, other than the standard
+// library's, which all do without. With cgo off the go command hides such
+// files, and reports only what is missing as a result.
+func (b goBuild) cgoUsers(ctx context.Context) []string {
+	b.env = []string{"CGO_ENABLED=1"}
+	list, _ := b.command(ctx, "list", "-e", "-deps", "-f", "{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}").Output()
+	return strings.Fields(string(list))
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"go/build"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/kernel/elf"
+	"github.com/lagom-os/lagom/qemu"
+)
+
+// A cargo is what the user wants in an image. A file has the same absolute path
+// in the guest as on the host, so relative paths work in both.
+type cargo struct {
+	first    *program // nil if that is the shell
+	programs []program
+	files    []image.File
+
+	packed       map[string]bool // the paths of files
+	size, memory qemu.Size       // of files, and of the machine
+}
+
+// newCargo returns the least that a first program needs: itself and its working directory.
+func newCargo(dir string, memory qemu.Size, first *program) *cargo {
+	c := &cargo{first: first, files: []image.File{{Path: dir, Mode: fs.ModeDir | 0o755}}, packed: map[string]bool{}, memory: memory}
+	if first != nil {
+		c.programs = []program{*first}
+	}
+	return c
+}
+
+// add packs the argument of one -add.
+func (c *cargo) add(ctx context.Context, path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && isImportPath(path) && packageExists(ctx, path):
+		return c.addProgram(packageNamed(path))
+	case err != nil:
+		return errors.Unwrap(err)
+	case strings.HasSuffix(path, "/."), c.first != nil && c.first.origin == absolute(path):
+		// The user wants the files, and not the program that they make.
+	case info.IsDir() && holdsMainPackage(path):
+		return c.addProgram(packageIn(path))
+	case info.Mode().IsRegular() && qemu.Size(info.Size()) <= c.memory:
+		p, err := readProgram(path, info)
+		if err == nil {
+			return c.addProgram(p)
+		}
+		if info.Mode()&0o111 != 0 && !errors.Is(err, elf.ErrNotELF) {
+			return err // it is meant to run
+		}
+	}
+	return c.addTree(ctx, path)
+}
+
+func holdsMainPackage(dir string) bool {
+	target := build.Default
+	target.GOOS, target.CgoEnabled = "linux", true // go build explains what is wrong with cgo
+	p, _ := target.ImportDir(dir, 0)
+	return p.IsCommand() && len(p.GoFiles)+len(p.CgoFiles) > 0
+}
+
+func packageExists(ctx context.Context, importPath string) bool {
+	out, err := exec.CommandContext(ctx, "go", "list", "-e", "-find", "-f", "{{.Dir}}", "--", importPath).Output()
+	return err == nil && strings.TrimSpace(string(out)) != ""
+}
+
+func (c *cargo) addProgram(p program) error {
+	switch i := slices.IndexFunc(c.programs, func(other program) bool { return other.name == p.name }); {
+	case c.first == nil && p.path() == shellPath:
+		return fmt.Errorf("%s is Lagom's shell; rename the program", shellPath)
+	case i < 0:
+		c.programs = append(c.programs, p)
+	case c.programs[i].origin != p.origin:
+		return fmt.Errorf("%s and %s would both be %s; rename one", c.programs[i].origin, p.origin, p.path())
+	}
+	return nil
+}
+
+// addTree packs a file, or a directory with all that is in it. It follows
+// symbolic links, so it must know the directories that lead to path.
+func (c *cargo) addTree(ctx context.Context, path string, above ...fs.FileInfo) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		if target, linkErr := os.Readlink(path); linkErr == nil {
+			return fmt.Errorf("%s is a link to %s: %w", path, target, errors.Unwrap(err))
+		}
+		return err
+	}
+	if slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		return fmt.Errorf("%s is a link to a directory that holds it", path)
+	}
+	if err := c.addEntry(path, info); err != nil || !info.IsDir() {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := c.addTree(ctx, filepath.Join(path, entry.Name()), append(above, info)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addEntry packs a file, or a directory without its contents.
+func (c *cargo) addEntry(path string, info fs.FileInfo) (err error) {
+	f := image.File{Path: absolute(path), Mode: info.Mode(), ModTime: info.ModTime()}
+	switch {
+	case c.packed[f.Path]:
+		return nil
+	case info.Mode().IsRegular():
+		if c.size += qemu.Size(info.Size()); c.size > c.memory {
+			return fmt.Errorf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", path, c.memory)
+		}
+		if f.Data, err = os.ReadFile(path); err != nil {
+			return err
+		}
+	case !info.IsDir():
+		return fmt.Errorf("%s is a device, pipe or socket; only files and directories can be packed", path)
+	}
+	c.packed[f.Path] = true
+	c.files = append(c.files, f)
+	return nil
+}
