@@ -48,8 +48,8 @@ func testIdleTakesTurns(t *T) {
 	const nap, limit = time.Millisecond, 50 * time.Millisecond
 	t.timed(func() {
 		t.withCrew(func(c *crew) {
+			start := kernel.Now() // the yielder may take the CPU before hire returns
 			c.hire("yielder", kernel.BootCPU, 0, yieldForAWhile)
-			start := kernel.Now()
 			kernel.Sleep(nap)
 			if took := kernel.Now().Since(start); took > limit {
 				t.failf("beside a yielder, the boot slept %v and was back after %v; want within %v", nap, took, limit)
