@@ -1,0 +1,93 @@
+//go:build linux && drills
+
+package main
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+)
+
+const hasDrills = true
+
+// A drill does on purpose what a sound kernel never does, so that the boot tests
+// can see how it ends. The word drill=NAME on the boot line picks one.
+var drills = [...]struct {
+	name string
+	run  func()
+}{
+	{"panic", drillPanic},
+	{"index", drillIndex},
+	{"nil", drillNil},
+	{"divide", drillDivide},
+	{"overflow", drillOverflow},
+	{"readonly", drillReadOnly},
+	{"remote", drillRemote},
+	{"hang", drillHang},
+	{"stress", drillStress},
+}
+
+func drill(name string) {
+	if name == "" {
+		return
+	}
+	for i := range drills {
+		if drills[i].name == name {
+			kernel.Logf("drill: %s", name)
+			kernel.FlushConsole(kernel.Now().Add(time.Second))
+			drills[i].run()
+			return
+		}
+	}
+	kernel.Fatalf("boot line: there is no drill %s", name)
+}
+
+// Variables hide the drills' faults from the compiler.
+var (
+	drillZero    int
+	drillNowhere *int
+	drillEmpty   []int
+	drillResult  int
+)
+
+func drillPanic() { panic("this is a drill") }
+
+func drillIndex() { drillResult = drillEmpty[0] }
+
+func drillNil() { drillResult = *drillNowhere }
+
+func drillDivide() { drillResult /= drillZero }
+
+func drillOverflow() {
+	if drillZero == 0 {
+		drillOverflow()
+	}
+}
+
+func drillReadOnly() {
+	_, code, _ := arch.Caller(arch.FramePointer())
+	*(*byte)(arch.At(code)) = 0
+}
+
+// drillRemote panics on the last CPU while every CPU has a spinner.
+func drillRemote() {
+	last := kernel.BootCPU
+	for cpu := range kernel.Online().All() {
+		if !kernel.Spin(&abi.Spin{Affinity: rq.Only(cpu)}) {
+			kernel.Fatalf("drill: cannot start a spinner")
+		}
+		last = cpu
+	}
+	kernel.Sleep(10 * time.Millisecond)
+	drillErrand.RunOn(last)
+}
+
+var drillErrand = kernel.Errand{Do: drillPanic}
+
+func drillHang() {
+	arch.DisableInterrupts()
+	arch.Freeze()
+}
