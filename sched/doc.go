@@ -1,0 +1,26 @@
+// Package sched lets a Go program use the kernel's scheduler, on Lagom and on
+// Linux alike. Elsewhere it compiles, and its functions return an error that is
+// [errors.ErrUnsupported].
+//
+// The kernel schedules threads, and Go moves goroutines from thread to thread,
+// so a setting made with a bare system call soon applies to the wrong code.
+// [Run] and [Go] give a function a thread to itself, which ends with it:
+//
+//	err := sched.Run(compress, sched.Nice(19), sched.CPUs{1})
+//
+// Nothing else ever runs with those settings, not even a goroutine that the
+// function starts.
+//
+// # GOMAXPROCS
+//
+// Only GOMAXPROCS threads run Go code at once, and Go takes no notice of nice
+// when it chooses them. So that the choice is the kernel's, each thread of this
+// package raises GOMAXPROCS by one while it lives. That stops the world briefly
+// at its start and its end and, like any call to [runtime.GOMAXPROCS], ends the
+// runtime's automatic updates of the value. Use a thread for a job, not for each
+// request.
+//
+// The places are not reserved. If more ordinary goroutines are busy than the
+// rest of GOMAXPROCS allows, a thread that wakes can still queue behind them for
+// 10 ms or more. Give such work threads too, or put it in another program.
+package sched

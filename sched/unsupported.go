@@ -1,0 +1,18 @@
+//go:build !linux
+
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+)
+
+var errWrongSystem = fmt.Errorf("this is %s, not Lagom or Linux: %w", runtime.GOOS, errors.ErrUnsupported)
+
+func (plan) apply() error             { return errWrongSystem }
+func allowedCPUs() (CPUs, error)      { return nil, errWrongSystem }
+func usageOf(ThreadID) (Usage, error) { return Usage{}, errWrongSystem }
+func sleepUntil(time.Time) error      { return errWrongSystem }
+func threadID() ThreadID              { return 0 }
