@@ -22,15 +22,21 @@ func userCache() (cache, error) {
 	// Room for some dozens of kernels and programs.
 	const limit = 256 << 20
 
+	dir, err := cacheDir("image")
+	return cache{dir, limit}, err
+}
+
+// cacheDir makes one of Lagom's directories in the user's cache.
+func cacheDir(name string) (string, error) {
 	dir, err := os.UserCacheDir()
 	if err == nil {
-		dir = filepath.Join(dir, "lagom", "image")
+		dir = filepath.Join(dir, "lagom", name)
 		err = os.MkdirAll(dir, 0o777)
 	}
 	if err != nil {
-		return cache{}, fmt.Errorf("no cache directory to build in: %w", err)
+		return "", fmt.Errorf("no cache directory to build in: %w", err)
 	}
-	return cache{dir, limit}, nil
+	return dir, nil
 }
 
 // digest names a file for the content that it derives from.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,15 @@ import (
 // Target returns the environment variables that make the go command build for Lagom.
 func Target(arch Arch) []string {
 	return []string{"GOOS=linux", "GOARCH=" + string(arch), "CGO_ENABLED=0"}
+}
+
+// GoCommand returns the path of the go command.
+func GoCommand() (string, error) {
+	path, err := exec.LookPath("go")
+	if err != nil {
+		return "", errors.New("the go command is not on the PATH, and Lagom is built with it; install Go from https://go.dev/dl")
+	}
+	return path, nil
 }
 
 // A goBuild is one run of go build.
@@ -40,6 +50,9 @@ func (b goBuild) command(ctx context.Context, args ...string) *exec.Cmd {
 func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
 	if _, known := machines[b.arch]; !known {
 		return nil, unknownArch(string(b.arch))
+	}
+	if _, err := GoCommand(); err != nil {
+		return nil, err
 	}
 	name := digest(fmt.Appendf(nil, "%q %q %q %q", b.dir, b.arch, b.packages, b.flags)) + ".out"
 	last := c.get(name)

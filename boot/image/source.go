@@ -3,8 +3,10 @@ package image
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +18,10 @@ const module = "github.com/lagom-os/lagom/"
 // number of processes.
 type Source struct {
 	Dir string // the root of the Lagom module
+
+	// Modules, if not empty, is an absolute directory that serves the modules
+	// which the source imports, in place of the user's GOPROXY.
+	Modules string
 }
 
 // Kernel links, checks and patches the kernel, with the given build tags.
@@ -58,7 +64,12 @@ func (s Source) build(ctx context.Context, c cache, arch Arch, pkg string, flags
 		return nil, fmt.Errorf("no Lagom source in %s: %w", dir, err)
 	}
 	flags = append([]string{"-trimpath", "-pgo=off"}, flags...)
-	return goBuild{dir, arch, fixedSettings, flags, []string{pkg}}.run(ctx, c)
+	env := fixedSettings
+	if s.Modules != "" {
+		proxy := url.URL{Scheme: "file", Path: s.Modules}
+		env = append(slices.Clip(env), "GOPROXY="+strings.ReplaceAll(proxy.String(), ",", "%2C")) // GOPROXY is a list
+	}
+	return goBuild{dir, arch, env, flags, []string{pkg}}.run(ctx, c)
 }
 
 // fixedSettings override every setting that changes the code, and leave those

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,6 +36,9 @@ func newCargo(dir string, memory qemu.Size, first *program) *cargo {
 	return c
 }
 
+// asData ends the path of a directory whose files are wanted, even if they are a main package.
+const asData = "/."
+
 // add packs the argument of one -add.
 func (c *cargo) add(ctx context.Context, path string) error {
 	info, err := os.Stat(path)
@@ -45,7 +47,7 @@ func (c *cargo) add(ctx context.Context, path string) error {
 		return c.addProgram(packageNamed(path))
 	case err != nil:
 		return errors.Unwrap(err)
-	case strings.HasSuffix(path, "/."), c.first != nil && c.first.origin == absolute(path):
+	case strings.HasSuffix(path, asData), c.first != nil && c.first.origin == absolute(path):
 		// The user wants the files, and not the program that they make.
 	case info.IsDir() && holdsMainPackage(path):
 		return c.addProgram(packageIn(path))
@@ -58,7 +60,7 @@ func (c *cargo) add(ctx context.Context, path string) error {
 			return err // it is meant to run
 		}
 	}
-	return c.addTree(ctx, path)
+	return c.addTree(ctx, path, func(err error) error { return err })
 }
 
 func holdsMainPackage(dir string) bool {
@@ -85,54 +87,23 @@ func (c *cargo) addProgram(p program) error {
 	return nil
 }
 
-// addTree packs a file, or a directory with all that is in it. It follows
-// symbolic links, so it must know the directories that lead to path.
-func (c *cargo) addTree(ctx context.Context, path string, above ...fs.FileInfo) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		if target, linkErr := os.Readlink(path); linkErr == nil {
-			return fmt.Errorf("%s is a link to %s: %w", path, target, errors.Unwrap(err))
+// addTree packs a file, or a directory with all that is in it. See walk for unpackable.
+func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error) error) error {
+	return walk(root, unpackable, func(path string, info fs.FileInfo) (err error) {
+		f := image.File{Path: absolute(path), Mode: info.Mode(), ModTime: info.ModTime()}
+		if ctx.Err() != nil || c.packed[f.Path] {
+			return context.Cause(ctx)
 		}
-		return err
-	}
-	if slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
-		return fmt.Errorf("%s is a link to a directory that holds it", path)
-	}
-	if err := c.addEntry(path, info); err != nil || !info.IsDir() {
-		return err
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := c.addTree(ctx, filepath.Join(path, entry.Name()), append(above, info)...); err != nil {
-			return err
+		if !info.IsDir() {
+			if c.size += qemu.Size(info.Size()); c.size > c.memory {
+				return fmt.Errorf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", f.Path, c.memory)
+			}
+			if f.Data, err = os.ReadFile(path); err != nil {
+				return unpackable(err)
+			}
 		}
-	}
-	return nil
-}
-
-// addEntry packs a file, or a directory without its contents.
-func (c *cargo) addEntry(path string, info fs.FileInfo) (err error) {
-	f := image.File{Path: absolute(path), Mode: info.Mode(), ModTime: info.ModTime()}
-	switch {
-	case c.packed[f.Path]:
+		c.packed[f.Path] = true
+		c.files = append(c.files, f)
 		return nil
-	case info.Mode().IsRegular():
-		if c.size += qemu.Size(info.Size()); c.size > c.memory {
-			return fmt.Errorf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", path, c.memory)
-		}
-		if f.Data, err = os.ReadFile(path); err != nil {
-			return err
-		}
-	case !info.IsDir():
-		return fmt.Errorf("%s is a device, pipe or socket; only files and directories can be packed", path)
-	}
-	c.packed[f.Path] = true
-	c.files = append(c.files, f)
-	return nil
+	})
 }

@@ -8,24 +8,20 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/qemu"
 	sh "mvdan.cc/sh/v3/shell"
 )
 
-// bootFlags are the flags of any command that boots a machine.
-type bootFlags struct {
+// guestFlags describe a machine and what it holds. Their names are none of go test's.
+type guestFlags struct {
 	machine qemu.Machine // its Arch is empty without -arch
-	tags    []string
 	added   []string
 	env     []string
-	timeout time.Duration
-	verbose bool
 }
 
-func (f *bootFlags) declare(flags *flag.FlagSet) {
+func (f *guestFlags) declare(flags *flag.FlagSet) {
 	m := &f.machine
 	*m = qemu.Machine{Memory: qemu.DefaultMemory, Accel: qemu.Auto}
 	flags.Func("arch", "the `architecture`: amd64 or arm64 (default the ELF file's, else the host's)", parseInto(&m.Arch, image.ParseArch))
@@ -34,8 +30,6 @@ func (f *bootFlags) declare(flags *flag.FlagSet) {
 		parseInto(&m.Memory, qemu.ParseSize))
 	flags.Func("accel", "the `accelerator`: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
 		parseInto(&m.Accel, qemu.ParseAccel))
-	flags.Func("timeout", "fail if the machine runs for longer than this `duration`, such as 30s (default none)",
-		parseInto(&f.timeout, parseTimeout))
 	flags.Func("append", "`words` for the kernel's boot line: selftest=off|NAME,... and sleep=carry|credit", func(words string) error {
 		m.BootLine = append(m.BootLine, strings.Fields(words)...)
 		return nil
@@ -53,14 +47,9 @@ func (f *bootFlags) declare(flags *flag.FlagSet) {
 		return nil
 	})
 	flags.Func("env", "set `NAME=VALUE` in the environment; NAME alone passes on the host's value", f.setEnv)
-	flags.Func("tags", "a comma-separated `list` of build tags for the kernel and the packages", func(list string) error {
-		f.tags = append(f.tags, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
-		return nil
-	})
-	flags.BoolVar(&f.verbose, "v", false, "show on stderr the boot log that a program or -c hides, and what QEMU says")
 }
 
-func (f *bootFlags) setEnv(setting string) error {
+func (f *guestFlags) setEnv(setting string) error {
 	name, value, set := strings.Cut(setting, "=")
 	if name == "" {
 		return errors.New("want NAME=VALUE or NAME")
@@ -75,13 +64,48 @@ func (f *bootFlags) setEnv(setting string) error {
 }
 
 // environment returns defaults and then the settings of -env. Of two with one name, the later stays.
-func (f *bootFlags) environment(defaults ...string) []string {
+func (f *guestFlags) environment(defaults ...string) []string {
 	var env []string
 	for _, setting := range slices.Concat(defaults, f.env) {
 		name, _, _ := strings.Cut(setting, "=")
 		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), setting)
 	}
 	return env
+}
+
+// splitFlag takes apart -name=value or --name=value. The name is empty if arg is no flag.
+func splitFlag(arg string) (name, value string, hasValue bool) {
+	if !strings.HasPrefix(arg, "-") {
+		return "", "", false
+	}
+	return strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+}
+
+// endsFlags reports whether go test leaves all that follows arg to the test binary.
+func endsFlags(arg string) bool { return arg == "--" || arg == "-args" || arg == "--args" }
+
+// ownFlagsFirst reorders args so that parsing them takes the flags of the set,
+// wherever they are, and leaves the rest as arguments. Each of those flags
+// must take a value.
+func ownFlagsFirst(flags *flag.FlagSet, args []string) []string {
+	var own, others []string
+	for len(args) > 0 && !endsFlags(args[0]) {
+		words := 1
+		switch name, _, hasValue := splitFlag(args[0]); {
+		case name == "h" || name == "help":
+			return args[:1]
+		case flags.Lookup(name) == nil:
+			others = append(others, args[0])
+		case hasValue:
+			own = append(own, args[0])
+		case len(args) == 1:
+			return args // for Parse to say that the value is missing
+		default:
+			own, words = append(own, args[:2]...), 2
+		}
+		args = args[words:]
+	}
+	return slices.Concat(own, []string{"--"}, others, args)
 }
 
 // parseInto makes a flag's setter from a parser.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 func help(args []string) error {
@@ -20,19 +21,24 @@ func help(args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Usage: lagom %s %s\n\n%s\n\nFlags:\n", c.name, c.arguments, c.details)
+	fmt.Printf("Usage: lagom %s\n\n%s\n", c.usage(), c.details)
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
-	flags.SetOutput(os.Stdout)
+	var defaults strings.Builder
+	flags.SetOutput(&defaults)
 	c.declare(flags)
-	flags.PrintDefaults()
+	if flags.PrintDefaults(); defaults.Len() > 0 {
+		fmt.Print("\nFlags:\n", &defaults)
+	}
 	return nil
 }
+
+func (c command) usage() string { return strings.TrimSpace(c.name + " " + c.arguments) }
 
 func printOverview(w io.Writer) {
 	const line = "  lagom %-38s %s\n"
 	fmt.Fprint(w, "Lagom is a Go unikernel built around its scheduler.\n\nUsage:\n")
 	for _, c := range commands {
-		fmt.Fprintf(w, line, c.name+" "+c.arguments, c.summary)
+		fmt.Fprintf(w, line, c.usage(), c.summary)
 	}
 	fmt.Fprintf(w, line, "help [COMMAND]", "describe a command and its flags")
 }

@@ -1,4 +1,4 @@
-// Lagom builds Lagom images and runs them in QEMU. See "lagom help".
+// Lagom runs Go programs and their tests on the Lagom unikernel, in QEMU. See "lagom help".
 package main
 
 import (
@@ -20,6 +20,8 @@ func main() { os.Exit(lagom(buildFromSource, os.Args[1:])) }
 type command struct {
 	name, arguments, summary, details string
 
+	passesFlags bool // flags that it does not declare count as arguments
+
 	// declare adds the command's flags to a set, and returns what runs once they are parsed.
 	declare func(*flag.FlagSet) action
 }
@@ -27,7 +29,7 @@ type command struct {
 // An action carries out a command and returns lagom's exit status.
 type action func(ctx context.Context, build builder, args []string) (int, error)
 
-var commands = []command{runCommand}
+var commands = []command{runCommand, testCommand, versionCommand}
 
 // The statuses of lagom's own. Any other is the machine's.
 const (
@@ -86,8 +88,11 @@ func dispatch(build builder, args []string) (int, error) {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	act := c.declare(flags)
-	if err := flags.Parse(args[1:]); err == flag.ErrHelp {
-		return 0, help(args[:1])
+	if args = args[1:]; c.passesFlags {
+		args = ownFlagsFirst(flags, args)
+	}
+	if err := flags.Parse(args); err == flag.ErrHelp {
+		return 0, help([]string{c.name})
 	} else if err != nil {
 		return 0, usageError{fmt.Errorf("%w; see \"lagom help %s\"", err, c.name)}
 	}

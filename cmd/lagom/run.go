@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"runtime"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/kernel/abi"
@@ -32,8 +34,8 @@ Ctrl-] quits.
 The exit status is the program's, 125 if the kernel panics or a self-test fails,
 124 after a time-out, and 130 after quitting.
 
-The kernel is built from the checkout that lagom came from, or the one that
-$` + sourceVariable + ` names.`,
+The kernel is built from the source code within lagom, or from the checkout
+that $` + sourceVariable + ` names.`,
 	declare: func(flags *flag.FlagSet) action {
 		r := new(runner)
 		r.declare(flags)
@@ -43,7 +45,10 @@ $` + sourceVariable + ` names.`,
 
 // A runner carries out "lagom run".
 type runner struct {
-	bootFlags
+	guestFlags
+	tags      []string
+	timeout   time.Duration
+	verbose   bool
 	script    *string // nil without -c
 	debug     bool
 	printOnly bool
@@ -55,7 +60,14 @@ type runner struct {
 }
 
 func (r *runner) declare(flags *flag.FlagSet) {
-	r.bootFlags.declare(flags)
+	r.guestFlags.declare(flags)
+	flags.Func("timeout", "fail if the machine runs for longer than this `duration`, such as 30s (default none)",
+		parseInto(&r.timeout, parseTimeout))
+	flags.Func("tags", "a comma-separated `list` of build tags for the kernel and the packages", func(list string) error {
+		r.tags = append(r.tags, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+		return nil
+	})
+	flags.BoolVar(&r.verbose, "v", false, "show on stderr the kernel's log, which a program or -c hides, and what QEMU says")
 	flags.Func("c", "run shell `commands`, such as 'spin 2; ps', with only their output on stdout, and power off", func(text string) error {
 		r.script = &text
 		return nil
@@ -103,6 +115,9 @@ func (r *runner) choose(args []string) error {
 			return usageError{fmt.Errorf("-c runs the shell, so %s cannot run too; pack it with -add and name it in the commands", args[0])}
 		}
 		p, rest, err := findProgram(args)
+		if err == nil && p.isTest() {
+			rest, err = testArguments(rest)
+		}
 		if err != nil {
 			return err
 		}
@@ -164,6 +179,11 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 	for _, path := range r.added {
 		if err := c.add(ctx, path); err != nil {
 			return recipe{}, fmt.Errorf("-add %s: %w", path, err)
+		}
+	}
+	if r.program != nil && r.program.isTest() {
+		if err := c.addTestFiles(ctx, dir); err != nil {
+			return recipe{}, err
 		}
 	}
 	return recipe{r.machine.Arch, r.tags, r.firstCommand(dir), c.programs, c.files}, nil

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 
+	embedded "github.com/lagom-os/lagom"
 	"github.com/lagom-os/lagom/boot/image"
 	"golang.org/x/mod/modfile"
 )
@@ -15,35 +15,34 @@ const (
 	sourceVariable = "LAGOM_SOURCE"
 )
 
-// findSource returns the source tree to build the kernel from. The tree that
-// this program came from is preferred, because the two must agree on the image.
+// findSource returns the source tree to build the kernel from. Unless the user
+// names one it is the copy in this program, since the two must agree on the image.
 func findSource() (image.Source, error) {
-	executable, _ := os.Executable()
-	executable, _ = filepath.EvalSymlinks(executable)
-	_, thisFile, _, _ := runtime.Caller(0)
-	workingDir, _ := os.Getwd()
-	return chooseSource(os.Getenv(sourceVariable), executable, thisFile, workingDir)
+	if dir := os.Getenv(sourceVariable); dir != "" {
+		text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+		if err != nil || modfile.ModulePath(text) != module {
+			return image.Source{}, fmt.Errorf("%s is %s, which has no go.mod for %s", sourceVariable, dir, module)
+		}
+		return image.Source{Dir: dir}, nil
+	}
+	snapshot, err := image.ReadSnapshot(embedded.Source)
+	if err != nil {
+		return image.Source{}, err
+	}
+	dir, err := snapshot.Unpack()
+	return image.Source{Dir: dir, Modules: bundledModules()}, err
 }
 
-// chooseSource returns override, or else the first tree that holds one of the paths.
-func chooseSource(override string, paths ...string) (image.Source, error) {
-	if override != "" {
-		if !isSource(override) {
-			return image.Source{}, fmt.Errorf("%s is %s, which has no go.mod for %s", sourceVariable, override, module)
-		}
-		return image.Source{Dir: override}, nil
+// bundledModules returns the directory of modules that a release archive has
+// beside this program, or "".
+func bundledModules() string {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
 	}
-	for _, dir := range paths {
-		for below := ""; filepath.IsAbs(dir) && dir != below; below, dir = dir, filepath.Dir(dir) {
-			if isSource(dir) {
-				return image.Source{Dir: dir}, nil
-			}
-		}
+	dir := filepath.Join(filepath.Dir(self), "lagom-modules")
+	if _, missing := os.Stat(dir); err != nil || missing != nil {
+		return ""
 	}
-	return image.Source{}, fmt.Errorf("cannot find Lagom's source code: run lagom inside a checkout, or set %s to one", sourceVariable)
-}
-
-func isSource(dir string) bool {
-	text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
-	return err == nil && modfile.ModulePath(text) == module
+	return dir
 }

@@ -1,0 +1,98 @@
+package image
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Snapshot is a copy of Lagom's source code in memory, without its tests:
+// the content of each file, by its path in the module.
+type Snapshot map[string][]byte
+
+// ReadSnapshot copies the files of tree.
+func ReadSnapshot(tree fs.FS) (Snapshot, error) {
+	s := Snapshot{}
+	return s, fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && entry.Name() == "testdata":
+			return fs.SkipDir
+		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
+			s[path], err = fs.ReadFile(tree, path)
+		}
+		return err
+	})
+}
+
+// Hash is different for every different snapshot.
+func (s Snapshot) Hash() string {
+	sum := sha256.New()
+	for _, path := range slices.Sorted(maps.Keys(s)) {
+		fmt.Fprintf(sum, "%q %d\n%s", path, len(s[path]), s[path])
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
+}
+
+// Unpack returns a directory in the user's cache that holds exactly s. It
+// checks an earlier copy every time, and replaces one that has been changed.
+func (s Snapshot) Unpack() (dir string, err error) {
+	parent, err := cacheDir("source")
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(parent, s.Hash())
+	if s.isIn(dir) {
+		_ = os.Chtimes(dir, time.Time{}, time.Now()) // at worst it is unpacked again some day
+		return dir, nil
+	}
+	removeUnused(parent)
+	if err := s.replace(dir); err != nil && !s.isIn(dir) { // another process may have come first
+		return "", fmt.Errorf("unpacking Lagom's source code: %w", err)
+	}
+	return dir, nil
+}
+
+func (s Snapshot) isIn(dir string) bool {
+	found, err := ReadSnapshot(os.DirFS(dir))
+	return err == nil && maps.EqualFunc(s, found, bytes.Equal)
+}
+
+// replace writes s to dir, which appears whole or not at all.
+func (s Snapshot) replace(dir string) error {
+	scratch, err := os.MkdirTemp(filepath.Dir(dir), "*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	fresh := filepath.Join(scratch, "fresh")
+	for path, content := range s {
+		path = filepath.Join(fresh, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o444)); err != nil {
+			return err
+		}
+	}
+	if os.Rename(fresh, dir) == nil || s.isIn(dir) {
+		return nil
+	}
+	return errors.Join(os.Rename(dir, filepath.Join(scratch, "damaged")), os.Rename(fresh, dir))
+}
+
+// removeUnused ignores errors: other processes remove too.
+func removeUnused(parent string) {
+	const life = 5 * 24 * time.Hour // as in Go's build cache
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > life {
+			os.RemoveAll(filepath.Join(parent, entry.Name()))
+		}
+	}
+}

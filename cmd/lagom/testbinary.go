@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lagom-os/lagom/qemu"
+)
+
+// isTest reports whether p is a test binary, by the name that go test gives them.
+func (p program) isTest() bool { return p.elf != nil && strings.HasSuffix(p.name, ".test") }
+
+// writingFlags are those of package testing that need writable files.
+var writingFlags = []string{"artifacts", "blockprofile", "coverprofile", "cpuprofile", "fuzz", "memprofile", "mutexprofile", "trace"}
+
+func errWrites(what string) error {
+	return fmt.Errorf("%s needs to write files, and Lagom's are read-only; use plain go test for that", what)
+}
+
+// testArguments vets a test binary's arguments, and drops -test.testlogfile.
+// The go command caches no result without that log of the files a test has read.
+func testArguments(args []string) ([]string, error) {
+	var kept []string
+	for _, arg := range args {
+		name, value, _ := splitFlag(arg)
+		switch name, ofTesting := strings.CutPrefix(name, "test."); {
+		case !ofTesting, value == "false":
+		case name == "testlogfile" && value != "":
+			continue
+		case name == "gocoverdir":
+			return nil, errWrites("-cover")
+		case name == "fuzzcachedir":
+			return nil, errWrites("-fuzz")
+		case slices.Contains(writingFlags, name):
+			return nil, errWrites("-" + name)
+		}
+		kept = append(kept, arg)
+	}
+	return kept, nil
+}
+
+// addTestFiles packs what the tests of the package in dir may expect to read.
+// The user has not named these files, so those that cannot be packed are left out.
+func (c *cargo) addTestFiles(ctx context.Context, dir string) error {
+	paths := packageFiles(dir)
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		paths = append(paths, filepath.Join(dir, "testdata"), filepath.Join(dir, "go.mod"))
+	}
+	// Package time looks for its zones there.
+	if root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output(); err == nil {
+		paths = append(paths, filepath.Join(strings.TrimSpace(string(root)), "lib", "time", "zoneinfo.zip"))
+	}
+	for _, path := range paths {
+		if path == c.first.origin {
+			continue
+		}
+		if err := c.addTree(ctx, path, skipUnpackable); err != nil {
+			return fmt.Errorf("packing the test's files: %w", err)
+		}
+	}
+	return nil
+}
+
+func skipUnpackable(error) error { return nil }
+
+// spareRoom is for a package's directories other than testdata. They may hold
+// fixtures, or a great many other packages.
+const spareRoom = 16 * qemu.MiB
+
+// packageFiles lists the files in dir, and its directories from the smallest up
+// as far as spareRoom goes. It lists nothing unless dir has tests: a test
+// binary may be run from anywhere.
+func packageFiles(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasSuffix(e.Name(), "_test.go") }) {
+		return nil
+	}
+	var dirs []string
+	sizes := map[string]qemu.Size{}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			paths = append(paths, path)
+		} else if entry.Name() != "testdata" && entry.Name() != ".git" {
+			dirs, sizes[path] = append(dirs, path), treeSize(path, spareRoom)
+		}
+	}
+	slices.SortStableFunc(dirs, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
+	room := spareRoom
+	for _, path := range dirs {
+		if room -= sizes[path]; room >= 0 {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// treeSize returns the size of a tree, or something over limit. Like a disk it
+// counts a block more for each entry, which bounds the time that it takes.
+func treeSize(path string, limit qemu.Size) (size qemu.Size) {
+	tooLarge := errors.New("too large")
+	_ = walk(path, skipUnpackable, func(_ string, info fs.FileInfo) error {
+		if size += qemu.Size(info.Size()) + 4*qemu.KiB; size > limit {
+			return tooLarge
+		}
+		return nil
+	})
+	return size
+}

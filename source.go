@@ -1,0 +1,18 @@
+// Package lagom holds the source code of the kernel and the shell, so that the
+// lagom command can build them wherever it is installed.
+//
+// The command is in cmd/lagom, and the API for programs is package sched.
+package lagom
+
+import (
+	"embed"
+
+	// The shell needs this module and the command does not. Importing it makes
+	// go install fetch all that the command will need, so that it works offline.
+	_ "github.com/agnivade/levenshtein"
+)
+
+// Source is the part of this module that images are built from.
+//
+//go:embed go.mod go.sum arch boot eevdf kernel rq sched selftest shell
+var Source embed.FS
