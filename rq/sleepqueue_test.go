@@ -1,0 +1,71 @@
+package rq
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// checkHeap checks the order, links and ranks under task, and returns its size.
+func checkHeap(t *rapid.T, task, parent *Task) int {
+	if task == nil {
+		return 0
+	}
+	e := &task.sleep
+	switch {
+	case e.parent != parent:
+		t.Fatalf("the task due at %d has the wrong parent", e.due)
+	case parent != nil && e.due < parent.sleep.due:
+		t.Fatalf("the task due at %d is under one due at %d", e.due, parent.sleep.due)
+	case rankOf(e.left) < rankOf(e.right) || e.rank != rankOf(e.right)+1:
+		t.Fatalf("rank %d is over ranks %d and %d", e.rank, rankOf(e.left), rankOf(e.right))
+	}
+	return 1 + checkHeap(t, e.left, task) + checkHeap(t, e.right, task)
+}
+
+func TestSleepQueueMatchesASortedSlice(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s sleepQueue
+		var sorted, spare []*Task
+		insert := func(t *rapid.T) {
+			task := new(Task)
+			if len(spare) > 0 { // one with stale links
+				task, spare = spare[0], spare[1:]
+			}
+			s.insert(task, Time(rapid.IntRange(0, 50).Draw(t, "due")))
+			sorted = append(sorted, task)
+			slices.SortFunc(sorted, func(a, b *Task) int { return cmp.Compare(a.sleep.due, b.sleep.due) })
+		}
+		remove := func(t *rapid.T, choose func() int) {
+			if len(sorted) == 0 {
+				t.Skip("empty")
+			}
+			i := choose()
+			s.remove(sorted[i])
+			if sorted[i].sleep.queued() {
+				t.Fatal("a removed task is still queued")
+			}
+			spare = append(spare, sorted[i])
+			sorted = slices.Delete(sorted, i, i+1)
+		}
+		for range rapid.IntRange(0, 100).Draw(t, "size") {
+			insert(t)
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"insert":       insert,
+			"remove first": func(t *rapid.T) { remove(t, func() int { return slices.Index(sorted, s.first) }) },
+			"remove any":   func(t *rapid.T) { remove(t, func() int { return rapid.IntRange(0, len(sorted)-1).Draw(t, "i") }) },
+			"": func(t *rapid.T) {
+				first := Never
+				if len(sorted) > 0 {
+					first = sorted[0].sleep.due
+				}
+				if size := checkHeap(t, s.first, nil); size != len(sorted) || s.len != size || s.firstDue() != first {
+					t.Fatalf("%d in the heap, len %d, first due at %d; want %d and %d", size, s.len, s.firstDue(), len(sorted), first)
+				}
+			},
+		})
+	})
+}
