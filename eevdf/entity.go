@@ -15,6 +15,8 @@ type Entity struct {
 	weight    Weight
 	remainder uint32 // of the division that gave v, in 1024ths of a nanosecond
 
+	manner Manner
+
 	queue *Queue // that it is in, or else that it last left
 	place place
 

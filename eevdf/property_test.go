@@ -136,9 +136,9 @@ func checkWaitSet(t *testing.T, s *waitSet) (all []*Entity) {
 		if l-r > 1 || r-l > 1 {
 			t.Fatalf("subtrees of heights %d and %d are siblings", l, r)
 		}
-		sum := summary{e.v, e.slice, max(l, r) + 1}
+		sum := summary{e.v, e.patience(), max(l, r) + 1}
 		for _, f := range all[start:] {
-			sum.minV, sum.minSlice = earlier(sum.minV, f.v), min(sum.minSlice, f.slice)
+			sum.minV, sum.patience = earlier(sum.minV, f.v), min(sum.patience, f.patience())
 		}
 		want(t, "summary", e.node.summary, sum)
 		return sum.height

@@ -111,8 +111,8 @@ func (q *Queue) Leave(e *Entity) {
 }
 
 // Pick returns the eligible member with the earliest deadline, or nil if the
-// queue is empty. Ties go to the current one, then to the earliest queued. It
-// changes nothing.
+// queue is empty. Ties go to the current one, then to the earliest queued. A
+// Meek one is passed over while another kind is eligible. Pick changes nothing.
 func (q *Queue) Pick() *Entity {
 	current := q.current
 	if current != nil && q.members == 1 {
@@ -120,7 +120,10 @@ func (q *Queue) Pick() *Entity {
 	}
 	best := q.waiting.first(q.mean.floor)
 	if best == nil || current != nil && q.Eligible(current) && !best.deadline.before(current.deadline) {
-		return current
+		best = current
+	}
+	if best != nil && best.manner == Meek {
+		return q.insteadOf(best)
 	}
 	return best
 }

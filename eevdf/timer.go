@@ -7,8 +7,8 @@ import (
 
 // NextPick returns how much longer the current entity may run before Pick must
 // be asked again: until its slice ends or, if that is sooner, until a rival
-// becomes eligible. A rival is a waiting entity with a shorter slice and an
-// earlier deadline. No timer is needed if none waits or none is current.
+// becomes eligible. A rival is an Eager entity with a shorter slice and an
+// earlier deadline or, to a Meek one, any that is not Meek. No timer is needed if none waits or none is current.
 //
 // The time is at least a nanosecond, and charging it either ends the slice or
 // makes Pick choose another, so a timer set by it never fires for nothing.
@@ -17,8 +17,14 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	if e == nil || q.members == 1 {
 		return 0, false
 	}
+	if e.manner == Meek {
+		if rival := q.firstNotMeek(); rival != nil {
+			return q.timeToReach(rival.v), true
+		}
+		return e.left, true
+	}
 	// Every rival's v is before its own deadline, and so before e's.
-	s := rivalSearch{current: e, minV: e.deadline, visits: maxVisits}
+	s := rivalSearch{current: e, below: e.slice, minV: e.deadline, visits: maxVisits}
 	for _, w := range q.waiting.list[:q.waiting.listed] {
 		s.consider(w)
 	}
@@ -58,20 +64,22 @@ const maxVisits = 64
 
 // A rivalSearch finds the rival that is first to become eligible.
 type rivalSearch struct {
-	current *Entity
-	minV    VirtualTime // the least v of any rival so far
-	visits  int         // left to spend
+	current *Entity       // a rival's deadline is before its; nil if any will do
+	below   time.Duration // and its patience is less than this
+	minV    VirtualTime   // the least v of any rival so far
+	found   *Entity
+	visits  int // left to spend
 }
 
 func (s *rivalSearch) consider(e *Entity) {
-	if e.slice < s.current.slice && e.deadline.before(s.current.deadline) {
-		s.minV = earlier(s.minV, e.v)
+	if e.patience() < s.below && e.v.before(s.minV) && (s.current == nil || e.deadline.before(s.current.deadline)) {
+		s.minV, s.found = e.v, e
 	}
 }
 
 // promising reports whether the subtree at e may hold a better rival.
 func (s *rivalSearch) promising(e *Entity) bool {
-	return e != nil && e.node.minSlice < s.current.slice && e.node.minV.before(s.minV)
+	return e != nil && e.node.patience < s.below && e.node.minV.before(s.minV)
 }
 
 // descend follows the current entity's deadline down from e, and explores what

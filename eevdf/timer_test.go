@@ -74,7 +74,7 @@ func TestRivalSearchIsExactUntilItsBoundAndThenEarly(t *testing.T) {
 			plant(q, 5*nice0, MaxSlice, at(10*ms+2*i))
 			plant(q, nice0, 10*ms, at(20*ms+2*i+1))
 		}
-		s := rivalSearch{current: q.current, minV: q.current.deadline, visits: maxVisits}
+		s := rivalSearch{current: q.current, below: q.current.slice, minV: q.current.deadline, visits: maxVisits}
 		s.descend(q.waiting.tree.root)
 		wantNear(t, fmt.Sprintf("least v among %d pairs", pairs), time.Duration(s.minV), firstV, 2*pairs)
 	}

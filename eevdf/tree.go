@@ -27,7 +27,7 @@ type node struct {
 // A summary describes a node and everything beneath it.
 type summary struct {
 	minV     VirtualTime
-	minSlice time.Duration
+	patience time.Duration // the least
 	height   int8
 }
 
@@ -56,7 +56,7 @@ func (t *tree) insert(e *Entity) {
 			link = &parent.node.child[right]
 		}
 	}
-	e.node = node{parent: parent, summary: summary{e.v, e.slice, 1}}
+	e.node = node{parent: parent, summary: summary{e.v, e.patience(), 1}}
 	*link = e
 	t.repair(parent)
 }
@@ -170,5 +170,5 @@ func (s summary) over(c *Entity) summary {
 	if c == nil {
 		return s
 	}
-	return summary{earlier(s.minV, c.node.minV), min(s.minSlice, c.node.minSlice), max(s.height, c.node.height+1)}
+	return summary{earlier(s.minV, c.node.minV), min(s.patience, c.node.patience), max(s.height, c.node.height+1)}
 }

@@ -1,0 +1,57 @@
+package eevdf
+
+import "time"
+
+// A Manner says when an entity may take the CPU in the middle of another's
+// slice, and when it must give it up. It does not change anyone's share.
+type Manner uint8
+
+// The manners.
+const (
+	// Eager entities cut short a longer slice with a later deadline.
+	Eager Manner = iota
+	// Patient ones cut short only a Meek entity's.
+	Patient
+	// Meek ones cut short none, and run only while no other kind is eligible.
+	Meek
+)
+
+// SetManner changes e's manner. It may be a member of q, absent, or new.
+func (q *Queue) SetManner(e *Entity, m Manner) {
+	q.checkOwns(e)
+	q.unlink(e)
+	e.manner = m
+	q.relink(e)
+}
+
+// patience ranks e as a rival, so that one number in the tree serves every
+// search: it is an Eager entity's slice, and longer than any for the others.
+func (e *Entity) patience() time.Duration {
+	if e.manner == Eager {
+		return e.slice
+	}
+	return MaxSlice + time.Duration(e.manner)
+}
+
+// firstNotMeek returns the waiting entity that is not Meek and has the least v,
+// or nil. Among very many Meek ones it may settle for another.
+func (q *Queue) firstNotMeek() *Entity {
+	const far = 1 << 62
+	s := rivalSearch{below: MaxSlice + time.Duration(Meek), minV: q.mean.floor.add(far), visits: maxVisits}
+	for _, w := range q.waiting.list[:q.waiting.listed] {
+		s.consider(w)
+	}
+	s.explore(q.waiting.tree.root)
+	return s.found
+}
+
+// insteadOf returns an eligible entity that is not Meek, or else meek.
+func (q *Queue) insteadOf(meek *Entity) *Entity {
+	if e := q.current; e != nil && e.manner != Meek && q.Eligible(e) {
+		return e
+	}
+	if e := q.firstNotMeek(); e != nil && q.Eligible(e) {
+		return e
+	}
+	return meek
+}
