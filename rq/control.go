@@ -1,10 +1,6 @@
 package rq
 
-import (
-	"sync/atomic"
-
-	"github.com/lagom-os/lagom/eevdf"
-)
+import "sync/atomic"
 
 // A control is a fault planted on purpose, to prove that a boot self-test can
 // fail. A build tag sets the constant, so a normal image holds none of them.
@@ -18,10 +14,3 @@ const (
 var wakeUps atomic.Uint32
 
 func dropThisWakeUp() bool { return wakeUps.Add(1)%1500 == 0 }
-
-func (q *Queue) pickWithoutIdle() *eevdf.Entity {
-	q.fair.Leave(&q.idle.fair)
-	next := q.fair.Pick()
-	q.fair.Join(&q.idle.fair, eevdf.Moved)
-	return next
-}

@@ -26,11 +26,13 @@ func (s CPUSet) Has(c CPU) bool { return s&Only(c) != 0 }
 // Len returns the number of CPUs in s.
 func (s CPUSet) Len() int { return bits.OnesCount64(uint64(s)) }
 
+func (s CPUSet) first() CPU { return CPU(bits.TrailingZeros64(uint64(s))) }
+
 // All yields the CPUs of s in ascending order.
 func (s CPUSet) All() iter.Seq[CPU] {
 	return func(yield func(CPU) bool) {
-		for rest := uint64(s); rest != 0; rest &= rest - 1 {
-			if !yield(CPU(bits.TrailingZeros64(rest))) {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(rest.first()) {
 				return
 			}
 		}

@@ -2,7 +2,8 @@ package rq
 
 import "github.com/lagom-os/lagom/eevdf"
 
-// A Decision is what the queue's CPU must do next.
+// A Decision is what the queue's CPU must do next. Once it has, and whether or
+// not that took a switch, it must call Switched.
 type Decision struct {
 	// Next is the task to run. With nothing ready it is the idle task, though
 	// that is asleep: it lends the CPU a stack, and halts until it is Queued.
@@ -11,42 +12,40 @@ type Decision struct {
 	Timer Time
 	// Alarm says that Next has run for as long as its SetAlarm asked.
 	Alarm bool
-	// Forward says to call Queue.Forward after the switch.
-	Forward bool
 }
 
-// maxTimeOuts bounds the sleepers that one decision wakes, and so the time
-// with interrupts off. If more are due, the timer fires again at once.
-const maxTimeOuts = 16
+// maxBatch bounds the tasks that one decision wakes or moves, and so the time
+// with interrupts off. If there are more, the timer fires again at once.
+const maxBatch = 16
 
 // Timer decides after the timer has fired, be it early or late.
 func (q *Queue) Timer() Decision {
 	q.enter()
 	q.counters.TimerInterrupts++
-	q.counters.ReadyAtTimer += uint64(q.fair.Len())
-	return q.decide(q.current)
+	q.counters.ReadyAtTimer += uint64(q.ready)
+	return q.decide(interrupted)
 }
 
 // IPI decides after another CPU has interrupted this one.
 func (q *Queue) IPI() Decision {
 	q.enter()
 	q.counters.IPIs++
-	return q.decide(q.current)
+	return q.decide(interrupted)
 }
 
 // Admit decides after this CPU has seen that it HasWoken.
 func (q *Queue) Admit() Decision {
 	q.enter()
-	return q.decide(q.current)
+	return q.decide(interrupted)
 }
 
-// Yield lets any other eligible task go before the current one.
+// Yield lets the others in the current task's class go first. A Deadline task
+// gives up the rest of its budget.
 func (q *Queue) Yield() Decision {
 	q.enter()
 	q.counters.Yields++
-	q.fair.Yield()
-	q.mustPick = true
-	return q.decide(nil)
+	q.yield()
+	return q.decide(yielded)
 }
 
 // Sleep puts the current task to sleep until it is woken or due, unless it has
@@ -54,59 +53,58 @@ func (q *Queue) Yield() Decision {
 func (q *Queue) Sleep(due Time) Decision {
 	q.enter()
 	t := q.current
+	q.unsaved.Store(t) // before any waker can claim it
 	if !t.state.change(Blocking, Sleeping) {
-		return q.decide(t)
+		return q.decide(interrupted)
 	}
 	t.counters.Voluntary++
-	q.leave(t)
+	q.dequeue(t)
 	if due != Never {
 		q.sleepers.insert(t, max(due, q.now))
 	}
-	return q.decide(nil)
+	return q.decide(left)
 }
 
 // Exit removes the current task for good.
 func (q *Queue) Exit() Decision {
 	q.enter()
-	if !q.current.state.change(Queued, Dead) || q.current == q.idle {
+	t := q.current
+	if !t.state.change(Queued, Dead) || t == q.idle {
 		panic("rq: exit of the idle task, or of one that is preparing to sleep")
 	}
-	q.leave(q.current)
-	return q.decide(nil)
+	q.dequeue(t)
+	q.admitServer(t, &Attributes{}, t.affinity)
+	t.attributes, t.group = Attributes{Nice: t.attributes.Nice}.clamped(), nil
+	return q.decide(left)
 }
 
-func (q *Queue) leave(t *Task) {
-	q.fair.Leave(&t.fair)
-	q.counters.Touched++
-	q.mustPick = true
-}
+// A cause is what the current task did to bring a decision about.
+type cause uint8
 
-// decide finishes every decision, and unlocks. If the current task did not ask
-// to give way, it is passed as interrupted.
-func (q *Queue) decide(interrupted *Task) Decision {
-	wasHalting := interrupted != nil && q.halting()
-	q.admitWoken()
-	q.admitDue()
-	if q.mustPick || q.now >= q.pickAt || wasHalting {
-		previous, wasReady := q.current, !q.halting()
-		if wasReady && !previous.affinity.Has(q.cpu) {
-			q.evict(previous)
-		}
-		newTurn := q.pick()
-		q.countedTo = max(q.scheduler.Clock(), q.now)
-		q.countSwitch(previous, wasHalting)
-		if newTurn {
-			q.countTurn()
-		}
-		if wasReady && q.fair.Current() != &previous.fair {
-			q.countPreemption(previous, interrupted != nil)
-		}
-		q.mustPick, q.sliceEnded = false, false
+const (
+	interrupted cause = iota // nothing
+	yielded
+	left // it sleeps, or has exited
+)
+
+// decide finishes every decision, and unlocks.
+func (q *Queue) decide(why cause) Decision {
+	joined := q.admitWoken()
+	joined = q.admitDue() || joined
+	if why != interrupted || q.mustPick || q.halted || q.moreToMove || q.now >= min(q.pickAt, q.fair.resumeAt) {
+		q.pick(why)
+	} else if joined && q.current.place == inFair {
+		q.pickAt = min(q.pickAt, q.fair.nextPick(q.now))
 	}
+	q.publish()
+
 	t := q.current
-	d := Decision{Next: t, Timer: min(q.sleepers.firstDue(), q.pickAt), Forward: q.leaving != nil}
-	if left := t.alarm - t.counters.OnCPU; t.alarm != 0 && left > 0 {
-		d.Timer = min(d.Timer, q.now.Add(left))
+	d := Decision{Next: t, Timer: min(q.sleepers.firstKey(), q.pickAt, q.fair.resumeAt, q.planChores())}
+	if q.moreToMove {
+		d.Timer = q.now
+	}
+	if rest := t.alarm - t.counters.OnCPU; t.alarm != 0 && rest > 0 {
+		d.Timer = min(d.Timer, q.now.Add(rest))
 	} else if t.alarm != 0 {
 		t.alarm, d.Alarm = 0, true
 	}
@@ -114,71 +112,86 @@ func (q *Queue) decide(interrupted *Task) Decision {
 	return d
 }
 
-// admitDue makes ready the sleepers whose time has come.
-func (q *Queue) admitDue() {
-	for n := 0; n < maxTimeOuts && q.sleepers.firstDue() <= q.now; n++ {
+// admitDue makes ready the sleepers whose time has come, and the Deadline tasks
+// whose period has. It reports whether there were any.
+func (q *Queue) admitDue() (some bool) {
+	for n := 0; n < maxBatch && q.sleepers.firstKey() <= q.now; n++ {
 		t := q.sleepers.first
 		q.sleepers.remove(t)
-		// If a waker got there first, t comes by way of the wake stack.
-		if t.state.change(Sleeping, Waking) {
-			t.arrival, t.readyAt = eevdf.Woken, t.sleep.due
-			q.admit(t)
+		switch {
+		case t.place == outOfBudget:
+			t.place, t.arrival = nowhere, eevdf.Moved
+		case t.state.change(Sleeping, Waking):
+			t.arrival = eevdf.Woken
+		default:
+			continue // a waker got there first, so t comes by way of the wake stack
 		}
+		t.readyAt, some = t.heap.key, true
+		if t != q.current && q.sendToIdle(t) {
+			continue
+		}
+		q.admit(t)
 	}
+	return some
 }
 
 // admit makes ready a task that has been claimed or moved.
 func (q *Queue) admit(t *Task) {
 	t.state.change(Waking, Queued)
 	t.waiting, t.preempted = true, t.preempted && t.arrival == eevdf.Moved
-	if !t.affinity.Has(q.cpu) {
+	if !t.mayUse().Has(q.cpu) {
 		q.sendAway(t)
 		return
 	}
-	q.fair.Join(&t.fair, t.arrival)
-	if t.watched {
-		t.wokeWith = q.fair.Lag(&t.fair)
+	if t.attributes.Policy == Deadline && t.arrival != eevdf.Moved {
+		t.server.wake(&t.attributes, q.now)
 	}
-	q.counters.Touched++
-	q.mustPick = true
+	q.enqueue(t, t.arrival)
+	q.addMover(t)
+	if t.watched && t.place == inFair {
+		t.wokeWith = t.fair.parent.queue.Lag(&t.fair.entity)
+	}
+	t.waiting = t.place.ready()
+	q.mustPick = q.mustPick || q.preempts(t)
 }
 
-// pick chooses the current task and the time of the next pick. It reports
-// whether a task begins a turn.
-func (q *Queue) pick() (newTurn bool) {
-	next := q.fair.Pick()
-	if control == idleAlwaysLast && next == &q.idle.fair && q.fair.Len() > 1 {
-		next = q.pickWithoutIdle()
+// pick chooses the current task, and counts what came of it.
+func (q *Queue) pick(why cause) {
+	previous, wasHalted := q.current, q.halted
+	stayed := !wasHalted && why != left
+	if stayed && !previous.mayUse().Has(q.cpu) {
+		q.evict(previous)
 	}
-	if newTurn = next != q.fair.Current(); newTurn {
-		if !q.halting() {
-			q.fair.PutBack()
-			q.counters.Touched++
-		}
-		q.fair.Take(next)
-		q.counters.Touched++
+	var next *Task
+	next, q.pickAt = q.choose()
+	if q.current, q.halted = next, next == nil; q.halted {
+		q.current = q.idle
 	}
-	q.current, q.pickAt = q.idle, Never
-	if next != nil {
-		q.current = taskOf(next)
-		if after, needed := q.fair.NextPick(); needed {
-			q.pickAt = q.now.Add(after)
-		}
+	q.countedTo = max(q.scheduler.Clock(), q.now)
+	q.countSwitch(previous, wasHalted)
+
+	if stayed && next != previous {
+		q.unsaved.Store(previous)
+		q.countPreemption(previous, why)
+		q.addMover(previous)
 	}
-	q.load.Store(uint64(q.fair.TotalWeight()))
-	return newTurn
+	if next != nil && (next.waiting || next != previous) {
+		q.dropMover(next)
+		q.countTurn()
+	}
+	q.mustPick, q.sliceEnded = false, false
 }
 
-func (q *Queue) countSwitch(previous *Task, wasHalting bool) {
+func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
 	c := &q.counters
 	c.Decisions++
 	c.Scheduling += q.countedTo.Since(q.now)
-	switch halting := q.halting(); {
-	case wasHalting && halting:
+	switch {
+	case wasHalted && q.halted:
 		c.IdleToIdle++
-	case wasHalting:
+	case wasHalted:
 		c.FromIdle++
-	case halting:
+	case q.halted:
 		c.ToIdle++
 	case previous == q.current:
 		c.ToSame++
@@ -193,6 +206,7 @@ func (q *Queue) countTurn() {
 	t.waiting = false
 	t.counters.Turns++
 	t.counters.Waiting += q.now.Since(t.readyAt)
+	q.counters.Touched++
 	if wait := q.countedTo.Since(t.readyAt); t.preempted {
 		q.counters.PreemptWait.add(wait)
 	} else {
@@ -200,13 +214,17 @@ func (q *Queue) countTurn() {
 	}
 }
 
-// countPreemption begins the wait of t, which has lost the CPU while ready.
-func (q *Queue) countPreemption(t *Task, interrupted bool) {
+// countPreemption begins the wait of t, which has lost the CPU without sleeping.
+func (q *Queue) countPreemption(t *Task, why cause) {
 	t.counters.Involuntary++
-	t.readyAt, t.waiting, t.preempted = q.now, true, true
+	t.readyAt, t.waiting, t.preempted = q.now, t.place != outOfBudget, t.place != outOfBudget
+	if t.place == nowhere {
+		return
+	}
+	q.counters.Touched++
 	switch {
-	case !interrupted || !t.fair.Queued():
-	case q.sliceEnded:
+	case why == yielded:
+	case q.sliceEnded || t.throttled():
 		q.counters.SlicePreemptions++
 	default:
 		q.counters.WakePreemptions++

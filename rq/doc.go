@@ -4,14 +4,17 @@
 //
 // A queue has four parts, so that sleepers add nothing to a decision's cost:
 //
-//	ready       the tasks that can run, in an eevdf.Queue
+//	ready       the tasks that can run, by class
 //	sleepers    the tasks that wait for a time, earliest first
 //	wake stack  the tasks woken since the last decision; lock-free
 //	idle slot   the task whose stack the CPU halts on
 //
+// Read runstate.go and decide.go first, then classes.go for the order of the
+// classes, and balance.go for several CPUs.
+//
 // Every function must be called with interrupts off. The methods that return a
-// Decision, and Wake, Start and Forward, belong to the queue's own CPU; the rest may be
-// called from anywhere.
+// Decision, and Wake, Start and Switched, belong to the queue's own CPU; the
+// rest may be called from anywhere.
 //
 // Each queue has one spin lock. Nothing is ever locked while it is held, not
 // even another queue, so there is no order among queues to get wrong: a task

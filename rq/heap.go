@@ -1,65 +1,66 @@
 package rq
 
-// A sleepQueue holds the tasks that wait for a time. It is a leftist heap: each
+// A taskHeap holds tasks by a time, earliest first: the sleepers by when they
+// are due, or the Deadline tasks by their deadlines. It is a leftist heap: each
 // operation is O(log n) in the worst case, not merely on average, which matters
 // with interrupts off.
-type sleepQueue struct {
+type taskHeap struct {
 	first *Task
 	len   int
 }
 
-type sleepEntry struct {
-	due                 Time
+type heapEntry struct {
+	key                 Time
 	parent, left, right *Task
 	// The number of tasks down the right edge from here, which is never
 	// longer than the left one's. It is 0 for a task that is not in the heap.
 	rank int
 }
 
-func (e *sleepEntry) queued() bool { return e.rank != 0 }
+func (e *heapEntry) queued() bool { return e.rank != 0 }
 
-func (s *sleepQueue) firstDue() Time {
+func (s *taskHeap) firstKey() Time {
 	if s.first == nil {
 		return Never
 	}
-	return s.first.sleep.due
+	return s.first.heap.key
 }
 
-func (s *sleepQueue) insert(t *Task, due Time) {
-	t.sleep = sleepEntry{due: due, rank: 1}
+func (s *taskHeap) insert(t *Task, key Time) {
+	t.heap = heapEntry{key: key, rank: 1}
 	s.first = meld(s.first, t, nil)
 	s.len++
 }
 
-func (s *sleepQueue) remove(t *Task) {
-	parent := t.sleep.parent
-	children := meld(t.sleep.left, t.sleep.right, parent)
+func (s *taskHeap) remove(t *Task) {
+	parent := t.heap.parent
+	children := meld(t.heap.left, t.heap.right, parent)
 	switch {
 	case parent == nil:
 		s.first = children
-	case parent.sleep.left == t:
-		parent.sleep.left = children
+	case parent.heap.left == t:
+		parent.heap.left = children
 	default:
-		parent.sleep.right = children
+		parent.heap.right = children
 	}
 	for parent != nil && rerank(parent) {
-		parent = parent.sleep.parent
+		parent = parent.heap.parent
 	}
-	t.sleep.rank = 0
+	t.heap.rank = 0
 	s.len--
 }
 
 // meld merges two heaps down their right edges, under parent.
 func meld(a, b, parent *Task) *Task {
-	if a == nil || b != nil && b.sleep.due < a.sleep.due {
+	if a == nil || b != nil && b.heap.key < a.heap.key {
 		a, b = b, a
 	}
 	if a == nil {
 		return nil
 	}
-	a.sleep.parent = parent
+	a.heap.parent = parent
 	if b != nil {
-		a.sleep.right = meld(a.sleep.right, b, a)
+		a.heap.right = meld(a.heap.right, b, a)
 		rerank(a)
 	}
 	return a
@@ -67,7 +68,7 @@ func meld(a, b, parent *Task) *Task {
 
 // rerank restores the heap's shape at t, and reports whether t's rank changed.
 func rerank(t *Task) bool {
-	e := &t.sleep
+	e := &t.heap
 	if rankOf(e.left) < rankOf(e.right) {
 		e.left, e.right = e.right, e.left
 	}
@@ -80,5 +81,5 @@ func rankOf(t *Task) int {
 	if t == nil {
 		return 0
 	}
-	return t.sleep.rank
+	return t.heap.rank
 }

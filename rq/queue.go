@@ -12,71 +12,90 @@ type cacheLine [64]byte
 
 // A Queue is one CPU's run queue.
 type Queue struct {
-	// Fixed by Scheduler.Add.
+	// Fixed by Scheduler.Add, but for near, which grows as CPUs come online.
 	scheduler *Scheduler
 	cpu       CPU
 	idle      *Task
+	location  Location
+	near      [2]atomic.Uint64 // the CPUSets of its core and its package
 	_         cacheLine
 
 	// Shared with every CPU, without the lock.
 	woken    atomic.Pointer[Task] // the top of the wake stack
-	load     atomic.Uint64        // the ready tasks' weight, as of the last decision
+	level    atomic.Uint32        // of the most urgent task, ready or promised
+	load     atomic.Uint64        // the fair tasks' weight, as of the last decision
 	arriving atomic.Int64         // the weight of the new and moved tasks on their way
+	admitted admissions
+	unsaved  atomic.Pointer[Task] // a task that the CPU has yet to switch away from
 	_        cacheLine
 
 	// Guarded by locked.
-	locked     atomic.Bool
-	fair       eevdf.Queue
-	sleepers   sleepQueue
-	leaving    *Task // a stack of those that may not stay, for Forward
-	current    *Task // whose stack the CPU is on; the idle task's while it halts
+	locked    atomic.Bool
+	deadlines taskHeap
+	turns     turns
+	fair      fairTree
+	ready     int // in those three
+	sleepers  taskHeap
+	movers    [2]movers
+	leaving   *Task // a stack of those that may not stay
+	reserve   reserve
+
+	roundRobin     bool // fair tasks belong in turns
+	changingPolicy bool // and some may not be where they belong
+	moreToMove     bool
+
+	current    *Task // whose stack the CPU is on
+	halted     bool  // that is the idle task's, and there is nothing to run
 	now        Time  // the current task is charged up to here
 	countedTo  Time  // and the CPU's time is counted up to here
-	pickAt     Time  // when the fair class wants to pick again
+	pickAt     Time  // when the current task's class wants to pick again
+	evenAt     Time  // when to compare loads with the other CPUs
 	mustPick   bool  // something has happened that may change who runs
 	sliceEnded bool
 	counters   Counters
 
-	// Written by this CPU alone, without the lock.
-	unlocked unlockedCounters
-	_        cacheLine
+	// This CPU's alone, without the lock.
+	shown     level // what it last published
+	chores    chores
+	interrupt CPUSet // for Switched to return
+	unlocked  unlockedCounters
+	_         cacheLine
 }
 
 // unlockedCounters are those that the CPU keeps outside its decisions.
 type unlockedCounters struct {
 	spaceSwitches uint64
 	wakeUps       uint64
+	wokeOnOther   uint64
 	wokeOnIdle    uint64
 	wokeRemote    uint64
 }
 
-// enter takes the lock and charges for the time that has passed.
-func (q *Queue) enter() {
+func (q *Queue) lock() {
 	for !q.locked.CompareAndSwap(false, true) {
 		for q.locked.Load() {
 			q.scheduler.Relax()
 		}
 	}
-	now := max(q.scheduler.Clock(), q.countedTo)
-	if q.halting() {
-		q.counters.Idle += now.Since(q.countedTo)
-	} else {
-		// A task pays for the decision that chose it. Otherwise one that
-		// yields all the time would get more than its share.
-		ran := now.Since(q.now)
-		q.current.counters.OnCPU += ran
-		q.counters.Running += now.Since(q.countedTo)
-		if q.fair.Charge(ran) && q.fair.Len() > 1 {
-			q.mustPick, q.sliceEnded = true, true
-		}
-	}
-	q.now, q.countedTo = now, now
 }
 
 func (q *Queue) unlock() { q.locked.Store(false) }
 
-// halting reports whether the CPU has nothing to run.
-func (q *Queue) halting() bool { return q.fair.Current() == nil }
+// enter takes the lock and charges for the time that has passed.
+func (q *Queue) enter() {
+	q.lock()
+	now := max(q.scheduler.Clock(), q.countedTo)
+	ran, counted := now.Since(q.now), now.Since(q.countedTo)
+	q.now, q.countedTo = now, now
+	if q.halted {
+		q.counters.Idle += counted
+		return
+	}
+	q.counters.Running += counted
+	// A task pays for the decision that chose it. Otherwise one that yields all
+	// the time would get more than its share.
+	q.charge(ran)
+}
 
 // CountSpaceSwitch records that the queue's CPU, the caller, has loaded
 // another program's address space.
@@ -87,30 +106,37 @@ type Reading struct {
 	At       Time
 	Ready    int // the running task included
 	Sleepers int // tasks that wait for a time
+	Load     eevdf.Load
+	Admitted time.Duration // what Deadline tasks may have of each second
 	Counters Counters
 }
 
 // Read fills r.
 func (q *Queue) Read(r *Reading) {
 	q.enter()
-	r.At, r.Ready, r.Sleepers, r.Counters = q.now, q.fair.Len(), q.sleepers.len, q.counters
+	r.At, r.Ready, r.Sleepers, r.Load, r.Counters = q.now, q.ready, q.sleepers.len, q.fair.root.queue.TotalWeight(), q.counters
 	q.unlock()
+	r.Admitted = scale(time.Second, uint64(q.admitted.load()), uint64(wholeCPU))
 
 	c, u := &r.Counters, q.unlocked
-	c.SpaceSwitches, c.WokeOnLast = u.spaceSwitches, u.wakeUps
+	c.SpaceSwitches = u.spaceSwitches
+	c.WokeOnOther, c.WokeOnLast = u.wokeOnOther, u.wakeUps-u.wokeOnOther
 	c.WokeOnIdle, c.WokeOnBusy = u.wokeOnIdle, u.wakeUps-u.wokeOnIdle
 	c.WokeRemote, c.WokeLocal = u.wokeRemote, u.wakeUps-u.wokeRemote
 }
 
-// A Standing is a ready task's place in its queue.
+// A Standing is the place in its queue of a task that is awake.
 type Standing struct {
-	Ready      bool // if false, the task is not ready on this queue and the rest is zero
+	Ready      bool // if false, the task is not on this queue and the rest is zero
 	Running    bool
-	Eligible   bool
+	Throttled  bool
 	Attributes Attributes
 	Weight     eevdf.Weight
-	Lag        time.Duration
-	Deadline   eevdf.VirtualDuration // from the queue's mean
+
+	// Among the others in its group, if EEVDF has it.
+	Eligible bool
+	Lag      time.Duration
+	Deadline eevdf.VirtualDuration // from the mean
 }
 
 // Standings sets out[i] to the standing of tasks[i], all at one instant. The
@@ -118,9 +144,15 @@ type Standing struct {
 func (q *Queue) Standings(tasks []*Task, out []Standing) {
 	q.enter()
 	for i, t := range tasks {
-		out[i] = Standing{}
-		if e := &t.fair; t.queue.Load() == q && e.Queued() {
-			out[i] = Standing{true, t == q.current, q.fair.Eligible(e), t.attributes, e.Weight(), q.fair.Lag(e), q.fair.Deadline(e)}
+		if out[i] = (Standing{}); t.queue.Load() != q || t.place == nowhere {
+			continue
+		}
+		s := &out[i]
+		s.Ready, s.Running, s.Throttled = true, t == q.current, t.throttled()
+		s.Attributes, s.Weight, s.Eligible = t.attributes, t.attributes.weight(), !s.Throttled
+		if e := &t.fair.entity; t.place == inFair {
+			peers := &t.fair.parent.queue
+			s.Eligible, s.Lag, s.Deadline = s.Eligible && peers.Eligible(e), peers.Lag(e), peers.Deadline(e)
 		}
 	}
 	q.unlock()

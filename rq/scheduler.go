@@ -14,43 +14,63 @@ type Scheduler struct {
 	Clock func() Time
 	Relax func()
 
-	queues     [MaxCPUs]*Queue // an entry is fixed once its CPU is in online
-	online     atomic.Uint64
+	queues [MaxCPUs]*Queue // an entry is fixed once its CPU is in online
+	online atomic.Uint64
+	tuning Tuning
+	_      cacheLine
+
+	idle       atomic.Uint64 // the CPUSet with nothing to run; some may have been promised a task
+	crowded    atomic.Uint64 // the CPUSet with movers
 	lastPlaced atomic.Uint32
-	rule       atomic.Uint32
+}
+
+// Tuning is the settings that all CPUs share.
+type Tuning struct {
+	SleepRule  eevdf.SleepRule
+	RoundRobin bool // fair tasks take equal turns, whatever their weights and groups
+	Reserve    Reserve
 }
 
 // Add makes q the queue of the given CPU, which calls it while running idle.
+// CPUs are added one at a time.
+//
 // The idle task starts awake: until it first sleeps, and whenever it is woken
 // to do work, it competes like any other task, so no spinner can starve it.
-func (s *Scheduler) Add(q *Queue, cpu CPU, idle *Task) {
-	q.scheduler, q.cpu, q.idle, q.current, q.pickAt = s, cpu, idle, idle, Never
+func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
+	if s.Online() == 0 {
+		s.tuning.Reserve = DefaultReserve()
+	}
+	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
+	q.fair.cpu, q.fair.resumeAt, q.pickAt = cpu, Never, Never
 	q.now = s.Clock()
 	q.countedTo = q.now
-	q.fair.SetRule(s.SleepRule())
+	q.tune(s.tuning)
 
-	idle.Init(Attributes{}, Only(cpu))
+	idle.Init(Attributes{}, Only(cpu), nil)
 	idle.queue.Store(q)
 	idle.state.change(Waking, Queued)
-	q.fair.JoinCurrent(&idle.fair, eevdf.New)
-	q.load.Store(uint64(q.fair.TotalWeight()))
+	q.enqueue(idle, eevdf.New)
+	q.choose()
+	q.publish()
 
 	s.queues[cpu] = q
+	s.meet(q)
 	s.online.Or(uint64(Only(cpu)))
 }
 
 // Online returns the CPUs that have a queue.
 func (s *Scheduler) Online() CPUSet { return CPUSet(s.online.Load()) }
 
-// leastLoaded returns the queue in allowed with the least weight ready.
-// Ties go round, or tasks that sleep soon after they start would all pile up
-// on one CPU.
-func (s *Scheduler) leastLoaded(allowed CPUSet) *Queue {
+func (s *Scheduler) idleCPUs() CPUSet { return CPUSet(s.idle.Load()) }
+
+// leastLoaded returns the best queue for t of those that it may use. Ties go
+// round, or tasks that sleep soon after they start would all pile up on one CPU.
+func (s *Scheduler) leastLoaded(t *Task) *Queue {
 	var best *Queue
 	least, last := uint64(math.MaxUint64), CPU(s.lastPlaced.Load())
-	for cpu := range (allowed & s.Online()).All() {
+	for cpu := range (t.mayUse() & s.Online()).All() {
 		q := s.queues[cpu]
-		load := uint64(q.arriving.Load()) + q.load.Load()
+		load := q.loadFor(level(t.level.Load()))
 		if load < least || load == least && best.cpu <= last && cpu > last {
 			best, least = q, load
 		}
@@ -59,17 +79,31 @@ func (s *Scheduler) leastLoaded(allowed CPUSet) *Queue {
 	return best
 }
 
-// SleepRule returns the rule that sleepers come back by.
-func (s *Scheduler) SleepRule() eevdf.SleepRule { return eevdf.SleepRule(s.rule.Load()) }
+// Tuning returns the settings in force. It must not overlap with Tune.
+func (s *Scheduler) Tuning() Tuning { return s.tuning }
 
-// SetSleepRule changes the rule on every CPU, and returns the old one.
-func (s *Scheduler) SetSleepRule(rule eevdf.SleepRule) (old eevdf.SleepRule) {
-	old = eevdf.SleepRule(s.rule.Swap(uint32(rule)))
+// Tune changes the settings on every CPU, and returns the CPUs to interrupt.
+// The Reserve must be valid, and calls must not overlap.
+func (s *Scheduler) Tune(t Tuning) (interrupt CPUSet) {
+	s.tuning = t
 	for cpu := range s.Online().All() {
 		q := s.queues[cpu]
 		q.enter()
-		q.fair.SetRule(s.SleepRule()) // not rule: of two callers, the later wins everywhere
+		if q.tune(t) && !q.halted {
+			q.mustPick, interrupt = true, interrupt|Only(cpu)
+		}
 		q.unlock()
 	}
-	return old
+	return interrupt
+}
+
+// tune reports whether the change could alter who runs.
+func (q *Queue) tune(t Tuning) bool {
+	q.fair.root.queue.SetRule(t.SleepRule)
+	matters := t.RoundRobin != q.roundRobin || t.Reserve != q.reserve.Reserve
+	if t.Reserve != q.reserve.Reserve {
+		q.reserve = reserve{Reserve: t.Reserve}
+	}
+	q.changingPolicy, q.roundRobin = q.changingPolicy || t.RoundRobin != q.roundRobin, t.RoundRobin
+	return matters
 }

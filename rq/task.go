@@ -8,35 +8,27 @@ import (
 	"github.com/lagom-os/lagom/eevdf"
 )
 
-// Attributes are the settings that decide how a task is scheduled.
-type Attributes struct {
-	Nice  eevdf.Nice
-	Slice time.Duration // 0 means eevdf.DefaultSlice
-}
-
-// clamped returns a with each setting moved into its range.
-func (a Attributes) clamped() Attributes {
-	if a.Slice == 0 {
-		a.Slice = eevdf.DefaultSlice
-	}
-	a.Nice = min(max(a.Nice, eevdf.MinNice), eevdf.MaxNice)
-	a.Slice = min(max(a.Slice, eevdf.MinSlice), eevdf.MaxSlice)
-	return a
-}
-
 // A Task is the scheduler's part of a thread. The kernel embeds it in its own.
 type Task struct {
 	// Guarded by its queue's lock.
-	fair       eevdf.Entity // first, for taskOf
+	fair       member // first, for taskOf
 	attributes Attributes
+	inherited  Urgency
 	affinity   CPUSet
-	sleep      sleepEntry
-	waiting    bool // it has been ready since readyAt
-	preempted  bool // because it lost the CPU, not because it woke
-	alarm      time.Duration
-	watched    bool // keep wokeWith up to date
-	wokeWith   time.Duration
-	counters   TaskCounters
+	group      *Group // nil at the top level
+
+	place    place
+	heap     heapEntry // among the sleepers, or the Deadline tasks
+	turn     turn      // in a list of one priority
+	server   server    // its budget as a Deadline task
+	mover    moverEntry
+	alarm    time.Duration
+	counters TaskCounters
+
+	waiting   bool // it has been ready since readyAt
+	preempted bool // because it lost the CPU, not because it woke
+	watched   bool // keep wokeWith up to date
+	wokeWith  time.Duration
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
@@ -45,18 +37,59 @@ type Task struct {
 	nextWoken *Task
 	expected  eevdf.Weight // what it adds to its queue's arriving
 
-	state atomicState
-	queue atomic.Pointer[Queue] // changes only under the old queue's lock
+	// Read without a lock, and written under its queue's.
+	state   atomicState // but see RunState
+	queue   atomic.Pointer[Queue]
+	allowed atomic.Uint64 // a CPUSet: its affinity, or the CPU that has admitted it
+	level   atomic.Uint32
 }
 
-func taskOf(e *eevdf.Entity) *Task { return (*Task)(unsafe.Pointer(e)) }
+// A place is the part of a run queue that holds a task that is awake.
+type place uint8
 
-// Init prepares a new task, for Scheduler.Place and Queue.Start.
-func (t *Task) Init(attributes Attributes, affinity CPUSet) {
-	t.attributes, t.affinity = attributes.clamped(), affinity
-	t.fair.Init(t.attributes.Nice.Weight(), t.attributes.Slice)
+const (
+	nowhere     place = iota // it is asleep, dead, or between queues
+	inFair                   // an EEVDF queue
+	inTurns                  // the list of its priority
+	inDeadlines              // the heap of Deadline tasks
+	outOfBudget              // the sleep queue, until its next period
+)
+
+func (p place) ready() bool { return p != nowhere && p != outOfBudget }
+
+func taskOf(m *member) *Task { return (*Task)(unsafe.Pointer(m)) }
+
+// Init prepares a new task, for Scheduler.Place and Queue.Start. The attributes
+// must be valid, and not Deadline, which only Configure can admit.
+func (t *Task) Init(attributes Attributes, affinity CPUSet, group *Group) {
+	t.attributes, t.affinity, t.group = attributes.clamped(), affinity, group
+	t.fair.entity.Init(t.attributes.weight(), t.attributes.Slice)
+	t.publish()
 	// Its creator claims it, or a stray wake-up could start it before Start does.
 	t.claim()
+}
+
+// publish updates what wakers read of t's settings.
+func (t *Task) publish() {
+	allowed := t.affinity
+	if t.attributes.Policy == Deadline {
+		allowed = Only(t.server.home.cpu)
+	}
+	t.allowed.Store(uint64(allowed))
+	t.level.Store(uint32(levelOf(t.urgency())))
+}
+
+func (t *Task) mayUse() CPUSet { return CPUSet(t.allowed.Load()) }
+
+// urgency returns the greater of t's own and what it has inherited.
+func (t *Task) urgency() Urgency { return t.ownUrgency().Max(t.inherited) }
+
+func (t *Task) ownUrgency() Urgency {
+	own := Urgency{Priority: t.attributes.Priority}
+	if t.attributes.Policy == Deadline {
+		own.Due = max(t.server.due, 1)
+	}
+	return own
 }
 
 // CPU returns the CPU whose queue holds t, which must have been placed.
@@ -74,33 +107,6 @@ func (t *Task) lockQueue() *Queue {
 	}
 }
 
-// Configure lets change edit t's attributes, and applies them at once. It
-// returns the CPUs that the caller must interrupt, its own included.
-func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet) {
-	q := t.lockQueue()
-	change(&t.attributes)
-	t.attributes = t.attributes.clamped()
-	q.fair.SetWeight(&t.fair, t.attributes.Nice.Weight())
-	q.fair.SetSlice(&t.fair, t.attributes.Slice)
-	if t.fair.Queued() {
-		q.mustPick, interrupt = true, Only(q.cpu)
-	}
-	q.unlock()
-	return interrupt
-}
-
-// SetAlarm asks for a Decision with Alarm set once t's time on the CPU reaches
-// onCPU; 0 cancels that. It returns the CPUs to interrupt, as Configure does.
-func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
-	q := t.lockQueue()
-	if t.alarm != onCPU && t == q.current {
-		interrupt = Only(q.cpu)
-	}
-	t.alarm = onCPU
-	q.unlock()
-	return interrupt
-}
-
 // WatchLag makes Status report the lag that t wakes with, which costs each
 // wake-up a division. Call it before t starts.
 func (t *Task) WatchLag() { t.watched = true }
@@ -111,8 +117,12 @@ type Status struct {
 	CPU        CPU
 	RunState   RunState
 	Running    bool
+	Throttled  bool // it is awake, but out of budget or its group is
 	Attributes Attributes
+	Urgency    Urgency // with what it has inherited
+	Boosted    bool    // that is more than its own
 	Affinity   CPUSet
+	MayUse     CPUSet // the same, but for a Deadline task, which has one CPU
 	Counters   TaskCounters
 	WokeWith   time.Duration // its real lag at its last wake-up; see WatchLag
 }
@@ -121,10 +131,18 @@ type Status struct {
 // turn or the wait that is under way.
 func (t *Task) Status() Status {
 	q := t.lockQueue()
-	s := Status{q.now, q.cpu, t.state.load(), t == q.current && !q.halting(), t.attributes, t.affinity, t.counters, t.wokeWith}
+	s := Status{
+		At: q.now, CPU: q.cpu, RunState: t.state.load(), Running: t == q.current && !q.halted, Throttled: t.throttled(),
+		Attributes: t.attributes, Urgency: t.urgency(), Affinity: t.affinity, MayUse: t.mayUse(), Boosted: t.inherited.Exceeds(t.ownUrgency()),
+		Counters: t.counters, WokeWith: t.wokeWith,
+	}
 	if t.waiting {
 		s.Counters.Waiting += q.now.Since(t.readyAt)
 	}
 	q.unlock()
 	return s
+}
+
+func (t *Task) throttled() bool {
+	return t.place == outOfBudget || t.place == inFair && t.fair.parent.heldBack()
 }

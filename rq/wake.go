@@ -3,35 +3,80 @@ package rq
 import "github.com/lagom-os/lagom/eevdf"
 
 // Wake makes t runnable, if it is asleep or preparing to be. q is the queue of
-// the caller's CPU, not t's. It takes no lock, so an interrupt handler may call
-// it, and returns the other CPUs that the caller must interrupt. The caller
-// must also Admit, before it halts or carries on, if q then HasWoken.
+// the caller's CPU, not t's. An interrupt handler may call it. It returns the
+// other CPUs that the caller must interrupt. The caller must also Admit, before
+// it halts or carries on, if q then HasWoken.
+//
+// The task goes to its last CPU if that is idle, or else to the nearest idle
+// one. Only then is a lock taken.
 func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	if !t.claim() || control == dropWakeUps && dropThisWakeUp() {
 		return 0
 	}
 	// Only now is the pointer safe to read: until the claim, t could have
 	// woken, moved and gone to sleep again.
-	home := t.queue.Load()
+	last, now := t.queue.Load(), q.scheduler.Clock()
+	home, wasIdle := last, last.promise(t, idleLevel)
+	if !wasIdle && t.mayUse()&q.scheduler.idleCPUs()&^Only(last.cpu) != 0 {
+		if other := last.moveSleeper(t); other != nil {
+			home, wasIdle = other, true
+			q.unlocked.wokeOnOther++
+		}
+	}
 	q.unlocked.wakeUps++
-	if home.load.Load() == 0 {
+	if wasIdle {
 		q.unlocked.wokeOnIdle++
 	}
 	if home != q {
 		q.unlocked.wokeRemote++
 	}
-	t.arrival, t.readyAt = eevdf.Woken, q.scheduler.Clock()
-	return q.deliver(t, home)
+	t.arrival, t.readyAt = eevdf.Woken, now
+	if interrupt = q.deliver(t, home); control == noIPIToHalted && wasIdle {
+		return 0
+	}
+	return interrupt
+}
+
+// moveSleeper gives t, which the caller has claimed, to the nearest idle CPU,
+// and returns that CPU's queue, or nil.
+func (q *Queue) moveSleeper(t *Task) *Queue {
+	q.lock()
+	defer q.unlock()
+	if q.unsaved.Load() == t {
+		return nil
+	}
+	home := q.claimIdle(t)
+	if home != nil {
+		if t.heap.queued() {
+			q.sleepers.remove(t)
+		}
+		q.handOver(t, home)
+	}
+	return home
+}
+
+// sendToIdle is the same for a sleeper whose time has come on a busy CPU. One
+// that outranks everything here stays, since that is the quickest.
+func (q *Queue) sendToIdle(t *Task) bool {
+	if level(t.level.Load()) > q.topLevel() {
+		return false
+	}
+	home := q.claimIdle(t)
+	if home != nil {
+		q.handOver(t, home)
+		q.interrupt |= q.deliver(t, home)
+	}
+	return home != nil
 }
 
 // Place gives the new task t to the least loaded CPU that it may use. There
 // must be one online.
-func (s *Scheduler) Place(t *Task) { s.leastLoaded(t.affinity).expect(t) }
+func (s *Scheduler) Place(t *Task) { s.leastLoaded(t).expect(t) }
 
 // expect makes q the queue of t, which is about to be delivered. Its weight
 // counts at once, or a burst of tasks would all find q the least loaded.
 func (q *Queue) expect(t *Task) {
-	t.expected = t.fair.Weight()
+	t.expected = t.attributes.weight()
 	q.arriving.Add(int64(t.expected))
 	t.queue.Store(q)
 }
@@ -51,7 +96,7 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
 		if !home.woken.CompareAndSwap(top, t) {
 			continue
 		}
-		if top != nil || home == q || control == noIPIToHalted && home.load.Load() == 0 {
+		if top != nil || home == q {
 			return 0
 		}
 		return Only(home.cpu)
@@ -61,11 +106,12 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
 // HasWoken reports whether tasks wait on the wake stack.
 func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
 
-// admitWoken empties the wake stack. It takes the whole stack at once, which
-// leaves no room for an ABA race, and reverses it to keep the order of waking.
-func (q *Queue) admitWoken() {
+// admitWoken empties the wake stack, and reports whether it held anything. It
+// takes the whole stack at once, which leaves no room for an ABA race, and
+// reverses it to keep the order of waking.
+func (q *Queue) admitWoken() (some bool) {
 	if !q.HasWoken() {
-		return
+		return false
 	}
 	var oldest *Task
 	for t := q.woken.Swap(nil); t != nil; {
@@ -74,15 +120,16 @@ func (q *Queue) admitWoken() {
 	for oldest != nil {
 		t := oldest
 		oldest = t.nextWoken
-		if t.sleep.queued() {
+		if t.heap.queued() {
 			q.sleepers.remove(t)
 		}
 		q.admit(t)
 		if t.expected != 0 {
 			// In this order, so that the weight is never missing from both.
-			q.load.Store(uint64(q.fair.TotalWeight()))
+			q.load.Store(uint64(q.fairLoad()))
 			q.arriving.Add(-int64(t.expected))
 			t.expected = 0
 		}
 	}
+	return true
 }

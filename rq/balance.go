@@ -1,0 +1,228 @@
+package rq
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
+
+// Tasks move between CPUs after a decision, not in it, when the task that was
+// running has its registers saved and the next has not yet been kept waiting.
+//
+//	push  a CPU with a waiting task sends it to one that runs something lower
+//	pull  a CPU whose level has fallen takes a task that waits elsewhere
+//	even  a CPU with waiting fair tasks sends some to a less loaded one
+//
+// A task leaves its queue under that queue's lock and reaches the other through
+// its wake stack, so no CPU ever holds two locks, or waits for another's switch.
+
+// maxVisits bounds the tasks that one pass looks at on one queue.
+const maxVisits = 8
+
+// evenInterval is how often a CPU with waiting fair tasks compares loads. It is
+// about a slice, so it seldom needs a timer interrupt of its own.
+const evenInterval = 4 * time.Millisecond
+
+// chores are what a decision leaves for Switched.
+type chores struct{ push, pull, even bool }
+
+// planChores ends a decision. It returns when the timer must fire for the sake
+// of balancing: only if fair tasks that could move wait behind a higher class.
+func (q *Queue) planChores() Time {
+	q.chores.pull = q.chores.pull && q.scheduler.crowded.Load()&^uint64(Only(q.cpu)) != 0
+	fair := &q.movers[fairMovers]
+	if CPUSet(fair.wanted.Load())&q.scheduler.idleCPUs() == 0 {
+		fair.untried = 0
+	}
+	q.chores.push = q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0
+	if fair.len == 0 || q.halted {
+		return Never
+	}
+	if q.now >= q.evenAt {
+		q.chores.even, q.evenAt = true, q.now.Add(evenInterval)
+	}
+	if q.current.isFair() {
+		return Never
+	}
+	return q.evenAt
+}
+
+// Switched tells q that its CPU has carried out the last Decision. It returns
+// the CPUs to interrupt, which may include that one.
+func (q *Queue) Switched() (interrupt CPUSet) {
+	if q.unsaved.Load() != nil {
+		q.unsaved.Store(nil)
+	}
+	if q.chores != (chores{}) {
+		q.doChores()
+	}
+	interrupt, q.interrupt = q.interrupt, 0
+	return interrupt
+}
+
+func (q *Queue) doChores() {
+	todo := q.chores
+	q.chores = chores{}
+	if todo.push || todo.even {
+		q.enter()
+		q.forward()
+		q.push(&q.movers[urgentMovers])
+		q.push(&q.movers[fairMovers])
+		if todo.even {
+			q.even()
+		}
+		q.load.Store(uint64(q.fairLoad()))
+		q.unlock()
+	}
+	if todo.pull {
+		q.pull()
+	}
+	if q.HasWoken() {
+		q.interrupt |= Only(q.cpu)
+	}
+}
+
+// evict takes a task off the queue, with what is left of its slice or budget,
+// because it may not stay.
+func (q *Queue) evict(t *Task) {
+	q.dequeue(t)
+	t.arrival = eevdf.Moved
+	q.sendAway(t)
+}
+
+func (q *Queue) sendAway(t *Task) { t.nextWoken, q.leaving = q.leaving, t }
+
+// forward sends on the tasks that may not stay.
+func (q *Queue) forward() {
+	for q.leaving != nil {
+		t := q.leaving
+		q.leaving = t.nextWoken
+		q.send(t, q.scheduler.leastLoaded(t))
+	}
+}
+
+// handOver makes home the queue of t, which is in no part of q.
+func (q *Queue) handOver(t *Task, home *Queue) {
+	if home != q {
+		t.counters.Migrations++
+		q.counters.Migrations++
+	}
+	home.expect(t)
+}
+
+func (q *Queue) send(t *Task, home *Queue) {
+	q.handOver(t, home)
+	q.interrupt |= q.deliver(t, home)
+}
+
+// move sends a waiting task to home.
+func (q *Queue) move(t *Task, home *Queue) {
+	q.dequeue(t)
+	t.arrival = eevdf.Moved
+	q.send(t, home)
+}
+
+func (q *Queue) push(m *movers) {
+	for n := 0; n < maxVisits && m.untried > 0; n++ {
+		m.untried--
+		if t := m.next(); !t.throttled() {
+			if home := q.claimLowest(t); home != nil {
+				q.move(t, home)
+			}
+		}
+	}
+	if m.untried > 0 {
+		q.interrupt |= Only(q.cpu) // for another pass, once other interrupts have had a chance
+	}
+}
+
+// pull takes one task that outranks everything here, from the nearest CPU that
+// has one. Its own lock is not held.
+func (q *Queue) pull() {
+	for list := range q.movers {
+		for cpu := range q.nearestFirst(CPUSet(q.scheduler.crowded.Load()) &^ Only(q.cpu)) {
+			other := q.scheduler.queues[cpu]
+			if m := &other.movers[list]; m.offer(q.cpu, level(q.level.Load())) && q.takeFrom(other, m) {
+				return
+			}
+		}
+	}
+}
+
+func (q *Queue) takeFrom(other *Queue, m *movers) bool {
+	other.enter()
+	defer other.unlock()
+	var best *Task
+	above := q.level.Load()
+	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.mover.next {
+		// The other CPU pushes the task that it is leaving, as soon as it can.
+		if t.mayUse().Has(q.cpu) && t.level.Load() >= above && t != other.unsaved.Load() && !t.throttled() {
+			best, above = t, t.level.Load()
+		}
+	}
+	if best == nil || !q.promise(best, level(above)-1) {
+		if m.len > maxVisits {
+			m.lookAgain()
+			q.interrupt |= Only(other.cpu)
+		}
+		return false
+	}
+	other.dequeue(best)
+	best.arrival = eevdf.Moved
+	other.handOver(best, q)
+	other.load.Store(uint64(other.fairLoad()))
+	q.deliver(best, q)
+	return true
+}
+
+// even sends waiting fair tasks to CPUs that would still be less loaded than
+// this one was, so that no task is ever sent back for the same reason.
+func (q *Queue) even() {
+	m := &q.movers[fairMovers]
+	// Behind a higher class that does not let up, any fair CPU is better.
+	starved := q.shown > fairLevel && q.now.Since(q.reserve.fairRanAt) > evenInterval
+	for n := min(m.len, maxVisits); n > 0; n-- {
+		t := m.next()
+		if t.throttled() {
+			continue
+		}
+		limit := uint64(q.fairLoad() - min(t.share(), q.fairLoad()))
+		if starved {
+			limit = occupied
+		}
+		if home := q.lighterThan(limit, t.mayUse()); home != nil {
+			q.move(t, home)
+		}
+	}
+}
+
+// lighterThan returns the least loaded CPU with a load under limit among the
+// nearest that have one: on q's core, in its package, or anywhere.
+func (q *Queue) lighterThan(limit uint64, allowed CPUSet) (lightest *Queue) {
+	for _, ring := range q.rings() {
+		for cpu := range (ring & allowed).All() {
+			if other := q.scheduler.queues[cpu]; other != q && other.loadFor(fairLevel) < limit {
+				lightest, limit = other, other.loadFor(fairLevel)
+			}
+		}
+		if lightest != nil {
+			break
+		}
+	}
+	return lightest
+}
+
+// occupied is the load of a CPU that a task would have to wait for.
+const occupied = 1 << 48
+
+// loadFor returns how unattractive q is to a task of the given level.
+func (q *Queue) loadFor(l level) uint64 {
+	load, shown := uint64(q.arriving.Load())+q.load.Load(), level(q.level.Load())
+	switch {
+	case shown > fairLevel && shown >= l:
+		return load + occupied*uint64(shown)
+	case shown > fairLevel:
+		return load + occupied/256*uint64(shown)
+	}
+	return load
+}

@@ -1,0 +1,174 @@
+package rq
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
+
+// This file is where the classes meet: which holds a task, which runs, and
+// when to ask again. The running task stays in its class like any other.
+
+// enqueue puts a task that is awake where its settings say.
+func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
+	u := t.urgency()
+	switch {
+	case t.attributes.Policy == Deadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
+		t.place = outOfBudget
+		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
+		return
+	case u.Due != 0:
+		t.place = inDeadlines
+		q.deadlines.insert(t, t.urgency().Due)
+	case u.Priority != 0 || q.roundRobin:
+		t.place = inTurns
+		// The running task keeps its turn through a change of its settings.
+		q.turns.insert(t, u.Priority, t == q.current && how == eevdf.Moved)
+	default:
+		t.place = inFair
+		q.fair.join(t, how)
+	}
+	q.ready++
+	q.counters.Touched++
+}
+
+// dequeue undoes enqueue, if that is in force.
+func (q *Queue) dequeue(t *Task) {
+	switch t.place {
+	case outOfBudget:
+		q.sleepers.remove(t)
+	case inDeadlines:
+		q.deadlines.remove(t)
+	case inTurns:
+		q.turns.remove(t)
+	case inFair:
+		q.fair.leave(t)
+	}
+	if t.place.ready() {
+		q.ready--
+		q.counters.Touched++
+	}
+	t.place = nowhere
+	q.dropMover(t)
+}
+
+// charge records that the current task ran, and notes if that ends its turn.
+func (q *Queue) charge(ran time.Duration) {
+	t, ended := q.current, false
+	t.counters.OnCPU += ran
+	switch t.place {
+	case inFair:
+		ended = q.fair.charge(ran, q.now)
+	case inTurns:
+		ended = q.turns.charge(t, ran)
+	case inDeadlines:
+		if t.inherited.Due == 0 {
+			t.server.budget -= ran
+		}
+	}
+	if t.isFair() {
+		q.reserve.charge(ran, q.now)
+	}
+	if ended {
+		q.mustPick, q.sliceEnded = true, true
+	}
+}
+
+// isFair reports whether t is ready, and in no higher class than the fair one.
+func (t *Task) isFair() bool { return t.place == inFair || t.place == inTurns && t.turn.priority == 0 }
+
+// yield lets the others in the current task's class go first.
+func (q *Queue) yield() {
+	switch t := q.current; t.place {
+	case inFair:
+		q.fair.yield()
+	case inTurns:
+		q.turns.rotate(t)
+	case inDeadlines:
+		t.server.budget = min(t.server.budget, 0)
+	}
+}
+
+// choose returns the task to run, or nil, and when the choice must be made again.
+func (q *Queue) choose() (next *Task, until Time) {
+	if t := q.current; t.place == inDeadlines && t.inherited.Due == 0 && t.server.budget <= 0 {
+		q.dequeue(t)
+		q.enqueue(t, eevdf.Moved)
+		q.sliceEnded = true
+	}
+	if q.fair.resume(q.now) {
+		q.movers[fairMovers].lookAgain()
+	}
+	q.followBaseline()
+
+	if next = q.deadlines.first; next != nil {
+		q.fair.putBack()
+		if next.inherited.Due != 0 {
+			return next, Never
+		}
+		return next, q.now.Add(next.server.budget)
+	}
+
+	realTime, switchAt := q.turns.firstRealTime(), Never
+	if realTime == nil || q.hasFair() {
+		fairFirst := true
+		if realTime != nil {
+			fairFirst, switchAt = q.reserve.owed(q.now, q.admitted.load())
+		}
+		if fairFirst {
+			if next, until = q.chooseFair(); next != nil || realTime == nil {
+				return next, min(until, switchAt)
+			}
+		}
+	}
+	q.fair.putBack()
+	return realTime, min(q.turns.endOfTurn(realTime, q.now), switchAt)
+}
+
+func (q *Queue) hasFair() bool { return q.fair.root.queue.Len() > 0 || q.turns.first(0) != nil }
+
+func (q *Queue) chooseFair() (next *Task, until Time) {
+	if next = q.turns.first(0); next != nil {
+		q.fair.putBack()
+		return next, q.turns.endOfTurn(next, q.now)
+	}
+	if idle := &q.idle.fair; control == idleAlwaysLast && idle.entity.Queued() && q.ready > 1 {
+		q.fair.leave(q.idle)
+		next = q.fair.pick(q.now)
+		q.fair.join(q.idle, eevdf.Moved)
+	} else {
+		next = q.fair.pick(q.now)
+	}
+	return next, q.fair.nextPick(q.now)
+}
+
+// preempts reports whether t, which has just been enqueued, calls for a pick.
+// If not, it waits for the running task's slice to end.
+func (q *Queue) preempts(t *Task) bool {
+	running := q.current
+	if t.place != inFair || running.place != inFair {
+		return true
+	}
+	return t.attributes.Policy == Other || t.attributes.Policy == Batch && running.attributes.Policy == Idle
+}
+
+// followBaseline moves a few fair tasks after a change of the fair class's
+// policy. Any others follow in later decisions, which the timer asks for.
+func (q *Queue) followBaseline() {
+	for n := 0; q.changingPolicy && n < maxBatch; n++ {
+		t := q.turns.first(0)
+		if q.roundRobin {
+			t = q.fair.pick(q.now)
+		}
+		if t == nil {
+			// Those in a throttled group have yet to come.
+			q.changingPolicy = q.roundRobin && q.fair.throttled != nil
+			q.moreToMove = false
+			return
+		}
+		q.dequeue(t)
+		q.enqueue(t, eevdf.Moved)
+		q.changed(t)
+		q.moreToMove = true
+	}
+}

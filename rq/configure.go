@@ -1,0 +1,139 @@
+package rq
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
+
+// Each function here changes a task at once, from any CPU, and returns the CPUs
+// that the caller must interrupt, its own included.
+
+// Configure lets change edit t's attributes. It changes nothing, and says why,
+// if the result is not valid or no CPU of t's can admit it.
+func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet, refusal Refusal) {
+	q := t.lockQueue()
+	old := t.attributes
+	change(&t.attributes)
+	a := t.attributes.clamped()
+	t.attributes = old
+
+	switch {
+	case !a.Valid():
+		refusal = Invalid
+	case t.state.load() == Dead:
+		refusal = Exited
+	case !q.admitServer(t, &a, t.affinity):
+		refusal = NoBandwidth
+	case t.place == inFair && a.Policy.IsFair():
+		t.attributes = a
+		q.fair.retune(t)
+		interrupt = q.changed(t)
+	default:
+		interrupt = q.requeue(t, func() {
+			if t.attributes = a; a.Runtime != old.Runtime || a.Deadline != old.Deadline || a.Period != old.Period {
+				t.server.renew(&a, q.now)
+			}
+		})
+	}
+	q.unlock()
+	return interrupt, refusal
+}
+
+// A Refusal is why a change was not made.
+type Refusal uint8
+
+// The refusals.
+const (
+	Accepted Refusal = iota
+	Invalid
+	Exited
+	NoBandwidth
+)
+
+// SetAffinity sets the CPUs that t may use. One must be online and, if t is a
+// Deadline task, able to admit it.
+func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) {
+	q := t.lockQueue()
+	switch {
+	case affinity&q.scheduler.Online() == 0:
+		refusal = Invalid
+	case t.state.load() == Dead:
+		refusal = Exited
+	case !q.admitServer(t, &t.attributes, affinity):
+		refusal = NoBandwidth
+	default:
+		t.affinity = affinity
+		t.publish()
+		interrupt = q.changed(t)
+	}
+	q.unlock()
+	return interrupt, refusal
+}
+
+// SetGroup moves t into g, or to the top level if that is nil.
+func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
+	q := t.lockQueue()
+	if t.group != g {
+		interrupt = q.requeue(t, func() { t.group = g })
+	}
+	q.unlock()
+	return interrupt
+}
+
+// Inherit makes t at least as urgent as u, until the next call. While it has
+// inherited a deadline, no budget holds it back.
+func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
+	q := t.lockQueue()
+	if t.inherited != u {
+		interrupt = q.requeue(t, func() { t.inherited = u })
+	}
+	q.unlock()
+	return interrupt
+}
+
+// SetAlarm asks for a Decision with Alarm set once t's time on the CPU reaches
+// onCPU; 0 cancels that.
+func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
+	q := t.lockQueue()
+	if t.alarm != onCPU && t == q.current {
+		interrupt = Only(q.cpu)
+	}
+	t.alarm = onCPU
+	q.unlock()
+	return interrupt
+}
+
+// requeue makes a change that may put t in another part of the queue.
+func (q *Queue) requeue(t *Task, change func()) (interrupt CPUSet) {
+	queued := t.place != nowhere
+	q.dequeue(t)
+	change()
+	t.publish()
+	q.fair.attach(t) // even a sleeper: what it has earned so far, it earned at its old weight
+	if queued {
+		q.enqueue(t, eevdf.Moved)
+	}
+	if queued && t != q.current && t.waiting != t.place.ready() {
+		t.waiting, t.readyAt = t.place.ready(), q.now
+	}
+	return q.changed(t)
+}
+
+// changed has the queue's CPU pick again if t is on it, and sends t away if it
+// may no longer stay. Only that CPU can do so for the task that it is running.
+func (q *Queue) changed(t *Task) (interrupt CPUSet) {
+	if t.place == nowhere {
+		return 0
+	}
+	q.dropMover(t)
+	switch {
+	case t == q.current:
+	case !t.mayUse().Has(q.cpu):
+		q.evict(t)
+	default:
+		q.addMover(t)
+	}
+	q.mustPick = true
+	return Only(q.cpu)
+}

@@ -1,0 +1,101 @@
+package rq
+
+import "github.com/lagom-os/lagom/eevdf"
+
+// A level ranks tasks across CPUs. Each queue shows the level of its most urgent
+// task, and a task should never wait while a CPU that it may use shows a lower one.
+type level uint32
+
+const (
+	idleLevel     level = 0
+	fairLevel     level = 1 // and each real-time priority is so much above it
+	deadlineLevel       = fairLevel + level(MaxPriority) + 1
+)
+
+func levelOf(u Urgency) level {
+	if u.Due != 0 {
+		return deadlineLevel
+	}
+	return fairLevel + level(u.Priority)
+}
+
+func (q *Queue) topLevel() level {
+	switch top := q.turns.top(); {
+	case q.deadlines.first != nil:
+		return deadlineLevel
+	case top != 0 || q.hasFair():
+		return fairLevel + level(top)
+	}
+	return idleLevel
+}
+
+// baselineLoad is what every task weighs under round robin.
+const baselineLoad eevdf.Load = 1024
+
+// fairLoad returns the weight that competes in the fair class.
+func (q *Queue) fairLoad() eevdf.Load {
+	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.turns.baseline)*baselineLoad
+}
+
+// publish shows the other CPUs how things stand after a decision.
+//
+// A CPU whose level falls stores that and then looks for waiting tasks, and one
+// with a waiting task stores that and then looks at the levels. So at least one
+// of them sees the other, as in RunState.
+func (q *Queue) publish() {
+	s, self, top := q.scheduler, uint64(Only(q.cpu)), q.topLevel()
+	if load := uint64(q.fairLoad()); load != q.load.Load() {
+		q.load.Store(load)
+	}
+	// This also lapses a promise. If its task is still on its way, two may arrive,
+	// and one of them is sent on.
+	if shown := level(q.level.Load()); shown != top {
+		q.level.Store(uint32(top))
+		q.chores.pull = q.chores.pull || top < shown
+	}
+	switch {
+	case top == idleLevel && q.shown != idleLevel:
+		s.idle.Or(self)
+	case top != idleLevel && q.shown == idleLevel:
+		s.idle.And(^self)
+	}
+	q.shown = top
+}
+
+// promise raises q's level to t's if it is no higher than limit, and reports
+// whether it was. The caller then owes q the task. So tasks that wake together
+// each find a CPU of their own.
+func (q *Queue) promise(t *Task, limit level) bool {
+	shown := q.level.Load()
+	return level(shown) <= limit && q.level.CompareAndSwap(shown, t.level.Load())
+}
+
+// claimIdle promises t to the nearest other idle CPU that it may use, and
+// returns its queue, or nil.
+func (q *Queue) claimIdle(t *Task) *Queue {
+	for cpu := range q.nearestFirst(t.mayUse() & q.scheduler.idleCPUs() &^ Only(q.cpu)) {
+		if home := q.scheduler.queues[cpu]; home.promise(t, idleLevel) {
+			return home
+		}
+	}
+	return nil
+}
+
+// claimLowest is claimIdle for the CPU with the lowest level below t's.
+func (q *Queue) claimLowest(t *Task) *Queue {
+	for {
+		if home := q.claimIdle(t); home != nil || level(t.level.Load()) == fairLevel {
+			return home
+		}
+		var home *Queue
+		lowest := level(t.level.Load())
+		for cpu := range q.nearestFirst(t.mayUse() &^ Only(q.cpu)) {
+			if other := q.scheduler.queues[cpu]; level(other.level.Load()) < lowest {
+				home, lowest = other, level(other.level.Load())
+			}
+		}
+		if home == nil || home.promise(t, min(lowest, level(t.level.Load())-1)) {
+			return home
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package rq
+
+import "sync/atomic"
+
+// The movers of a queue are its waiting tasks that another CPU could run. The
+// balancer looks at no others, so pinned tasks cost it nothing.
+type movers struct {
+	first *Task // of a circular list
+	len   int
+	// How many from the first on the balancer has not tried since they could
+	// last have found a CPU. It tries a few in each pass.
+	untried int
+
+	anywhere  int             // how many may use every CPU
+	somewhere [MaxCPUs]uint16 // how many of the others may use each
+	some      CPUSet          // where that is not 0
+
+	// Read by other CPUs, without the lock.
+	wanted atomic.Uint64 // the CPUSet that at least one may use
+	top    atomic.Uint32 // a level that none is above
+}
+
+// A queue's two lists.
+const (
+	urgentMovers = iota
+	fairMovers
+)
+
+type moverEntry struct {
+	list           *movers
+	previous, next *Task
+	allowed        CPUSet // as it was counted
+}
+
+// addMover lists t, which is not running, if it is ready and could move.
+func (q *Queue) addMover(t *Task) {
+	allowed, online := t.mayUse(), q.scheduler.Online()
+	if allowed&online&^Only(q.cpu) == 0 || !t.place.ready() || t.mover.list != nil {
+		return
+	}
+	m := &q.movers[urgentMovers]
+	if t.isFair() {
+		m = &q.movers[fairMovers]
+	}
+	if m.len == 0 && t.isFair() { // a short wait is no reason to move
+		q.evenAt = q.now.Add(evenInterval)
+	}
+	if allowed&online == online {
+		allowed = AnyCPU
+	}
+	t.mover = moverEntry{m, t, t, allowed}
+	if m.first != nil {
+		t.mover.previous, t.mover.next = m.first.mover.previous, m.first
+		t.mover.previous.mover.next, m.first.mover.previous = t, t
+	}
+	m.first = t
+	m.untried++
+	m.top.Store(max(m.top.Load(), t.level.Load()))
+	q.countMover(m, allowed, +1)
+}
+
+func (q *Queue) dropMover(t *Task) {
+	e := &t.mover
+	m := e.list
+	if m == nil {
+		return
+	}
+	e.previous.mover.next, e.next.mover.previous, e.list = e.next, e.previous, nil
+	if m.first == t {
+		m.first = e.next
+	}
+	if m.len == 1 {
+		m.first = nil
+		m.top.Store(uint32(idleLevel))
+	}
+	q.countMover(m, e.allowed, -1)
+}
+
+func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
+	wasCrowded := q.movers[urgentMovers].len+q.movers[fairMovers].len > 0
+	m.len += by
+	m.untried = min(m.untried, m.len)
+	if allowed == AnyCPU {
+		m.anywhere += by
+	} else {
+		for cpu := range allowed.All() {
+			m.some &^= Only(cpu)
+			if m.somewhere[cpu] += uint16(by); m.somewhere[cpu] != 0 {
+				m.some |= Only(cpu)
+			}
+		}
+	}
+	if m.anywhere > 0 {
+		m.wanted.Store(uint64(AnyCPU))
+	} else {
+		m.wanted.Store(uint64(m.some))
+	}
+
+	switch crowded := q.movers[urgentMovers].len+q.movers[fairMovers].len > 0; {
+	case crowded && !wasCrowded:
+		q.scheduler.crowded.Or(uint64(Only(q.cpu)))
+	case !crowded && wasCrowded:
+		q.scheduler.crowded.And(^uint64(Only(q.cpu)))
+	}
+}
+
+// lookAgain has the balancer try them all.
+func (m *movers) lookAgain() { m.untried = m.len }
+
+// next returns the first, and makes it the last.
+func (m *movers) next() *Task {
+	t := m.first
+	m.first = t.mover.next
+	return t
+}
+
+// offer reports whether some mover may use cpu, and may be above that level.
+func (m *movers) offer(cpu CPU, above level) bool {
+	return CPUSet(m.wanted.Load()).Has(cpu) && level(m.top.Load()) > above
+}
