@@ -129,11 +129,24 @@ func setThreadPointer(address uintptr) { writeMSR(msrFSBase, uint64(address)) }
 
 func hasAVX() bool {
 	const xsaveAndAVX = 1<<26 | 1<<28
-	_, _, features, _ := cpuid(1)
+	_, _, features, _ := cpuid(1, 0)
 	return features&xsaveAndAVX == xsaveAndAVX
 }
 
-func cpuid(leaf uint32) (a, b, c, d uint32)
+// Location returns the calling CPU's package and core (Intel SDM volume 3,
+// section 9.9.1). Without CPUID's topology leaf, each is a core of one package.
+func Location() (pkg, core uint32) {
+	const topology, threads, cores = 0xb, 0, 1
+	highest, _, _, _ := cpuid(0, 0)
+	threadBits, valid, _, id := cpuid(topology, threads)
+	if highest < topology || valid == 0 {
+		return 0, uint32(HardwareID())
+	}
+	coreBits, _, _, _ := cpuid(topology, cores)
+	return id >> (coreBits % 32), id >> (threadBits % 32)
+}
+
+func cpuid(leaf, subleaf uint32) (a, b, c, d uint32)
 func readMSR(register uint32) uint64
 func writeMSR(register uint32, value uint64)
 func writeCR4(value uint64)

@@ -28,11 +28,24 @@ func (u *userState) load()  {}
 func (u *userState) save()  { u.threadPointer = threadPointer() }
 
 // HardwareID returns the calling CPU's name in the firmware's tables.
-func HardwareID() uint64
+func HardwareID() uint64 { return processorID() & 0xff00ffffff } // the four levels of affinity
 
 // InstructionSets returns ID_AA64ISAR0_EL1, which lists optional instructions.
 func InstructionSets() uint64
 
+func processorID() uint64
 func initCPU(cpu *CPU)
 func threadPointer() uintptr
 func setThreadPointer(address uintptr)
+
+// Location returns the calling CPU's package and core, as far as MPIDR_EL1
+// tells: its lowest level of affinity is a thread if its MT bit is set.
+func Location() (pkg, core uint32) {
+	const multithreaded = 1 << 24
+	id := processorID()
+	levels := uint32(id&0xffffff | id>>32<<24)
+	if id&multithreaded != 0 {
+		levels >>= 8
+	}
+	return levels >> 8, levels & 0xff
+}

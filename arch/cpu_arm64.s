@@ -89,10 +89,8 @@ TEXT ·initCPU(SB), NOSPLIT, $0-8
 	ISB  SY
 	RET
 
-TEXT ·HardwareID(SB), NOSPLIT, $0-8
+TEXT ·processorID(SB), NOSPLIT, $0-8
 	MRS  MPIDR_EL1, R0
-	MOVD $0xff00ffffff, R1 // the four levels of affinity
-	AND  R1, R0
 	MOVD R0, ret+0(FP)
 	RET
 

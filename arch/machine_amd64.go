@@ -114,7 +114,7 @@ func (m *Machine) ReadRTC() (seconds int64, ok bool) {
 // HardwareRandom returns random bits from the CPU, if it has a source.
 func HardwareRandom() (bits uint64, ok bool) {
 	const hasRDRAND, tries = 1 << 30, 10 // as Intel's guide to it advises
-	_, _, features, _ := cpuid(1)
+	_, _, features, _ := cpuid(1, 0)
 	for i := 0; i < tries && !ok && features&hasRDRAND != 0; i++ {
 		bits, ok = rdrand()
 	}

@@ -44,7 +44,7 @@ func leafEntry(p Phys, access Access, u use, l level) Entry {
 
 func largestLeaf() level {
 	const gibibytePages = 1 << 26
-	if _, _, _, features := cpuid(0x80000001); features&gibibytePages != 0 {
+	if _, _, _, features := cpuid(0x80000001, 0); features&gibibytePages != 0 {
 		return 2
 	}
 	return 1

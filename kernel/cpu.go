@@ -21,9 +21,8 @@ type cpu struct {
 	idle     Task
 
 	// Its own, with interrupts off.
-	timer       rq.Time // what the timer is set for
-	mustForward bool    // as the last decision said
-	exited      *Task   // one whose stack it has just left for good
+	timer  rq.Time // what the timer is set for
+	exited *Task   // one whose stack it has just left for good
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]
@@ -70,7 +69,8 @@ func StartScheduling() {
 	}
 	c.mmu.Init(c.id, &c.hardware)
 	c.idle.reserveID(0)
-	scheduler.Add(&c.queue, c.id, &c.idle.sched)
+	pkg, core := arch.Location()
+	scheduler.Add(&c.queue, c.id, rq.Location{Package: pkg, Core: core}, &c.idle.sched)
 	c.idle.publish()
 	if c.id == BootCPU {
 		startConsoleInterrupts()

@@ -16,7 +16,6 @@ func (c *cpu) dispatch(d rq.Decision) {
 	if d.Alarm {
 		to.interrupted.Store(true)
 	}
-	c.mustForward = d.Forward
 	if from != to {
 		if c.mmu.Use(to.space) {
 			c.queue.CountSpaceSwitch()
@@ -29,9 +28,7 @@ func (c *cpu) dispatch(d rq.Decision) {
 
 // finishSwitch does what had to wait until the previous task was off its stack.
 func (c *cpu) finishSwitch() {
-	if c.mustForward {
-		interrupt(c.queue.Forward())
-	}
+	interrupt(c.queue.Switched())
 	if t := c.exited; t != nil {
 		c.exited = nil
 		mem.Delete(t.context.Stack())

@@ -14,14 +14,10 @@ func DescribeSystem(s *abi.System) {
 	tasks.lock.Lock()
 	s.Tasks = uint32(tasks.count)
 	tasks.lock.Unlock()
-	s.Uptime, s.CPUs, s.SleepRule = arch.Uptime(), uint32(Online().Len()), scheduler.SleepRule()
+	t := Tune(func(t rq.Tuning) rq.Tuning { return t })
+	s.Uptime, s.CPUs = arch.Uptime(), uint32(Online().Len())
+	s.SleepRule, s.RoundRobin, s.Reserve = t.SleepRule, t.RoundRobin, t.Reserve
 	s.TotalMemory, s.FreeMemory = mem.Usage()
-}
-
-// SetSleepRule sets the rule on every CPU, and returns the old one.
-func SetSleepRule(rule abi.SleepRule) abi.SleepRule {
-	defer arch.DisableInterrupts().Restore()
-	return scheduler.SetSleepRule(rule)
 }
 
 // ReadCPU fills r from the queue of a CPU that is online.
@@ -33,10 +29,13 @@ func ReadCPU(id rq.CPU, r *rq.Reading) {
 // Describe fills d.
 func (t *Task) Describe(d *abi.Task) {
 	s := t.Status()
+	a := &s.Attributes
 	*d = abi.Task{
 		ID: t.id, Program: t.pid, Name: t.name, State: abi.Runnable,
 		Uptime: time.Duration(s.At), Started: time.Duration(t.started),
-		Nice: s.Attributes.Nice, Slice: s.Attributes.Slice,
+		Nice: a.Nice, Slice: a.Slice, Policy: a.Policy, Priority: a.Priority, ResetOnFork: a.ResetOnFork,
+		Runtime: a.Runtime, Deadline: a.Deadline, Period: a.Period,
+		Boosted: s.Boosted, Throttled: s.Throttled, Group: t.groupID(),
 		CPU: s.CPU, Affinity: s.Affinity & Online(), Counters: s.Counters,
 	}
 	switch s.RunState {
@@ -100,6 +99,7 @@ func describeReady(l *abi.Queue, candidates *[queueBatch]abi.TaskID) {
 		if t := taskOf(found[i]); s.Ready {
 			l.Batch[l.Count] = abi.QueueEntry{
 				ID: t.id, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: s.Weight,
+				Policy: s.Attributes.Policy, Priority: s.Attributes.Priority, Group: t.groupID(), Throttled: s.Throttled,
 				Eligible: s.Eligible, Running: s.Running, Lag: s.Lag, Deadline: time.Duration(s.Deadline),
 			}
 			l.Count++

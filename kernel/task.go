@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
@@ -30,6 +29,8 @@ type Task struct {
 	space   *mem.Space
 	waitsIn atomic.Pointer[Reason]
 
+	group       *group // guarded by policyLock
+	exiting     bool   // likewise: it is in no group, and can be put in none
 	interrupted atomic.Bool
 	eventLink   list.Link[Task] // guarded by the lock of the Event that it waits for
 }
@@ -56,6 +57,7 @@ type Spec struct {
 	Body       Body
 	Attributes rq.Attributes
 	Affinity   rq.CPUSet
+	Parent     *Task     // whose group it starts in; nil for the top level
 	Claim      mem.Claim // on memory for its stack
 	WatchLag   bool      // see rq.Task.WatchLag
 
@@ -82,7 +84,7 @@ func (t *Task) Init(spec *Spec) bool {
 		t.pid = t.id
 	}
 	t.context.Init(stack)
-	t.sched.Init(spec.Attributes, spec.Affinity)
+	t.sched.Init(spec.Attributes, spec.Affinity, t.joinGroupOf(spec.Parent))
 	if spec.WatchLag {
 		t.sched.WatchLag()
 	}
@@ -103,12 +105,14 @@ func startTask() {
 	arch.EnableInterrupts()
 	t := Current()
 	t.body.Run()
+	t.leaveGroups()
 	t.Unlist()
 	t.Exit()
 }
 
 // Exit ends t, the caller. It stays in the task table until someone Unlists it.
 func (t *Task) Exit() {
+	t.leaveGroups()
 	c := enterScheduler()
 	c.exited = t
 	c.dispatch(c.queue.Exit())
@@ -135,34 +139,5 @@ func (t *Task) LeaveSpace() {
 	was := arch.DisableInterrupts()
 	t.space = nil
 	thisCPU().mmu.Use(nil)
-	was.Restore()
-}
-
-// Status returns the scheduler's view of t.
-func (t *Task) Status() rq.Status {
-	defer arch.DisableInterrupts().Restore()
-	return t.sched.Status()
-}
-
-// Configure lets change edit t's attributes, which take effect at once.
-func (t *Task) Configure(change func(*rq.Attributes)) {
-	was := arch.DisableInterrupts()
-	interrupt(t.sched.Configure(change))
-	was.Restore()
-}
-
-// SetAffinity sets the CPUs that t may use, of which one must be online. If t is
-// running on another, it leaves as soon as that CPU takes the interrupt.
-func (t *Task) SetAffinity(allowed rq.CPUSet) {
-	was := arch.DisableInterrupts()
-	interrupt(t.sched.SetAffinity(allowed))
-	was.Restore()
-}
-
-// SetAlarm has t Interrupted once its time on the CPU reaches onCPU, or cancels
-// that if it is 0.
-func (t *Task) SetAlarm(onCPU time.Duration) {
-	was := arch.DisableInterrupts()
-	interrupt(t.sched.SetAlarm(onCPU))
 	was.Restore()
 }

@@ -15,6 +15,11 @@ func testEevdf(t *T) {
 	if !ok {
 		return
 	}
+	var system abi.System
+	if kernel.DescribeSystem(&system); system.RoundRobin {
+		t.skipf("the fair class is using round robin")
+		return
+	}
 	chosen := kernel.SetSleepRule(abi.Credit)
 	for _, round := range [...]struct {
 		rule     abi.SleepRule

@@ -59,7 +59,12 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 
 	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
 	gaps, p := random(1+r.Spinners), &c.ping
+	giveUp := kernel.Now().Add(time.Second + time.Duration(r.Samples)*6*time.Millisecond)
 	for i := range r.Samples {
+		if i > 0 && kernel.Now() > giveUp {
+			r.Samples = i
+			break
+		}
 		kernel.Sleep(200*time.Microsecond + gaps.below(abi.DefaultSlice))
 		start := kernel.Now()
 		sent := p.sent.Add(1)

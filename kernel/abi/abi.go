@@ -34,6 +34,10 @@ const (
 	OpSelfTest
 	OpLog
 	OpSpawn
+	OpTune
+	OpGroup
+	OpGroups
+	OpMove
 )
 
 // The scheduler's own types cross the boundary unchanged.
@@ -43,6 +47,9 @@ type (
 	Counters     = rq.Counters
 	TaskCounters = rq.TaskCounters
 	Histogram    = rq.Histogram
+	Policy       = rq.Policy
+	Priority     = rq.Priority
+	Reserve      = rq.Reserve
 	Nice         = eevdf.Nice
 	Weight       = eevdf.Weight
 	SleepRule    = eevdf.SleepRule
@@ -58,6 +65,26 @@ const (
 	Credit       = eevdf.Credit
 	Carry        = eevdf.Carry
 	AnyCPU       = rq.AnyCPU
+)
+
+// The policies, and the limits of their settings.
+const (
+	PolicyOther    = rq.Other
+	PolicyFIFO     = rq.FIFO
+	PolicyRR       = rq.RR
+	PolicyBatch    = rq.Batch
+	PolicyIdle     = rq.Idle
+	PolicyDeadline = rq.Deadline
+
+	MinPriority      = rq.MinPriority
+	MaxPriority      = rq.MaxPriority
+	MinRuntime       = rq.MinRuntime
+	MinPeriod        = rq.MinPeriod
+	MaxPeriod        = rq.MaxPeriod
+	RRTurn           = rq.RRTurn
+	BaselineTurn     = rq.BaselineTurn
+	MinReservePeriod = rq.MinReservePeriod
+	MaxReservePeriod = rq.MaxReservePeriod
 )
 
 // A TaskID names a task. A program's pid is the id of its first task, and the
@@ -77,13 +104,15 @@ func NameOf(s string) (n Name) {
 }
 
 // Bytes returns the name without its padding.
-func (n *Name) Bytes() []byte {
-	for i, b := range n {
+func (n *Name) Bytes() []byte { return unpadded(n[:]) }
+
+func unpadded(text []byte) []byte {
+	for i, b := range text {
 		if b == 0 {
-			return n[:i]
+			return text[:i]
 		}
 	}
-	return n[:]
+	return text
 }
 
 // System describes the machine as a whole.
@@ -94,6 +123,8 @@ type System struct {
 	CPUs        uint32
 	Tasks       uint32
 	SleepRule   SleepRule
+	RoundRobin  bool // the fair class takes plain turns of BaselineTurn instead of using EEVDF
+	Reserve     Reserve
 }
 
 // CPUStats reads one CPU's counters. EINVAL: no such CPU.
@@ -102,6 +133,7 @@ type CPUStats struct {
 	Uptime   time.Duration // when they were read
 	Ready    uint32        // tasks that can run, the running one included
 	Sleepers uint32        // tasks waiting for a time
+	Admitted time.Duration // what its Deadline tasks may have of each second
 	Counters Counters
 }
 
@@ -132,6 +164,14 @@ type Task struct {
 	Affinity CPUSet
 	Slice    time.Duration
 	Counters TaskCounters
+
+	Policy                    Policy
+	Priority                  Priority
+	ResetOnFork               bool
+	Boosted                   bool // it holds a lock that a more urgent task waits for
+	Throttled                 bool // it is awake, but out of budget or its group is out of quota
+	Group                     GroupID
+	Runtime, Deadline, Period time.Duration // under the Deadline policy
 }
 
 // Tasks lists tasks by rising id, a batch at a time. The list ends with the
@@ -153,15 +193,19 @@ type Queue struct {
 
 // A QueueEntry is one task's standing in its run queue.
 type QueueEntry struct {
-	ID       TaskID
-	Name     Name
-	Nice     Nice
-	Eligible bool
-	Running  bool
-	Weight   Weight
-	Slice    time.Duration
-	Lag      time.Duration // the CPU time that it is owed; negative if it is ahead
-	Deadline time.Duration // virtual time from the queue's mean to its deadline
+	ID        TaskID
+	Name      Name
+	Nice      Nice
+	Eligible  bool
+	Running   bool
+	Throttled bool
+	Policy    Policy // Weight, Lag and Deadline mean nothing unless it is fair
+	Priority  Priority
+	Group     GroupID // Lag and Deadline are among the others in it
+	Weight    Weight
+	Slice     time.Duration
+	Lag       time.Duration // the CPU time that it is owed; negative if it is ahead
+	Deadline  time.Duration // virtual time from the queue's mean to its deadline
 }
 
 // SetSleepRule sets the rule on every CPU. EINVAL: no such rule.
@@ -192,7 +236,7 @@ const (
 // memory. ETIMEDOUT: a wake-up took seconds.
 type Probe struct {
 	Spinners      uint32 // in
-	Samples       uint32 // in
+	Samples       uint32 // in; out: fewer, if they took over 6 ms each, as under round robin
 	CPU           CPU    // where the waiter and the spinners ran
 	Others        uint32 // other tasks that were ready there at the start
 	P50, P99, Max time.Duration
@@ -231,12 +275,22 @@ type Log struct {
 	Text   [1024]byte
 }
 
-// Spawn starts a packed program as the caller's child, for wait4 to collect.
+// Spawn starts a packed program as the caller's child, for wait4 to collect. It
+// has the calling thread's attributes and group, as a new thread would.
 // ENOENT, EACCES, ENOEXEC, E2BIG, EBADF, ENOMEM and EAGAIN mean what they do
 // for Linux's fork and exec.
 type Spawn struct {
 	Command uintptr  // in: the address of a packed Command
 	Len     uint32   // in: its length
 	Files   [3]int32 // in: the caller's descriptors that become 0, 1 and 2
+	Stopped bool     // in: it waits for SIGCONT, so that its settings can be changed first
 	PID     TaskID
+}
+
+// Tune changes what all CPUs share. System reads it. EINVAL: a Reserve whose
+// period is out of range or shorter than its runtime.
+type Tune struct {
+	SetRoundRobin, RoundRobin bool    // in
+	SetReserve                bool    // in
+	Reserve                   Reserve // in
 }

@@ -22,6 +22,10 @@ func (*Probe) op() Op        { return OpProbe }
 func (*SelfTest) op() Op     { return OpSelfTest }
 func (*Log) op() Op          { return OpLog }
 func (*Spawn) op() Op        { return OpSpawn }
+func (*Tune) op() Op         { return OpTune }
+func (*Group) op() Op        { return OpGroup }
+func (*Groups) op() Op       { return OpGroups }
+func (*Move) op() Op         { return OpMove }
 
 // Call makes the private call from a program. An error is a syscall.Errno; on
 // Linux it is always ENOSYS.

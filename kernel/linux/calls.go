@@ -32,12 +32,22 @@ var calls = [...]handler{
 	sysArchPrctl:        archPrctl,
 
 	// Scheduling.
-	unix.SYS_SCHED_YIELD:       (*thread).schedYield,
-	unix.SYS_SCHED_GETAFFINITY: (*thread).schedGetaffinity,
-	unix.SYS_SCHED_SETAFFINITY: (*thread).schedSetaffinity,
-	unix.SYS_GETCPU:            (*thread).getcpu,
-	unix.SYS_SCHED_SETATTR:     (*thread).schedSetattr,
-	unix.SYS_SCHED_GETATTR:     (*thread).schedGetattr,
+	unix.SYS_SCHED_YIELD:            (*thread).schedYield,
+	unix.SYS_SCHED_GETAFFINITY:      (*thread).schedGetaffinity,
+	unix.SYS_SCHED_SETAFFINITY:      (*thread).schedSetaffinity,
+	unix.SYS_GETCPU:                 (*thread).getcpu,
+	unix.SYS_SCHED_SETATTR:          (*thread).schedSetattr,
+	unix.SYS_SCHED_SETSCHEDULER:     (*thread).schedSetscheduler,
+	unix.SYS_SCHED_GETSCHEDULER:     (*thread).schedGetscheduler,
+	unix.SYS_SCHED_SETPARAM:         (*thread).schedSetparam,
+	unix.SYS_SCHED_GETPARAM:         (*thread).schedGetparam,
+	unix.SYS_SCHED_GET_PRIORITY_MIN: (*thread).schedGetPriorityMin,
+	unix.SYS_SCHED_GET_PRIORITY_MAX: (*thread).schedGetPriorityMax,
+	unix.SYS_SCHED_RR_GET_INTERVAL:  (*thread).schedRRGetInterval,
+	unix.SYS_SETPRIORITY:            (*thread).setpriority,
+	unix.SYS_GETPRIORITY:            (*thread).getpriority,
+	unix.SYS_GETRUSAGE:              (*thread).getrusage,
+	unix.SYS_SCHED_GETATTR:          (*thread).schedGetattr,
 
 	// Time.
 	unix.SYS_CLOCK_GETTIME:   (*thread).clockGettime,

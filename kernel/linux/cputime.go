@@ -18,7 +18,7 @@ func (t *thread) readCPUClock(clock int) (ran time.Duration, err errno) {
 	case clock == unix.CLOCK_THREAD_CPUTIME_ID:
 		return t.Status().Counters.OnCPU, 0
 	case clock == unix.CLOCK_PROCESS_CPUTIME_ID:
-		return t.process.cpuTime(), 0
+		return t.process.used().onCPU, 0
 	case clock >= 0 || clock&(1<<idBits-1) != threadRunTime:
 		return 0, unix.EINVAL
 	}
@@ -41,24 +41,6 @@ func (t *thread) withSibling(id int, use func(*thread) errno) errno {
 		return 0
 	})
 	return err
-}
-
-// cpuTime lets go of the lock between one thread and the next, and so starts
-// again if one has left meanwhile.
-func (p *process) cpuTime() time.Duration {
-	processLock.Lock()
-	defer processLock.Unlock()
-	for {
-		total, seen := p.retired, p.reshuffles
-		for t := p.threads.First(); seen == p.reshuffles; {
-			total += t.Status().Counters.OnCPU
-			if t = t.link.Next(); t == nil {
-				return total
-			}
-			processLock.Unlock()
-			processLock.Lock()
-		}
-	}
 }
 
 // A cpuTimerSetting is a time to the first expiry, or 0 for none, and between

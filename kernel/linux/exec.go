@@ -14,7 +14,6 @@ import (
 	"github.com/lagom-os/lagom/kernel/archive"
 	"github.com/lagom-os/lagom/kernel/elf"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Boot is what the first program starts from.
@@ -36,7 +35,7 @@ func Start(boot *Boot) {
 	var c command
 	p, err := (*process)(nil), c.parse(commandSource{kernel: boot.Command})
 	if err == 0 {
-		p, err = newProcess(&c, kernel.FirstProgram, mem.Vital, rq.Attributes{})
+		p, err = newProcess(&c, kernel.FirstProgram, mem.Vital, nil)
 	}
 	switch err {
 	case 0:
@@ -55,7 +54,7 @@ func Start(boot *Boot) {
 
 // newProcess loads a program. Once it has its descriptors, its first thread
 // must be started.
-func newProcess(c *command, pid abi.TaskID, claim mem.Claim, attributes rq.Attributes) (*process, errno) {
+func newProcess(c *command, pid abi.TaskID, claim mem.Claim, parent *thread) (*process, errno) {
 	entry, err := c.path.find()
 	var program elf.Program
 	switch {
@@ -83,7 +82,7 @@ func newProcess(c *command, pid abi.TaskID, claim mem.Claim, attributes rq.Attri
 		sp, err = buildStack(p.space, c, &program)
 	}
 	if err == 0 {
-		if p.first = p.newThread(pid, attributes, c.Affinity); p.first == nil {
+		if p.first = p.newThread(pid, parent, c.Affinity); p.first == nil {
 			err = unix.EAGAIN
 		}
 	}

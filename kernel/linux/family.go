@@ -37,7 +37,7 @@ func stopStatus(by signal) waitStatus {
 	return waitStatus(by)<<8 | 0x7f
 }
 
-// spawn starts a packed program with the calling thread's nice and slice.
+// spawn starts a packed program as the caller's child.
 func (t *thread) spawn(r *abi.Spawn) errno {
 	var c command
 	if err := c.parse(commandSource{user: buffer{r.Command, uintptr(r.Len)}}); err != 0 {
@@ -52,7 +52,7 @@ func (t *thread) spawn(r *abi.Spawn) errno {
 	}
 	var child *process
 	if err == 0 {
-		child, err = t.process.newChild(&c, t.Status().Attributes)
+		child, err = t.newChild(&c, r.Stopped)
 	}
 	for fd, f := range files {
 		if err == 0 {
@@ -68,17 +68,18 @@ func (t *thread) spawn(r *abi.Spawn) errno {
 	return err
 }
 
-func (p *process) newChild(c *command, attributes rq.Attributes) (*process, errno) {
+func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
+	p := t.process
 	processLock.Lock()
 	full := p.children.Len() >= maxChildren
 	processLock.Unlock()
 	if full {
 		return nil, unix.EAGAIN
 	}
-	child, err := newProcess(c, 0, mem.Ordinary, attributes)
+	child, err := newProcess(c, 0, mem.Ordinary, t)
 	if err == 0 {
 		processLock.Lock()
-		child.parent = p
+		child.parent, child.stopped = p, stopped
 		p.children.Append(child, &child.asChild)
 		processLock.Unlock()
 	}
@@ -124,8 +125,7 @@ func (p *process) bury() {
 var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
 
 // wait4(pid, status, options, usage) collects a child that has ended or, with
-// WUNTRACED and WCONTINUED, one that has stopped or continued. The usage is its
-// CPU time, all counted as the user's.
+// WUNTRACED and WCONTINUED, one that has stopped or continued.
 func (t *thread) wait4(a args) (uintptr, errno) {
 	options := a.int(2)
 	if options&^(unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED) != 0 {
@@ -155,7 +155,10 @@ func (t *thread) wait4(a args) (uintptr, errno) {
 		for child.holds.Load() > 1 {
 			kernel.Sleep(100 * time.Microsecond)
 		}
-		usage.Utime = timevalOf(child.retired)
+		usage = child.retired.rusage()
+		processLock.Lock()
+		p.childrenUsed.include(child.retired)
+		processLock.Unlock()
 		child.bury()
 	}
 	storeOptional(a[3], &usage)

@@ -44,24 +44,34 @@ func (k futexKey) bucket() *futexBucket {
 
 var futexWait = kernel.Reason{Name: "futex", State: abi.Sleeping}
 
-// futex(address, operation, value, timeout) does FUTEX_WAIT and FUTEX_WAKE.
+// futex(address, operation, value, timeout) does FUTEX_WAIT and FUTEX_WAKE and, with
+// priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI.
 func (t *thread) futex(a args) (uintptr, errno) {
-	const wait, wake, private = 0, 1, 128
+	const wait, wake, lock, unlock, tryLock, private = 0, 1, 6, 7, 8, 128
 	key := futexKey{t.process.pid, a[0]}
 	operation := a.int(1) &^ private
 	switch {
-	case operation != wait && operation != wake:
+	case operation != wait && operation != wake && (operation < lock || operation > tryLock):
 		return 0, unix.ENOSYS
 	case key.address%4 != 0:
 		return 0, unix.EINVAL
 	case operation == wake:
 		return key.wake(max(a.int(2), 1)), 0
+	case operation == unlock:
+		return 0, t.unlockInheriting(key.address)
+	case operation == tryLock:
+		return 0, t.lockInheriting(key.address, 0)
+	case operation == lock && a[3] == 0:
+		return 0, t.lockInheriting(key.address, rq.Never)
 	case a[3] == 0:
 		return 0, t.waitOn(key, uint32(a[2]), rq.Never)
 	}
 	timeOut, err := loadDuration(a[3])
 	if err != 0 {
 		return 0, err
+	}
+	if operation == lock { // its time-out is a time on the wall clock
+		return 0, t.lockInheriting(key.address, max(rq.Time(timeOut-vdso.bootTime), 1))
 	}
 	return 0, noRestart(t.waitOn(key, uint32(a[2]), kernel.Now().Add(timeOut)))
 }

@@ -44,6 +44,16 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 		return serve(b, lab.SelfTest)
 	case abi.OpSpawn:
 		return serve(b, func(r *abi.Spawn) errno { return t.spawn(r) })
+	case abi.OpTune:
+		return serve(b, tune)
+	case abi.OpGroup:
+		return serve(b, kernel.ChangeGroup)
+	case abi.OpGroups:
+		return serve(b, kernel.DescribeGroup)
+	case abi.OpMove:
+		return serve(b, func(r *abi.Move) errno {
+			return t.adjust(int(r.Task), func(task *kernel.Task) errno { return task.MoveTo(r.Path.Bytes()) })
+		})
 	case abi.OpLog:
 		return serve(b, readLog)
 	}
@@ -92,7 +102,7 @@ func readCPU(r *abi.CPUStats) errno {
 	var reading rq.Reading
 	kernel.ReadCPU(r.CPU, &reading)
 	r.Uptime, r.Ready, r.Sleepers = reading.At.Since(0), uint32(reading.Ready), uint32(reading.Sleepers)
-	r.Counters = reading.Counters
+	r.Admitted, r.Counters = reading.Admitted, reading.Counters
 	return 0
 }
 
@@ -116,6 +126,22 @@ func setSleepRule(r *abi.SetSleepRule) errno {
 		return unix.EINVAL
 	}
 	r.Old = kernel.SetSleepRule(r.Rule)
+	return 0
+}
+
+func tune(r *abi.Tune) errno {
+	if r.SetReserve && !r.Reserve.Valid() {
+		return unix.EINVAL
+	}
+	kernel.Tune(func(t rq.Tuning) rq.Tuning {
+		if r.SetRoundRobin {
+			t.RoundRobin = r.RoundRobin
+		}
+		if r.SetReserve {
+			t.Reserve = rq.Reserve{Runtime: max(r.Reserve.Runtime, -1), Period: r.Reserve.Period}
+		}
+		return t
+	})
 	return 0
 }
 

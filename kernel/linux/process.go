@@ -4,7 +4,6 @@ package linux
 
 import (
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -35,16 +34,17 @@ type process struct {
 
 	// Guarded by processLock.
 	family
-	dir        path // its working directory
-	threads    list.List[thread]
-	reshuffles int           // of threads, other than by adding to its end
-	retired    time.Duration // the CPU time of threads that have exited
-	profiling  cpuTimerSetting
-	actions    [maxSignal]signalAction
-	pending    pendingSignals // those for any thread
-	exiting    bool
-	status     waitStatus // once it is exiting
-	stopped    bool
+	dir          path // its working directory
+	threads      list.List[thread]
+	reshuffles   int   // of threads, other than by adding to its end
+	retired      usage // of the threads that have exited
+	childrenUsed usage // of the children that have been waited for
+	profiling    cpuTimerSetting
+	actions      [maxSignal]signalAction
+	pending      pendingSignals // those for any thread
+	exiting      bool
+	status       waitStatus // once it is exiting
+	stopped      bool
 	// The last three have changed, and not every thread has been told. The
 	// sender tells one, which tells the rest: that is unbounded work, and the
 	// sender may be an interrupt handler.

@@ -30,22 +30,29 @@ type thread struct {
 	pending pendingSignals
 	timers  cpuTimers
 
-	waiter futexWaiter
+	waiter      futexWaiter
+	inheritance inheritance
 }
 
 // A thread takes one page beside its stack.
 const _ = arch.PageSize - unsafe.Sizeof(thread{})
 
-// newThread returns a thread of p that has yet to be started, or nil.
-func (p *process) newThread(id abi.TaskID, attributes rq.Attributes, affinity rq.CPUSet) *thread {
+// newThread returns a thread of p that has yet to be started, or nil. It is
+// scheduled as its parent is, if it has one.
+func (p *process) newThread(id abi.TaskID, parent *thread, affinity rq.CPUSet) *thread {
+	spec := kernel.Spec{Name: p.name, Space: p.space, Claim: p.claim, PID: p.pid, ID: id, Affinity: affinity}
+	if parent != nil {
+		attributes, ok := parent.Status().Attributes.ForChild()
+		if !ok {
+			return nil
+		}
+		spec.Attributes, spec.Parent = attributes, &parent.Task
+	}
 	t := mem.New[thread](p.claim)
 	if t == nil {
 		return nil
 	}
-	spec := kernel.Spec{
-		Name: p.name, Body: t, Program: t, Space: p.space, Claim: p.claim,
-		PID: p.pid, ID: id, Attributes: attributes, Affinity: affinity,
-	}
+	spec.Body, spec.Program = t, t
 	if !t.Init(&spec) {
 		mem.Delete(t)
 		return nil
@@ -95,8 +102,7 @@ func (t *thread) clone(a args) (uintptr, errno) {
 	case flags&unix.CLONE_SETTLS != 0 && !arch.IsUser(tls, 0):
 		return 0, unix.EPERM
 	}
-	status := t.Status()
-	child := t.process.newThread(0, status.Attributes, status.Affinity)
+	child := t.process.newThread(0, t, t.Status().Affinity)
 	if child == nil {
 		return 0, unix.EAGAIN
 	}
@@ -125,6 +131,7 @@ func (t *thread) exit(a args) (uintptr, errno) {
 // program that has none yet.
 func (t *thread) die(status waitStatus) {
 	p := t.process
+	t.abandonLocks()
 	t.LeaveSpace()
 	if t != p.first {
 		t.Unlist()
@@ -133,7 +140,7 @@ func (t *thread) die(status waitStatus) {
 	processLock.Lock()
 	p.threads.Remove(&t.link)
 	p.reshuffles++
-	p.retired += t.Status().Counters.OnCPU
+	p.retired.add(t)
 	last := p.threads.Len() == 0
 	if last && !p.exiting {
 		p.exiting, p.status = true, status

@@ -1,6 +1,10 @@
 package mem
 
-import "github.com/lagom-os/lagom/arch"
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/arch"
+)
 
 // Fault makes the page at address present, if its region allows the access.
 // After OK the access should be tried again, and may fault again.
@@ -76,4 +80,17 @@ func (s *Space) Write(address uintptr, p []byte) Outcome {
 		address, p = address+uintptr(n), p[n:]
 	}
 	return OK
+}
+
+// CompareAndSwap is atomic.CompareAndSwapUint32 on an aligned word of s. It does
+// not sleep, and so fails too if the page is not present and writable.
+func (s *Space) CompareAndSwap(address uintptr, old, new uint32) bool {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	page := PageDown(address)
+	entry, _ := s.table.Leaves(page, page+arch.PageSize)
+	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || entry[0] == 0 {
+		return false
+	}
+	return atomic.CompareAndSwapUint32((*uint32)((entry[0].Page() + arch.Phys(address-page)).Pointer()), old, new)
 }

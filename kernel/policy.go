@@ -1,0 +1,70 @@
+package kernel
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// This file passes changes of settings on to package rq, and sends the IPIs
+// that they call for.
+
+// policyLock guards the groups, who is in them, and the scheduler's Tuning.
+var policyLock Lock
+
+// Tune lets change edit the settings that all CPUs share, and returns the old ones.
+func Tune(change func(rq.Tuning) rq.Tuning) (old rq.Tuning) {
+	policyLock.Lock()
+	defer policyLock.Unlock()
+	old = scheduler.Tuning()
+	if tuning := change(old); tuning != old {
+		interrupt(scheduler.Tune(tuning))
+	}
+	return old
+}
+
+// SetSleepRule sets the rule on every CPU, and returns the old one.
+func SetSleepRule(rule abi.SleepRule) abi.SleepRule {
+	return Tune(func(t rq.Tuning) rq.Tuning {
+		t.SleepRule = rule
+		return t
+	}).SleepRule
+}
+
+// Status returns the scheduler's view of t.
+func (t *Task) Status() rq.Status {
+	defer arch.DisableInterrupts().Restore()
+	return t.sched.Status()
+}
+
+// Configure lets change edit t's attributes, which take effect at once.
+func (t *Task) Configure(change func(*rq.Attributes)) rq.Refusal {
+	defer arch.DisableInterrupts().Restore()
+	cpus, refusal := t.sched.Configure(change)
+	interrupt(cpus)
+	return refusal
+}
+
+// SetAffinity sets the CPUs that t may use. If t is running on another, it
+// leaves as soon as that CPU takes the interrupt.
+func (t *Task) SetAffinity(allowed rq.CPUSet) rq.Refusal {
+	defer arch.DisableInterrupts().Restore()
+	cpus, refusal := t.sched.SetAffinity(allowed)
+	interrupt(cpus)
+	return refusal
+}
+
+// Inherit makes t at least as urgent as u, until the next call.
+func (t *Task) Inherit(u rq.Urgency) {
+	defer arch.DisableInterrupts().Restore()
+	interrupt(t.sched.Inherit(u))
+}
+
+// SetAlarm has t Interrupted once its time on the CPU reaches onCPU, or cancels
+// that if it is 0.
+func (t *Task) SetAlarm(onCPU time.Duration) {
+	defer arch.DisableInterrupts().Restore()
+	interrupt(t.sched.SetAlarm(onCPU))
+}
