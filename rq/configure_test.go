@@ -33,7 +33,7 @@ func TestAttributesAreClamped(t *testing.T) {
 func TestConfigureKeepsWhatItDoesNotChange(t *testing.T) {
 	m, c := oneCPU(t)
 	a := c.spawn("a", rq.Attributes{Slice: ms})
-	m.interrupt(a.Configure(func(a *rq.Attributes) { a.Nice = 3 }))
+	m.accept(a.Configure(func(a *rq.Attributes) { a.Nice = 3 }))
 	want(m, "slice", a.Status().Attributes.Slice, ms)
 }
 
@@ -70,7 +70,7 @@ func TestNiceTakesEffectInEveryState(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
 				m, c0, c1 := twoCPUs(t)
-				m.scheduler.SetSleepRule(rule)
+				m.setRule(rule)
 				a, b := rivals(c0, rq.Attributes{})
 				around(m, a, b, func() { a.configure(rq.Attributes{Nice: 5}) })
 				m.wantShares(m.runLong, []*task{a, b}, 335, 1024)
@@ -107,11 +107,12 @@ func TestSettingsThatRaceWithExitDoNoHarm(t *testing.T) {
 	a.pin(c1)
 	c0.slow = true
 	a.exit()
-	a.configure(rq.Attributes{Nice: 19})
+	_, refusal := a.Configure(func(a *rq.Attributes) { a.Nice = 19 })
+	want(m, "the refusal in mid-switch", refusal, rq.Exited)
 	c0.finishSwitch()
 	c0.unmask()
-	a.configure(rq.Attributes{Nice: -10})
-	a.pin(c0)
+	_, refusal = a.SetAffinity(rq.Only(c0.id))
+	want(m, "the refusal afterwards", refusal, rq.Exited)
 	a.wantState(rq.Dead)
 	c0.wantReady(1)
 	b.exit()

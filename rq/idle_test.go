@@ -46,7 +46,7 @@ func TestWorkingIdleTaskGetsItsShare(t *testing.T) {
 func TestIdleTaskTakesTurnsWithAYielder(t *testing.T) {
 	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
 		m := boot(t, 1)
-		m.scheduler.SetSleepRule(rule)
+		m.setRule(rule)
 		c := m.cpus[0]
 		yielder := c.spinner("yielder")
 		c.idle.awaitTurn()
@@ -72,7 +72,7 @@ func TestIdleTaskWakesOnItsOwnHaltedCPU(t *testing.T) {
 
 func TestIdleTaskKeepsItsLagWhileTheCPUHalts(t *testing.T) {
 	m := boot(t, 1)
-	m.scheduler.SetSleepRule(eevdf.Carry)
+	m.setRule(eevdf.Carry)
 	c := m.cpus[0]
 	a := c.spinner("a")
 	m.run(ms)

@@ -41,7 +41,6 @@ type cpu struct {
 	// A slow CPU stops half way through each switch, until finishSwitch.
 	slow     bool
 	previous *task // the task that it is switching from
-	forward  bool
 }
 
 type task struct {
@@ -67,7 +66,7 @@ func boot(t *testing.T, cpus int) *machine {
 	for id := range rq.CPU(cpus) {
 		c := &cpu{m: m, id: id, idle: m.newTask(fmt.Sprint("idle/", id)), timer: rq.Never}
 		c.running, c.idle.on = c.idle, c
-		m.scheduler.Add(&c.queue, id, &c.idle.Task)
+		m.scheduler.Add(&c.queue, id, rq.Location{Core: uint32(id)}, &c.idle.Task)
 		m.cpus = append(m.cpus, c)
 	}
 	return m
@@ -107,7 +106,7 @@ func (m *machine) newTask(name string) *task {
 // place returns a new task that has a CPU but has not started.
 func (m *machine) place(name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
 	t := m.newTask(name)
-	t.Init(attributes, allowed)
+	t.Init(attributes, allowed, nil)
 	t.WatchLag()
 	m.scheduler.Place(&t.Task)
 	return t
@@ -133,6 +132,21 @@ func (m *machine) interrupt(set rq.CPUSet) {
 		next.beginSwitch(next.queue.IPI())
 	}
 }
+
+// accept is interrupt for a change that must not be refused.
+func (m *machine) accept(set rq.CPUSet, refusal rq.Refusal) {
+	m.Helper()
+	want(m, "the refusal", refusal, rq.Accepted)
+	m.interrupt(set)
+}
+
+func (m *machine) tune(change func(*rq.Tuning)) {
+	tuning := m.scheduler.Tuning()
+	change(&tuning)
+	m.interrupt(m.scheduler.Tune(tuning))
+}
+
+func (m *machine) setRule(rule eevdf.SleepRule) { m.tune(func(t *rq.Tuning) { t.SleepRule = rule }) }
 
 // step moves the clock to the first timer and fires it. If none is due by
 // limit, it moves the clock there and reports false.
@@ -188,26 +202,24 @@ func (c *cpu) beginSwitch(d rq.Decision) {
 		next.alarms = append(next.alarms, c.m.now)
 	}
 	c.previous, c.running, next.on = c.running, next, c
-	c.timer, c.forward = d.Timer, d.Forward
+	c.timer = d.Timer
 	if !c.slow {
-		c.saveAndForward()
+		c.switched()
 	}
 }
 
-func (c *cpu) saveAndForward() {
+func (c *cpu) switched() {
 	if c.previous != c.running {
 		c.previous.on = nil
 	}
 	c.previous = nil
-	if c.forward {
-		c.m.pending |= c.queue.Forward()
-	}
+	c.m.pending |= c.queue.Switched()
 }
 
 // finishSwitch lets a slow CPU go on, at full speed.
 func (c *cpu) finishSwitch() {
 	c.slow = false
-	c.saveAndForward()
+	c.switched()
 	c.m.interrupt(0)
 }
 
@@ -272,10 +284,10 @@ func (t *task) sleep(due rq.Time) {
 	t.commit(due)
 }
 
-func (t *task) pin(c *cpu) { t.m.interrupt(t.SetAffinity(rq.Only(c.id))) }
+func (t *task) pin(c *cpu) { t.m.accept(t.SetAffinity(rq.Only(c.id))) }
 
 func (t *task) configure(to rq.Attributes) {
-	t.m.interrupt(t.Configure(func(a *rq.Attributes) { *a = to }))
+	t.m.accept(t.Configure(func(a *rq.Attributes) { *a = to }))
 }
 
 func (t *task) onCPU() time.Duration { return t.Status().Counters.OnCPU }

@@ -170,7 +170,7 @@ func TestAffinitySetBeforeTheStartIsObeyed(t *testing.T) {
 
 func TestTaskStaysIfItsCPUIsAllowedAgain(t *testing.T) {
 	for name, change := range map[string]func(a *task, c0, c1 *cpu){
-		"all along": func(a *task, _, _ *cpu) { a.m.interrupt(a.SetAffinity(rq.AnyCPU)) },
+		"all along": func(a *task, _, _ *cpu) { a.m.accept(a.SetAffinity(rq.AnyCPU)) },
 		"before the IPI": func(a *task, c0, c1 *cpu) {
 			c0.masked = true
 			a.pin(c1)
@@ -251,7 +251,7 @@ func TestMigrationLeavesTheOldClockBehind(t *testing.T) {
 	for rule, lag := range map[eevdf.SleepRule]time.Duration{eevdf.Carry: ms / 2, eevdf.Credit: 0} {
 		t.Run(rule.String(), func(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)
-			m.scheduler.SetSleepRule(rule)
+			m.setRule(rule)
 			c0.spinner("old")
 			m.run(333 * slice)
 			b := c1.spinner("b")

@@ -15,6 +15,7 @@ import (
 // A storm is a machine whose CPUs are goroutines, on the host's clock. A token
 // goes round a ring of threads. Run it with -race.
 type storm struct {
+	tuning sync.Mutex
 	*testing.T
 	scheduler rq.Scheduler
 	cores     []*core
@@ -62,7 +63,7 @@ func newStorm(t *testing.T) *storm {
 	for id := range rq.CPU(stormCPUs) {
 		c := &core{storm: s, idle: s.newThread(), ipi: make(chan struct{}, 1)}
 		s.cores = append(s.cores, c)
-		s.scheduler.Add(&c.queue, id, &c.idle.Task)
+		s.scheduler.Add(&c.queue, id, rq.Location{Core: uint32(id)}, &c.idle.Task)
 		c.running = c.idle
 		c.idle.PrepareToSleep()
 		c.dispatch(c.queue.Sleep(rq.Never))
@@ -77,7 +78,7 @@ func (s *storm) newThread() *thread {
 }
 
 func (s *storm) start(t *thread, cpu int) {
-	t.Init(rq.Attributes{Slice: eevdf.MinSlice}, rq.Only(rq.CPU(cpu)))
+	t.Init(rq.Attributes{Slice: eevdf.MinSlice}, rq.Only(rq.CPU(cpu)), nil)
 	s.scheduler.Place(&t.Task)
 	s.cores[0].deliver(s.cores[0].queue.Start(&t.Task))
 }
@@ -89,6 +90,14 @@ func (s *storm) interrupt(set rq.CPUSet) {
 		default:
 		}
 	}
+}
+
+// apply is interrupt for a change, which only a task that has exited may refuse.
+func (s *storm) apply(set rq.CPUSet, refusal rq.Refusal) {
+	if refusal != rq.Accepted && refusal != rq.Exited {
+		s.Errorf("a change was refused: %v", refusal)
+	}
+	s.interrupt(set)
 }
 
 func (s *storm) over() bool {
@@ -117,9 +126,7 @@ func (c *core) dispatch(d rq.Decision) {
 		c.running.on.Store(nil)
 		c.running = next
 	}
-	if d.Forward {
-		c.interrupt(c.queue.Forward())
-	}
+	c.interrupt(c.queue.Switched())
 }
 
 func (c *core) run() {
@@ -188,13 +195,15 @@ func (s *storm) meddle() {
 		i := rand.N(stormThreads)
 		switch t := s.ring[i]; rand.N(16) {
 		case 0, 1:
-			s.interrupt(t.SetAffinity(1 + rand.N(s.scheduler.Online())))
+			s.apply(t.SetAffinity(1 + rand.N(s.scheduler.Online())))
 		case 2, 3:
-			s.interrupt(t.Configure(func(a *rq.Attributes) { a.Nice, a.Slice = rand.N[eevdf.Nice](5)-2, rand.N(200*us)+1 }))
+			s.apply(t.Configure(func(a *rq.Attributes) { a.Nice, a.Slice = rand.N[eevdf.Nice](5)-2, rand.N(200*us)+1 }))
 		case 4:
 			s.interrupt(t.SetAlarm(onCPU[i] + rand.N(100*us)))
 		case 5:
-			s.scheduler.SetSleepRule(rand.N[eevdf.SleepRule](2))
+			s.tuning.Lock()
+			s.interrupt(s.scheduler.Tune(rq.Tuning{SleepRule: rand.N[eevdf.SleepRule](2), Reserve: rq.DefaultReserve()}))
+			s.tuning.Unlock()
 		case 6:
 			s.cores[rand.N(stormCPUs)].queue.Standings([]*rq.Task{&t.Task}, make([]rq.Standing, 1))
 		default:

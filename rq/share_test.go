@@ -20,7 +20,7 @@ func TestSpinnersShareByWeight(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
 				m, c := oneCPU(t)
-				m.scheduler.SetSleepRule(rule)
+				m.setRule(rule)
 				var tasks []*task
 				var weights []eevdf.Weight
 				for _, a := range mix {
@@ -35,7 +35,7 @@ func TestSpinnersShareByWeight(t *testing.T) {
 func TestShortSleepsGainNothing(t *testing.T) {
 	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
 		m, c := oneCPU(t)
-		m.scheduler.SetSleepRule(rule)
+		m.setRule(rule)
 		spinner, napper := c.spinner("spinner"), c.spinner("napper")
 		m.wantShares(func() {
 			for range 5000 {
@@ -86,7 +86,7 @@ func TestYielderIsNotPassedOverForAnIneligibleTask(t *testing.T) {
 	a := c0.spinner("yielder")
 	light.work(ms)
 	a.awaitTurn()
-	m.interrupt(a.SetAffinity(rq.AnyCPU))
+	m.accept(a.SetAffinity(rq.AnyCPU))
 	before := a.Status().Counters
 	for range 100 {
 		want(m, "light is eligible", c0.standing(light).Eligible, false)
@@ -123,7 +123,7 @@ func TestNothingAllocates(t *testing.T) {
 	allocations := testing.AllocsPerRun(runs, func() {
 		a := fresh[0]
 		fresh = fresh[1:]
-		a.Init(rq.Attributes{}, rq.Only(0))
+		a.Init(rq.Attributes{}, rq.Only(0), nil)
 		m.scheduler.Place(&a.Task)
 		c1.start(a)
 		a.awaitTurn()

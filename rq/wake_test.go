@@ -108,8 +108,7 @@ func TestLightSleeperNeverWaitsBehindSpinners(t *testing.T) {
 // Were the next task taken out first, the sleeper would leave with no lag.
 func TestCarrySleeperComesBackWithItsLag(t *testing.T) {
 	m, c := oneCPU(t)
-	want(m, "the first rule", m.scheduler.SetSleepRule(eevdf.Carry), eevdf.Credit)
-	want(m, "the rule", m.scheduler.SleepRule(), eevdf.Carry)
+	m.setRule(eevdf.Carry)
 	c.spinner("spinner")
 	a := c.spinner("a")
 	a.awaitTurn()

@@ -13,21 +13,21 @@ func checkHeap(t *rapid.T, task, parent *Task) int {
 	if task == nil {
 		return 0
 	}
-	e := &task.sleep
+	e := &task.heap
 	switch {
 	case e.parent != parent:
-		t.Fatalf("the task due at %d has the wrong parent", e.due)
-	case parent != nil && e.due < parent.sleep.due:
-		t.Fatalf("the task due at %d is under one due at %d", e.due, parent.sleep.due)
+		t.Fatalf("the task due at %d has the wrong parent", e.key)
+	case parent != nil && e.key < parent.heap.key:
+		t.Fatalf("the task due at %d is under one due at %d", e.key, parent.heap.key)
 	case rankOf(e.left) < rankOf(e.right) || e.rank != rankOf(e.right)+1:
 		t.Fatalf("rank %d is over ranks %d and %d", e.rank, rankOf(e.left), rankOf(e.right))
 	}
 	return 1 + checkHeap(t, e.left, task) + checkHeap(t, e.right, task)
 }
 
-func TestSleepQueueMatchesASortedSlice(t *testing.T) {
+func TestHeapMatchesASortedSlice(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var s sleepQueue
+		var s taskHeap
 		var sorted, spare []*Task
 		insert := func(t *rapid.T) {
 			task := new(Task)
@@ -36,7 +36,7 @@ func TestSleepQueueMatchesASortedSlice(t *testing.T) {
 			}
 			s.insert(task, Time(rapid.IntRange(0, 50).Draw(t, "due")))
 			sorted = append(sorted, task)
-			slices.SortFunc(sorted, func(a, b *Task) int { return cmp.Compare(a.sleep.due, b.sleep.due) })
+			slices.SortFunc(sorted, func(a, b *Task) int { return cmp.Compare(a.heap.key, b.heap.key) })
 		}
 		remove := func(t *rapid.T, choose func() int) {
 			if len(sorted) == 0 {
@@ -44,7 +44,7 @@ func TestSleepQueueMatchesASortedSlice(t *testing.T) {
 			}
 			i := choose()
 			s.remove(sorted[i])
-			if sorted[i].sleep.queued() {
+			if sorted[i].heap.queued() {
 				t.Fatal("a removed task is still queued")
 			}
 			spare = append(spare, sorted[i])
@@ -60,10 +60,10 @@ func TestSleepQueueMatchesASortedSlice(t *testing.T) {
 			"": func(t *rapid.T) {
 				first := Never
 				if len(sorted) > 0 {
-					first = sorted[0].sleep.due
+					first = sorted[0].heap.key
 				}
-				if size := checkHeap(t, s.first, nil); size != len(sorted) || s.len != size || s.firstDue() != first {
-					t.Fatalf("%d in the heap, len %d, first due at %d; want %d and %d", size, s.len, s.firstDue(), len(sorted), first)
+				if size := checkHeap(t, s.first, nil); size != len(sorted) || s.len != size || s.firstKey() != first {
+					t.Fatalf("%d in the heap, len %d, first due at %d; want %d and %d", size, s.len, s.firstKey(), len(sorted), first)
 				}
 			},
 		})
