@@ -2,15 +2,17 @@
 # make run [ARCH=arm64] [CPUS=4]   self-tests, then the shell
 # make test                        host tests, then boots of both architectures
 # make lint                        gofmt, go vet and staticcheck
+# make conformance                 tests of Go's standard library, on both architectures
+# make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make boots                       many boots in a row, to catch rare faults
 
 ARCH ?= $(shell go env GOHOSTARCH)
 ARCHES := amd64 arm64
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
-LINT_TAGS := boot,drills
+LINT_TAGS := boot,conformance,drills
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test boots lint clean
+.PHONY: build/lagom run test conformance boots dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -31,6 +33,15 @@ test:
 		echo "The race detector is not available here: ./rq was tested without it."; \
 	fi
 	go test -tags boot -count=1 -timeout 9m -run '^TestBoot' ./qemu
+	go test -C conformance -tags conformance -short
+
+# Without a package as its argument, go test shows the table and caches nothing.
+conformance:
+	@scripts/install-qemu $(ARCHES)
+	go test -C conformance -tags conformance -timeout 60m -v
+
+dist:
+	scripts/dist dist
 
 boots:
 	@scripts/install-qemu $(ARCHES)
@@ -48,4 +59,4 @@ lint:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/lagom
 
 clean:
-	rm -rf build
+	rm -rf build dist

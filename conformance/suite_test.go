@@ -1,0 +1,69 @@
+//go:build conformance
+
+package conformance
+
+// leastPasses is how many top-level tests and examples must pass on each architecture.
+const leastPasses = 680
+
+// A suite is the tests of one package, run with -short.
+type suite struct {
+	path  string
+	run   string // the pattern of -run; empty for all
+	quick bool   // also run by go test -short
+}
+
+var suites = []suite{
+	{path: "compress/flate"},
+	{path: "container/heap"},
+	{path: "context", quick: true},
+	{path: "crypto/sha256"},
+	{path: "encoding/json"},
+	{path: "math/rand/v2"},
+	{path: "os/signal", quick: true},
+	{path: "runtime", run: runtimeTests},
+	{path: "runtime/debug"},
+	{path: "runtime/metrics"},
+	{path: "sort"},
+	{path: "sync", quick: true},
+	{path: "sync/atomic"},
+	{path: "time"},
+}
+
+// runtimeTests are those of the scheduler, the collector and stacks. Much of the
+// rest of that package's suite builds and starts other programs.
+const runtimeTests = `^Test(StopTheWorldDeadlock|Yield|GoroutineParallelism$|BlockLocked|TimerFairness|Preempt|` +
+	`PingPongHog|SchedLocalQueue|StealOrder|LockOSThread$|LockOSThreadNesting|NetpollBreak|` +
+	`Chan|Nonblock[RS]|SelfSelect|Select|PseudoRandomSend|MultiConsumer|ShrinkStack|NoShrinkStack|` +
+	`Gc(Deep|Map|Array|Rescan|Last)|PeriodicGC|UserForcedGC|ReadMemStats$|Sema|RWMutex|ParallelRWMutex|` +
+	`Finalizer(Type|Interface|Zero|OnGlobal)|Cleanup|Stack(Mem|Growth|Cache)|DeferLeafSigpanic|` +
+	`SetPanicOnFault|Mem(move|clr)$)`
+
+// A lack is something that Lagom does without. Nothing else excuses a test.
+type lack string
+
+const (
+	noExec    lack = "exec"
+	noSockets lack = "sockets"
+	noWrites  lack = "writable files"
+	noPrctl   lack = "prctl"
+)
+
+// skips are all the tests that are left out of the suites.
+var skips = []struct {
+	path, test string
+	needs      lack
+}{
+	{"context", "ExampleAfterFunc_connection", noSockets},
+	{"encoding/json", "TestHTTPDecoding", noSockets},
+	{"os/signal", "TestAllThreadsSyscallSignals", noPrctl},
+	{"os/signal", "TestAtomicStop", noExec},
+	{"os/signal", "TestDetectNohup", noExec},
+	{"os/signal", "TestNohup", noExec},
+	{"os/signal", "TestNotifyContextNotifications", noExec},
+	{"runtime/debug", "TestSetCrashOutput", noExec},
+	{"runtime/debug", "TestWriteHeapDumpFinalizers", noWrites},
+	{"runtime/debug", "TestWriteHeapDumpNonempty", noWrites},
+	{"runtime/debug", "TestWriteHeapDumpTypeName", noWrites},
+	{"sync", "TestIssue76126", noExec},
+	{"sync", "TestMutexMisuse", noExec},
+}
