@@ -58,7 +58,9 @@ func flagNames(flags []flag) []string {
 	return words
 }
 
-func findCommand(kind string, commands []*command, word string) (*command, error) {
+// findCommand returns the command that word names. Its error may suggest one of
+// the other names instead.
+func findCommand(kind string, commands []*command, word string, others func() []string) (*command, error) {
 	for _, cmd := range commands {
 		if cmd.word() == word {
 			return cmd, nil
@@ -69,13 +71,13 @@ func findCommand(kind string, commands []*command, word string) (*command, error
 			return nil, unknown(kind, word, cmd.name)
 		}
 	}
-	return nil, unknown(kind, word, nearest(word, names(commands)))
+	return nil, unknown(kind, word, nearest(word, append(names(commands), others()...)))
 }
 
 // resolve returns the command or sub-command that words name, and the words
 // that are left.
 func (sh *shell) resolve(words []string) (*command, []string, error) {
-	cmd, err := findCommand("command", sh.commands, words[0])
+	cmd, err := findCommand("command", sh.commands, words[0], sh.programs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -85,7 +87,7 @@ func (sh *shell) resolve(words []string) (*command, []string, error) {
 		case slices.ContainsFunc(cmd.subs, func(sub *command) bool { return sub.takesValue(word) }):
 			i++
 		case strings.IndexFunc(word, unicode.IsLetter) == 0:
-			sub, err := findCommand(cmd.name+" command", cmd.subs, word)
+			sub, err := findCommand(cmd.name+" command", cmd.subs, word, func() []string { return nil })
 			return sub, slices.Concat(args[:i], args[i+1:]), err
 		case !strings.HasPrefix(word, "-"):
 			return cmd, args, nil
@@ -100,8 +102,14 @@ func (cmd *command) takesValue(word string) bool {
 
 // choices returns the words that Tab offers after words.
 func (sh *shell) choices(words []string) []string {
+	for len(words) > 0 && strings.Contains(words[0], "=") {
+		words = words[1:]
+	}
 	if len(words) == 0 {
-		return names(sh.commands)
+		return slices.Compact(slices.Sorted(slices.Values(append(names(sh.commands), sh.programs()...))))
+	}
+	if sh.isProgram(words[0]) {
+		return sh.paths(".")
 	}
 	cmd, rest, err := sh.resolve(words)
 	if err != nil || cmd.takesValue(words[len(words)-1]) {
@@ -166,15 +174,15 @@ func (c *call) note(line string) {
 	}
 }
 
-// pause waits for d, unless the command is cancelled.
-func (c *call) pause(d time.Duration) error {
+// pause waits for d, unless ctx is cancelled.
+func pause(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 		return nil
-	case <-c.ctx.Done():
-		return c.ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

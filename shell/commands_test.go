@@ -48,6 +48,22 @@ ID  NAME    OLD NICE  NEW NICE
 `},
 		{"", "sched sleep carry; sched sleep", "\nSLEEP RULE  WAS\ncarry       credit\nSLEEP RULE\ncarry\n"},
 		{"", "spin 2 -nice -5 -cpu 1", "\nID  CPU  NICE\n20    1    -5\n21    1    -5\n"},
+		{"", "free", "\n    TOTAL      USED       FREE  TASKS\n536870912  12578816  524292096      7\n"},
+		{"", "ls . /bin/cat", `
+PATH       SIZE  PROGRAM
+notes.txt     5  no
+sub/nap       0  yes
+/bin/cat      0  yes
+`},
+		{"nap 1h & nap 1s 3 & nap 1h 'a b' & nap 0s & sleep 2; kill -9 %1; kill -STOP %3", "jobs; jobs", `
+JOB  PID  STATE              COMMAND
+%1    20  Killed by SIGKILL  nap 1h
+%2    21  Exit 3             nap 1s 3
+%3    22  Stopped            nap 1h "a b"
+%4    23  Done               nap 0s
+JOB  PID  STATE    COMMAND
+%3    22  Stopped  nap 1h "a b"
+`},
 		{"", "selftest EEVDF", "\n=== RUN   TestEevdf\n    one\n    two\n--- PASS: TestEevdf (1.20s)\nPASS\n"},
 	} {
 		withRig(t, test.source, func(r *rig) {
@@ -71,6 +87,10 @@ func TestJSONReports(t *testing.T) {
 		{"", "sched slice 11 500 -a -json", "id old_slice_us new_slice_us threads_left", "10 3000 500 0; 11 3000 500 0"},
 		{"", "sched sleep -json; sched sleep -json carry", "rule old_rule", `"credit" ; "carry" "credit"`},
 		{"", "spin -json -nice 19 2", "id cpu nice", "20 0 19; 21 0 19"},
+		{"", "free -json", "total_bytes used_bytes free_bytes tasks", "536870912 12578816 524292096 7"},
+		{"", "ls -json ../home/", "path name size_bytes program", `"../home/notes.txt" "notes.txt" 5 false; "../home/sub/nap" "nap" 0 true`},
+		{"nap 1h & nap 1h & nap 0s 3 & kill %2", "jobs -json", "job pid state status signal command", `1 20 "running" 0 0 "nap 1h"; 2 21 "killed" 143 15 "nap 1h"; 3 22 "done" 3 0 "nap 0s 3"`},
+		{"nap 1h &", "sched nice -a -json %1 5", "id new_nice", "20 5"},
 		{"", "selftest -json testidlewake", "name verdict elapsed_ms text", `"TestIdleWake" "PASS" 1200 "one\ntwo\n"`},
 	} {
 		withRig(t, test.source, func(r *rig) {
@@ -121,6 +141,17 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		"kill -65 10":              "0 to 64",
 		"kill -9 -10 11":           "given twice",
 		"kill -- -10":              "no task has the id",
+		"npa 1s":                   `did you mean "nap"?`,
+		"./nap":                    "./nap: no such file",
+		"./notes.txt":              "not executable",
+		"/bin":                     "a directory",
+		"help nap":                 "is a program",
+		"ls /bin nope":             `"nope": no such file`,
+		"sleep 1 &":                "only a program can run in the background",
+		"A=1 spin":                 "only a program takes NAME=VALUE",
+		"fg":                       "there are no jobs",
+		"wait 10":                  "there are no jobs",
+		"kill 10 %1":               "there are no jobs",
 		"kill $!":                  "$! is not set",
 		"sleep -1":                 "out of range",
 		"sleep 99999999999999999":  "the range is",

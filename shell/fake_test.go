@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/console"
 )
 
 // A fakeTask runs for share percent of the time, in turns of its slice.
@@ -43,6 +45,8 @@ type fakeKernel struct {
 	probeErrors []error // for the next probes
 	others      uint32
 	failingTest string
+
+	family
 }
 
 func newFakeKernel() *fakeKernel {
@@ -66,6 +70,7 @@ func (k *fakeKernel) add(id, program abi.TaskID, name string) *fakeTask {
 
 // ids returns the ids of the live tasks above after.
 func (k *fakeKernel) ids(after abi.TaskID) []abi.TaskID {
+	k.listChildren()
 	maps.DeleteFunc(k.tasks, func(_ abi.TaskID, t *fakeTask) bool { return !t.endsAt.IsZero() && !time.Now().Before(t.endsAt) })
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(k.tasks)), func(id abi.TaskID) bool { return id <= after })
 }
@@ -82,7 +87,7 @@ func (k *fakeKernel) state() string {
 func (k *fakeKernel) PID() abi.TaskID { return 1 }
 
 func (k *fakeKernel) System(r *abi.System) error {
-	*r = abi.System{Uptime: k.uptime(), CPUs: k.cpus, SleepRule: k.rule}
+	*r = abi.System{Uptime: k.uptime(), TotalMemory: 512 << 20, FreeMemory: 500<<20 + 4096, CPUs: k.cpus, Tasks: uint32(len(k.ids(0))), SleepRule: k.rule}
 	return nil
 }
 
@@ -219,13 +224,18 @@ func (k *fakeKernel) SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) 
 	return err
 }
 
-// Kill ends a task 5 ms later.
+// Kill ends a task, or a whole program, 5 ms later.
 func (k *fakeKernel) Kill(id abi.TaskID, sig signalNumber) error {
+	if k.signalChild(id, sig) {
+		return nil
+	}
 	t, err := k.changeable(id)
 	if err == nil && sig != 0 {
 		k.sent = append(k.sent, fmt.Sprintf("%d:%d", id, sig))
-		if !t.handles {
-			t.endsAt = time.Now().Add(5 * time.Millisecond)
+		for _, other := range k.tasks {
+			if !t.handles && (other == t || other.Program == id) {
+				other.endsAt = time.Now().Add(5 * time.Millisecond)
+			}
 		}
 	}
 	return err
@@ -267,7 +277,9 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := &rig{T: t, fakeKernel: newFakeKernel()}
-			r.sh = newShell(r.fakeKernel, &r.stdout, &r.stderr, defaultWidth)
+			r.sh = newShell(r.fakeKernel, console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth)
+			r.out, r.onChange = &r.stdout, r.sh.jobs.collect
+			defer r.killChildren()
 			test(r)
 		})
 	})
@@ -275,8 +287,40 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 
 // run runs source as -c does.
 func (r *rig) run(source string) (stdout, stderr string, s status) {
-	s = r.sh.runScript(r.Context(), source)
+	s = r.sh.runScript(source)
 	return r.stdout.take(), r.stderr.take(), s
+}
+
+// pipeIn runs input as the shell does with TERM=dumb.
+func (r *rig) pipeIn(input string) status {
+	r.sh.in = console.NewInput(strings.NewReader(input))
+	return r.sh.servePipe()
+}
+
+// A keyboard types at a shell that runs on a terminal.
+type keyboard struct {
+	*rig
+	keys   *io.PipeWriter
+	status chan status
+}
+
+// terminal starts the shell on a terminal, which shows stderr too.
+func (r *rig) terminal() keyboard {
+	stdin, keys := io.Pipe()
+	k := keyboard{r, keys, make(chan status, 1)}
+	r.Cleanup(func() { keys.Close() })
+	r.sh.in, r.sh.stderr = console.NewInput(stdin), &r.stdout
+	go func() { k.status <- r.sh.serveTerminal() }()
+	k.press("")
+	return k
+}
+
+// press types, waits for a second, and returns what has appeared.
+func (k keyboard) press(typed string) string {
+	io.WriteString(k.keys, typed)
+	time.Sleep(time.Second)
+	synctest.Wait()
+	return k.stdout.take()
 }
 
 // must runs source, which has to succeed in silence on stderr.

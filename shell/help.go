@@ -27,6 +27,9 @@ func helpCommand() *command {
 
 func help(c *call) error {
 	if len(c.args) > 0 {
+		if c.isProgram(c.args[0]) {
+			return fmt.Errorf("%q is a program, not one of the shell's commands; it may take -h", c.args[0])
+		}
 		cmd, _, err := c.resolve(c.args)
 		if err != nil {
 			return err
@@ -35,10 +38,12 @@ func help(c *call) error {
 	}
 	w := newColumns(c.stdout)
 	list(w, c.commands)
-	fmt.Fprint(w, `
+	io.WriteString(w, `
+[NAME=VALUE...] PROGRAM [ARG...] [&] starts a program from /bin, or by its path.
 help CMD or CMD -h says more. Reports take -json. Times take units: 500us, 3ms.
-Join commands with ; && or ||. $! is the task that spin started last.
-Tab completes, Up recalls, Ctrl-C cancels, Ctrl-D powers off.
+Join commands with ; && or ||. $? is the last status, $! is what & or spin
+started last, and %1 is job 1, wherever a <pid> goes.
+Tab completes, Up recalls, Ctrl-C cancels, Ctrl-Z stops, Ctrl-D powers off.
 `)
 	return w.Flush()
 }

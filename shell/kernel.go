@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/console"
 )
 
 // A kernel is all that the commands ask of Lagom: the operations of the
-// private call, and three of Linux's calls. Its errors are syscall.Errnos.
+// private call, and a few of Linux's calls. Its errors are syscall.Errnos.
 type kernel interface {
 	System(*abi.System) error
 	CPUStats(*abi.CPUStats) error
@@ -29,6 +31,32 @@ type kernel interface {
 	PID() abi.TaskID
 	SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error
 	Kill(id abi.TaskID, sig signalNumber) error
+
+	Files() fs.FS // from the root
+	Dir() string
+	Environ() []string
+	Pipe() (pipe, error)
+	// Spawn starts a program on the shell's stdout and stderr.
+	Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error)
+	// Collect returns a child that has ended, stopped or continued, or 0.
+	Collect() (abi.TaskID, jobState)
+}
+
+// A descriptor is one of the shell's open files.
+type descriptor int32
+
+const (
+	shellInput descriptor = 0
+	noInput    descriptor = -1 // stands for /dev/null
+)
+
+// A pipe is a program's stdin, of which the shell keeps both ends.
+type pipe interface {
+	console.Pipe
+	ReadEnd() descriptor
+	// TakeBack returns what has not been read. No thread of the program may run meanwhile.
+	TakeBack() []byte
+	Close()
 }
 
 func text(name abi.Name) string { return string(name.Bytes()) }
@@ -53,8 +81,15 @@ func (sh *shell) tasks() ([]abi.Task, error) {
 	}
 }
 
-// findTask returns the task whose id is word.
+// findTask returns the task whose id is word, or the first of the job that it names.
 func (sh *shell) findTask(word string) (abi.Task, error) {
+	if strings.HasPrefix(word, "%") {
+		j, err := sh.jobs.findLive(word)
+		if err != nil {
+			return abi.Task{}, err
+		}
+		word = fmt.Sprint(j.pid)
+	}
 	if id, err := parseInt("pid", word, 1, abi.MaxTaskID); err == nil {
 		task := abi.Task{ID: id}
 		if err := sh.kernel.Task(&task); err != syscall.ESRCH {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"io/fs"
 	"os"
+	"runtime"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -10,9 +13,12 @@ import (
 )
 
 // lagom is the kernel that the shell runs on.
-type lagom struct{}
+type lagom struct{ dir string }
 
-func systemKernel() (kernel, error) { return lagom{}, nil }
+func systemKernel() (kernel, error) {
+	dir, err := unix.Getwd()
+	return lagom{dir}, err
+}
 
 func (lagom) System(r *abi.System) error             { return abi.Call(r) }
 func (lagom) CPUStats(r *abi.CPUStats) error         { return abi.Call(r) }
@@ -33,4 +39,46 @@ func (lagom) SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error {
 
 func (lagom) Kill(id abi.TaskID, sig signalNumber) error {
 	return unix.Kill(int(id), unix.Signal(sig))
+}
+
+func (lagom) Files() fs.FS      { return os.DirFS("/") }
+func (k lagom) Dir() string     { return k.dir }
+func (lagom) Environ() []string { return os.Environ() }
+
+func (lagom) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error) {
+	packed, err := command.Pack()
+	if err != nil {
+		return 0, err
+	}
+	if stdin == noInput {
+		null, err := unix.Open(os.DevNull, unix.O_RDONLY, 0)
+		if err != nil {
+			return 0, err
+		}
+		defer unix.Close(null)
+		stdin = descriptor(null)
+	}
+	var pinner runtime.Pinner
+	pinner.Pin(&packed[0])
+	defer pinner.Unpin()
+	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{int32(stdin), 1, 2}}
+	err = abi.Call(&spawn)
+	return spawn.PID, err
+}
+
+func (lagom) Collect() (abi.TaskID, jobState) {
+	var s unix.WaitStatus
+	pid, err := unix.Wait4(-1, &s, unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED, nil)
+	switch id := abi.TaskID(pid); {
+	case err != nil: // there are no children
+		return 0, jobState{}
+	case s.Exited():
+		return id, jobState{phase: done, code: status(s.ExitStatus())}
+	case s.Signaled():
+		return id, jobState{phase: killed, signal: signalNumber(s.Signal())}
+	case s.Stopped():
+		return id, jobState{phase: stopped, signal: signalNumber(s.StopSignal())}
+	default:
+		return id, jobState{phase: running}
+	}
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -16,7 +18,12 @@ type signalNumber uint8
 
 const (
 	sigCheck  signalNumber = 0 // is not sent: it asks whether one could be
+	sigHup    signalNumber = 1
+	sigInt    signalNumber = 2
 	sigKill   signalNumber = 9
+	sigTerm   signalNumber = 15
+	sigCont   signalNumber = 18
+	sigStop   signalNumber = 19
 	maxSignal signalNumber = 64
 )
 
@@ -38,10 +45,21 @@ func parseSignal(word string) (signalNumber, error) {
 	return 0, unknown("signal", word, nearest(name, signalNames[1:]))
 }
 
-// fatal reports whether the signal ends a program that does not handle it.
+func (sig signalNumber) String() string {
+	if int(sig) >= len(signalNames) {
+		return fmt.Sprintf("signal %d", uint8(sig))
+	}
+	return "SIG" + signalNames[sig]
+}
+
+func (sig signalNumber) among(names ...string) bool {
+	return int(sig) < len(signalNames) && slices.Contains(names, signalNames[sig])
+}
+
+// stops and fatal report what the signal does to a program that does not handle it.
+func (sig signalNumber) stops() bool { return sig.among("STOP", "TSTP", "TTIN", "TTOU") }
 func (sig signalNumber) fatal() bool {
-	harmless := []string{"0", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH"}
-	return int(sig) >= len(signalNames) || !slices.Contains(harmless, signalNames[sig])
+	return !sig.stops() && !sig.among("0", "CHLD", "CONT", "URG", "WINCH")
 }
 
 var signalFlag = flag{name: "-SIGNAL", wildcard: true, help: "a name or a number, such as -KILL or -9 (default -TERM)"}
@@ -51,10 +69,13 @@ func killCommand() *command {
 		name: "kill", args: "<pid>...", min: 1, max: math.MaxInt,
 		flags:   []flag{signalFlag},
 		summary: "end tasks, or send them a signal",
-		detail: `Send a signal to tasks, and wait up to a second for those that it should end.
-A thread stands for its program. If one id is bad, nothing is sent.`,
-		choices: func(*shell, []string) []string { return []string{"-HUP", "-INT", "-KILL", "-QUIT", "-TERM"} },
-		run:     kill,
+		detail: `Send a signal to tasks or jobs, and wait up to a second for those that it
+should end or stop. A thread stands for its program. -STOP stops a program and
+-CONT continues it. If one id is bad, nothing is sent.`,
+		choices: func(sh *shell, _ []string) []string {
+			return append(sh.jobs.names(), "-CONT", "-HUP", "-INT", "-KILL", "-QUIT", "-STOP", "-TERM")
+		},
+		run: kill,
 	}
 }
 
@@ -75,35 +96,66 @@ func kill(c *call) error {
 		if err := c.kernel.Kill(task.ID, sigCheck); err == syscall.EPERM {
 			return fmt.Errorf("%s belongs to the kernel, and takes no signals", label(task))
 		}
-		if !slices.Contains(ids, task.ID) {
-			ids = append(ids, task.ID)
+		if task.Program == 0 && sig.stops() {
+			return fmt.Errorf("%s is no program, and cannot be stopped", label(task))
+		}
+		if id := cmp.Or(task.Program, task.ID); !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	return c.send(sig, ids)
 }
 
-// A program may handle a fatal signal and live, so the wait for its end is bounded.
-const (
-	endTimeout = time.Second
-	endPoll    = 2 * time.Millisecond
-)
-
-// send signals tasks, and waits for those that should end, so that the next
-// command does not see them. A task that has already ended is no error.
+// send signals programs and spinners, and waits for the effect, so that the
+// next command sees it. One that has already ended is no error.
 func (c *call) send(sig signalNumber, ids []abi.TaskID) error {
 	for _, id := range ids {
-		if err := c.kernel.Kill(id, sig); err != nil && err != syscall.ESRCH {
+		err := c.kernel.Kill(id, sig)
+		// A stopped program acts on no signal but SIGKILL until it continues.
+		if err == nil && (sig == sigTerm || sig == sigHup) && c.hasStopped(id) {
+			err = c.kernel.Kill(id, sigCont)
+		}
+		if err != nil && err != syscall.ESRCH {
 			return fmt.Errorf("task %d: %w", id, err)
 		}
 	}
-	if !sig.fatal() {
-		return nil
+	switch {
+	case sig.fatal():
+		return awaitEffect(c.ctx, ids, c.hasEnded)
+	case sig.stops():
+		return awaitEffect(c.ctx, ids, func(id abi.TaskID) bool { return c.hasEnded(id) || c.hasStopped(id) })
 	}
-	for deadline := time.Now().Add(endTimeout); len(ids) > 0 && time.Now().Before(deadline); {
-		task := abi.Task{ID: ids[0]}
-		if c.kernel.Task(&task) != nil || task.State == abi.Ended {
+	return nil
+}
+
+// hasEnded reports whether a task has ended and, if it is a job's, is gone.
+func (sh *shell) hasEnded(id abi.TaskID) bool {
+	sh.jobs.update()
+	task := abi.Task{ID: id}
+	return sh.kernel.Task(&task) != nil || task.State == abi.Ended && sh.jobs.byPID(id) == nil
+}
+
+// hasStopped reports whether every thread of a program has stopped.
+func (sh *shell) hasStopped(pid abi.TaskID) bool {
+	first := abi.Task{ID: pid}
+	if sh.kernel.Task(&first) != nil || first.State != abi.Stopped {
+		return false
+	}
+	threads, err := sh.threads(first)
+	return err == nil && !slices.ContainsFunc(threads, func(t abi.Task) bool { return t.State != abi.Stopped })
+}
+
+// A program may handle a signal and go on, so the wait for its effect is bounded.
+const (
+	effectTimeout = time.Second
+	effectPoll    = 2 * time.Millisecond
+)
+
+func awaitEffect(ctx context.Context, ids []abi.TaskID, shows func(abi.TaskID) bool) error {
+	for deadline := time.Now().Add(effectTimeout); len(ids) > 0 && time.Now().Before(deadline); {
+		if shows(ids[0]) {
 			ids = ids[1:]
-		} else if err := c.pause(endPoll); err != nil {
+		} else if err := pause(ctx, effectPoll); err != nil {
 			return err
 		}
 	}

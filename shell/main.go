@@ -10,11 +10,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
+	"syscall"
 
 	"github.com/lagom-os/lagom/shell/internal/console"
 )
@@ -35,28 +37,33 @@ func start(args []string) status {
 	if err != nil || width <= 0 {
 		width = defaultWidth
 	}
-	sh := newShell(k, os.Stdout, os.Stderr, width)
-
-	if len(args) == 2 && args[0] == "-c" {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-		defer stop()
-		return sh.runScript(ctx, args[1])
-	}
-	if len(args) > 0 {
+	scripted := len(args) == 2 && args[0] == "-c"
+	if len(args) > 0 && !scripted {
 		fmt.Fprintln(os.Stderr, "usage: shell [-c 'CMD; CMD']")
 		return misuse
 	}
+	var keys io.Reader = os.Stdin
+	if scripted {
+		keys = strings.NewReader("") // stdin is left for programs
+	}
+	sh := newShell(k, console.NewInput(keys), os.Stdout, os.Stderr, width)
+	handle(syscall.SIGINT, sh.in.Interrupt)
+	handle(syscall.SIGCHLD, sh.jobs.collect)
+	switch {
+	case scripted:
+		return sh.runScript(args[1])
+	case os.Getenv("TERM") == "dumb":
+		return sh.servePipe()
+	}
+	return sh.serveTerminal()
+}
 
-	in := console.NewInput(os.Stdin)
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
+func handle(sig os.Signal, handler func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, sig)
 	go func() {
-		for range interrupts {
-			in.Interrupt()
+		for range signals {
+			handler()
 		}
 	}()
-	if os.Getenv("TERM") == "dumb" {
-		return sh.servePipe(in)
-	}
-	return sh.serveTerminal(in)
 }

@@ -40,7 +40,7 @@ func probe(c *call) error {
 	report := newTable(c, probeColumns())
 	warned := false
 	for i, spinners := range []uint32{0, 1, 2, 4} {
-		if err := c.pause(settleTime); err != nil {
+		if err := pause(c.ctx, settleTime); err != nil {
 			return err
 		}
 		p := &abi.Probe{Spinners: spinners, Samples: samples}

@@ -31,7 +31,7 @@ func overWindow[R any](c *call, read func() (R, error)) (before, after R, err er
 		before, err = read()
 	}
 	if err == nil {
-		err = c.pause(window)
+		err = pause(c.ctx, window)
 	}
 	if err == nil {
 		after, err = read()

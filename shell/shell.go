@@ -20,8 +20,10 @@ const (
 	success     status = 0
 	failure     status = 1
 	misuse      status = 2 // bad syntax, flags or arguments
+	cannotRun   status = 126
 	notFound    status = 127
-	interrupted status = 130
+	bySignal    status = 128 // plus its number
+	interrupted        = bySignal + status(sigInt)
 )
 
 func (s status) Error() string { return fmt.Sprintf("status %d", uint8(s)) }
@@ -29,31 +31,37 @@ func (s status) Error() string { return fmt.Sprintf("status %d", uint8(s)) }
 // A shell is what lasts from one command to the next.
 type shell struct {
 	kernel         kernel
+	in             *console.Input
 	stdout, stderr io.Writer
 	width          int
 	commands       []*command
+	interactive    bool // it has a prompt, and so owns the console
 
+	jobs        *jobTable
 	measuring   chan struct{} // full while a probe or self-test is in the kernel
 	lastStarted string        // $!
-	last        status        // of the last command
+	last        status        // $?
 	lastFailure status        // of the last statement that failed on this line, or in this script
+	abandoned   bool          // Ctrl-C has ended a program, and so the rest of its line
 	off         bool          // poweroff has run
 }
 
-func newShell(k kernel, stdout, stderr io.Writer, width int) *shell {
+func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width int) *shell {
 	return &shell{
-		kernel: k, stdout: stdout, stderr: stderr, width: width,
+		kernel: k, in: in, stdout: stdout, stderr: stderr, width: width,
 		commands: []*command{
-			dmesgCommand(), helpCommand(), killCommand(), poweroffCommand(), psCommand(),
-			schedCommand(), selftestCommand(), sleepCommand(), spinCommand(),
+			bgCommand(), dmesgCommand(), fgCommand(), freeCommand(), helpCommand(), jobsCommand(),
+			killCommand(), lsCommand(), poweroffCommand(), psCommand(), schedCommand(),
+			selftestCommand(), sleepCommand(), spinCommand(), waitCommand(),
 		},
+		jobs:      newJobTable(k),
 		measuring: make(chan struct{}, 1),
 	}
 }
 
 // runScript runs the argument of -c, which fails if any statement does.
-func (sh *shell) runScript(ctx context.Context, source string) status {
-	sh.run(ctx, source)
+func (sh *shell) runScript(source string) status {
+	sh.in.Foreground(func(ctx context.Context) { sh.run(ctx, source) })
 	if sh.off || sh.last != success {
 		return sh.last
 	}
@@ -61,27 +69,28 @@ func (sh *shell) runScript(ctx context.Context, source string) status {
 }
 
 // servePipe runs lines from a pipe, and ends with the last command's status.
-func (sh *shell) servePipe(in *console.Input) status {
-	sh.serve(in, console.NewTranscript(in, sh.stdout).ReadLine)
+func (sh *shell) servePipe() status {
+	sh.serve(console.NewTranscript(sh.in, sh.stdout).ReadLine)
 	return sh.last
 }
 
 // serveTerminal runs a person's lines. Leaving with Ctrl-D is no failure,
 // whatever came before it.
-func (sh *shell) serveTerminal(in *console.Input) status {
+func (sh *shell) serveTerminal() status {
 	fmt.Fprintln(sh.stdout, "Type help for the commands, or try sched probe. Ctrl-D powers off.")
-	sh.serve(in, console.NewEditor(in, sh.stdout, sh.width, sh.choices).ReadLine)
+	sh.serve(console.NewEditor(sh.in, sh.stdout, sh.width, sh.choices).ReadLine)
 	if sh.off {
 		return sh.last
 	}
 	return success
 }
 
-func (sh *shell) serve(in *console.Input, readLine func(prompt string) (string, error)) {
-	for !sh.off {
+func (sh *shell) serve(readLine func(prompt string) (string, error)) {
+	for sh.interactive = true; !sh.off; {
+		sh.announceChanges()
 		switch line, err := readLine(prompt); err {
 		case nil:
-			in.Foreground(func(ctx context.Context) {
+			sh.in.Foreground(func(ctx context.Context) {
 				if sh.run(ctx, line); ctx.Err() != nil {
 					fmt.Fprintln(sh.stdout, "^C")
 				}
@@ -104,7 +113,7 @@ func (sh *shell) run(ctx context.Context, source string) {
 		sh.last = sh.report("shell", usageError{err})
 		return
 	}
-	sh.lastFailure = success
+	sh.lastFailure, sh.abandoned = success, false
 	for _, statement := range statements {
 		for _, cmd := range statement {
 			if cmd.When == script.AfterSuccess && sh.last != success || cmd.When == script.AfterFailure && sh.last == success {
@@ -113,7 +122,7 @@ func (sh *shell) run(ctx context.Context, source string) {
 			if ctx.Err() == nil {
 				sh.last = sh.execute(ctx, cmd)
 			}
-			if sh.off {
+			if sh.off || sh.abandoned {
 				return
 			}
 			if ctx.Err() != nil {
@@ -128,17 +137,27 @@ func (sh *shell) run(ctx context.Context, source string) {
 }
 
 func (sh *shell) execute(ctx context.Context, parsed script.Command) status {
-	words, err := parsed.Expand(sh.lastStarted)
+	line, err := parsed.Expand(script.Parameters{LastStarted: sh.lastStarted, LastStatus: fmt.Sprint(uint8(sh.last))})
 	if err != nil {
 		return sh.report("shell", err)
 	}
-	cmd, args, err := sh.resolve(words)
-	if err != nil {
+	sh.jobs.update()
+	if sh.isProgram(line.Words[0]) {
+		return sh.report(line.Words[0], sh.runProgram(ctx, line, parsed.Background))
+	}
+	cmd, args, err := sh.resolve(line.Words)
+	switch {
+	case err != nil:
 		sh.report("shell", err)
 		return notFound
+	case parsed.Background:
+		err = usageError{errors.New("it is part of the shell, and only a program can run in the background (&)")}
+	case len(line.Env) > 0:
+		err = usageError{errors.New("it is part of the shell, and only a program takes NAME=VALUE")}
+	default:
+		err = (&call{shell: sh, ctx: ctx, command: cmd}).invoke(args)
 	}
-	c := &call{shell: sh, ctx: ctx, command: cmd}
-	return sh.report(cmd.name, c.invoke(args))
+	return sh.report(cmd.name, err)
 }
 
 // A usageError blames the command line, and has the status misuse.

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"context"
-	"io"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
-
-	"github.com/lagom-os/lagom/shell/internal/console"
 )
 
 func TestScriptStatus(t *testing.T) {
@@ -42,10 +37,9 @@ func TestCancellingStopsAtOnce(t *testing.T) {
 	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "selftest"} {
 		withRig(t, source, func(r *rig) {
 			const after = 300 * time.Millisecond
-			ctx, cancel := context.WithCancel(r.Context())
-			time.AfterFunc(after, cancel)
+			time.AfterFunc(after, r.sh.in.Interrupt)
 			start, before := time.Now(), r.state()
-			equal(r, "status", r.sh.runScript(ctx, source+" || spin; spin"), interrupted)
+			equal(r, "status", r.sh.runScript(source+" || spin; spin"), interrupted)
 			equal(r, "time taken", time.Since(start), after)
 			equal(r, "stderr", r.stderr.take(), "")
 			equal(r, "state", r.state(), before)
@@ -68,7 +62,7 @@ func TestPipe(t *testing.T) {
 		{"an endless line", strings.Repeat("x", 1<<20), "lagom> \nlagom> \n", misuse},
 	} {
 		withRig(t, test.name, func(r *rig) {
-			equal(r, "status", r.sh.servePipe(console.NewInput(strings.NewReader(test.input))), test.status)
+			equal(r, "status", r.pipeIn(test.input), test.status)
 			equal(r, "stdout", r.stdout.take(), test.want)
 		})
 	}
@@ -76,27 +70,24 @@ func TestPipe(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	withRig(t, "Ctrl-C cancels one line and keeps the type-ahead", func(r *rig) {
-		stdin, keys := io.Pipe()
-		defer keys.Close()
-		done := make(chan status)
-		go func() { done <- r.sh.serveTerminal(console.NewInput(stdin)) }()
-		press := func(typed string) string {
-			io.WriteString(keys, typed)
-			synctest.Wait()
-			return r.stdout.take()
-		}
-		press("")
-		equal(r, "echo", press("sleep 9; spin\r"), "sleep 9; spin\n")
-		equal(r, "while it runs", press("sched sleep\rno"), "")
-		equal(r, "after Ctrl-C", press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
-		equal(r, "after Ctrl-D", press("pe\r\x04"), "pe\nlagom> \n")
-		equal(r, "status", <-done, success)
+		k := r.terminal()
+		equal(r, "echo", k.press("sleep 9; spin\r"), "sleep 9; spin\n")
+		equal(r, "while it runs", k.press("sched sleep\rno"), "")
+		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
+		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nap\"?\nlagom> \n")
+		equal(r, "status", <-k.status, success)
 	})
 }
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"":               "dmesg help kill poweroff ps sched selftest sleep spin",
+		"":               "ask bg cat dmesg fg free help jobs kill ls nap poweroff ps sched selftest show sleep spin stubborn wait",
+		"A=1 B=2 nap":    "notes.txt sub/nap",
+		"ls":             "/bin/ask /bin/cat /bin/nap /bin/ps /bin/show /bin/stubborn /home/notes.txt /home/sub/nap -json",
+		"fg":             "%1 %3",
+		"fg %1":          "",
+		"wait %1":        "%1 %3",
+		"kill -9":        "%1 %3 -CONT -HUP -INT -KILL -QUIT -STOP -TERM",
 		"sched":          "probe queue nice slice sleep -v -json",
 		"sched -json":    "probe queue nice slice sleep -v -json",
 		"sched 100":      "-v -json",
@@ -109,6 +100,7 @@ func TestChoices(t *testing.T) {
 		"nope":           "",
 	} {
 		withRig(t, words, func(r *rig) {
+			r.must("nap 1h & nap 0s & nap 1h & wait %2")
 			equal(r, "choices", strings.Join(r.sh.choices(strings.Fields(words)), " "), want)
 		})
 	}

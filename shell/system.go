@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,30 @@ func (c *call) printLines(indent string, lines []string) error {
 	return nil
 }
 
+func freeCommand() *command {
+	return &command{
+		name: "free", flags: []flag{jsonFlag},
+		summary: "show the memory in use, and count the tasks",
+		detail: `Show the memory that the kernel hands out, in bytes, and count the tasks. The
+shell first gives back its own garbage, so that two readings can be compared.`,
+		run: free,
+	}
+}
+
+func free(c *call) error {
+	debug.FreeOSMemory()
+	system, err := c.system()
+	if err != nil {
+		return err
+	}
+	return newTable(c, []table.Column[abi.System]{
+		{Key: "total_bytes", Heading: "TOTAL", Cell: func(s abi.System) table.Cell { return table.Int(s.TotalMemory) }},
+		{Key: "used_bytes", Heading: "USED", Cell: func(s abi.System) table.Cell { return table.Int(s.TotalMemory - s.FreeMemory) }},
+		{Key: "free_bytes", Heading: "FREE", Cell: func(s abi.System) table.Cell { return table.Int(s.FreeMemory) }},
+		{Key: "tasks", Heading: "TASKS", Cell: func(s abi.System) table.Cell { return table.Int(s.Tasks) }},
+	}).Print(system)
+}
+
 func sleepCommand() *command {
 	return &command{
 		name: "sleep", args: "<seconds>", min: 1, max: 1,
@@ -60,7 +85,7 @@ func sleepCommand() *command {
 			if err != nil {
 				return err
 			}
-			return c.pause(d)
+			return pause(c.ctx, d)
 		},
 	}
 }

@@ -20,8 +20,12 @@ type Editor struct {
 }
 
 // NewEditor returns an Editor for a terminal that is width characters wide.
+// From then on, in echoes what is typed for programs.
 func NewEditor(in *Input, out io.Writer, width int, choices Completer) *Editor {
-	return &Editor{keyboard: keyboard{lineEnds{in: in}, out}, width: width, choices: choices}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.screen = out
+	return &Editor{keyboard: keyboard{in, out}, width: width, choices: choices}
 }
 
 // ReadLine prints prompt and returns the next line. Ctrl-D on an empty line is

@@ -1,5 +1,5 @@
-// Package console reads command lines from a plain byte stream, which has no
-// echo, editing or signals of its own.
+// Package console reads command lines, and programs' input, from a plain byte
+// stream, which has no echo, editing or signals of its own.
 package console
 
 import (
@@ -13,6 +13,9 @@ import (
 
 const (
 	ctrlC = 0x03
+	ctrlD = 0x04
+	ctrlU = 0x15
+	ctrlZ = 0x1a
 
 	// maxAhead bounds the type-ahead, so that endless input cannot use up memory.
 	maxAhead = 256 << 10
@@ -22,13 +25,17 @@ const (
 var ErrInterrupted = errors.New("interrupted")
 
 // Input is the only reader of a stream. It reads ahead, so that it sees Ctrl-C
-// while a command runs, and keeps every other byte for later.
+// while a command runs, and keeps every other byte for later. It turns CR and
+// CR LF into LF.
 type Input struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	ahead   []byte
+	shown   int                // how much of ahead a Loan has edited and echoed
 	err     error              // what follows ahead, once the stream has ended
 	cancel  context.CancelFunc // of the foreground, if there is one
+	loan    *Loan              // which then has Ctrl-C in its place
+	screen  io.Writer          // nil unless the stream is a terminal
 }
 
 // NewInput starts reading r.
@@ -41,11 +48,20 @@ func NewInput(r io.Reader) *Input {
 
 func (in *Input) fill(r io.Reader) {
 	buf := make([]byte, 4096)
-	for {
+	for afterCR := false; ; {
 		n, err := r.Read(buf)
+		typed := buf[:0]
+		for _, b := range buf[:n] {
+			if b == '\r' {
+				typed = append(typed, '\n')
+			} else if b != '\n' || !afterCR {
+				typed = append(typed, b)
+			}
+			afterCR = b == '\r'
+		}
 		in.mu.Lock()
 		in.err = err
-		in.add(buf[:n]...)
+		in.add(typed...)
 		for err == nil && len(in.ahead) >= maxAhead {
 			in.changed.Wait()
 		}
@@ -63,11 +79,13 @@ func (in *Input) Interrupt() {
 	in.add(ctrlC)
 }
 
-// add queues bytes, and spends the first Ctrl-C on the foreground. The caller
-// holds mu.
+// add queues bytes, and shows them to the loan or spends the first Ctrl-C on
+// the foreground. The caller holds mu.
 func (in *Input) add(typed ...byte) {
 	in.ahead = append(in.ahead, typed...)
-	if in.cancel != nil {
+	if in.loan != nil {
+		in.loan.edit()
+	} else if in.cancel != nil {
 		if i := bytes.IndexByte(in.ahead, ctrlC); i >= 0 {
 			in.ahead = slices.Delete(in.ahead, i, i+1)
 			in.cancel()
@@ -94,39 +112,41 @@ func (in *Input) setForeground(cancel context.CancelFunc) {
 	in.add()
 }
 
-// next waits for a byte. Ctrl-C is ErrInterrupted.
+// next waits for a byte of a command line. Ctrl-C is ErrInterrupted, and Ctrl-Z
+// has nothing to stop.
 func (in *Input) next() (byte, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for len(in.ahead) == 0 {
-		if in.err != nil {
-			return 0, in.err
+	for {
+		for len(in.ahead) == 0 {
+			if in.err != nil {
+				return 0, in.err
+			}
+			in.changed.Wait()
 		}
-		in.changed.Wait()
+		switch b := in.take(1)[0]; b {
+		case ctrlC:
+			return 0, ErrInterrupted
+		case ctrlZ:
+		default:
+			return b, nil
+		}
 	}
-	b := in.ahead[0]
-	if in.ahead = in.ahead[1:]; len(in.ahead) == maxAhead-1 {
+}
+
+// take removes the first n bytes of ahead. The caller holds mu.
+func (in *Input) take(n int) []byte {
+	taken := in.ahead[:n:n]
+	if len(in.ahead) >= maxAhead {
 		in.changed.Broadcast()
 	}
-	if b == ctrlC {
-		return 0, ErrInterrupted
-	}
-	return b, nil
+	in.ahead, in.shown = in.ahead[n:], max(0, in.shown-n)
+	return taken
 }
 
-// lineEnds turns CR, LF and CR LF into LF, however the reads divide them.
-type lineEnds struct {
-	in      *Input
-	afterCR bool
-}
-
-func (l *lineEnds) next() (byte, error) {
-	b, err := l.in.next()
-	if b == '\n' && l.afterCR {
-		b, err = l.in.next()
-	}
-	if l.afterCR = b == '\r'; l.afterCR {
-		b = '\n'
-	}
-	return b, err
+// Unread puts back input that a program was given and did not read.
+func (in *Input) Unread(p []byte) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.ahead, in.shown = slices.Insert(in.ahead, 0, p...), in.shown+len(p)
 }

@@ -18,7 +18,7 @@ const (
 // at a time, so that the terminal never holds input that follows its line, and
 // never waits for the rest of a sequence that will not come.
 type keyboard struct {
-	in  lineEnds
+	in  *Input
 	out io.Writer
 }
 

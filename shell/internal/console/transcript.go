@@ -16,13 +16,13 @@ var ErrTooLong = fmt.Errorf("the line is longer than %d bytes", maxLine)
 
 // A Transcript reads lines from a pipe, and echoes each after its prompt.
 type Transcript struct {
-	in  lineEnds
+	in  *Input
 	out io.Writer
 }
 
 // NewTranscript returns a Transcript that echoes to out.
 func NewTranscript(in *Input, out io.Writer) *Transcript {
-	return &Transcript{lineEnds{in: in}, out}
+	return &Transcript{in, out}
 }
 
 // ReadLine prints prompt and returns the next line.

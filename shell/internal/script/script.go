@@ -1,11 +1,14 @@
 // Package script parses the part of the POSIX shell language that Lagom's
-// shell has: quotes, comments, ";", newlines, "&&", "||" and "$!". It refuses
-// the rest, so that nothing runs with a meaning other than the usual one.
+// shell has: quotes, comments, ";", newlines, "&", "&&", "||", "$!", "$?" and
+// NAME=VALUE before a command. It refuses the rest, so that nothing runs with a
+// meaning other than the usual one.
 package script
 
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -16,8 +19,9 @@ type Statement []Command
 
 // A Command is a name and its arguments.
 type Command struct {
-	When  Condition
-	words []word
+	When       Condition
+	Background bool
+	env, words []word
 }
 
 // A Condition says how a command depends on the status of its chain so far.
@@ -30,19 +34,48 @@ const (
 	AfterFailure           // ||
 )
 
-// A word is the pieces of unquoted text between its uses of $!.
-type word []string
+type word []piece
 
-// Expand returns the command's words with last, which may be empty, for $!.
-func (c Command) Expand(last string) ([]string, error) {
-	words := make([]string, len(c.words))
-	for i, w := range c.words {
-		if len(w) > 1 && last == "" {
-			return nil, errors.New("$! is not set: spin has started no task")
+// A piece is plain text, or the name of a parameter.
+type piece struct {
+	text      string
+	parameter bool
+}
+
+// Parameters are the values of $!, which is empty until it is set, and of $?.
+type Parameters struct{ LastStarted, LastStatus string }
+
+// An Expanded is a command as it is run.
+type Expanded struct {
+	Env   []string // each NAME=VALUE
+	Words []string
+}
+
+// Expand puts the parameters' values into the command.
+func (c Command) Expand(p Parameters) (Expanded, error) {
+	values := map[string]string{"!": p.LastStarted, "?": p.LastStatus}
+	all := make([]string, len(c.env)+len(c.words))
+	for i, w := range slices.Concat(c.env, c.words) {
+		for _, piece := range w {
+			if !piece.parameter {
+				all[i] += piece.text
+			} else if all[i] += values[piece.text]; values[piece.text] == "" {
+				return Expanded{}, errors.New("$! is not set: nothing has been started with & or spin")
+			}
 		}
-		words[i] = strings.Join(w, last)
 	}
-	return words, nil
+	return Expanded{all[:len(c.env)], all[len(c.env):]}, nil
+}
+
+// String returns the command's words on one line, quoted where they need it.
+func (e Expanded) String() string {
+	words := slices.Clone(e.Words)
+	for i, w := range words {
+		if w == "" || strings.ContainsFunc(w, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
+			words[i] = strconv.Quote(w)
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // Parse returns all the statements of source, or none.
@@ -65,8 +98,6 @@ func unsupported(what string) error { return fmt.Errorf("%s are not supported", 
 // chain flattens stmt, whose first command runs under the condition when.
 func chain(stmt *syntax.Stmt, when Condition) (Statement, error) {
 	switch {
-	case stmt.Background:
-		return nil, unsupported("background jobs (&)")
 	case stmt.Negated:
 		return nil, unsupported("negations (!)")
 	case len(stmt.Redirs) > 0:
@@ -74,23 +105,18 @@ func chain(stmt *syntax.Stmt, when Condition) (Statement, error) {
 	}
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		if len(cmd.Assigns) > 0 {
-			return nil, unsupported("variables")
-		}
-		words := make([]word, len(cmd.Args))
-		for i, arg := range cmd.Args {
-			words[i] = word{""}
-			if err := words[i].addParts(arg.Parts, false); err != nil {
-				return nil, err
-			}
-		}
-		return Statement{{when, words}}, nil
+		c, err := command(cmd)
+		c.When, c.Background = when, stmt.Background
+		return Statement{c}, err
 	case *syntax.BinaryCmd:
 		next := AfterSuccess
 		if cmd.Op == syntax.OrStmt {
 			next = AfterFailure
 		} else if cmd.Op != syntax.AndStmt {
 			return nil, unsupported("pipes (|)")
+		}
+		if stmt.Background {
+			return nil, unsupported("chains of commands (&&, ||) in the background")
 		}
 		left, err := chain(cmd.X, when)
 		if err != nil {
@@ -102,23 +128,53 @@ func chain(stmt *syntax.Stmt, when Condition) (Statement, error) {
 	return nil, unsupported("loops, conditionals, functions and groups of commands")
 }
 
-func (w *word) addText(text string) { (*w)[len(*w)-1] += text }
+func command(call *syntax.CallExpr) (c Command, err error) {
+	if len(call.Args) == 0 {
+		return c, unsupported("variables, other than NAME=VALUE before a program,")
+	}
+	c.env, c.words = make([]word, len(call.Assigns)), make([]word, len(call.Args))
+	for i, assign := range call.Assigns {
+		if c.env[i].addText(assign.Name.Value + "="); assign.Value != nil {
+			if err := c.env[i].addParts(assign.Value.Parts, inValue); err != nil {
+				return c, err
+			}
+		}
+	}
+	for i, arg := range call.Args {
+		if err := c.words[i].addParts(arg.Parts, inArgument); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
 
-func (w *word) addParts(parts []syntax.WordPart, quoted bool) error {
+// A place is where text stands, which decides what is special in it.
+type place uint8
+
+const (
+	inArgument place = iota
+	inValue          // of NAME=VALUE
+	inQuotes
+)
+
+func (w *word) addText(text string) { *w = append(*w, piece{text: text}) }
+
+func (w *word) addParts(parts []syntax.WordPart, where place) error {
 	for _, part := range parts {
 		var err error
 		switch part := part.(type) {
 		case *syntax.Lit:
-			err = w.addLiteral(part.Value, quoted)
+			err = w.addLiteral(part.Value, where)
 		case *syntax.SglQuoted:
 			w.addText(part.Value)
 		case *syntax.DblQuoted:
-			err = w.addParts(part.Parts, true)
+			err = w.addParts(part.Parts, inQuotes)
 		default:
-			if p, ok := part.(*syntax.ParamExp); !ok || !p.Short || p.Param.Value != "!" {
-				return unsupported("expansions other than $!")
+			p, ok := part.(*syntax.ParamExp)
+			if !ok || !p.Short || p.Param.Value != "!" && p.Param.Value != "?" {
+				return unsupported("expansions other than $! and $?")
 			}
-			*w = append(*w, "")
+			*w = append(*w, piece{p.Param.Value, true})
 		}
 		if err != nil {
 			return err
@@ -129,13 +185,13 @@ func (w *word) addParts(parts []syntax.WordPart, quoted bool) error {
 
 // addLiteral adds source without the backslashes that escape a character,
 // which inside double quotes only a few do.
-func (w *word) addLiteral(source string, quoted bool) error {
+func (w *word) addLiteral(source string, where place) error {
 	var text []byte
 	for i := 0; i < len(source); i++ {
 		switch c := source[i]; {
-		case c == '\\' && i+1 < len(source) && (!quoted || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
+		case c == '\\' && i+1 < len(source) && (where != inQuotes || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
 			i++
-		case !quoted && (c == '*' || c == '?'):
+		case where == inArgument && (c == '*' || c == '?'):
 			return unsupported("patterns (*, ?)")
 		}
 		text = append(text, source[i])

@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -12,6 +13,9 @@ func TestWords(t *testing.T) {
 		`a 'b  ;' "c"d\ e ''`:    "[a|b  ;|cd e|]",
 		`a "\"\n" \* '\' "?"`:    `[a|"\n|*|\|?]`,
 		`a $! "x$!y$!" '$!' \$!`: "[a|7|x7y7|$!|$!]",
+		`a $? "$?$!" '$?'`:       "[a|0|07|$?]",
+		`A=1 B= C="x $!"* a D=2`: "[A=1|B=|C=x 7*|=>|a|D=2]",
+		"a & b; c&":              "[a]& [b] [c]&",
 		"a && b || c":            "[a] &&[b] ||[c]",
 		"a \\\n b\r\nc":          "[a|b] [c]",
 	} {
@@ -22,12 +26,16 @@ func TestWords(t *testing.T) {
 		var got []string
 		for _, statement := range statements {
 			for _, cmd := range statement {
-				words, err := cmd.Expand("7")
+				line, err := cmd.Expand(Parameters{"7", "0"})
 				if err != nil {
 					t.Errorf("%q: %v", source, err)
 				}
 				operator := map[Condition]string{AfterSuccess: "&&", AfterFailure: "||"}[cmd.When]
-				got = append(got, fmt.Sprintf("%s[%s]", operator, strings.Join(words, "|")))
+				words := line.Words
+				if len(line.Env) > 0 {
+					words = slices.Concat(line.Env, []string{"=>"}, words)
+				}
+				got = append(got, fmt.Sprintf("%s[%s]%s", operator, strings.Join(words, "|"), map[bool]string{true: "&"}[cmd.Background]))
 			}
 		}
 		if got := strings.Join(got, " "); got != want {
@@ -41,9 +49,10 @@ func TestRefusals(t *testing.T) {
 		"a | b":              "pipes",
 		"a && b > c":         "redirections",
 		"> c":                "redirections",
-		"a &":                "background",
+		"a && b &":           "background",
 		"! a":                "negations",
-		"x=1 a":              "variables",
+		"x=$y a":             "expansions",
+		"x=1; a":             "variables",
 		"a $x":               "expansions",
 		`a "$(b)"`:           "expansions",
 		"a ${!:-1}":          "expansions",

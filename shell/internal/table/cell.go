@@ -40,7 +40,7 @@ func Bool(b bool) Cell {
 }
 
 // Int returns a cell that holds n.
-func Int[N ~int | ~int8 | ~int32 | ~uint32 | ~uint64](n N) Cell {
+func Int[N ~int | ~int8 | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64](n N) Cell {
 	digits := strconv.FormatInt(int64(n), 10)
 	return Cell{digits, digits}
 }

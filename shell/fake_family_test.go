@@ -1,0 +1,267 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing/fstest"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+var fakeFiles = fstest.MapFS{
+	"bin/ask": {Mode: 0o755}, "bin/cat": {Mode: 0o755}, "bin/nap": {Mode: 0o755},
+	"bin/ps": {Mode: 0o755}, "bin/show": {Mode: 0o755}, "bin/stubborn": {Mode: 0o755},
+	"home/sub/nap": {Mode: 0o755}, "home/notes.txt": {Data: []byte("notes")},
+}
+
+// run is the program that the child's file is named for.
+func (c *fakeChild) run() status {
+	out := c.family.out
+	switch path.Base(c.Path) {
+	case "nap": // nap TIME [STATUS]
+		d, _ := time.ParseDuration(c.Args[1])
+		pause(c.alive, d)
+		code, _ := strconv.Atoi(c.Args[len(c.Args)-1])
+		return status(code)
+	case "ask":
+		line, _ := bufio.NewReader(c).ReadString('\n')
+		fmt.Fprintf(out, "<%q>\n", line)
+	case "cat", "stubborn": // which survives SIGINT
+		for buf := make([]byte, 1<<16); ; {
+			n, err := c.Read(buf)
+			if err != nil {
+				break
+			}
+			fmt.Fprintf(out, "<%q>\n", buf[:n])
+		}
+	case "show":
+		fmt.Fprintf(out, "%s in %s %q %q stdin %d anywhere %t\n", c.Path, c.Dir, c.Args, c.Env, c.stdin, c.Affinity == abi.AnyCPU)
+	}
+	return success
+}
+
+// A family is the part of a fakeKernel that runs programs, each as a goroutine.
+type family struct {
+	out      io.Writer
+	onChange func() // SIGCHLD
+	refusal  error  // of Spawn
+
+	mu       sync.Mutex
+	changed  chan struct{}
+	children []*fakeChild
+	pipes    []*fakePipe
+}
+
+// change edits what mu guards.
+func (f *family) change(edit func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if edit(); f.changed != nil {
+		close(f.changed)
+		f.changed = nil
+	}
+}
+
+// when waits until ready, which runs under mu, says yes.
+func (f *family) when(ctx context.Context, ready func() bool) error {
+	for ctx.Err() == nil {
+		f.mu.Lock()
+		if f.changed == nil {
+			f.changed = make(chan struct{})
+		}
+		ok, changed := ready(), f.changed
+		f.mu.Unlock()
+		if ok {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+type fakeChild struct {
+	abi.Command
+	family *family
+	pid    abi.TaskID
+	stdin  descriptor
+	alive  context.Context
+	die    context.CancelFunc
+
+	state              jobState
+	unreported, buried bool
+	pending            signalNumber // sent while it was stopped
+}
+
+func (c *fakeChild) enter(state jobState) {
+	c.family.change(func() {
+		if !c.state.ended() && c.state != state {
+			c.state, c.unreported = state, true
+		}
+	})
+	if state.ended() {
+		c.die()
+	}
+	go c.family.onChange()
+}
+
+func (c *fakeChild) Read(b []byte) (n int, err error) {
+	if c.stdin < firstPipe {
+		return 0, io.EOF
+	}
+	err = c.family.when(c.alive, func() bool {
+		p := c.family.pipes[c.stdin-firstPipe]
+		if c.state.phase == running {
+			n = copy(b, p.data)
+			p.data = p.data[n:]
+		}
+		return n > 0 || c.state.phase == running && p.ended
+	})
+	if c.family.change(func() {}); n == 0 && err == nil {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (*family) Files() fs.FS      { return fakeFiles }
+func (*family) Dir() string       { return "/home" }
+func (*family) Environ() []string { return []string{"A=1", "AB=2"} }
+
+func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error) {
+	switch info, err := fakeFiles.Stat(command.Path[1:]); {
+	case k.refusal != nil:
+		return 0, k.refusal
+	case err != nil:
+		return 0, syscall.ENOENT
+	case info.Mode() != 0o755:
+		return 0, syscall.EACCES
+	}
+	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: stdin}
+	c.alive, c.die = context.WithCancel(context.Background())
+	k.nextID++
+	k.add(c.pid, c.pid, path.Base(c.Path))
+	k.change(func() { k.children = append(k.children, c) })
+	go func() { c.enter(jobState{phase: done, code: c.run()}) }()
+	return c.pid, nil
+}
+
+func (f *family) Collect() (pid abi.TaskID, state jobState) {
+	f.change(func() {
+		if i := slices.IndexFunc(f.children, func(c *fakeChild) bool { return c.unreported }); i >= 0 {
+			c := f.children[i]
+			pid, state, c.unreported, c.buried = c.pid, c.state, false, c.state.ended()
+		}
+	})
+	return pid, state
+}
+
+// listChildren shows the children's states in the list of tasks.
+func (k *fakeKernel) listChildren() {
+	k.change(func() {
+		for _, c := range k.children {
+			if c.buried {
+				delete(k.tasks, c.pid)
+			} else {
+				k.tasks[c.pid].State = []abi.State{running: abi.Sleeping, stopped: abi.Stopped, done: abi.Ended, killed: abi.Ended}[c.state.phase]
+			}
+		}
+	})
+}
+
+// signalChild reports whether pid is a child's. Only SIGCONT acts at once.
+func (f *family) signalChild(pid abi.TaskID, sig signalNumber) (found bool) {
+	var c *fakeChild
+	f.change(func() {
+		if i := slices.IndexFunc(f.children, func(c *fakeChild) bool { return c.pid == pid && !c.buried }); i >= 0 {
+			c = f.children[i]
+		}
+		if c != nil && sig.fatal() && sig != sigKill && c.state.phase == stopped {
+			c.pending, sig = sig, sigCheck
+		}
+	})
+	if c == nil {
+		return false
+	}
+	if sig == sigCont {
+		c.enter(jobState{phase: running})
+		sig, c.pending = c.pending, sigCheck
+	}
+	const delay = 5 * time.Millisecond
+	switch {
+	case sig == sigInt && strings.HasSuffix(c.Path, "stubborn"):
+	case sig.stops():
+		time.AfterFunc(delay, func() { c.enter(jobState{phase: stopped, signal: sig}) })
+	case sig.fatal():
+		time.AfterFunc(delay, func() { c.enter(jobState{phase: killed, signal: sig}) })
+	}
+	return true
+}
+
+func (f *family) killChildren() {
+	f.change(func() {
+		for _, c := range f.children {
+			c.die()
+		}
+	})
+}
+
+// leftovers counts the children that have not been collected, and the open pipes.
+func (f *family) leftovers() (n int) {
+	f.change(func() {
+		n = len(slices.DeleteFunc(slices.Clone(f.children), func(c *fakeChild) bool { return c.buried })) +
+			len(slices.DeleteFunc(slices.Clone(f.pipes), func(p *fakePipe) bool { return p.closed }))
+	})
+	return n
+}
+
+const firstPipe descriptor = 100
+
+type fakePipe struct {
+	family        *family
+	readEnd       descriptor
+	data          []byte
+	ended, closed bool
+}
+
+func (f *family) Pipe() (pipe, error) {
+	p := &fakePipe{family: f}
+	f.change(func() { p.readEnd, f.pipes = firstPipe+descriptor(len(f.pipes)), append(f.pipes, p) })
+	return p, nil
+}
+
+func (p *fakePipe) ReadEnd() descriptor { return p.readEnd }
+func (p *fakePipe) CloseWrite()         { p.family.change(func() { p.ended = true }) }
+func (p *fakePipe) Close()              { p.family.change(func() { p.ended, p.closed = true, true }) }
+
+func (p *fakePipe) Write(b []byte) (int, error) {
+	p.family.change(func() { p.data = append(p.data, b...) })
+	return len(b), nil
+}
+
+func (p *fakePipe) AwaitEmpty(ctx context.Context) error {
+	if p.ended {
+		return fs.ErrClosed
+	}
+	return p.family.when(ctx, func() bool { return len(p.data) == 0 })
+}
+
+func (p *fakePipe) TakeBack() (unread []byte) {
+	p.family.change(func() {
+		if !p.closed {
+			unread, p.data = p.data, nil
+		}
+	})
+	return unread
+}

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestStartingPrograms(t *testing.T) {
+	for source, want := range map[string]string{
+		"show 'a b' $?":              `/bin/show in /home ["show" "a b" "0"] ["A=1" "AB=2"] stdin 0`,
+		"A=3 C='x y' A=4 show -h":    `/bin/show in /home ["show" "-h"] ["AB=2" "C=x y" "A=4"] stdin 0`,
+		"A=3 nap 0s; ../bin/./show":  `/bin/show in /home ["../bin/./show"] ["A=1" "AB=2"] stdin 0`,
+		"nap 0s 7 || show $?":        `/bin/show in /home ["show" "7"] ["A=1" "AB=2"] stdin 0`,
+		"nap 1h & show $! & wait $!": `/bin/show in /home ["show" "20"] ["A=1" "AB=2"] stdin -1`,
+	} {
+		withRig(t, source, func(r *rig) {
+			equal(r, "stdout", r.must(source), want+" anywhere true\n")
+		})
+	}
+	withRig(t, "the shell's own commands come first", func(r *rig) {
+		r.must("ps 1")
+		equal(r, "children", len(r.children), 0)
+	})
+}
+
+func TestJobsInScripts(t *testing.T) {
+	const ms = time.Millisecond
+	for _, test := range []struct {
+		source, stderr string
+		status         status
+		took           time.Duration
+	}{
+		{"nap 1s; sub/nap 2s", "", success, 3000 * ms},
+		{"nap 1s 3; nap 1s", "", 3, 2000 * ms},
+		{"nap 1h &", "", success, 0},
+		{"nap 2s 3 & nap 1s & wait", "", success, 2000 * ms},
+		{"nap 2s 3 & nap 1s 4 & wait %2 20", "", 3, 2000 * ms},
+		{"nap 1s 3 & sleep 2; wait; wait $!", "", 3, 2000 * ms},
+		{"nap 1s 3 & nap 2s 4 & fg 1", "", 3, 1000 * ms},
+		{"nap 1s 3 & nap 2s 4 & fg", "", 4, 2000 * ms},
+		{"nap 1s 3 & nap 2s 4 & kill -STOP %1; fg", "", 3, 1000 * ms},
+		{"nap 1s 3 & kill -STOP $!; bg; wait %%", "", 3, 1000 * ms},
+		{"nap 1s 3 & kill -STOP $!; kill -CONT %1; wait %1", "", 3, 1000 * ms},
+		{"nap 1h & kill -STOP $!; wait $!", "[1] Stopped  nap 1h\n", 147, 6 * ms},
+		{"nap 1h & kill -9 %1; wait %1", "[1] Killed by SIGKILL  nap 1h\n", 137, 6 * ms},
+		{"nap 1h & kill -STOP %1; kill %1; wait", "[1] Killed by SIGTERM  nap 1h\n", success, 12 * ms},
+		{"nap 1h & kill -INT %1; wait %1; sleep 1", "[1] Killed by SIGINT  nap 1h\n", 130, 1006 * ms},
+		{"nap 1h & fg %2", "fg: no job is \"%2\"; the jobs are %1\n", failure, 0},
+		{"nap 0s & sleep 1; kill %1", "kill: job %1 (nap 0s) has ended\n", failure, 1000 * ms},
+		{"spin; nap 1h & kill -STOP %1 20; wait %9", "kill: task 20 (spin) is no program, and cannot be stopped\nwait: no job is \"%9\"; the jobs are %1\n", failure, 0},
+		{"./nope", "./nope: " + errNoFile.Error() + "\n", notFound, 0},
+		{"./notes.txt", "./notes.txt: it is a directory, or a file that is not executable\n", cannotRun, 0},
+	} {
+		withRig(t, test.source, func(r *rig) {
+			start := time.Now()
+			_, stderr, s := r.run(test.source)
+			equal(r, "stderr", stderr, test.stderr)
+			equal(r, "status", s, test.status)
+			equal(r, "time taken", time.Since(start), test.took)
+		})
+	}
+}
+
+func TestSIGINTInAScript(t *testing.T) {
+	for source, left := range map[string]int{"nap 1h; spin": 0, "nap 1h & wait; spin": 1, "nap 1h & fg; spin": 0} {
+		withRig(t, source, func(r *rig) {
+			time.AfterFunc(time.Second, r.sh.in.Interrupt)
+			stdout, stderr, s := r.run(source)
+			equal(r, "output", stdout+stderr, "")
+			equal(r, "status", s, interrupted)
+			equal(r, "programs left", r.leftovers(), left)
+		})
+	}
+}
+
+func TestPipedScriptsShareTheirInputWithPrograms(t *testing.T) {
+	long := strings.Repeat("x", 4096)
+	for _, test := range []struct{ name, input, want string }{
+		{"one that never reads", "nap 1s\nsleep 1\nsleep 2", "nap 1s|sleep 1|sleep 2|"},
+		{"one that reads a line, greedily", "ask\r\nAda\r\nsleep 1\r\n", `ask|<"Ada\n">|sleep 1|`},
+		{"one that reads to the end", "cat\na\x04\x7f\nb", `cat|<"a\x04\x7f\n">|<"b">|`},
+		{"a long line", "cat\n" + long + "y\n", `cat|<"` + long + `">|<"y\n">|`},
+		{"one in the background", "ask &\nsleep 1\nfg\nAda\nsleep 2\n", `ask &|sleep 1|fg|ask|<"Ada\n">|sleep 2|`},
+		{"Ctrl-Z", "cat\n\x1asleep 1\nfg\nAda\n", `cat|^Z|sleep 1|fg|cat|<"Ada\n">|`},
+		{"Ctrl-Z with nothing to stop", "\x1asleep 1\n", "sleep 1|"},
+	} {
+		withRig(t, test.name, func(r *rig) {
+			equal(r, "status", r.pipeIn(test.input), success)
+			equal(r, "stdout", strings.NewReplacer(prompt, "", "\n", "|").Replace(r.stdout.take()), test.want+"|")
+		})
+	}
+}
+
+func TestJobsAtATerminal(t *testing.T) {
+	// Each step is keys, then what appears within a second. $ is the prompt.
+	for name, steps := range map[string][]string{
+		"editing": {
+			"cat\r", "cat\n",
+			"\x7fjunk\x15aµ\x1b\x7f\x7f\tb", "junk" + strings.Repeat("\b \b", 4) + "aµ^[" + strings.Repeat("\b \b", 3) + " b",
+			"\r", "\n<\"a\\tb\\n\">\n",
+			"c\x04", "c<\"c\">\n",
+			"\x04", "$",
+		},
+		"Ctrl-Z, bg and fg": {
+			"cat; show\r", "cat; show\n",
+			"half\x1a", "half^Z\n[1] Stopped  cat\n" + `/bin/show in /home ["show"] ["A=1" "AB=2"] stdin 101 anywhere true` + "\n$",
+			"bg\r", "bg\n[1] Running  cat\n$",
+			"fg\r", "fg\ncat\n",
+			"a\r", "a\n<\"a\\n\">\n",
+			"\x1a", "^Z\n[1] Stopped  cat\n$",
+			"kill %1\r", "kill %1\n[1] Killed by SIGTERM  cat\n$",
+		},
+		"Ctrl-C ends the program and its line, but not the next": {
+			"cat; spin\r", "cat; spin\n",
+			"\x03sleep 0\r", "^C\nsleep 0\n$sleep 0\n$",
+		},
+		"a program that survives Ctrl-C goes on, and so does its line": {
+			"stubborn; sched sleep\r", "stubborn; sched sleep\n",
+			"\x03a\r\x03", "^C\na\n^C\n<\"a\\n\">\n",
+			"\x04", "SLEEP RULE\ncredit\n$",
+		},
+		"type-ahead is echoed once, and comes back": {
+			"nap 1500ms; nap 1s\r", "nap 1500ms; nap 1s\n",
+			"sleep 0\rsleep 1\rsl", "sleep 0\nsleep 1\nsl",
+			"", "$sleep 0\n$sleep 1\n",
+			"", "$sl",
+		},
+		"a stopped program gives back what it has not read": {
+			"nap 1h\r", "nap 1h\n",
+			"sleep 0\r", "sleep 0\n",
+			"\x1a", "^Z\n[1] Stopped  nap 1h\n$sleep 0\n$",
+		},
+		"Ctrl-D in vain does not power off later": {
+			"nap 1h\r", "nap 1h\n",
+			"\x04\x04\x04", "",
+			"\x03", "^C\n$",
+		},
+		"an end is told before the next prompt, and wait still has its status": {
+			"nap 1ms 3 &\r", "nap 1ms 3 &\n[1] 20\n$",
+			"\r", "\n[1] Exit 3  nap 1ms 3\n$",
+			"wait $!; sched nice $? 0\r", "wait $!; sched nice $? 0\nsched nice: task 3 (idle1) belongs to the kernel, and its settings are fixed\n$",
+		},
+	} {
+		withRig(t, name, func(r *rig) {
+			k := r.terminal()
+			for i := 0; i < len(steps); i += 2 {
+				equal(r, fmt.Sprintf("after %q", steps[i]), strings.ReplaceAll(k.press(steps[i]), prompt, "$"), steps[i+1])
+			}
+			equal(r, "powered off", len(k.status), 0)
+		})
+	}
+}
+
+func TestJobsLeaveNothingBehind(t *testing.T) {
+	withRig(t, "an idle shell collects a job that ends", func(r *rig) {
+		r.terminal().press("nap 1ms &\r")
+		r.change(func() { equal(r, "collected", r.children[0].buried, true) })
+	})
+	withRig(t, "hundreds of starts", func(r *rig) {
+		synctest.Wait()
+		before := runtime.NumGoroutine()
+		r.pipeIn(strings.Repeat("nap 1ms\nask\nAda\nnap 1h &\nkill -9 $!\nnap 1ms &\nwait\n./nope\n", 100) + "nap 1ms")
+		synctest.Wait()
+		equal(r, "programs", len(r.children), 401)
+		equal(r, "programs and pipes left", r.leftovers(), 0)
+		equal(r, "jobs left", len(r.sh.jobs.list), 0)
+		equal(r, "jobs remembered", len(r.sh.jobs.past), maxPast)
+		equal(r, "goroutines", runtime.NumGoroutine(), before)
+	})
+	withRig(t, "a start that fails", func(r *rig) {
+		r.refusal = syscall.ENOMEM
+		equal(r, "status", r.pipeIn("nap 1s &\n"), cannotRun)
+		equal(r, "stderr", r.stderr.take(), "nap: the kernel is out of memory or task ids\n")
+		equal(r, "pipes left", r.leftovers(), 0)
+	})
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/console"
+	"github.com/lagom-os/lagom/shell/internal/script"
+)
+
+// programDir holds the programs that start by name.
+const programDir = "/bin"
+
+// programs returns the names in programDir.
+func (sh *shell) programs() []string {
+	entries, _ := fs.ReadDir(sh.kernel.Files(), sh.locate(programDir)) // without it there are none
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// isProgram reports whether a command's first word is a path or a program's
+// name. The shell's own commands come first.
+func (sh *shell) isProgram(word string) bool {
+	if strings.Contains(word, "/") {
+		return true
+	}
+	if slices.Contains(names(sh.commands), word) {
+		return false
+	}
+	info, err := fs.Stat(sh.kernel.Files(), sh.locate(path.Join(programDir, word)))
+	return err == nil && !info.IsDir()
+}
+
+func (sh *shell) runProgram(ctx context.Context, line script.Expanded, background bool) error {
+	j, err := sh.startJob(line, background)
+	if err != nil {
+		sh.report(line.Words[0], explainStart(err))
+		if err == syscall.ENOENT || err == syscall.ENOTDIR {
+			return notFound
+		}
+		return cannotRun
+	}
+	if !background {
+		return sh.foreground(ctx, j)
+	}
+	sh.lastStarted = fmt.Sprint(j.pid)
+	if sh.interactive {
+		fmt.Fprintf(sh.stderr, "[%d] %d\n", j.number, j.pid)
+	}
+	return nil
+}
+
+func (sh *shell) startJob(line script.Expanded, background bool) (j *job, err error) {
+	file := line.Words[0]
+	if !strings.Contains(file, "/") {
+		file = path.Join(programDir, file)
+	}
+	var own pipe
+	stdin := shellInput
+	if sh.interactive {
+		if own, err = sh.kernel.Pipe(); err != nil {
+			return nil, err
+		}
+		stdin = own.ReadEnd()
+	} else if background {
+		stdin = noInput
+	}
+	j, err = sh.jobs.start(&abi.Command{
+		Dir: sh.kernel.Dir(), Path: sh.absolute(file), Args: line.Words,
+		Env:      override(sh.kernel.Environ(), line.Env),
+		Affinity: abi.AnyCPU, // the shell's own is one CPU
+	}, stdin)
+	if err == nil {
+		j.command, j.stdin = line.String(), own
+	} else if own != nil {
+		own.Close()
+	}
+	return j, err
+}
+
+// override returns env with settings in place of any of the same names.
+func override(env, settings []string) []string {
+	for _, setting := range settings {
+		name := setting[:strings.IndexByte(setting, '=')+1]
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name) }), setting)
+	}
+	return env
+}
+
+func explainStart(err error) error {
+	switch err {
+	case syscall.ENOENT, syscall.ENOTDIR:
+		return errNoFile
+	case syscall.EACCES:
+		return errors.New("it is a directory, or a file that is not executable")
+	case syscall.ENOEXEC:
+		return errors.New("it is not a static executable for this machine")
+	case syscall.EAGAIN, syscall.ENOMEM:
+		return errNoRoom
+	case syscall.EMFILE:
+		return errors.New("there are too many jobs")
+	}
+	return err
+}
+
+// foreground lends the console to a running job until it ends or stops, and
+// returns its status. Meanwhile Ctrl-C is the program's to act on, and cancels
+// the rest of the line only if the program dies of it.
+func (sh *shell) foreground(ctx context.Context, j *job) status {
+	var gotCtrlC atomic.Bool
+	signal := func(key console.Key) {
+		// Not SIGTSTP, which a program may ignore: there is no other console to
+		// kill it from.
+		sig := sigStop
+		if key == console.Interrupt {
+			sig = sigInt
+			gotCtrlC.Store(true)
+		}
+		sh.report("shell", sh.jobs.signal(j, sig))
+	}
+	stdin := j.stdin
+	j.stdin = nil // or the job's end would close it with input unread
+	loan := sh.in.Lend(stdin, func(key console.Key) {
+		if sh.interactive {
+			fmt.Fprintln(sh.stdout, key)
+		}
+		signal(key)
+	})
+	if ctx.Err() != nil { // Ctrl-C came while it was starting
+		signal(console.Interrupt)
+	}
+	patient := context.WithoutCancel(ctx) // so neither wait can fail
+	_ = sh.jobs.await(patient, j)
+	loan.End()
+	if j.state.phase == stopped {
+		_ = awaitEffect(patient, []abi.TaskID{j.pid}, sh.hasStopped)
+	}
+	if stdin != nil {
+		sh.in.Unread(stdin.TakeBack())
+	}
+	j.stdin = stdin
+	j.tidy()
+
+	sh.abandoned = gotCtrlC.Load() && j.state.signal == sigInt
+	if j.state.phase == done || sh.abandoned {
+		sh.jobs.markTold(j)
+	}
+	sh.announce(j)
+	return j.state.status()
+}
