@@ -34,8 +34,8 @@ const (
 	MinMemory     = 32 * MiB
 
 	// besideImage is the memory that must remain for the firmware, the device
-	// tree and the kernel's first allocations.
-	besideImage = 8 * MiB
+	// tree and the 16 MiB that the kernel insists on.
+	besideImage = 20 * MiB
 )
 
 // A board is what differs between the architectures' machines.
@@ -91,7 +91,7 @@ func (m Machine) Check() error {
 		}
 	}
 	if m.Memory < least {
-		return fmt.Errorf("%v is too little memory: %s needs at least %v", m.Memory, needer, least)
+		return fmt.Errorf("%v is too little memory: %s needs at least %v; raise -mem", m.Memory, needer, least)
 	}
 	_, err := m.program()
 	return err

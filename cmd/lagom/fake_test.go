@@ -43,8 +43,17 @@ func fakeBuild(ctx context.Context, r recipe, w io.Writer) (string, error) {
 	case "large":
 		w.Write(make([]byte, 40<<20))
 	}
-	_, err := fmt.Fprintf(w, "%s %q %s in %s %q %q on %b\n", r.arch, r.tags, r.first.Path, r.first.Dir, r.first.Args, r.first.Env, r.first.Affinity)
-	return "/cache/a kernel.elf", err
+	files, err := r.contents(ctx)
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(w, "%s %q %s in %s %q %q on %b\n", r.arch, r.tags, r.first.Path, r.first.Dir, r.first.Args, r.first.Env, r.first.Affinity)
+	for _, f := range files {
+		if !f.Mode.IsDir() {
+			fmt.Fprintln(w, f.Path)
+		}
+	}
+	return "/cache/a kernel.elf", nil
 }
 
 const pidVariable = "FAKE_QEMU_PID_FILE"

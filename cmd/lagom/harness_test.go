@@ -118,6 +118,15 @@ func (in *invocation) finish(status int) {
 	}
 }
 
+// refuses runs lagom, and checks that it gives only a reason and starts no QEMU.
+func (in *invocation) refuses(status int, reason string) {
+	in.t.Helper()
+	in.start().finish(status)
+	if _, err := os.Stat(in.pidFile()); err == nil || in.stdout.String() != "" || !strings.Contains(in.stderr.String(), reason) {
+		in.t.Errorf("lagom %q: got %q and %q, want only %q", in.Args[1:], &in.stdout, &in.stderr, reason)
+	}
+}
+
 func pipe(t *testing.T) (r, w *os.File) {
 	r, w, err := os.Pipe()
 	check(t, err)

@@ -49,6 +49,8 @@ func findProgram(words []string) (p program, args []string, err error) {
 		return program{name: strings.TrimSuffix(filepath.Base(word), ".go"), origin: absolute(word), packages: words[:n]}, words[n:], nil
 	case statErr == nil:
 		p, err = readProgram(word, info)
+	case strings.Contains(word, "..."), strings.Contains(word, "@") && !build.IsLocalImport(word) && !filepath.IsAbs(word):
+		err = fmt.Errorf("cannot run %s: name one package, without a pattern or a version", word)
 	case isImportPath(word):
 		p = packageNamed(word)
 	default:

@@ -61,18 +61,22 @@ func TestBadInputIsRefusedBeforeQEMUStarts(t *testing.T) {
 		{"run -timeout 5", 2, "such as 30s"},
 		{"run -mem lots", 2, "such as 512M"},
 		{"run -qemu '-s", 2, "quote"},
+		{"run -env =x", 2, "NAME=VALUE"},
+		{"version x", 2, "usage: lagom version"},
+		{"test . -arch", 2, "flag needs an argument: -arch"},
+		{"test -race .", 2, "-race needs cgo"},
+		{"test . -coverprofile=c", 2, "-coverprofile needs to write files"},
+		{"test -exec x", 2, "go test -exec 'lagom run FLAGS'"},
+		{"test -add ./missing", 1, "-add ./missing: no such file"},
+		{"test -cpus 0", 1, "1 to 64"},
 		{"run -cpus 0", 1, "1 to 64"},
 		{"run -cpus 65", 1, "1 to 64"},
 		{"run -mem 31M", 1, "at least 32M"},
-		{"run -mem 48M -tags large", 1, "this image needs at least 49M"},
+		{"run -mem 48M -tags large", 1, "this image needs at least 61M; raise -mem"},
 		{"run -accel kvm -qemu -icount", 1, "cannot use KVM"},
 		{"run -tags broken", 1, "syntax error"},
 	} {
-		in := invoke(t, strings.Fields(test.args)...).start()
-		in.finish(test.status)
-		if _, err := os.Stat(in.pidFile()); err == nil || in.stdout.String() != "" || !strings.Contains(in.stderr.String(), test.want) {
-			t.Errorf("lagom %s: got %q and %q, want only %q", test.args, &in.stdout, &in.stderr, test.want)
-		}
+		invoke(t, strings.Fields(test.args)...).refuses(test.status, test.want)
 	}
 }
 
@@ -84,7 +88,7 @@ func TestMissingQEMUNamesThePackages(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
-	for args, want := range map[string]string{"help": "lagom run [flags]", "help run": "-timeout duration", "run -h": "-mem size"} {
+	for args, want := range map[string]string{"help": "lagom run [flags]", "help run": "-timeout duration", "run -h": "-mem size", "test -v -h": "-add path"} {
 		in := invoke(t, strings.Fields(args)...).start()
 		in.finish(0)
 		in.await(&in.stdout, want)
