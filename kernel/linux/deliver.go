@@ -145,8 +145,8 @@ func (t *thread) runHandler(f *arch.Frame, s signal, cause signalCause, action *
 	t.block(t.blocked | action.mask)
 }
 
-// rt_sigreturn() resumes from the frame that runHandler saved, as the handler
-// may have edited it.
+// rt_sigreturn() resumes what a signal interrupted, from a frame that the handler
+// may have edited.
 func (t *thread) sigreturn(args) (uintptr, errno) {
 	f := t.Context().UserFrame()
 	var frame signalFrame

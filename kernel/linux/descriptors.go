@@ -98,7 +98,7 @@ func (t *thread) dup3(a args) (uintptr, errno) {
 	})
 }
 
-// ioctl(fd, ...) is ENOTTY: nothing is a terminal, not even the console.
+// ioctl(fd, ...) fails with ENOTTY: nothing is a terminal, not even the console.
 func (t *thread) ioctl(a args) (uintptr, errno) {
 	return t.withFile(a.int(0), func(*file) (uintptr, errno) { return 0, unix.ENOTTY })
 }

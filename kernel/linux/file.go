@@ -108,7 +108,8 @@ func (t *thread) read(a args) (n uintptr, err errno) {
 	return n, err
 }
 
-// write(fd, buffer, length) writes all of it, unless something stops it.
+// write(fd, buffer, length) writes all of it, unless a signal, an error or
+// O_NONBLOCK cuts it short.
 func (t *thread) write(a args) (uintptr, errno) {
 	b := buffer{a[1], a[2]}
 	f, err := t.fileFor(a.int(0), b, unix.O_RDONLY)

@@ -122,7 +122,7 @@ func (t *thread) fstatat(a args) (uintptr, errno) {
 	return 0, storeStatus(a[2], &entry)
 }
 
-// faccessat(directory, path, mode) says whether a file may be used so.
+// faccessat(directory, path, mode) says whether a file may be read, written or run.
 func (t *thread) faccessat(a args) (uintptr, errno) {
 	var p path
 	entry, err := t.lookUp(&p, a.int(0), a[1])
@@ -149,13 +149,14 @@ func (t *thread) failFor(a args, ifFound errno) errno {
 	return ifFound
 }
 
-// readlinkat(directory, path, ...) is EINVAL: nothing is a symbolic link.
+// readlinkat(directory, path, ...) fails with EINVAL: nothing is a symbolic link.
 func (t *thread) readlinkat(a args) (uintptr, errno) { return 0, t.failFor(a, unix.EINVAL) }
 
-// unlinkat(directory, path, ...) is EROFS, as is every call that would change a file.
+// unlinkat(directory, path, ...) fails with EROFS if the file exists: packed files
+// are read-only.
 func (t *thread) modify(a args) (uintptr, errno) { return 0, t.failFor(a, unix.EROFS) }
 
-// mkdirat(directory, path) is EROFS, or EEXIST.
+// mkdirat(directory, path) fails with EROFS, or with EEXIST.
 func (t *thread) mkdirat(a args) (uintptr, errno) {
 	if err := t.failFor(a, unix.EEXIST); err != unix.ENOENT {
 		return 0, err
@@ -187,7 +188,7 @@ func (t *thread) chdir(a args) (uintptr, errno) {
 	return 0, t.enter(&p, err)
 }
 
-// fchdir(fd) sets the working directory.
+// fchdir(fd) makes an open directory the working one.
 func (t *thread) fchdir(a args) (uintptr, errno) {
 	var p path
 	return 0, t.enter(&p, t.directoryOf(&p, a.int(0)))

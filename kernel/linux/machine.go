@@ -54,7 +54,8 @@ func (t *thread) uname(a args) (uintptr, errno) {
 	return 0, store(a[0], &names)
 }
 
-// socket(...) is EAFNOSUPPORT, as is socketpair: there is no network.
+// socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no
+// network.
 func (t *thread) socket(args) (uintptr, errno) {
 	noNetwork.log(t, "it asked for a socket, and Lagom has no network")
 	return 0, unix.EAFNOSUPPORT

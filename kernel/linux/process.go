@@ -157,7 +157,7 @@ func (t *thread) exitGroup(a args) (uintptr, errno) {
 // getpid() returns the program's id.
 func (t *thread) getpid(args) (uintptr, errno) { return uintptr(t.process.pid), 0 }
 
-// getuid() returns 0, as do geteuid, getgid and getegid: there are no users.
+// getuid() returns 0: there are no users or groups.
 func (t *thread) getuid(args) (uintptr, errno) { return 0, 0 }
 
 // prlimit64(pid, resource, new, old) reads the caller's limits, which are fixed.

@@ -124,8 +124,8 @@ func (p *process) setStopped(by signal) {
 	}
 }
 
-// kill(pid, signal) signals the program that the task belongs to. A spinner
-// ends on any signal that would end a program; other kernel tasks are EPERM.
+// kill(pid, signal) signals the program that the task with that id belongs to. A
+// spinner ends on any signal that would end a program; other kernel tasks are EPERM.
 func (t *thread) kill(a args) (uintptr, errno) {
 	id := abi.TaskID(a.int(0))
 	if id == 0 {

@@ -157,5 +157,6 @@ func (t *thread) die(status waitStatus) {
 // gettid() returns the thread's id.
 func (t *thread) gettid(args) (uintptr, errno) { return uintptr(t.ID()), 0 }
 
-// prctl(option, ...) knows no option. Go asks again after any error but EINVAL.
+// prctl(option, ...) fails with EINVAL, the one error after which Go does not ask
+// again.
 func (t *thread) prctl(args) (uintptr, errno) { return 0, unix.EINVAL }

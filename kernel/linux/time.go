@@ -97,7 +97,7 @@ func (t *thread) gettimeofday(a args) (uintptr, errno) {
 
 var sleepWait = kernel.Reason{Name: "sleep", State: abi.Sleeping}
 
-// nanosleep(duration, left) sleeps.
+// nanosleep(duration, left) sleeps. A signal's handler ends that with EINTR.
 func (t *thread) nanosleep(a args) (uintptr, errno) {
 	d, err := loadDuration(a[0])
 	if err != 0 {
