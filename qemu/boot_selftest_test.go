@@ -3,19 +3,182 @@
 package qemu_test
 
 import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/kernel/abi"
 )
 
-func TestBootRunsSelfTestFromShell(t *testing.T) {
+// maxBootTime bounds a 2-CPU boot, from lagom's start through the self-tests to power-off.
+const maxBootTime = 8 * time.Second
+
+var selfTests = []struct {
+	name    string
+	minCPUs int
+	control string // the build tag of a fault that it must catch
+	cause   string // what it then says
+	symbol  string // one that only the control has, if any
+}{
+	{"TestIdleWake", 2, "control_noipi", `a task woken on cpu1 had not run after`, ""},
+	{"TestIdleTakesTurns", 1, "control_idlelast", `the boot slept 1\.00ms and was back after \S+ want within`, ""},
+	{"TestWakeStorm", 2, "control_dropwake", `no pass for .*: storm/\d has the token, and is Waking on cpu\d`, "dropThisWakeUp"},
+	{"TestEevdf", 2, "control_zerolag", `carry, 1 spinner: the median wake-up on cpu1 took \S+ with lag 0us`, "meanWithoutNext"},
+}
+
+// passSelfTests boots through the self-tests to the shell, and returns how long that took.
+func passSelfTests(t *testing.T, arch image.Arch, cpus int, flags ...string) time.Duration {
+	t.Helper()
+	o := boot(t, arch, append([]string{"-v", "-cpus", strconv.Itoa(cpus), "-c", "sched sleep"}, flags...)...).succeeds()
+	wantMatch(t, o.stderr, fmt.Sprintf(`^Lagom on %s: %d of %[2]d CPUs`, arch, cpus), `^PASS$`)
+	for _, test := range selfTests {
+		verdict := "PASS"
+		if cpus < test.minCPUs {
+			verdict = "SKIP"
+		}
+		wantMatch(t, o.stderr, fmt.Sprintf(`^--- %s: %s \(\d+\.\d\ds\)$`, verdict, test.name))
+	}
+	if strings.Contains(o.stderr, "FAIL") {
+		t.Error("the boot printed FAIL")
+	}
+	wantMatch(t, o.stdout, `^credit$`)
+	return o.elapsed
+}
+
+// warmUp builds the kernel and the shell, so that no timed boot has to.
+func warmUp(t *testing.T, arch image.Arch) {
+	t.Helper()
+	script(t, arch, "poweroff").succeeds()
+}
+
+func TestBootPassesSelfTests(t *testing.T) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "selftest -json idlewake; dmesg").succeeds()
-		for _, row := range rows[struct{ Name, Verdict string }](t, o.stdout, "verdict") {
-			if row.Name != "TestIdleWake" || row.Verdict != "PASS" {
-				t.Errorf("got %v, want TestIdleWake to pass", row)
+		warmUp(t, arch)
+		for _, cpus := range []int{1, 2, 4} {
+			t.Run(fmt.Sprint("cpus=", cpus), func(t *testing.T) {
+				took := passSelfTests(t, arch, cpus)
+				t.Logf("the boot took %v", took.Round(time.Millisecond))
+				if cpus == 2 && took >= maxBootTime {
+					t.Errorf("want under %v", maxBootTime)
+				}
+			})
+		}
+	})
+}
+
+func TestConsecutiveBoots(t *testing.T) {
+	const boots = 30
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		warmUp(t, arch)
+		var times []time.Duration
+		for i := range boots {
+			passed := t.Run(strconv.Itoa(1+i), func(t *testing.T) {
+				times = append(times, passSelfTests(t, arch, 2).Round(time.Millisecond))
+			})
+			if !passed {
+				return
 			}
 		}
-		wantMatch(t, o.stdout, `^Lagom on `+string(arch))
+		slices.Sort(times)
+		slowest := slices.Max(times)
+		t.Logf("%d boots: the median took %v, and the slowest %v", len(times), times[len(times)/2], slowest)
+		if slowest >= maxBootTime {
+			t.Errorf("want each under %v", maxBootTime)
+		}
+	})
+}
+
+func TestBootControlFailsItsOwnTest(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		for _, test := range selfTests {
+			t.Run(test.control, func(t *testing.T) {
+				o := boot(t, arch, "-tags", test.control, "-append", "selftest="+test.name, "-c", "help").exits(abi.FatalStatus)
+				wantMatch(t, o.stderr, test.cause, `^--- FAIL: `+test.name+` `, `^FAIL: the boot has stopped`)
+				if o.stdout != "" {
+					t.Error("the shell ran")
+				}
+			})
+		}
+	})
+}
+
+func TestBootNormalImageHoldsNoControlOrDrill(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		normal := kernelSymbols(t, arch)
+		onlyWith := func(tag, pattern string) {
+			matches := regexp.MustCompile(pattern).MatchString
+			if i := slices.IndexFunc(normal, matches); i >= 0 {
+				t.Errorf("the normal kernel holds %s", normal[i])
+			}
+			if !slices.ContainsFunc(kernelSymbols(t, arch, tag), matches) {
+				t.Errorf("even with %s no symbol matches %#q, so its absence proves nothing", tag, pattern)
+			}
+		}
+		onlyWith("drills", `^main\.(drill\w|stress)`)
+		for _, test := range selfTests {
+			if test.symbol != "" {
+				onlyWith(test.control, test.symbol)
+			}
+		}
+	})
+}
+
+// kernelSymbols reads the debugging information, which also names what was inlined.
+func kernelSymbols(t *testing.T, arch image.Arch, tags ...string) (names []string) {
+	t.Helper()
+	kernel, err := checkout.Kernel(t.Context(), arch, tags...)
+	check(t, err)
+	file, err := elf.Open(kernel.ELF())
+	check(t, err)
+	defer file.Close()
+	data, err := file.DWARF()
+	check(t, err)
+	for entries := data.Reader(); ; {
+		entry, err := entries.Next()
+		check(t, err)
+		if entry == nil {
+			return names
+		}
+		if name, ok := entry.Val(dwarf.AttrName).(string); ok {
+			names = append(names, name)
+		}
+	}
+}
+
+func TestBootShellRunsSelfTests(t *testing.T) {
+	type result struct{ Name, Verdict string }
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		t.Run("all, then one", func(t *testing.T) {
+			o := script(t, arch, "selftest -json; selftest -json wakestorm").succeeds()
+			var want []result
+			for _, test := range selfTests {
+				want = append(want, result{test.name, "PASS"})
+			}
+			want = append(want, result{"TestWakeStorm", "PASS"})
+			if got := rows[result](t, o.stdout, "verdict"); !slices.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		})
+		t.Run("one that fails", func(t *testing.T) {
+			o := script(t, arch, "selftest idletakesturns", "-tags", "control_idlelast").exits(1)
+			wantMatch(t, o.stdout, `^--- FAIL: TestIdleTakesTurns `)
+		})
+	})
+}
+
+func TestBootDmesgRepeatsTheLog(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		o := boot(t, arch, "-v", "-append", "selftest=TestIdleTakesTurns sleep=carry", "-c", "dmesg").succeeds()
+		wantMatch(t, o.stdout, `\ALagom on .* sleep rule carry\n=== RUN   TestIdleTakesTurns\n(    .*\n)+--- PASS: .*\nPASS\n`)
+		if !strings.Contains(o.stderr, o.stdout) {
+			t.Error("dmesg differs from what the boot printed")
+		}
 	})
 }
