@@ -52,7 +52,7 @@ type signalFrame struct {
 		stack   signalStack
 		blocked signalSet
 		_       [128]byte
-		_       uintptr // the fault's address, which info has too
+		address uintptr // a fault's, which Go reads here and not in info
 		x       [31]uintptr
 		sp, pc  uintptr
 		flags   uint64
@@ -67,6 +67,7 @@ type signalFrame struct {
 func (s *signalFrame) save(f *arch.Frame, _ uintptr, _ *signalAction) {
 	const vectorRecord = 0x46508001
 	c := &s.context
+	c.address = s.info.detail[0]
 	c.x, c.sp, c.pc, c.flags = f.X, f.SP, f.PC, f.Flags()
 	c.magic, c.size = vectorRecord, uint32(8+unsafe.Sizeof(c.extended))
 	f.SaveExtended(&c.extended)
