@@ -23,4 +23,15 @@
 // The places are not reserved. If more ordinary goroutines are busy than the
 // rest of GOMAXPROCS allows, a thread that wakes can still queue behind them for
 // 10 ms or more. Give such work threads too, or put it in another program.
+//
+// # Real time
+//
+// Go's channels, timers and locks know no priority: an ordinary thread passes on
+// each of their wake-ups, and must get a CPU to do so. A [FIFO], [RR] or
+// [Deadline] thread should wait in the kernel instead, with [SleepUntil], [Every]
+// and [Mutex], and should not allocate, or it may have to help the collector.
+//
+// Go also stops a goroutine that has run for 10 ms, and it too needs an ordinary
+// thread to start it again. Leave a CPU free of real-time spinners, or that can
+// take until the kernel's reserve, a second later. [Unpreempted] holds it off.
 package sched

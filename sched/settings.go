@@ -7,9 +7,10 @@ import (
 	"time"
 )
 
-// A Setting says how to schedule a thread: it is a [Nice], a [Slice] or [CPUs].
-// What is not set stays as it is for the program's other threads. Of two
-// settings of one kind, the last counts.
+// A Setting says how to schedule a thread: it is a [Nice], a [Slice], [CPUs] or
+// a class, which is one of [Fair], [FIFO], [RR] and [Deadline]. What is not set
+// stays as it is for the program's other threads. Of two settings of one kind, or
+// two classes, the last counts.
 type Setting interface {
 	// addTo checks the setting's range, and records it.
 	addTo(*plan) error
@@ -20,6 +21,7 @@ type plan struct {
 	nice  *Nice
 	slice *Slice
 	cpus  CPUs
+	class *class
 }
 
 func planOf(settings []Setting) (plan, error) {
@@ -31,6 +33,9 @@ func planOf(settings []Setting) (plan, error) {
 		if err := s.addTo(&p); err != nil {
 			return plan{}, err
 		}
+	}
+	if p.class != nil && !p.class.policy.takesNice() && (p.nice != nil || p.slice != nil) {
+		return plan{}, fmt.Errorf("nice and slice have no effect under %s", p.class.name)
 	}
 	return p, nil
 }

@@ -20,6 +20,9 @@ func (p plan) apply() error {
 	if err := p.applyCPUs(); err != nil {
 		return err
 	}
+	if err := p.applyClass(); err != nil {
+		return err
+	}
 	return p.applyAttributes()
 }
 
@@ -98,7 +101,7 @@ func attributes() (*unix.SchedAttr, error) {
 // confirm checks that the attributes that the kernel reports are p's.
 func (p plan) confirm(got *unix.SchedAttr) error {
 	switch {
-	case got.Policy != unix.SCHED_NORMAL && got.Policy != unix.SCHED_BATCH:
+	case !policy(got.Policy).takesNice():
 		return fmt.Errorf("nice and slice have no effect under the program's scheduling policy (%d): %w", got.Policy, errors.ErrUnsupported)
 	case p.nice != nil && Nice(got.Nice) != *p.nice:
 		return fmt.Errorf("the kernel ignored nice %d: %w", *p.nice, errors.ErrUnsupported)

@@ -57,6 +57,7 @@ func (t *Thread) run(f func(), p plan, started chan<- error) {
 		started <- err
 		return
 	}
+	defer p.leaveClass()
 	t.id = threadID()
 	t.meter.start(t.id)
 	defer t.meter.stop()

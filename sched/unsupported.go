@@ -16,3 +16,7 @@ func allowedCPUs() (CPUs, error)      { return nil, errWrongSystem }
 func usageOf(ThreadID) (Usage, error) { return Usage{}, errWrongSystem }
 func sleepUntil(time.Time) error      { return errWrongSystem }
 func threadID() ThreadID              { return 0 }
+func (plan) leaveClass()              {}
+func awaitPeriod()                    {}
+func (*Mutex) lockInKernel() error    { return errWrongSystem }
+func (*Mutex) unlockInKernel() error  { return errWrongSystem }
