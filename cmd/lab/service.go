@@ -1,0 +1,99 @@
+//go:build linux
+
+package main
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/sched"
+)
+
+// A service sleeps and works in turn, as one that answers requests does.
+type service struct {
+	responses samples // from the end of a sleep to the end of its work
+	counters  abi.TaskCounters
+}
+
+func newService(requests int) *service { return &service{responses: make(samples, requests)} }
+
+func (v *service) serve(s *stage) {
+	v.counters = s.counted(func() {
+		for i := 0; i < len(v.responses) && s.playing(); i++ {
+			arrives := now() + 2*time.Millisecond
+			s.sleepUntil(arrives)
+			work(s.workOf(time.Millisecond))
+			v.responses[i] = now() - arrives
+		}
+	})
+}
+
+func (v *service) details() []detail {
+	return []detail{
+		{"response p50", millis(v.responses.percentile(50))},
+		{"p99", millis(v.responses.percentile(99))},
+		{"max", millis(v.responses.percentile(100))},
+		{"on CPU", millis(v.counters.OnCPU)},
+		{"turns", count(v.counters.Turns)},
+		{"voluntary", count(v.counters.Voluntary)},
+		{"involuntary", count(v.counters.Involuntary)},
+	}
+}
+
+func (l *lab) service() error {
+	var ordinary float64 // the wait beside nice 0
+	anything := func() bound { return unjudged }
+	tenth := func() bound { return under(ordinary / 10) }
+	for _, rivals := range []struct {
+		name    string
+		count   int
+		setting sched.Setting
+		want    func() bound
+	}{
+		{"alone", 0, nil, anything},
+		{"beside 3 at nice 0", 3, sched.Nice(0), anything},
+		{"beside 3 at nice 10", 3, sched.Nice(10), anything},
+		{"beside 3 at nice 19", 3, sched.Nice(19), tenth},
+		{"beside 3 BATCH", 3, sched.Batch, func() bound { return over(ordinary / 2) }},
+		{"beside 3 IDLE", 3, sched.Idle, tenth},
+	} {
+		s, v := l.newStage(), newService(300)
+		s.spinners(rivals.count, rivals.setting)
+		s.actor(func() {
+			s.sleep(settleTime)
+			v.serve(s)
+			s.over.signal()
+		})
+		if err := s.play(s.awaitEnd); err != nil {
+			return err
+		}
+		wait := millis(v.counters.Waiting)
+		if rivals.setting == sched.Nice(0) {
+			ordinary = wait.value
+		}
+		l.expect("time waiting, "+rivals.name, rivals.want(), wait, v.details()...)
+	}
+	return nil
+}
+
+// runaway has the service stop the spinner, as a shell on that CPU would: it
+// takes an ordinary thread that gets to run.
+func (l *lab) runaway() error {
+	s, v := l.newStage(), newService(20)
+	var asked, stopped time.Duration
+	s.actor(func() { s.spin(); stopped = now() }, sched.FIFO(low))
+	s.actor(func() {
+		v.serve(s)
+		asked = now() + reservePeriod/10 // which is after this reserve, and long before the next
+		s.sleepUntil(asked)
+		s.over.signal()
+	})
+	if err := s.play(s.awaitEnd); err != nil {
+		return err
+	}
+	withinPeriod := under(millis(reservePeriod).value)
+	l.expect("worst response beside a FIFO spinner", withinPeriod, millis(v.responses.percentile(100)),
+		append(v.details(), detail{"waiting", millis(v.counters.Waiting)})...)
+	l.expect("an ordinary thread stops it in", withinPeriod, millis(stopped-asked))
+	return nil
+}
