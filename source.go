@@ -1,5 +1,5 @@
-// Package lagom holds the source code of the kernel and the shell, so that the
-// lagom command can build them wherever it is installed.
+// Package lagom holds the source code of the kernel, the shell and lab, so that
+// the lagom command can build them wherever it is installed.
 //
 // The command is in cmd/lagom, and the API for programs is package sched.
 package lagom
@@ -14,5 +14,5 @@ import (
 
 // Source is the part of this module that images are built from.
 //
-//go:embed go.mod go.sum arch boot eevdf kernel rq sched selftest shell
+//go:embed go.mod go.sum arch boot cmd/lab eevdf kernel rq sched selftest shell
 var Source embed.FS

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/lagom-os/lagom/boot/image"
@@ -34,14 +35,16 @@ func shell(dir string, env []string, args ...string) abi.Command {
 	return abi.Command{Dir: dir, Path: shellPath, Args: append([]string{"shell"}, args...), Env: env, Affinity: rq.Only(0)}
 }
 
-// buildFromSource builds the kernel, the shell and the user's programs side by side.
+// buildFromSource builds the kernel, Lagom's programs and the user's side by side.
 func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error) {
 	source, err := findSource()
 	if err != nil {
 		return "", err
 	}
 	var kernel *image.Kernel
-	var own, users []image.File
+	var users []image.File
+	packages := r.ownPackages()
+	own := make([]image.File, len(packages))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		kernel, err = source.Kernel(ctx, r.arch, r.tags...)
@@ -51,10 +54,10 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 		users, err = r.contents(ctx)
 		return err
 	})
-	if r.needsShell() {
+	for i, pkg := range packages {
 		group.Go(func() error {
-			data, err := source.Program(ctx, r.arch, "./shell")
-			own = []image.File{{Path: shellPath, Mode: 0o755, Data: data}}
+			data, err := source.Program(ctx, r.arch, pkg)
+			own[i] = image.File{Path: binDir + path.Base(pkg), Mode: 0o755, Data: data}
 			return err
 		})
 	}
@@ -64,9 +67,20 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	return kernel.ELF(), kernel.Pack(w, r.first, append(own, users...))
 }
 
-// needsShell reports whether the first program is none of the user's.
-func (r recipe) needsShell() bool {
-	return !slices.ContainsFunc(r.programs, func(p program) bool { return p.path() == r.first.Path })
+// ownPackages returns those of Lagom's programs that the image needs: none if the
+// first program is the user's, and no lab if the user has one of that name.
+func (r recipe) ownPackages() []string {
+	switch {
+	case r.hasProgram(r.first.Path):
+		return nil
+	case r.hasProgram(binDir + "lab"):
+		return []string{"./shell"}
+	}
+	return []string{"./shell", "./cmd/lab"}
+}
+
+func (r recipe) hasProgram(path string) bool {
+	return slices.ContainsFunc(r.programs, func(p program) bool { return p.path() == path })
 }
 
 // contents builds the user's programs, and returns them with the other files.
