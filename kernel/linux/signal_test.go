@@ -1,0 +1,102 @@
+//go:build linux
+
+package linux
+
+import (
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/arch"
+)
+
+type offset struct {
+	of        string
+	got, want uintptr
+}
+
+func TestSignalStructsHaveLinuxsLayout(t *testing.T) {
+	var frame signalFrame
+	for _, o := range append([]offset{
+		{"si_code", unsafe.Offsetof(frame.info.code), unsafe.Offsetof(unix.Siginfo{}.Code)},
+		{"si_addr", unsafe.Offsetof(frame.info.detail), 16},
+		{"siginfo's end", unsafe.Sizeof(frame.info), unsafe.Sizeof(unix.Siginfo{})},
+		{"uc_stack", unsafe.Offsetof(frame.context.stack), 16},
+		{"ss_size", unsafe.Offsetof(signalStack{}.size), 16},
+		{"sa_restorer", unsafe.Offsetof(signalAction{}.restorer), 16},
+		{"sa_mask", unsafe.Offsetof(signalAction{}.mask), 24},
+	}, contextOffsets()...) {
+		if o.got != o.want {
+			t.Errorf("%s is at %d, want %d", o.of, o.got, o.want)
+		}
+	}
+}
+
+func TestFrameRestoresWhatItSavedAndTheHandlersEdits(t *testing.T) {
+	var f arch.Frame
+	for i := range bytesOf(&f) {
+		bytesOf(&f)[i] = byte(i * 7)
+	}
+	f.SetFlags(f.Flags())
+	want := f
+	var frame signalFrame
+	frame.save(&f, 0x1000, &signalAction{})
+	enterHandler(&f, &signalAction{}, 1, 2, 3)
+	clear(bytesOf(&f)[:256]) // amd64's vector registers, and arm64's general ones
+	frame.context.pc, frame.context.sp, want.PC, want.SP = 4, 5, 4, 5
+	if frame.restore(&f); f != want {
+		t.Errorf("got  %x\nwant %x", f, want)
+	}
+}
+
+func TestSignalStackKnowsWhenItIsInUse(t *testing.T) {
+	stack := signalStack{base: 0x1000, size: 0x2000}
+	// A stack grows down: its top is on it, and its base is not.
+	for sp, want := range map[uintptr]int32{0: 0, 0x1000: 0, 0x1001: stackInUse, 0x3000: stackInUse, 0x3001: 0} {
+		if got := stack.describe(sp).flags; got != want {
+			t.Errorf("at %#x the flags are %d, want %d", sp, got, want)
+		}
+	}
+	if got := (signalStack{}).describe(0).flags; got != stackDisabled {
+		t.Errorf("with no stack the flags are %d", got)
+	}
+}
+
+func TestThreadTakesItsOwnSignalsFirstAndLowestFirst(t *testing.T) {
+	th := &thread{process: new(process), blocked: setOf(unix.SIGHUP)}
+	for _, s := range []signal{maxSignal, unix.SIGURG, unix.SIGHUP} {
+		th.pending.add(s, signalCause{code: sentByTgkill})
+		th.pending.add(s, signalCause{code: sentByKernel}) // merges with the first
+	}
+	th.process.pending.add(unix.SIGINT, signalCause{code: sentByTgkill})
+	for _, want := range []signal{unix.SIGURG, maxSignal, unix.SIGINT} {
+		got, pending := th.nextSignal()
+		if got != want || pending.causes[got-1].code != sentByTgkill {
+			t.Fatalf("took signal %d, want %d with its first cause", got, want)
+		}
+		pending.set &^= setOf(got)
+	}
+	if got, pending := th.nextSignal(); pending != nil {
+		t.Errorf("took signal %d, which is blocked", got)
+	}
+}
+
+func TestDefaultActions(t *testing.T) {
+	for name, test := range map[string]struct {
+		set  signalSet
+		want []signal
+	}{
+		"ignored":     {ignoredByDefault, []signal{unix.SIGCHLD, unix.SIGCONT, unix.SIGURG, unix.SIGWINCH}},
+		"stopping":    {stopByDefault, []signal{unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}},
+		"unblockable": {unblockable, []signal{unix.SIGKILL, unix.SIGSTOP}},
+	} {
+		var want signalSet
+		for _, s := range test.want {
+			want |= setOf(s)
+		}
+		if test.set != want {
+			t.Errorf("the %s set is %#x, want %#x", name, test.set, want)
+		}
+	}
+}
