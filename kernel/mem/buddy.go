@@ -42,6 +42,16 @@ func (z *zone) holds(p arch.Phys) bool { return z.start <= p && p < z.end }
 
 func (z *zone) mark(p arch.Phys) *order { return &z.freeOrder[(p-z.start)/arch.PageSize] }
 
+// isFree reports whether the page at p lies anywhere in a free block.
+func (z *zone) isFree(p arch.Phys) bool {
+	for o := range maxOrder + 1 {
+		if start := p &^ (o.size() - 1); z.holds(start) && *z.mark(start) > o {
+			return true
+		}
+	}
+	return false
+}
+
 // add gives the pool the whole pages between start and end, some of which it
 // keeps for its own records.
 func (pool *buddyPool) add(start, end arch.Phys) {
@@ -88,7 +98,7 @@ func (pool *buddyPool) take(wanted order) arch.Phys {
 // give takes back a block.
 func (pool *buddyPool) give(p arch.Phys, o order) {
 	z := pool.zoneOf(p)
-	if *z.mark(p) != 0 {
+	if z.isFree(p) {
 		panic("mem: a block was freed twice")
 	}
 	for ; o < maxOrder; o++ {

@@ -162,6 +162,11 @@ func TestBadFreePanics(t *testing.T) {
 			pool.give(low, 0)
 			pool.give(low, 0)
 		}, twice},
+		"twice, after it has merged into its buddy": {func(pool *buddyPool, low, high arch.Phys) {
+			pool.give(low, 0)
+			pool.give(high, 0)
+			pool.give(high, 0)
+		}, twice},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pool := new(buddyPool)
