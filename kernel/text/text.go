@@ -15,6 +15,7 @@ import (
 //	%x  the same, in hexadecimal after "0x"
 //	%v  a time.Duration, in the unit that suits it
 //	%h  an integer that counts hundredths, as in 3.06
+//	%%  a percent sign
 //
 // An argument that is missing, or of another type, appears as "?".
 func Append(b []byte, format string, args ...any) []byte {
@@ -23,12 +24,14 @@ func Append(b []byte, format string, args ...any) []byte {
 			b = add(b, format[i:i+1])
 			continue
 		}
-		i++
-		if len(args) == 0 {
+		switch i++; {
+		case format[i] == '%':
+			b = add(b, "%")
+		case len(args) == 0:
 			b = add(b, "?")
-			continue
+		default:
+			b, args = addArgument(b, format[i], args[0]), args[1:]
 		}
-		b, args = addArgument(b, format[i], args[0]), args[1:]
 	}
 	return b
 }

@@ -42,6 +42,8 @@ func TestVerbs(t *testing.T) {
 		{"%d and %d", []any{1.5, 2}, "? and 2"},
 		{"%d", []any{1, 2}, "1"},
 		{"100%", nil, "100%"},
+		{"%d%% of %s", []any{75, "cpu0"}, "75% of cpu0"},
+		{"%%", nil, "%"},
 	} {
 		if got := format(test.format, test.args...); got != test.want {
 			t.Errorf("%q with %v gives %q, want %q", test.format, test.args, got, test.want)
