@@ -73,13 +73,9 @@ func (p *path) follow(next func() (byte, errno)) errno {
 		case i == 0 && b == '/':
 			p.len = 0
 		case b != '/' && b != 0:
-			if int(p.len)+2 > maxPath {
+			if !inName && !p.add('/') || !p.add(b) {
 				return unix.ENAMETOOLONG
 			}
-			if !inName {
-				p.add('/')
-			}
-			p.add(b)
 			inName = true
 		case inName:
 			p.endName()
@@ -92,9 +88,14 @@ func (p *path) follow(next func() (byte, errno)) errno {
 	return unix.ENAMETOOLONG
 }
 
-func (p *path) add(b byte) {
+// add reports whether there was room.
+func (p *path) add(b byte) bool {
+	if p.len == maxPath {
+		return false
+	}
 	p.bytes[p.len] = b
 	p.len++
+	return true
 }
 
 func (p *path) endName() {

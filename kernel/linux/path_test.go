@@ -47,6 +47,7 @@ func TestFollowHasLimits(t *testing.T) {
 	}{
 		"empty":                     {"\x00", unix.ENOENT},
 		"no NUL":                    {"/a", unix.EFAULT},
+		"the longest":               {"/" + strings.Repeat("a", maxPath-1) + "\x00", 0},
 		"the longest, in two names": {"/" + strings.Repeat("a", maxPath-3) + "/b\x00", 0},
 		"a byte more":               {"/" + strings.Repeat("a", maxPath) + "\x00", unix.ENAMETOOLONG},
 		"a name more":               {"/" + strings.Repeat("a", maxPath-2) + "/b\x00", unix.ENAMETOOLONG},
