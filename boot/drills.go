@@ -50,16 +50,15 @@ var (
 	drillZero    int
 	drillNowhere *int
 	drillEmpty   []int
-	drillResult  int
 )
 
 func drillPanic() { panic("this is a drill") }
 
-func drillIndex() { drillResult = drillEmpty[0] }
+func drillIndex() { _ = drillEmpty[0] }
 
-func drillNil() { drillResult = *drillNowhere }
+func drillNil() { _ = *drillNowhere }
 
-func drillDivide() { drillResult /= drillZero }
+func drillDivide() { _ = 1 / drillZero }
 
 func drillOverflow() {
 	if drillZero == 0 {

@@ -33,7 +33,7 @@ func TestBootPanicShowsCauseAndBacktrace(t *testing.T) {
 			{"panic", "this is a drill", 0, "drillPanic", "panic(", first},
 			{"index", "index or slice bounds out of range", 0, "drillIndex", "drillEmpty[0]", first},
 			{"nil", "page fault at 0x0", 0, "drillNil", "*drillNowhere", first},
-			{"divide", "integer divide by zero", 0, "drillDivide", "/= drillZero", first},
+			{"divide", "integer divide by zero", 0, "drillDivide", "1 / drillZero", first},
 			{"overflow", "kernel stack overflow", 0, "drillOverflow", "func drillOverflow", "main.drillOverflow  boot/drills.go"},
 			{"readonly", "page fault at 0xffffff[0-9a-f]{10}", 0, "drillReadOnly", "arch.At(code)) = 0", first},
 			{"remote", "this is a drill", 3, "drillPanic", "panic(", "main.bootOther  boot/main.go"},
