@@ -95,6 +95,8 @@ var calls = [...]handler{
 	unix.SYS_CHDIR:      (*thread).chdir,
 	unix.SYS_FCHDIR:     (*thread).fchdir,
 	unix.SYS_MKDIRAT:    (*thread).mkdirat,
+	unix.SYS_SYMLINKAT:  (*thread).symlinkat,
+	unix.SYS_TRUNCATE:   (*thread).truncate,
 	unix.SYS_UNLINKAT:   (*thread).modify,
 	unix.SYS_RENAMEAT:   (*thread).modify,
 	unix.SYS_LINKAT:     (*thread).modify,

@@ -164,6 +164,15 @@ func (t *thread) mkdirat(a args) (uintptr, errno) {
 	return 0, unix.EROFS
 }
 
+// symlinkat(target, directory, path) fails with EROFS, or with EEXIST.
+func (t *thread) symlinkat(a args) (uintptr, errno) { return t.mkdirat(args{a[1], a[2]}) }
+
+// truncate(path, length) fails with EROFS if the file exists.
+func (t *thread) truncate(a args) (uintptr, errno) {
+	workingDirectory := unix.AT_FDCWD
+	return t.modify(args{uintptr(workingDirectory), a[0]})
+}
+
 // getcwd(buffer, size) reads the working directory.
 func (t *thread) getcwd(a args) (uintptr, errno) {
 	processLock.Lock()
