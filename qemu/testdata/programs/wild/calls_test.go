@@ -1,0 +1,205 @@
+package wild
+
+import (
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+// A call is a system call with good arguments.
+type call struct {
+	name   string
+	number uintptr
+	gives  unix.Errno // with those arguments
+	args   func(scene) args
+}
+
+type args []arg
+
+const (
+	file      = "wild.go" // packed with the tests
+	statSize  = unsafe.Sizeof(unix.Stat_t{})
+	usageSize = unsafe.Sizeof(unix.Rusage{})
+	attrSize  = 48 // the first version's
+
+	futexWait, futexWake, futexLock, futexUnlock = 128, 129, 134, 135
+
+	threadFlags = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD
+	archPrctl   = 158 // on amd64
+)
+
+var (
+	instant = bytesOf(unix.Timespec{Nsec: 1})
+	noTimer = bytesOf(unix.ItimerSpec{})
+)
+
+func none(scene) args      { return nil }
+func onePath(s scene) args { return args{word(int(s.open(".").good)), s.path(file)} }
+
+// untried are the calls that do not return. TestWildStateEndsOnlyItsProgram has them.
+var untried = []uintptr{unix.SYS_EXIT, unix.SYS_EXIT_GROUP, unix.SYS_RT_SIGRETURN}
+
+var calls = []call{
+	// Memory.
+	{"mmap", unix.SYS_MMAP, 0, func(s scene) args {
+		return args{s.mapping(), length(pageSize), word(unix.PROT_READ), word(unix.MAP_PRIVATE | unix.MAP_FIXED), s.open(file), loose(length(0))}
+	}},
+	{"mmap with a hint", unix.SYS_MMAP, 0, func(s scene) args {
+		return args{loose(s.mapping()), length(pageSize), word(unix.PROT_NONE), word(unix.MAP_PRIVATE | unix.MAP_ANONYMOUS)}
+	}},
+	{"munmap", unix.SYS_MUNMAP, 0, func(s scene) args { return args{s.mapping(), length(pageSize)} }},
+	{"mprotect", unix.SYS_MPROTECT, 0, func(s scene) args { return args{s.mapping(), length(pageSize), word(unix.PROT_READ)} }},
+	{"madvise", unix.SYS_MADVISE, 0, func(s scene) args { return args{s.mapping(), length(pageSize), word(unix.MADV_DONTNEED)} }},
+
+	// Threads and programs.
+	{"clone", unix.SYS_CLONE, unix.EPERM, func(scene) args {
+		return args{word(threadFlags | unix.CLONE_SETTLS), {}, {}, {good: foreign[0], wild: foreign}, {good: foreign[0], wild: foreign}}
+	}},
+	{"getpid", unix.SYS_GETPID, 0, none},
+	{"gettid", unix.SYS_GETTID, 0, none},
+	{"getppid", unix.SYS_GETPPID, 0, none},
+	{"getuid", unix.SYS_GETUID, 0, none},
+	{"geteuid", unix.SYS_GETEUID, 0, none},
+	{"getgid", unix.SYS_GETGID, 0, none},
+	{"getegid", unix.SYS_GETEGID, 0, none},
+	{"futex wait", unix.SYS_FUTEX, unix.ETIMEDOUT, func(s scene) args {
+		return args{s.in(make([]byte, 4)), word(futexWait), word(0), s.in(instant)}
+	}},
+	{"futex wake", unix.SYS_FUTEX, 0, func(s scene) args { return args{loose(s.out(4)), word(futexWake), loose(word(1))} }},
+	{"futex lock", unix.SYS_FUTEX, 0, func(s scene) args { return args{s.out(4), word(futexLock), {}, s.in(instant)} }},
+	{"futex unlock", unix.SYS_FUTEX, 0, func(s scene) args {
+		return args{s.inOut(bytesOf(int32(unix.Gettid()))), word(futexUnlock)}
+	}},
+	{"prctl", unix.SYS_PRCTL, unix.EINVAL, func(s scene) args { return args{word(unix.PR_SET_NAME), s.path("name")} }},
+	{"prlimit64", unix.SYS_PRLIMIT64, 0, func(s scene) args {
+		return args{word(0), word(unix.RLIMIT_NOFILE), {wild: foreign}, s.out(16)}
+	}},
+	{"wait4", unix.SYS_WAIT4, unix.ECHILD, func(s scene) args { return args{word(-1), s.out(4), word(0), s.out(usageSize)} }},
+
+	// Scheduling.
+	{"sched_yield", unix.SYS_SCHED_YIELD, 0, none},
+	{"sched_getaffinity", unix.SYS_SCHED_GETAFFINITY, 0, func(s scene) args { return args{word(0), loose(length(8)), s.out(8)} }},
+	{"sched_setaffinity", unix.SYS_SCHED_SETAFFINITY, 0, func(s scene) args {
+		return args{word(0), loose(length(8)), s.in(bytesOf(abi.AnyCPU))}
+	}},
+	{"getcpu", unix.SYS_GETCPU, 0, func(s scene) args { return args{s.out(4), s.out(4)} }},
+	{"sched_setattr", unix.SYS_SCHED_SETATTR, 0, func(s scene) args { return args{word(0), s.in(make([]byte, attrSize)), word(0)} }},
+	{"sched_getattr", unix.SYS_SCHED_GETATTR, 0, func(s scene) args { return args{word(0), s.out(attrSize), length(attrSize), word(0)} }},
+	{"sched_setscheduler", unix.SYS_SCHED_SETSCHEDULER, 0, func(s scene) args {
+		return args{word(0), {wild: []uintptr{4, 1 << 29, 1 << 31, 0xdeadbeef}}, s.in(make([]byte, 4))}
+	}},
+	{"sched_getscheduler", unix.SYS_SCHED_GETSCHEDULER, 0, func(scene) args { return args{word(0)} }},
+	{"sched_setparam", unix.SYS_SCHED_SETPARAM, 0, func(s scene) args { return args{word(0), s.in(make([]byte, 4))} }},
+	{"sched_getparam", unix.SYS_SCHED_GETPARAM, 0, func(s scene) args { return args{word(0), s.out(4)} }},
+	{"sched_get_priority_min", unix.SYS_SCHED_GET_PRIORITY_MIN, 0, func(scene) args { return args{word(unix.SCHED_FIFO)} }},
+	{"sched_get_priority_max", unix.SYS_SCHED_GET_PRIORITY_MAX, 0, func(scene) args { return args{word(unix.SCHED_FIFO)} }},
+	{"sched_rr_get_interval", unix.SYS_SCHED_RR_GET_INTERVAL, 0, func(s scene) args { return args{word(0), s.out(16)} }},
+	{"setpriority", unix.SYS_SETPRIORITY, 0, func(scene) args { return args{word(unix.PRIO_PROCESS), word(0), loose(word(0))} }},
+	{"getpriority", unix.SYS_GETPRIORITY, 0, func(scene) args { return args{word(unix.PRIO_PROCESS), word(0)} }},
+	{"getrusage", unix.SYS_GETRUSAGE, 0, func(s scene) args { return args{word(unix.RUSAGE_THREAD), s.out(usageSize)} }},
+
+	// Time.
+	{"clock_gettime", unix.SYS_CLOCK_GETTIME, 0, func(s scene) args { return args{word(unix.CLOCK_MONOTONIC), s.out(16)} }},
+	{"clock_getres", unix.SYS_CLOCK_GETRES, 0, func(s scene) args { return args{word(unix.CLOCK_MONOTONIC), s.out(16)} }},
+	{"gettimeofday", unix.SYS_GETTIMEOFDAY, 0, func(s scene) args { return args{s.out(16), s.out(8)} }},
+	{"nanosleep", unix.SYS_NANOSLEEP, 0, func(s scene) args { return args{s.in(instant), loose(s.out(16))} }},
+	{"clock_nanosleep", unix.SYS_CLOCK_NANOSLEEP, 0, func(s scene) args {
+		return args{word(unix.CLOCK_REALTIME), word(unix.TIMER_ABSTIME), s.in(instant), loose(s.out(16))}
+	}},
+	{"setitimer", unix.SYS_SETITIMER, 0, func(s scene) args { return args{word(unix.ITIMER_PROF), s.in(noTimer), s.out(32)} }},
+	{"timer_create", unix.SYS_TIMER_CREATE, 0, func(s scene) args {
+		return args{word(unix.CLOCK_THREAD_CPUTIME_ID), s.in(sigevent()), s.out(4)}
+	}},
+	{"timer_settime", unix.SYS_TIMER_SETTIME, 0, func(s scene) args { return args{s.timer(), word(0), s.in(noTimer), s.out(32)} }},
+	{"timer_delete", unix.SYS_TIMER_DELETE, 0, func(s scene) args { return args{s.timer()} }},
+
+	// Signals.
+	{"rt_sigaction", unix.SYS_RT_SIGACTION, 0, func(s scene) args {
+		return args{word(int(unix.SIGUSR1)), s.in(make([]byte, 32)), s.out(32), length(8)}
+	}},
+	{"rt_sigprocmask", unix.SYS_RT_SIGPROCMASK, 0, func(s scene) args {
+		return args{word(unix.SIG_BLOCK), s.in(make([]byte, 8)), s.out(8), length(8)}
+	}},
+	{"sigaltstack", unix.SYS_SIGALTSTACK, 0, func(s scene) args {
+		var current [3]uintptr
+		unix.Syscall(unix.SYS_SIGALTSTACK, 0, uintptr(unsafe.Pointer(&current)), 0)
+		return args{s.in(bytesOf(current)), s.out(24)}
+	}},
+	{"kill", unix.SYS_KILL, 0, func(scene) args { return args{word(os.Getpid()), word(0)} }},
+	{"tgkill", unix.SYS_TGKILL, 0, func(scene) args { return args{word(os.Getpid()), word(unix.Gettid()), word(0)} }},
+
+	// Descriptors.
+	{"read a file", unix.SYS_READ, 0, func(s scene) args { return args{s.open(file), s.out(8), length(8)} }},
+	{"read a pipe", unix.SYS_READ, 0, func(s scene) args { r, _ := s.pipe(); return args{r, s.out(8), length(8)} }},
+	{"read a counter", unix.SYS_READ, 0, func(s scene) args { return args{s.counter(), s.out(8), length(8)} }},
+	{"read the console", unix.SYS_READ, 0, func(s scene) args { return args{word(0), s.out(8), length(8)} }},
+	{"write a pipe", unix.SYS_WRITE, 0, func(s scene) args { _, w := s.pipe(); return args{w, s.in(make([]byte, 8)), length(8)} }},
+	{"write a counter", unix.SYS_WRITE, 0, func(s scene) args { return args{s.counter(), s.in(make([]byte, 8)), length(8)} }},
+	{"write the console", unix.SYS_WRITE, 0, func(s scene) args { return args{word(2), s.in([]byte(" \n")), length(2)} }},
+	{"close", unix.SYS_CLOSE, 0, func(s scene) args { return args{s.counter()} }},
+	{"dup", unix.SYS_DUP, 0, func(s scene) args { return args{s.counter()} }},
+	{"dup3", unix.SYS_DUP3, 0, func(s scene) args { return args{s.counter(), s.counter(), word(0)} }},
+	{"ioctl", unix.SYS_IOCTL, unix.ENOTTY, func(s scene) args { return args{s.counter(), word(unix.TIOCGWINSZ), s.out(8)} }},
+	{"pipe2", unix.SYS_PIPE2, 0, func(s scene) args { return args{s.out(8), word(0)} }},
+	{"fcntl", unix.SYS_FCNTL, 0, func(s scene) args { return args{s.counter(), word(unix.F_DUPFD), word(0)} }},
+	{"eventfd2", unix.SYS_EVENTFD2, 0, func(scene) args { return args{loose(word(0)), word(0)} }},
+	{"epoll_create1", unix.SYS_EPOLL_CREATE1, 0, func(scene) args { return args{word(0)} }},
+	{"epoll_ctl", unix.SYS_EPOLL_CTL, 0, func(s scene) args {
+		return args{s.epoll(), word(unix.EPOLL_CTL_ADD), s.counter(), s.in(bytesOf(unix.EpollEvent{}))}
+	}},
+	{"epoll_pwait", unix.SYS_EPOLL_PWAIT, 0, func(s scene) args {
+		return args{s.epoll(), s.out(unsafe.Sizeof(unix.EpollEvent{})), loose(word(1)), loose(word(0)), {wild: foreign}}
+	}},
+
+	// Packed files.
+	{"openat", unix.SYS_OPENAT, 0, func(s scene) args { return append(onePath(s), loose(word(unix.O_RDONLY))) }},
+	{"pread64", unix.SYS_PREAD64, 0, func(s scene) args { return args{s.open(file), s.out(8), length(8), loose(length(0))} }},
+	{"lseek", unix.SYS_LSEEK, 0, func(s scene) args { return args{s.open(file), loose(length(0)), word(unix.SEEK_END)} }},
+	{"getdents64", unix.SYS_GETDENTS64, 0, func(s scene) args { return args{s.open("/"), s.out(24), loose(length(24))} }},
+	{"fstat", unix.SYS_FSTAT, 0, func(s scene) args { return args{s.open(file), s.out(statSize)} }},
+	{"newfstatat", unix.SYS_NEWFSTATAT, 0, func(s scene) args { return append(onePath(s), s.out(statSize), word(0)) }},
+	{"faccessat", unix.SYS_FACCESSAT, 0, func(s scene) args { return append(onePath(s), word(unix.R_OK)) }},
+	{"readlinkat", unix.SYS_READLINKAT, unix.EINVAL, func(s scene) args { return append(onePath(s), s.out(8), length(8)) }},
+	{"getcwd", unix.SYS_GETCWD, 0, func(s scene) args {
+		dir, err := unix.Getwd()
+		s.check(err)
+		return args{s.out(uintptr(len(dir) + 1)), loose(length(pageSize))}
+	}},
+	{"chdir", unix.SYS_CHDIR, 0, func(s scene) args { return args{s.path(".")} }},
+	{"fchdir", unix.SYS_FCHDIR, 0, func(s scene) args { return args{s.open(".")} }},
+	{"mkdirat", unix.SYS_MKDIRAT, unix.EEXIST, onePath},
+	{"symlinkat", unix.SYS_SYMLINKAT, unix.EEXIST, func(s scene) args { return append(args{s.path(file)}, onePath(s)...) }},
+	{"truncate", unix.SYS_TRUNCATE, unix.EROFS, func(s scene) args { return args{s.path(file), length(0)} }},
+	{"unlinkat", unix.SYS_UNLINKAT, unix.EROFS, onePath},
+	{"renameat", unix.SYS_RENAMEAT, unix.EROFS, onePath},
+	{"linkat", unix.SYS_LINKAT, unix.EROFS, onePath},
+	{"fchmodat", unix.SYS_FCHMODAT, unix.EROFS, onePath},
+	{"fchownat", unix.SYS_FCHOWNAT, unix.EROFS, onePath},
+	{"utimensat", unix.SYS_UTIMENSAT, unix.EROFS, onePath},
+
+	// The machine.
+	{"getrandom", unix.SYS_GETRANDOM, 0, func(s scene) args { return args{s.out(8), length(8), word(0)} }},
+	{"uname", unix.SYS_UNAME, 0, func(s scene) args { return args{s.out(unsafe.Sizeof(unix.Utsname{}))} }},
+	{"socket", unix.SYS_SOCKET, unix.EAFNOSUPPORT, func(scene) args { return args{word(unix.AF_UNIX), word(unix.SOCK_STREAM), word(0)} }},
+	{"socketpair", unix.SYS_SOCKETPAIR, unix.EAFNOSUPPORT, func(s scene) args {
+		return args{word(unix.AF_UNIX), word(unix.SOCK_STREAM), word(0), s.out(8)}
+	}},
+	{"private", abi.Syscall, 0, func(s scene) args {
+		size := unsafe.Sizeof(abi.System{})
+		return args{length(int(abi.OpSystem)), s.out(size), length(int(size))}
+	}},
+}
+
+func init() {
+	if runtime.GOARCH == "amd64" {
+		// A good thread pointer other than Go's own would end the test.
+		calls = append(calls, call{"arch_prctl", archPrctl, unix.EPERM, func(scene) args {
+			const setFS = 0x1002
+			return args{word(setFS), {good: foreign[0], wild: foreign}}
+		}})
+	}
+}
