@@ -89,10 +89,16 @@ func (e *Entity) run(t time.Duration) advance {
 	return advance(quo)
 }
 
+// outranks reports whether e runs before f, if both are eligible, without need
+// of a tie-break.
+func (e *Entity) outranks(f *Entity) bool {
+	if (e.manner == Meek) != (f.manner == Meek) {
+		return f.manner == Meek
+	}
+	return e.deadline.before(f.deadline)
+}
+
 // precedes reports whether e runs before f when both wait and are eligible.
 func (e *Entity) precedes(f *Entity) bool {
-	if e.deadline != f.deadline {
-		return e.deadline.before(f.deadline)
-	}
-	return e.ticket < f.ticket
+	return e.outranks(f) || !f.outranks(e) && e.ticket < f.ticket
 }

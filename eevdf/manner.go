@@ -32,26 +32,3 @@ func (e *Entity) patience() time.Duration {
 	}
 	return MaxSlice + time.Duration(e.manner)
 }
-
-// firstNotMeek returns the waiting entity that is not Meek and has the least v,
-// or nil. Among very many Meek ones it may settle for another.
-func (q *Queue) firstNotMeek() *Entity {
-	const far = 1 << 62
-	s := rivalSearch{below: MaxSlice + time.Duration(Meek), minV: q.mean.floor.add(far), visits: maxVisits}
-	for _, w := range q.waiting.list[:q.waiting.listed] {
-		s.consider(w)
-	}
-	s.explore(q.waiting.tree.root)
-	return s.found
-}
-
-// insteadOf returns an eligible entity that is not Meek, or else meek.
-func (q *Queue) insteadOf(meek *Entity) *Entity {
-	if e := q.current; e != nil && e.manner != Meek && q.Eligible(e) {
-		return e
-	}
-	if e := q.firstNotMeek(); e != nil && q.Eligible(e) {
-		return e
-	}
-	return meek
-}

@@ -21,6 +21,7 @@ type oracle struct {
 // A model is the oracle's idea of an entity.
 type model struct {
 	weight      Weight
+	manner      Manner
 	slice, left time.Duration
 	v, deadline *big.Int
 	remainder   *big.Int
@@ -97,11 +98,18 @@ func (o *oracle) mean() *big.Int {
 	return sum.Div(sum, load)
 }
 
-func (o *oracle) pick() (best *model) {
+func (o *oracle) pick() *model {
+	if best := o.earliestEligible(Eager, Patient); best != nil {
+		return best
+	}
+	return o.earliestEligible(Meek)
+}
+
+func (o *oracle) earliestEligible(manners ...Manner) (best *model) {
 	var product big.Int
 	sum, load := o.sums()
 	for _, m := range o.members {
-		if product.Mul(m.v, load).Cmp(sum) > 0 {
+		if !slices.Contains(manners, m.manner) || product.Mul(m.v, load).Cmp(sum) > 0 {
 			continue
 		}
 		if best == nil || m.deadline.Cmp(best.deadline) < 0 || m == o.current && m.deadline.Cmp(best.deadline) == 0 {
@@ -119,7 +127,11 @@ func (o *oracle) nextPick() (after time.Duration, needed bool) {
 	}
 	var target *big.Int
 	for _, m := range o.members {
-		if m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0 && (target == nil || m.v.Cmp(target) < 0) {
+		rival := m.manner == Eager && m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0
+		if c.manner == Meek {
+			rival = m.manner != Meek
+		}
+		if rival && (target == nil || m.v.Cmp(target) < 0) {
 			target = m.v
 		}
 	}

@@ -178,7 +178,7 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 	if e.home == nil {
 		e.home = q
 	}
-	switch action := r.IntN(20); {
+	switch action := r.IntN(22); {
 	case action < 6 && !e.Queued():
 		q = oneOf(r, e.home, e.home, e.home, q)
 		how := oneOf(r, Woken, Woken, Woken, Moved, New)
@@ -204,6 +204,9 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 		rule := oneOf(r, Credit, Carry)
 		q.queue.SetRule(rule)
 		q.oracle.setRule(rule)
+	case action >= 20:
+		e.model.manner = oneOf(r, Eager, Eager, Patient, Meek)
+		e.home.queue.SetManner(&e.Entity, e.model.manner)
 	case q.idle():
 	case action == 11:
 		q.queue.Yield()

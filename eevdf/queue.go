@@ -119,11 +119,8 @@ func (q *Queue) Pick() *Entity {
 		return current
 	}
 	best := q.waiting.first(q.mean.floor)
-	if best == nil || current != nil && q.Eligible(current) && !best.deadline.before(current.deadline) {
-		best = current
-	}
-	if best != nil && best.manner == Meek {
-		return q.insteadOf(best)
+	if best == nil || current != nil && q.Eligible(current) && !best.outranks(current) {
+		return current
 	}
 	return best
 }

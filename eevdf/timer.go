@@ -8,7 +8,8 @@ import (
 // NextPick returns how much longer the current entity may run before Pick must
 // be asked again: until its slice ends or, if that is sooner, until a rival
 // becomes eligible. A rival is an Eager entity with a shorter slice and an
-// earlier deadline or, to a Meek one, any that is not Meek. No timer is needed if none waits or none is current.
+// earlier deadline or, to a Meek one, any that is not Meek. No timer is needed
+// if none waits or none is current.
 //
 // The time is at least a nanosecond, and charging it either ends the slice or
 // makes Pick choose another, so a timer set by it never fires for nothing.
@@ -17,25 +18,26 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	if e == nil || q.members == 1 {
 		return 0, false
 	}
-	if e.manner == Meek {
-		if rival := q.firstNotMeek(); rival != nil {
-			return q.timeToReach(rival.v), true
-		}
-		return e.left, true
-	}
 	// Every rival's v is before its own deadline, and so before e's.
 	s := rivalSearch{current: e, below: e.slice, minV: e.deadline, visits: maxVisits}
+	if e.manner == Meek { // but a Meek entity's rivals may be anywhere
+		s.below, s.minV = e.patience(), q.mean.floor.add(farAhead)
+	}
+	none := s.minV
 	for _, w := range q.waiting.list[:q.waiting.listed] {
 		s.consider(w)
 	}
 	if root := q.waiting.tree.root; root != nil {
 		s.descend(root)
 	}
-	if s.minV == e.deadline {
+	if s.minV == none {
 		return e.left, true
 	}
 	return q.timeToReach(s.minV), true
 }
+
+// farAhead is further than any member is from V.
+const farAhead VirtualDuration = 1 << 62
 
 // timeToReach returns how long the current entity must run to bring V up to v,
 // but at least a nanosecond and at most the rest of its slice. It is Charge's
@@ -64,16 +66,15 @@ const maxVisits = 64
 
 // A rivalSearch finds the rival that is first to become eligible.
 type rivalSearch struct {
-	current *Entity       // a rival's deadline is before its; nil if any will do
-	below   time.Duration // and its patience is less than this
+	current *Entity       // a rival outranks it
+	below   time.Duration // and has less patience than this
 	minV    VirtualTime   // the least v of any rival so far
-	found   *Entity
-	visits  int // left to spend
+	visits  int           // left to spend
 }
 
 func (s *rivalSearch) consider(e *Entity) {
-	if e.patience() < s.below && e.v.before(s.minV) && (s.current == nil || e.deadline.before(s.current.deadline)) {
-		s.minV, s.found = e.v, e
+	if e.patience() < s.below && e.v.before(s.minV) && e.outranks(s.current) {
+		s.minV = e.v
 	}
 }
 
@@ -82,11 +83,11 @@ func (s *rivalSearch) promising(e *Entity) bool {
 	return e != nil && e.node.patience < s.below && e.node.minV.before(s.minV)
 }
 
-// descend follows the current entity's deadline down from e, and explores what
+// descend follows the current entity's rank down from e, and explores what
 // lies to the left of that path.
 func (s *rivalSearch) descend(e *Entity) {
 	for s.promising(e) {
-		if !e.deadline.before(s.current.deadline) {
+		if !e.outranks(s.current) {
 			e = e.node.child[left]
 			continue
 		}
@@ -96,7 +97,7 @@ func (s *rivalSearch) descend(e *Entity) {
 	}
 }
 
-// explore searches a subtree whose deadlines are all early enough. It recurses
+// explore searches a subtree that all outranks the current one. It recurses
 // no deeper than the tree is tall: 19 levels for 16,384 entities.
 func (s *rivalSearch) explore(e *Entity) {
 	for ; s.promising(e); e = e.node.child[right] {

@@ -162,7 +162,7 @@ func (e *Entity) height(s side) int8 {
 
 // summarize computes e's summary from its children's.
 func (e *Entity) summarize() {
-	e.node.summary = summary{e.v, e.slice, 1}.over(e.node.child[left]).over(e.node.child[right])
+	e.node.summary = summary{e.v, e.patience(), 1}.over(e.node.child[left]).over(e.node.child[right])
 }
 
 // over returns s extended to cover the child c, which may be nil.

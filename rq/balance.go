@@ -68,10 +68,10 @@ func (q *Queue) doChores() {
 		q.forward()
 		q.push(&q.movers[urgentMovers])
 		q.push(&q.movers[fairMovers])
-		if todo.even {
+		// Both go round the same list, so evening out would hide tasks from a push.
+		if todo.even && q.movers[fairMovers].untried == 0 {
 			q.even()
 		}
-		q.load.Store(uint64(q.fairLoad()))
 		q.unlock()
 	}
 	if todo.pull {
@@ -97,37 +97,54 @@ func (q *Queue) forward() {
 	for q.leaving != nil {
 		t := q.leaving
 		q.leaving = t.nextWoken
-		q.send(t, q.scheduler.leastLoaded(t))
+		home := q.scheduler.leastLoaded(t)
+		q.handOver(t, home, t.share())
+		q.interrupt |= q.deliver(t, home)
 	}
 }
 
 // handOver makes home the queue of t, which is in no part of q.
-func (q *Queue) handOver(t *Task, home *Queue) {
+func (q *Queue) handOver(t *Task, home *Queue, load eevdf.Load) {
 	if home != q {
 		t.counters.Migrations++
 		q.counters.Migrations++
 	}
-	home.expect(t)
+	home.expect(t, load)
 }
 
-func (q *Queue) send(t *Task, home *Queue) {
-	q.handOver(t, home)
+// move sends a task that waits on from, whose lock is held, to home.
+func (q *Queue) move(t *Task, from, home *Queue) {
+	load := t.share()
+	from.dequeue(t)
+	from.load.Store(uint64(from.fairLoad()))
+	t.arrival = eevdf.Moved
+	from.handOver(t, home, load)
 	q.interrupt |= q.deliver(t, home)
 }
 
-// move sends a waiting task to home.
-func (q *Queue) move(t *Task, home *Queue) {
-	q.dequeue(t)
-	t.arrival = eevdf.Moved
-	q.send(t, home)
+// outOfQuota reports whether t, which waits on from, could not run anywhere.
+// If from has yet to find that out, it throttles t's group there, so that the
+// group's resuming brings t to the balancer again.
+func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
+	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
+		if b.resumeAt != 0 {
+			return true
+		}
+		if b.limits.left(from.now) <= 0 {
+			from.fair.throttle(b, from.now)
+			from.mustPick, q.interrupt = true, q.interrupt|Only(from.cpu)
+			return true
+		}
+	}
+	return false
 }
 
 func (q *Queue) push(m *movers) {
 	for n := 0; n < maxVisits && m.untried > 0; n++ {
 		m.untried--
-		if t := m.next(); !t.throttled() {
+		if t := m.next(); !q.outOfQuota(t, q) {
 			if home := q.claimLowest(t); home != nil {
-				q.move(t, home)
+				q.move(t, q, home)
 			}
 		}
 	}
@@ -136,43 +153,39 @@ func (q *Queue) push(m *movers) {
 	}
 }
 
-// pull takes one task that outranks everything here, from the nearest CPU that
-// has one. Its own lock is not held.
+// pull takes a task that outranks everything here, from the nearest CPU that has
+// one, and then any that outranks that. Its own lock is not held.
 func (q *Queue) pull() {
 	for list := range q.movers {
 		for cpu := range q.nearestFirst(CPUSet(q.scheduler.crowded.Load()) &^ Only(q.cpu)) {
-			other := q.scheduler.queues[cpu]
-			if m := &other.movers[list]; m.offer(q.cpu, level(q.level.Load())) && q.takeFrom(other, m) {
-				return
+			if other := q.scheduler.queues[cpu]; other.movers[list].offer(q) {
+				q.takeFrom(other, &other.movers[list])
 			}
 		}
 	}
 }
 
-func (q *Queue) takeFrom(other *Queue, m *movers) bool {
+func (q *Queue) takeFrom(other *Queue, m *movers) {
 	other.enter()
-	defer other.unlock()
 	var best *Task
-	above := q.level.Load()
+	sawAll := m.len <= maxVisits
 	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.mover.next {
-		// The other CPU pushes the task that it is leaving, as soon as it can.
-		if t.mayUse().Has(q.cpu) && t.level.Load() >= above && t != other.unsaved.Load() && !t.throttled() {
-			best, above = t, t.level.Load()
+		switch {
+		case !t.mayUse().Has(q.cpu) || q.outOfQuota(t, other):
+		case t == other.unsaved.Load():
+			sawAll = false
+		case best == nil || t.level.Load() >= best.level.Load():
+			best = t
 		}
 	}
-	if best == nil || !q.promise(best, level(above)-1) {
-		if m.len > maxVisits {
-			m.lookAgain()
-			q.interrupt |= Only(other.cpu)
-		}
-		return false
+	if best != nil && q.promise(best, level(best.level.Load())-1) {
+		q.move(best, other, q)
 	}
-	other.dequeue(best)
-	best.arrival = eevdf.Moved
-	other.handOver(best, q)
-	other.load.Store(uint64(other.fairLoad()))
-	q.deliver(best, q)
-	return true
+	if !sawAll && m.offer(q) { // the other CPU can push what this one could not reach
+		m.lookAgain()
+		q.interrupt |= Only(other.cpu)
+	}
+	other.unlock()
 }
 
 // even sends waiting fair tasks to CPUs that would still be less loaded than
@@ -183,7 +196,7 @@ func (q *Queue) even() {
 	starved := q.shown > fairLevel && q.now.Since(q.reserve.fairRanAt) > evenInterval
 	for n := min(m.len, maxVisits); n > 0; n-- {
 		t := m.next()
-		if t.throttled() {
+		if q.outOfQuota(t, q) {
 			continue
 		}
 		limit := uint64(q.fairLoad() - min(t.share(), q.fairLoad()))
@@ -191,7 +204,7 @@ func (q *Queue) even() {
 			limit = occupied
 		}
 		if home := q.lighterThan(limit, t.mayUse()); home != nil {
-			q.move(t, home)
+			q.move(t, q, home)
 		}
 	}
 }

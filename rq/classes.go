@@ -52,6 +52,24 @@ func (q *Queue) dequeue(t *Task) {
 	q.dropMover(t)
 }
 
+// requeue moves t, which is enqueued, to where its settings say.
+func (q *Queue) requeue(t *Task) {
+	q.dequeue(t)
+	q.enqueue(t, eevdf.Moved)
+	q.addMover(t)
+}
+
+// belongs reports whether t's settings still call for the place that it has.
+func (t *Task) belongs() bool {
+	switch u := t.urgency(); t.place {
+	case inFair:
+		return u == Urgency{} && t.fair.parent.group == t.group
+	case inTurns:
+		return u == Urgency{Priority: t.turn.priority}
+	}
+	return t.place == nowhere
+}
+
 // charge records that the current task ran, and notes if that ends its turn.
 func (q *Queue) charge(ran time.Duration) {
 	t, ended := q.current, false
@@ -62,12 +80,13 @@ func (q *Queue) charge(ran time.Duration) {
 	case inTurns:
 		ended = q.turns.charge(t, ran)
 	case inDeadlines:
+		q.reserve.chargeDeadline(ran, q.now)
 		if t.inherited.Due == 0 {
 			t.server.budget -= ran
 		}
 	}
 	if t.isFair() {
-		q.reserve.charge(ran, q.now)
+		q.reserve.chargeFair(ran, q.now)
 	}
 	if ended {
 		q.mustPick, q.sliceEnded = true, true
@@ -89,18 +108,18 @@ func (q *Queue) yield() {
 	}
 }
 
-// choose returns the task to run, or nil, and when the choice must be made again.
-func (q *Queue) choose() (next *Task, until Time) {
-	if t := q.current; t.place == inDeadlines && t.inherited.Due == 0 && t.server.budget <= 0 {
-		q.dequeue(t)
-		q.enqueue(t, eevdf.Moved)
+// enforceBudget makes t, if it has spent its budget, start on the next period's
+// or wait for it.
+func (q *Queue) enforceBudget(t *Task) {
+	if t.place == inDeadlines && t.inherited.Due == 0 && t.server.budget <= 0 {
+		q.requeue(t)
 		q.sliceEnded = true
 	}
-	if q.fair.resume(q.now) {
-		q.movers[fairMovers].lookAgain()
-	}
-	q.followBaseline()
+}
 
+// choose returns the task to run, or nil, and when the choice must be made again.
+func (q *Queue) choose() (next *Task, until Time) {
+	q.reserved = false
 	if next = q.deadlines.first; next != nil {
 		q.fair.putBack()
 		if next.inherited.Due != 0 {
@@ -109,17 +128,18 @@ func (q *Queue) choose() (next *Task, until Time) {
 		return next, q.now.Add(next.server.budget)
 	}
 
-	realTime, switchAt := q.turns.firstRealTime(), Never
-	if realTime == nil || q.hasFair() {
-		fairFirst := true
-		if realTime != nil {
-			fairFirst, switchAt = q.reserve.owed(q.now, q.admitted.load())
+	realTime, owed, switchAt := q.turns.firstRealTime(), false, Never
+	if q.hasFair() {
+		owed, switchAt = q.reserve.owed(q.now, realTime != nil, q.admitted.load())
+	}
+	if realTime == nil || owed {
+		if next, until = q.chooseFair(); next != nil {
+			q.reserved = owed
+			return next, min(until, switchAt)
 		}
-		if fairFirst {
-			if next, until = q.chooseFair(); next != nil || realTime == nil {
-				return next, min(until, switchAt)
-			}
-		}
+	}
+	if realTime == nil {
+		return nil, Never
 	}
 	q.fair.putBack()
 	return realTime, min(q.turns.endOfTurn(realTime, q.now), switchAt)
@@ -153,22 +173,18 @@ func (q *Queue) preempts(t *Task) bool {
 }
 
 // followBaseline moves a few fair tasks after a change of the fair class's
-// policy. Any others follow in later decisions, which the timer asks for.
-func (q *Queue) followBaseline() {
-	for n := 0; q.changingPolicy && n < maxBatch; n++ {
+// policy, and reports whether that was all. Those in a throttled group follow
+// when it resumes.
+func (q *Queue) followBaseline() (settled bool) {
+	for range maxBatch {
 		t := q.turns.first(0)
 		if q.roundRobin {
 			t = q.fair.pick(q.now)
 		}
 		if t == nil {
-			// Those in a throttled group have yet to come.
-			q.changingPolicy = q.roundRobin && q.fair.throttled != nil
-			q.moreToMove = false
-			return
+			return true
 		}
-		q.dequeue(t)
-		q.enqueue(t, eevdf.Moved)
-		q.changed(t)
-		q.moreToMove = true
+		q.requeue(t)
 	}
+	return false
 }

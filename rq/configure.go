@@ -1,10 +1,6 @@
 package rq
 
-import (
-	"time"
-
-	"github.com/lagom-os/lagom/eevdf"
-)
+import "time"
 
 // Each function here changes a task at once, from any CPU, and returns the CPUs
 // that the caller must interrupt, its own included.
@@ -25,16 +21,12 @@ func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet, refusal Re
 		refusal = Exited
 	case !q.admitServer(t, &a, t.affinity):
 		refusal = NoBandwidth
-	case t.place == inFair && a.Policy.IsFair():
-		t.attributes = a
-		q.fair.retune(t)
-		interrupt = q.changed(t)
 	default:
-		interrupt = q.requeue(t, func() {
-			if t.attributes = a; a.Runtime != old.Runtime || a.Deadline != old.Deadline || a.Period != old.Period {
-				t.server.renew(&a, q.now)
-			}
-		})
+		if a.Runtime != old.Runtime || a.Deadline != old.Deadline || a.Period != old.Period {
+			t.server.renew(&a, q.now)
+		}
+		t.attributes = a
+		interrupt = q.changed(t)
 	}
 	q.unlock()
 	return interrupt, refusal
@@ -64,7 +56,6 @@ func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) 
 		refusal = NoBandwidth
 	default:
 		t.affinity = affinity
-		t.publish()
 		interrupt = q.changed(t)
 	}
 	q.unlock()
@@ -75,7 +66,8 @@ func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) 
 func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
 	q := t.lockQueue()
 	if t.group != g {
-		interrupt = q.requeue(t, func() { t.group = g })
+		t.group = g
+		interrupt = q.changed(t)
 	}
 	q.unlock()
 	return interrupt
@@ -86,7 +78,8 @@ func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
 func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
 	q := t.lockQueue()
 	if t.inherited != u {
-		interrupt = q.requeue(t, func() { t.inherited = u })
+		t.inherited = u
+		interrupt = q.changed(t)
 	}
 	q.unlock()
 	return interrupt
@@ -104,36 +97,28 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
 	return interrupt
 }
 
-// requeue makes a change that may put t in another part of the queue.
-func (q *Queue) requeue(t *Task, change func()) (interrupt CPUSet) {
-	queued := t.place != nowhere
-	q.dequeue(t)
-	change()
-	t.publish()
-	q.fair.attach(t) // even a sleeper: what it has earned so far, it earned at its old weight
-	if queued {
-		q.enqueue(t, eevdf.Moved)
-	}
-	if queued && t != q.current && t.waiting != t.place.ready() {
-		t.waiting, t.readyAt = t.place.ready(), q.now
-	}
-	return q.changed(t)
-}
-
-// changed has the queue's CPU pick again if t is on it, and sends t away if it
-// may no longer stay. Only that CPU can do so for the task that it is running.
+// changed follows any change of t's settings. It has the queue's CPU pick again
+// if t is on it, and sends t away if it may no longer stay. Only that CPU can do
+// so for the task that it is running.
 func (q *Queue) changed(t *Task) (interrupt CPUSet) {
+	t.publish()
+	q.dropMover(t)
+	if !t.belongs() {
+		q.requeue(t)
+	}
+	q.fair.attach(t) // even a sleeper: what it has earned so far, it earned at its old weight
 	if t.place == nowhere {
 		return 0
 	}
-	q.dropMover(t)
-	switch {
-	case t == q.current:
-	case !t.mayUse().Has(q.cpu):
-		q.evict(t)
-	default:
-		q.addMover(t)
+	if t != q.current {
+		if !t.waiting {
+			t.readyAt = q.now
+		}
+		if t.waiting = t.place.ready(); !t.mayUse().Has(q.cpu) {
+			q.evict(t)
+		}
 	}
+	q.addMover(t)
 	q.mustPick = true
 	return Only(q.cpu)
 }

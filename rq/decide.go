@@ -91,7 +91,7 @@ const (
 func (q *Queue) decide(why cause) Decision {
 	joined := q.admitWoken()
 	joined = q.admitDue() || joined
-	if why != interrupted || q.mustPick || q.halted || q.moreToMove || q.now >= min(q.pickAt, q.fair.resumeAt) {
+	if why != interrupted || q.mustPick || q.halted || q.now >= min(q.pickAt, q.fair.resumeAt) {
 		q.pick(why)
 	} else if joined && q.current.place == inFair {
 		q.pickAt = min(q.pickAt, q.fair.nextPick(q.now))
@@ -100,9 +100,6 @@ func (q *Queue) decide(why cause) Decision {
 
 	t := q.current
 	d := Decision{Next: t, Timer: min(q.sleepers.firstKey(), q.pickAt, q.fair.resumeAt, q.planChores())}
-	if q.moreToMove {
-		d.Timer = q.now
-	}
 	if rest := t.alarm - t.counters.OnCPU; t.alarm != 0 && rest > 0 {
 		d.Timer = min(d.Timer, q.now.Add(rest))
 	} else if t.alarm != 0 {
@@ -158,75 +155,34 @@ func (q *Queue) admit(t *Task) {
 // pick chooses the current task, and counts what came of it.
 func (q *Queue) pick(why cause) {
 	previous, wasHalted := q.current, q.halted
-	stayed := !wasHalted && why != left
-	if stayed && !previous.mayUse().Has(q.cpu) {
+	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
 		q.evict(previous)
 	}
-	var next *Task
-	next, q.pickAt = q.choose()
+	q.enforceBudget(previous)
+	if q.fair.resume(q.now) {
+		q.movers[fairMovers].lookAgain()
+	}
+	settled := q.followBaseline()
+	next, until := q.choose()
+	if q.pickAt = until; !settled {
+		q.pickAt = q.now
+	}
 	if q.current, q.halted = next, next == nil; q.halted {
 		q.current = q.idle
 	}
+	if q.current != previous {
+		q.unsaved.Store(previous)
+		q.addMover(previous)
+		q.dropMover(q.current)
+	}
+
 	q.countedTo = max(q.scheduler.Clock(), q.now)
 	q.countSwitch(previous, wasHalted)
-
-	if stayed && next != previous {
-		q.unsaved.Store(previous)
+	if !wasHalted && why != left && next != previous {
 		q.countPreemption(previous, why)
-		q.addMover(previous)
 	}
 	if next != nil && (next.waiting || next != previous) {
-		q.dropMover(next)
 		q.countTurn()
 	}
 	q.mustPick, q.sliceEnded = false, false
-}
-
-func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
-	c := &q.counters
-	c.Decisions++
-	c.Scheduling += q.countedTo.Since(q.now)
-	switch {
-	case wasHalted && q.halted:
-		c.IdleToIdle++
-	case wasHalted:
-		c.FromIdle++
-	case q.halted:
-		c.ToIdle++
-	case previous == q.current:
-		c.ToSame++
-	default:
-		c.ToOther++
-	}
-}
-
-// countTurn ends the current task's wait.
-func (q *Queue) countTurn() {
-	t := q.current
-	t.waiting = false
-	t.counters.Turns++
-	t.counters.Waiting += q.now.Since(t.readyAt)
-	q.counters.Touched++
-	if wait := q.countedTo.Since(t.readyAt); t.preempted {
-		q.counters.PreemptWait.add(wait)
-	} else {
-		q.counters.WakeWait.add(wait)
-	}
-}
-
-// countPreemption begins the wait of t, which has lost the CPU without sleeping.
-func (q *Queue) countPreemption(t *Task, why cause) {
-	t.counters.Involuntary++
-	t.readyAt, t.waiting, t.preempted = q.now, t.place != outOfBudget, t.place != outOfBudget
-	if t.place == nowhere {
-		return
-	}
-	q.counters.Touched++
-	switch {
-	case why == yielded:
-	case q.sliceEnded || t.throttled():
-		q.counters.SlicePreemptions++
-	default:
-		q.counters.WakePreemptions++
-	}
 }

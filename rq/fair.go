@@ -214,13 +214,14 @@ func (f *fairTree) nextPick(now Time) Time {
 	return at
 }
 
-// share returns the part of its queue's fairLoad that is t's.
+// share returns the part of its queue's fairLoad that is t's or, if it is in
+// none, its weight.
 func (t *Task) share() eevdf.Load {
-	if t.place != inFair {
+	if t.place == inTurns {
 		return baselineLoad
 	}
 	share := eevdf.Load(t.attributes.weight())
-	for b := t.fair.parent; b.group != nil; b = b.parent {
+	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
 		share = share * eevdf.Load(b.entity.Weight()) / b.queue.TotalWeight()
 	}
 	return max(share, 1)

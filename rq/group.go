@@ -83,7 +83,8 @@ func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet
 		b.limits = limits{settings, &g.accounts[g.inUse]}
 		if b.queue.Len() > 0 {
 			if b.resumeAt != 0 {
-				b.resumeAt, q.fair.resumeAt = 1, 1
+				q.fair.unthrottle(b)
+				q.movers[fairMovers].lookAgain()
 			}
 			q.fair.grown(b, eevdf.Moved, b.entity.Slice())
 			q.mustPick, interrupt = true, interrupt|Only(cpu)

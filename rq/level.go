@@ -7,9 +7,12 @@ import "github.com/lagom-os/lagom/eevdf"
 type level uint32
 
 const (
-	idleLevel     level = 0
-	fairLevel     level = 1 // and each real-time priority is so much above it
-	deadlineLevel       = fairLevel + level(MaxPriority) + 1
+	idleLevel level = 0
+	fairLevel level = 1 // and each real-time priority is so much above it
+	// A CPU that is paying its reserve shows this, or real-time tasks would
+	// be sent to it, and straight on again.
+	reserveLevel  = fairLevel + level(MaxPriority)
+	deadlineLevel = reserveLevel + 1
 )
 
 func levelOf(u Urgency) level {
@@ -23,6 +26,8 @@ func (q *Queue) topLevel() level {
 	switch top := q.turns.top(); {
 	case q.deadlines.first != nil:
 		return deadlineLevel
+	case q.reserved:
+		return reserveLevel
 	case top != 0 || q.hasFair():
 		return fairLevel + level(top)
 	}
@@ -49,9 +54,8 @@ func (q *Queue) publish() {
 	}
 	// This also lapses a promise. If its task is still on its way, two may arrive,
 	// and one of them is sent on.
-	if shown := level(q.level.Load()); shown != top {
-		q.level.Store(uint32(top))
-		q.chores.pull = q.chores.pull || top < shown
+	if level(q.level.Load()) != top && level(q.level.Swap(uint32(top))) > top {
+		q.chores.pull = true
 	}
 	switch {
 	case top == idleLevel && q.shown != idleLevel:
@@ -94,7 +98,7 @@ func (q *Queue) claimLowest(t *Task) *Queue {
 				home, lowest = other, level(other.level.Load())
 			}
 		}
-		if home == nil || home.promise(t, min(lowest, level(t.level.Load())-1)) {
+		if home == nil || home.promise(t, lowest) {
 			return home
 		}
 	}

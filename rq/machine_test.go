@@ -27,6 +27,10 @@ type machine struct {
 	now       rq.Time
 	pending   rq.CPUSet // IPIs sent and not yet taken
 	onClock   func()    // if set, runs whenever the scheduler reads the clock
+
+	// If these are set, step finishes what an action begins.
+	ipiTime, switchTime time.Duration
+	onDecision          func(*cpu)
 }
 
 type cpu struct {
@@ -36,11 +40,13 @@ type cpu struct {
 	idle    *task
 	running *task
 	timer   rq.Time
-	masked  bool // it takes no interrupts
+	ipiAt   rq.Time // when its pending IPI arrives
+	masked  bool    // it takes no interrupts
 
 	// A slow CPU stops half way through each switch, until finishSwitch.
-	slow     bool
-	previous *task // the task that it is switching from
+	slow       bool
+	previous   *task   // the task that it is switching from
+	switchedAt rq.Time // and when it will have, if it is not slow
 }
 
 type task struct {
@@ -54,6 +60,8 @@ type task struct {
 func (t *task) String() string { return t.name }
 
 // boot returns a machine whose idle tasks are still awake.
+// Its CPUs are numbered package by package, as Linux numbers a large server's:
+// eight cores to a package, first one thread of each and then the other.
 func boot(t *testing.T, cpus int) *machine {
 	m := &machine{T: t, tasks: map[*rq.Task]*task{}}
 	m.scheduler.Relax = func() { t.Fatal("a queue's lock is taken while it is held") }
@@ -66,7 +74,7 @@ func boot(t *testing.T, cpus int) *machine {
 	for id := range rq.CPU(cpus) {
 		c := &cpu{m: m, id: id, idle: m.newTask(fmt.Sprint("idle/", id)), timer: rq.Never}
 		c.running, c.idle.on = c.idle, c
-		m.scheduler.Add(&c.queue, id, rq.Location{Core: uint32(id)}, &c.idle.Task)
+		m.scheduler.Add(&c.queue, id, rq.Location{Package: uint32(id) / 16, Core: uint32(id) % 8}, &c.idle.Task)
 		m.cpus = append(m.cpus, c)
 	}
 	return m
@@ -105,27 +113,38 @@ func (m *machine) newTask(name string) *task {
 
 // place returns a new task that has a CPU but has not started.
 func (m *machine) place(name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
+	return m.placeIn(nil, name, attributes, allowed)
+}
+
+func (m *machine) placeIn(g *rq.Group, name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
 	t := m.newTask(name)
-	t.Init(attributes, allowed, nil)
+	t.Init(attributes, allowed, g)
 	t.WatchLag()
 	m.scheduler.Place(&t.Task)
 	return t
 }
 
+func (m *machine) send(set rq.CPUSet) {
+	for id := range (set &^ m.pending).All() {
+		m.cpus[id].ipiAt = m.after(m.ipiTime)
+	}
+	m.pending |= set
+}
+
 // interrupt sends IPIs, and has every CPU that can take its own.
 func (m *machine) interrupt(set rq.CPUSet) {
-	m.pending |= set
+	m.send(set)
 	for taken := 0; ; taken++ {
 		var next *cpu
-		for _, c := range m.cpus {
-			if next == nil && m.pending.Has(c.id) && c.interruptible() {
+		for id := range m.pending.All() {
+			if c := m.cpus[id]; next == nil && c.interruptible() && c.ipiAt <= m.now {
 				next = c
 			}
 		}
 		if next == nil {
 			return
 		}
-		if taken > 1000 {
+		if taken > 1000+len(m.tasks) {
 			m.Fatal("the IPIs never stop")
 		}
 		m.pending &^= rq.Only(next.id)
@@ -148,22 +167,41 @@ func (m *machine) tune(change func(*rq.Tuning)) {
 
 func (m *machine) setRule(rule eevdf.SleepRule) { m.tune(func(t *rq.Tuning) { t.SleepRule = rule }) }
 
-// step moves the clock to the first timer and fires it. If none is due by
-// limit, it moves the clock there and reports false.
+// step moves the clock to the first timer, IPI or end of a switch, and has that
+// happen. If none is due by limit, it moves the clock there and reports false.
 func (m *machine) step(limit rq.Time) bool {
 	var first *cpu
+	at := rq.Never
 	for _, c := range m.cpus {
-		if c.interruptible() && c.timer <= limit && (first == nil || c.timer < first.timer) {
-			first = c
+		if next := c.nextEvent(); next < at {
+			first, at = c, next
 		}
 	}
-	if first == nil {
+	if first == nil || at > limit {
 		m.now = max(m.now, limit)
 		return false
 	}
-	m.now = max(m.now, first.timer)
-	first.dispatch(first.queue.Timer())
+	switch m.now = max(m.now, at); {
+	case first.previous != nil:
+		first.finishSwitch()
+	case first.timer == at:
+		first.dispatch(first.queue.Timer())
+	default:
+		m.interrupt(0)
+	}
 	return true
+}
+
+func (c *cpu) nextEvent() rq.Time {
+	switch {
+	case c.previous != nil && !c.slow:
+		return c.switchedAt
+	case !c.interruptible():
+		return rq.Never
+	case c.m.pending.Has(c.id):
+		return min(c.timer, c.ipiAt)
+	}
+	return c.timer
 }
 
 // run lets d go by.
@@ -202,8 +240,11 @@ func (c *cpu) beginSwitch(d rq.Decision) {
 		next.alarms = append(next.alarms, c.m.now)
 	}
 	c.previous, c.running, next.on = c.running, next, c
-	c.timer = d.Timer
-	if !c.slow {
+	c.timer, c.switchedAt = d.Timer, c.m.after(c.m.switchTime)
+	if c.m.onDecision != nil {
+		c.m.onDecision(c)
+	}
+	if !c.slow && c.m.switchTime == 0 {
 		c.switched()
 	}
 }
@@ -213,7 +254,7 @@ func (c *cpu) switched() {
 		c.previous.on = nil
 	}
 	c.previous = nil
-	c.m.pending |= c.queue.Switched()
+	c.m.send(c.queue.Switched())
 }
 
 // finishSwitch lets a slow CPU go on, at full speed.

@@ -32,18 +32,15 @@ type moverEntry struct {
 	allowed        CPUSet // as it was counted
 }
 
-// addMover lists t, which is not running, if it is ready and could move.
+// addMover lists t if it waits and could move.
 func (q *Queue) addMover(t *Task) {
 	allowed, online := t.mayUse(), q.scheduler.Online()
-	if allowed&online&^Only(q.cpu) == 0 || !t.place.ready() || t.mover.list != nil {
+	if allowed&online&^Only(q.cpu) == 0 || !t.place.ready() || t == q.current || t.mover.list != nil {
 		return
 	}
 	m := &q.movers[urgentMovers]
 	if t.isFair() {
 		m = &q.movers[fairMovers]
-	}
-	if m.len == 0 && t.isFair() { // a short wait is no reason to move
-		q.evenAt = q.now.Add(evenInterval)
 	}
 	if allowed&online == online {
 		allowed = AnyCPU
@@ -114,7 +111,7 @@ func (m *movers) next() *Task {
 	return t
 }
 
-// offer reports whether some mover may use cpu, and may be above that level.
-func (m *movers) offer(cpu CPU, above level) bool {
-	return CPUSet(m.wanted.Load()).Has(cpu) && level(m.top.Load()) > above
+// offer reports whether some mover may use to's CPU, and may be above its level.
+func (m *movers) offer(to *Queue) bool {
+	return CPUSet(m.wanted.Load()).Has(to.cpu) && m.top.Load() > to.level.Load()
 }

@@ -40,12 +40,11 @@ type Queue struct {
 	leaving   *Task // a stack of those that may not stay
 	reserve   reserve
 
-	roundRobin     bool // fair tasks belong in turns
-	changingPolicy bool // and some may not be where they belong
-	moreToMove     bool
+	roundRobin bool // fair tasks belong in turns
 
 	current    *Task // whose stack the CPU is on
 	halted     bool  // that is the idle task's, and there is nothing to run
+	reserved   bool  // it is a fair task, and the reserve keeps real-time ones off
 	now        Time  // the current task is charged up to here
 	countedTo  Time  // and the CPU's time is counted up to here
 	pickAt     Time  // when the current task's class wants to pick again
@@ -116,7 +115,7 @@ func (q *Queue) Read(r *Reading) {
 	q.enter()
 	r.At, r.Ready, r.Sleepers, r.Load, r.Counters = q.now, q.ready, q.sleepers.len, q.fair.root.queue.TotalWeight(), q.counters
 	q.unlock()
-	r.Admitted = scale(time.Second, uint64(q.admitted.load()), uint64(wholeCPU))
+	r.Admitted = q.admitted.load().of(time.Second).Round(time.Microsecond)
 
 	c, u := &r.Counters, q.unlocked
 	c.SpaceSwitches = u.spaceSwitches

@@ -28,39 +28,54 @@ func (r Reserve) Valid() bool {
 // are counted from boot, so nothing has to run to start the next.
 type reserve struct {
 	Reserve
-	periodEnd Time
-	fairRan   time.Duration // in that period
-	paying    bool          // once begun, the payment goes on until it is made
-	fairRanAt Time
+	periodEnd             Time
+	fairRan, deadlinesRan time.Duration // in that period
+	paying                bool          // once begun, the payment goes on until it is made
+	fairRanAt             Time
 }
 
 func (r *reserve) advance(now Time) {
 	if now >= r.periodEnd {
-		r.periodEnd, r.fairRan, r.paying = now-now%Time(r.Period)+Time(r.Period), 0, false
+		r.periodEnd = now - now%Time(r.Period) + Time(r.Period)
+		r.fairRan, r.deadlinesRan, r.paying = 0, 0, false
 	}
 }
 
-// charge records that a fair task has run until now.
-func (r *reserve) charge(ran time.Duration, now Time) {
+// within returns how much of a run that ends now fell in the present period.
+func (r *reserve) within(ran time.Duration, now Time) time.Duration {
+	return min(ran, r.Period-r.periodEnd.Since(now))
+}
+
+func (r *reserve) chargeFair(ran time.Duration, now Time) {
 	r.advance(now)
-	r.fairRan += min(ran, r.Period-r.periodEnd.Since(now))
+	r.fairRan += r.within(ran, now)
 	r.fairRanAt = now
 }
 
-// owed reports whether fair tasks go before real-time ones now, and until when.
-// Deadline tasks go before both, so it leaves room for the bandwidth they have.
-func (r *reserve) owed(now Time, deadlines bandwidth) (fairFirst bool, until Time) {
-	if r.Runtime < 0 || r.Runtime == r.Period {
+func (r *reserve) chargeDeadline(ran time.Duration, now Time) {
+	r.advance(now)
+	r.deadlinesRan += r.within(ran, now)
+}
+
+// owed reports whether the fair tasks, which are ready, go before real-time ones
+// now, and until when. Only a real-time task's contention begins a payment.
+//
+// Deadline tasks go before both, and may take the rest of their share of the
+// period all at its end, so it leaves room for that.
+func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst bool, until Time) {
+	if !contended && !r.paying || r.Runtime < 0 || r.Runtime == r.Period {
 		return false, Never
 	}
 	r.advance(now)
 	debt := r.Period - r.Runtime - r.fairRan
-	if debt <= 0 {
-		return false, r.periodEnd
-	}
-	if start := r.periodEnd.Add(-deadlines.stretch(debt)); now < start && !r.paying {
+	start := r.periodEnd.Add(-debt - max(admitted.of(r.Period)-r.deadlinesRan, 0))
+	switch r.paying = debt > 0 && (r.paying || contended && now >= start); {
+	case r.paying:
+		return true, min(now.Add(debt), r.periodEnd)
+	case !contended:
+		return false, Never
+	case debt > 0:
 		return false, start
 	}
-	r.paying = true
-	return true, min(now.Add(debt), r.periodEnd)
+	return false, r.periodEnd
 }

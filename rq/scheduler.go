@@ -104,6 +104,6 @@ func (q *Queue) tune(t Tuning) bool {
 	if t.Reserve != q.reserve.Reserve {
 		q.reserve = reserve{Reserve: t.Reserve}
 	}
-	q.changingPolicy, q.roundRobin = q.changingPolicy || t.RoundRobin != q.roundRobin, t.RoundRobin
+	q.roundRobin = t.RoundRobin
 	return matters
 }

@@ -22,13 +22,8 @@ func (a *Attributes) bandwidth() bandwidth {
 	return bandwidth(a.Runtime) << 32 / bandwidth(a.Period)
 }
 
-// stretch returns how long it takes to run for d in what b leaves of a CPU.
-func (b bandwidth) stretch(d time.Duration) time.Duration {
-	if b == 0 {
-		return d
-	}
-	return scale(d, uint64(wholeCPU), uint64(wholeCPU-b))
-}
+// of returns the part of d that b stands for.
+func (b bandwidth) of(d time.Duration) time.Duration { return scale(d, uint64(b), uint64(wholeCPU)) }
 
 // scale returns d × by / over, which must fit, for a d that is not negative.
 func scale(d time.Duration, by, over uint64) time.Duration {

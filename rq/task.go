@@ -35,7 +35,7 @@ type Task struct {
 	arrival   eevdf.Arrival
 	readyAt   Time
 	nextWoken *Task
-	expected  eevdf.Weight // what it adds to its queue's arriving
+	expected  eevdf.Load // what it adds to its queue's arriving
 
 	// Read without a lock, and written under its queue's.
 	state   atomicState // but see RunState

@@ -50,7 +50,7 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 		if t.heap.queued() {
 			q.sleepers.remove(t)
 		}
-		q.handOver(t, home)
+		q.handOver(t, home, t.share())
 	}
 	return home
 }
@@ -63,7 +63,7 @@ func (q *Queue) sendToIdle(t *Task) bool {
 	}
 	home := q.claimIdle(t)
 	if home != nil {
-		q.handOver(t, home)
+		q.handOver(t, home, t.share())
 		q.interrupt |= q.deliver(t, home)
 	}
 	return home != nil
@@ -71,12 +71,12 @@ func (q *Queue) sendToIdle(t *Task) bool {
 
 // Place gives the new task t to the least loaded CPU that it may use. There
 // must be one online.
-func (s *Scheduler) Place(t *Task) { s.leastLoaded(t).expect(t) }
+func (s *Scheduler) Place(t *Task) { s.leastLoaded(t).expect(t, t.share()) }
 
-// expect makes q the queue of t, which is about to be delivered. Its weight
+// expect makes q the queue of t, which is about to be delivered. Its load
 // counts at once, or a burst of tasks would all find q the least loaded.
-func (q *Queue) expect(t *Task) {
-	t.expected = t.attributes.weight()
+func (q *Queue) expect(t *Task, load eevdf.Load) {
+	t.expected = load
 	q.arriving.Add(int64(t.expected))
 	t.queue.Store(q)
 }

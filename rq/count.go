@@ -1,0 +1,52 @@
+package rq
+
+// This file counts what comes of a pick. None of it affects who runs.
+
+func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
+	c := &q.counters
+	c.Decisions++
+	c.Scheduling += q.countedTo.Since(q.now)
+	switch {
+	case wasHalted && q.halted:
+		c.IdleToIdle++
+	case wasHalted:
+		c.FromIdle++
+	case q.halted:
+		c.ToIdle++
+	case previous == q.current:
+		c.ToSame++
+	default:
+		c.ToOther++
+	}
+}
+
+// countTurn ends the current task's wait.
+func (q *Queue) countTurn() {
+	t := q.current
+	t.waiting = false
+	t.counters.Turns++
+	t.counters.Waiting += q.now.Since(t.readyAt)
+	q.counters.Touched++
+	if wait := q.countedTo.Since(t.readyAt); t.preempted {
+		q.counters.PreemptWait.add(wait)
+	} else {
+		q.counters.WakeWait.add(wait)
+	}
+}
+
+// countPreemption begins the wait of t, which has lost the CPU without sleeping.
+func (q *Queue) countPreemption(t *Task, why cause) {
+	t.counters.Involuntary++
+	t.readyAt, t.waiting, t.preempted = q.now, t.place != outOfBudget, t.place != outOfBudget
+	if t.place == nowhere {
+		return
+	}
+	q.counters.Touched++
+	switch {
+	case why == yielded:
+	case q.sliceEnded || t.throttled():
+		q.counters.SlicePreemptions++
+	default:
+		q.counters.WakePreemptions++
+	}
+}

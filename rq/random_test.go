@@ -1,0 +1,95 @@
+package rq_test
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// Dice make random settings. Their periods are short, so that budgets, quotas
+// and the reserve all run out many times in a fraction of a second.
+type dice struct{ *rand.Rand }
+
+func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 0))} }
+
+func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func (d dice) upTo(most time.Duration) time.Duration { return time.Duration(d.Int64N(int64(most))) }
+
+func (d dice) priority() rq.Priority { return oneOf(d, 1, 50, 50, 99, rq.Priority(1+d.IntN(99))) }
+
+func (d dice) fair() rq.Attributes {
+	return rq.Attributes{
+		Policy: oneOf(d, rq.Other, rq.Other, rq.Other, rq.Batch, rq.Idle),
+		Nice:   oneOf(d, 0, eevdf.Nice(d.IntN(40)-20)),
+		Slice:  oneOf(d, 0, 0, d.upTo(10*ms)),
+	}
+}
+
+// attributes returns any that a task can start with.
+func (d dice) attributes() rq.Attributes {
+	if d.IntN(3) == 0 {
+		return rq.Attributes{Policy: oneOf(d, rq.FIFO, rq.RR), Priority: d.priority()}
+	}
+	return d.fair()
+}
+
+// change returns any that a task can be given.
+func (d dice) change() rq.Attributes {
+	if d.IntN(8) > 0 {
+		return d.attributes()
+	}
+	runtime := 100*us + d.upTo(2*ms)
+	due := runtime + d.upTo(3*ms)
+	return deadline(runtime, due, due+oneOf(d, 0, d.upTo(5*ms)))
+}
+
+func (d dice) affinity(online rq.CPUSet) rq.CPUSet {
+	one := func() rq.CPUSet { return rq.Only(rq.CPU(d.IntN(online.Len()))) }
+	return oneOf(d, rq.AnyCPU, rq.AnyCPU, one(), one()|one(), one()|one()|one(), one()|rq.CPUSet(d.Uint64()), one()|0xf)
+}
+
+func (d dice) urgency(now rq.Time) rq.Urgency {
+	return oneOf(d, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{},
+		rq.Urgency{Priority: d.priority()}, rq.Urgency{Due: now.Add(1 + d.upTo(5*ms))})
+}
+
+func (d dice) groupSettings() rq.GroupSettings {
+	period := ms + d.upTo(10*ms)
+	return rq.GroupSettings{
+		Weight: oneOf(d, 100, 100, rq.MinGroupWeight, rq.MaxGroupWeight, rq.GroupWeight(1+d.IntN(1000))),
+		Quota:  oneOf(d, 0, ms+d.upTo(period), ms+d.upTo(8*period)), Period: period,
+	}
+}
+
+// groups returns a forest of n.
+func (d dice) groups(n int) (all []*rq.Group) {
+	for range n {
+		g := new(rq.Group)
+		g.Init(d.group(all), d.groupSettings())
+		all = append(all, g)
+	}
+	return all
+}
+
+// group returns one of all or, as often, the top level.
+func (d dice) group(all []*rq.Group) *rq.Group {
+	if len(all) == 0 {
+		return nil
+	}
+	return oneOf(d, nil, oneOf(d, all...))
+}
+
+func (d dice) tuning() rq.Tuning {
+	return rq.Tuning{
+		SleepRule:  oneOf(d, eevdf.Credit, eevdf.Carry),
+		RoundRobin: d.IntN(4) == 0,
+		Reserve:    oneOf(d, rq.Reserve{Runtime: 9 * ms, Period: 10 * ms}, rq.Reserve{Runtime: ms, Period: 2 * ms}, rq.DefaultReserve()),
+	}
+}
+
+func deadline(runtime, due, period time.Duration) rq.Attributes {
+	return rq.Attributes{Policy: rq.Deadline, Runtime: runtime, Deadline: due, Period: period}
+}

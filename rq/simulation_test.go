@@ -1,0 +1,232 @@
+package rq_test
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/rq"
+)
+
+var seeds = flag.Int("seeds", 1, "how many times to simulate each machine")
+
+const (
+	ipiTime    = 5 * us
+	switchTime = 1 * us
+	// promisedDelay is how long a task may wait while a CPU that it may use idles.
+	// A real-time task may wait beside a lower one for a hop more for each CPU,
+	// since each may turn out to owe its reserve, and send the task on.
+	promisedDelay = 50 * us
+	hop           = ipiTime + switchTime
+)
+
+// A simulation does random things to a machine, and watches the two promises.
+type simulation struct {
+	*machine
+	dice
+	groups []*rq.Group
+	live   []*subject
+	worst  struct{ idle, lower time.Duration }
+}
+
+// A subject is a task, and the CPUs that should be running it instead.
+type subject struct {
+	*task
+	wronged rq.CPUSet
+	byIdle  rq.CPUSet // those of them that idle
+	since   [rq.MaxCPUs]rq.Time
+}
+
+func newSimulation(t *testing.T, cpus, tasks int, seed uint64) *simulation {
+	s := &simulation{machine: newMachine(t, cpus), dice: newDice(seed)}
+	s.ipiTime, s.switchTime, s.groups = ipiTime, switchTime, s.dice.groups(6)
+	s.onDecision = func(c *cpu) { s.must(c.queue.CheckDecision()) }
+	for range tasks {
+		s.live = append(s.live, s.newSubject())
+	}
+	return s
+}
+
+func (s *simulation) newSubject() *subject {
+	t := s.placeIn(s.group(s.groups), fmt.Sprint("task ", len(s.tasks)), s.attributes(), s.affinity(s.scheduler.Online()))
+	s.fromAnyCPU(func(q *rq.Queue) rq.CPUSet { return q.Start(&t.Task) })
+	return &subject{task: t}
+}
+
+// fromAnyCPU calls Wake or Start. A CPU in mid-switch admits once that is over.
+func (s *simulation) fromAnyCPU(call func(*rq.Queue) rq.CPUSet) {
+	c := oneOf(s.dice, s.cpus...)
+	interrupt := call(&c.queue)
+	if !c.interruptible() && c.queue.HasWoken() {
+		interrupt |= rq.Only(c.id)
+	}
+	c.deliver(interrupt)
+}
+
+func (m *machine) must(err error) {
+	if err != nil {
+		m.Helper()
+		m.Fatalf("at %v: %v", m.now.Since(0), err)
+	}
+}
+
+// check recounts all that the queues keep count of.
+func (m *machine) check(groups ...*rq.Group) {
+	m.Helper()
+	var live []*rq.Task
+	for t := range m.tasks {
+		if t.RunState() != rq.Dead {
+			live = append(live, t)
+		}
+	}
+	m.must(m.scheduler.Check(live, groups))
+}
+
+// watch is called after every event. It times each wrong until it is righted.
+func (s *simulation) watch() {
+	var idle rq.CPUSet
+	var serves [rq.MaxCPUs]int
+	for id, c := range s.cpus {
+		if serves[id] = c.queue.Serves(); serves[id] == 0 {
+			idle |= rq.Only(c.id)
+		}
+	}
+	for _, t := range s.live {
+		for id := range t.wronged.All() {
+			delay, worst, limit := s.now.Since(t.since[id]), &s.worst.lower, promisedDelay+time.Duration(len(s.cpus))*hop
+			if t.byIdle.Has(id) {
+				worst, limit = &s.worst.idle, promisedDelay
+			}
+			if *worst = max(*worst, delay); delay > limit {
+				s.Fatalf("at %v: %v has waited %v on cpu%d while cpu%d runs %v: %+v", s.now.Since(0), t, delay, t.CPU(), id, s.cpus[id].running, t.Status())
+			}
+		}
+		wants := t.Wants() & s.scheduler.Online()
+		wronged := wants & idle
+		if level := t.Level(); level > 1 {
+			for id := range wants.All() {
+				if serves[id] < level {
+					wronged |= rq.Only(id)
+				}
+			}
+		}
+		for id := range (wronged &^ t.wronged).All() {
+			t.since[id] = s.now
+		}
+		t.wronged, t.byIdle = wronged, wronged&idle
+	}
+}
+
+// act has a random task do what it can, or changes something.
+func (s *simulation) act() {
+	i := s.IntN(len(s.live))
+	t := s.live[i]
+	running := t.on != nil && t.on.running == t.task && t.on.interruptible()
+	switch n := s.IntN(1000); {
+	case n < 2:
+		s.interrupt(s.scheduler.Tune(s.tuning()))
+	case n < 10:
+		s.interrupt(s.scheduler.SetGroup(oneOf(s.dice, s.groups...), s.groupSettings()))
+	case n < 60:
+		interrupt, _ := t.Configure(func(a *rq.Attributes) { *a = s.change() })
+		s.interrupt(interrupt)
+	case n < 110:
+		interrupt, _ := t.SetAffinity(s.affinity(s.scheduler.Online()))
+		s.interrupt(interrupt)
+	case n < 140:
+		s.interrupt(t.SetGroup(s.group(s.groups)))
+	case n < 190:
+		s.interrupt(t.Inherit(s.urgency(s.now)))
+	case !running:
+		s.fromAnyCPU(func(q *rq.Queue) rq.CPUSet { return q.Wake(&t.Task) })
+	case n < 220:
+		t.exit()
+		s.live[i] = s.newSubject()
+	case n < 320:
+		t.yield()
+	default:
+		t.sleep(oneOf(s.dice, rq.Never, rq.Never, s.after(s.upTo(3*ms)), s.now-s.now%rq.Time(ms)+rq.Time(ms)))
+	}
+}
+
+func TestSeveralCPUsKeepBothPromises(t *testing.T) {
+	for _, size := range []struct{ cpus, tasks, acts int }{
+		{64, 80, 4000}, {64, 130, 8000}, {64, 300, 4000}, {2, 4, 10_000}, {4, 9, 10_000}, {4, 50, 5000},
+	} {
+		for seed := range uint64(*seeds) {
+			t.Run(fmt.Sprintf("%d CPUs, %d tasks, seed %d", size.cpus, size.tasks, seed), func(t *testing.T) {
+				s := newSimulation(t, size.cpus, size.tasks, seed)
+				for n := range size.acts {
+					// Bursts make races, and lulls leave a wrong time to show.
+					limit := s.after(s.upTo(oneOf(s.dice, us, 2*ipiTime, 2*ipiTime, ms)))
+					for events := 0; s.step(limit); events++ {
+						if s.watch(); events > 100*size.cpus {
+							t.Fatal("the interrupts never stop")
+						}
+					}
+					s.act()
+					s.watch()
+					if n%size.cpus == 0 {
+						s.check(s.groups...)
+					}
+				}
+				t.Logf("worst delay in %v: %v beside an idle CPU, %v beside a lower task", s.now.Since(0), s.worst.idle, s.worst.lower)
+			})
+		}
+	}
+}
+
+func (m *machine) total(counter func(rq.Counters) uint64) (sum uint64) {
+	for _, c := range m.cpus {
+		sum += counter(c.counters())
+	}
+	return sum
+}
+
+func migrations(c rq.Counters) uint64 { return c.Migrations }
+func timers(c rq.Counters) uint64     { return c.TimerInterrupts }
+func ipis(c rq.Counters) uint64       { return c.IPIs }
+
+// during returns by how much a counter grows, on all CPUs together, in d.
+func (m *machine) during(d time.Duration, counter func(rq.Counters) uint64) uint64 {
+	before := m.total(counter)
+	m.run(d)
+	return m.total(counter) - before
+}
+
+func TestSpinnersStopMigrating(t *testing.T) {
+	for _, kind := range []string{"fair", "in groups", "round robin", "beside real-time"} {
+		for seed := range uint64(8 * *seeds) {
+			t.Run(fmt.Sprint(kind, ", seed ", seed), func(t *testing.T) {
+				d := newDice(seed)
+				m := newMachine(t, oneOf(d, 2, 3, 4, 18))
+				m.ipiTime, m.switchTime = ipiTime, switchTime
+				m.tune(func(t *rq.Tuning) { t.RoundRobin, t.Reserve.Runtime = kind == "round robin", -1 })
+				var groups []*rq.Group
+				if kind == "in groups" {
+					groups = d.groups(4)
+				}
+				for _, g := range groups {
+					m.interrupt(m.scheduler.SetGroup(g, weighing(g.Settings().Weight)))
+				}
+				for i := range 1 + d.IntN(4*len(m.cpus)) {
+					a := d.fair()
+					if a.Slice = 0; kind == "beside real-time" && i < len(m.cpus)/2 {
+						a = fifo(d.priority())
+					}
+					m.cpus[0].start(m.placeIn(d.group(groups), "spinner", a, d.affinity(m.scheduler.Online())))
+				}
+				m.run(3 * time.Second)
+				want(m, "migrations in the steady state", m.during(time.Second, migrations), 0)
+				m.check(groups...)
+			})
+		}
+	}
+}
+
+func weighing(w rq.GroupWeight) rq.GroupSettings {
+	return rq.GroupSettings{Weight: w, Period: rq.DefaultQuotaPeriod}
+}
+
+func fifo(p rq.Priority) rq.Attributes { return rq.Attributes{Policy: rq.FIFO, Priority: p} }
