@@ -7,6 +7,8 @@
 // bytes, and ends its one thread with status 7. A call that fails makes that 1.
 package main
 
+//lint:file-ignore U1000 The assembly uses them, through go_asm.h.
+
 const (
 	memoryStart = 0x80000000
 	memorySize  = 512 << 20
