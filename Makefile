@@ -4,6 +4,7 @@
 # make lint                        gofmt, go vet and staticcheck
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
+# make lab                         every experiment of lab, on both architectures
 # make boots                       many boots in a row, to catch rare faults
 
 ARCH ?= $(shell go env GOHOSTARCH)
@@ -12,7 +13,7 @@ STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 LINT_TAGS := boot,conformance,drills
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test conformance boots dist lint clean
+.PHONY: build/lagom run test conformance boots lab dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -46,6 +47,10 @@ dist:
 boots:
 	@scripts/install-qemu $(ARCHES)
 	go test -tags boot -count=1 -timeout 30m -v -run '^TestConsecutiveBoots' ./qemu
+
+lab:
+	@scripts/install-qemu $(ARCHES)
+	go test -tags boot -count=1 -timeout 10m -v -run '^TestLabAll' ./qemu
 
 # staticcheck is built for the host, and -exec gives it the target to check.
 lint:

@@ -103,12 +103,12 @@ func parse(args []string) (o options, err error) {
 			o.chosen = append(o.chosen, experiments[i])
 		case arg == "all":
 			o.chosen = append(o.chosen, experiments...)
-		case flag != nil:
-			*flag = true
-		case strings.HasPrefix(arg, "-"):
+		case !strings.HasPrefix(arg, "-"):
+			return o, fmt.Errorf("there is no experiment %q: lab alone lists them", arg)
+		case flag == nil:
 			return o, fmt.Errorf("there is no flag %s: want -json or -icount", arg)
 		default:
-			return o, fmt.Errorf("there is no experiment %q: lab alone lists them", arg)
+			*flag = true
 		}
 	}
 	return o, nil

@@ -25,7 +25,12 @@ const reservePeriod = time.Second
 
 func (l *lab) reserve() error {
 	s := l.newStage()
-	got, err := s.playFor(2*reservePeriod, s.spinners(1, sched.RR(low)), s.spinners(1))
+	rivals := append(s.spinners(1, sched.RR(low)), s.spinners(1)...)
+	var got shares
+	err := s.play(func() {
+		s.sleep(reservePeriod) // this period's reserve may have gone on setting the stage
+		got = s.watch(reservePeriod, rivals)
+	})
 	if err != nil {
 		return err
 	}
@@ -44,11 +49,11 @@ func (l *lab) equals() error {
 	var firstRuns event
 	first := s.actor(func() { firstRuns.signal(); s.spin() }, sched.FIFO(low))
 	second := s.actor(func() { s.await(&firstRuns, 1); s.spin() }, sched.FIFO(low))
-	got, err := s.playFor(500*time.Millisecond, []sched.ThreadID{first, second})
+	got, err := s.playFor(500*time.Millisecond, []sched.ThreadID{second, first})
 	if err != nil {
 		return err
 	}
-	l.expect("two FIFO spinners: the first has", exactly(100), percent(got.ofFirst(1)))
+	l.expect("two FIFO spinners: the second gets", exactly(0), percent(got.ofFirst(1)))
 
 	s = l.newStage()
 	var r relay
@@ -160,7 +165,7 @@ func (l *lab) inversion() error {
 type inverted struct{ wait, holder, spinner time.Duration }
 
 func (v inverted) report(l *lab, what string, want time.Duration) {
-	l.expect(what, near(millis(want).value, millis(want/10).value), millis(v.wait),
+	l.expect(what, near(millis(want).value, millis((want/10).Truncate(100*time.Microsecond)).value), millis(v.wait),
 		detail{"holder work", millis(v.holder)}, detail{"spinner work", millis(v.spinner)})
 }
 

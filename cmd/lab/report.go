@@ -66,7 +66,7 @@ func (r *report) expect(what string, want bound, got figure, details ...detail) 
 
 // The table fits in 80 columns.
 const (
-	rowFormat  = "%-9s %-37s %16s %10s %s\n"
+	rowFormat  = "%-9s %-37s %17s %9s %s\n"
 	noteIndent = "            "
 	width      = 80
 )

@@ -100,7 +100,7 @@ func (s *stage) actor(part func(), settings ...sched.Setting) sched.ThreadID {
 }
 
 // spinStep is the work between a spinner's looks at the stage.
-const spinStep = 20 * time.Microsecond
+const spinStep = 100 * time.Microsecond
 
 func (s *stage) spin() {
 	for step := s.workOf(spinStep); s.playing(); {
