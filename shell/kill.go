@@ -110,9 +110,11 @@ func kill(c *call) error {
 // next command sees it. One that has already ended is no error.
 func (c *call) send(sig signalNumber, ids []abi.TaskID) error {
 	for _, id := range ids {
+		// A stopped program acts on no signal but SIGKILL until it continues. Ask
+		// first, since the signal makes a thread look ready for a moment.
+		resume := (sig == sigTerm || sig == sigHup) && c.hasStopped(id)
 		err := c.kernel.Kill(id, sig)
-		// A stopped program acts on no signal but SIGKILL until it continues.
-		if err == nil && (sig == sigTerm || sig == sigHup) && c.hasStopped(id) {
+		if err == nil && resume {
 			err = c.kernel.Kill(id, sigCont)
 		}
 		if err != nil && err != syscall.ESRCH {
