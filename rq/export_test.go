@@ -35,9 +35,9 @@ func (q *Queue) Serves() int {
 	return q.current.Level()
 }
 
-// MoversFrom returns the tasks that the balancer looks at on q, from where its
+// Movers returns the tasks that the balancer looks at on q, from where its
 // next pass starts.
-func (q *Queue) MoversFrom() (all []*Task) {
+func (q *Queue) Movers() (all []*Task) {
 	for i := range q.movers {
 		m := &q.movers[i]
 		for n, t := 0, m.first; n < m.len; n, t = n+1, t.mover.next {

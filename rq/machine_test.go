@@ -60,8 +60,8 @@ type task struct {
 func (t *task) String() string { return t.name }
 
 // boot returns a machine whose idle tasks are still awake.
-// Its CPUs are numbered package by package, as Linux numbers a large server's:
-// eight cores to a package, first one thread of each and then the other.
+// Its CPUs are numbered package by package: eight cores to a package, first one
+// thread of each and then the other.
 func boot(t *testing.T, cpus int) *machine {
 	m := &machine{T: t, tasks: map[*rq.Task]*task{}}
 	m.scheduler.Relax = func() { t.Fatal("a queue's lock is taken while it is held") }

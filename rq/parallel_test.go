@@ -15,18 +15,20 @@ import (
 // A storm is a machine whose CPUs are goroutines, on the host's clock. A token
 // goes round a ring of threads. Run it with -race.
 type storm struct {
-	tuning sync.Mutex
 	*testing.T
+	tuning    sync.Mutex // for the calls that must not overlap
+	groups    []*rq.Group
 	scheduler rq.Scheduler
 	cores     []*core
 	threads   map[*rq.Task]*thread
 	ring      []*thread
+	spinners  []*thread
 	exited    atomic.Int32
 	passes    atomic.Int64
 	done      chan struct{}
 }
 
-const stormCPUs, stormThreads, stormLaps = 3, 6, 500
+const stormCPUs, stormThreads = 3, 6
 
 type core struct {
 	*storm
@@ -53,7 +55,7 @@ func stumble() {
 }
 
 func newStorm(t *testing.T) *storm {
-	s := &storm{T: t, threads: map[*rq.Task]*thread{}, done: make(chan struct{})}
+	s := &storm{T: t, threads: map[*rq.Task]*thread{}, groups: newDice(1).groups(4), done: make(chan struct{})}
 	start := time.Now()
 	s.scheduler.Relax = runtime.Gosched
 	s.scheduler.Clock = func() rq.Time {
@@ -77,8 +79,8 @@ func (s *storm) newThread() *thread {
 	return t
 }
 
-func (s *storm) start(t *thread, cpu int) {
-	t.Init(rq.Attributes{Slice: eevdf.MinSlice}, rq.Only(rq.CPU(cpu)), nil)
+func (s *storm) start(t *thread, allowed rq.CPUSet) {
+	t.Init(rq.Attributes{Slice: eevdf.MinSlice}, allowed, nil)
 	s.scheduler.Place(&t.Task)
 	s.cores[0].deliver(s.cores[0].queue.Start(&t.Task))
 }
@@ -92,9 +94,9 @@ func (s *storm) interrupt(set rq.CPUSet) {
 	}
 }
 
-// apply is interrupt for a change, which only a task that has exited may refuse.
+// apply is interrupt for a change, which is valid.
 func (s *storm) apply(set rq.CPUSet, refusal rq.Refusal) {
-	if refusal != rq.Accepted && refusal != rq.Exited {
+	if refusal == rq.Invalid {
 		s.Errorf("a change was refused: %v", refusal)
 	}
 	s.interrupt(set)
@@ -152,8 +154,7 @@ func (c *core) run() {
 }
 
 // relay makes t wait for the token and pass it to next, lap after lap.
-func (t *thread) relay(next *thread) {
-	laps := 0
+func (t *thread) relay(next *thread, laps int) {
 	var prepare, check, sleep, exit func(*core)
 	prepare = func(*core) {
 		t.PrepareToSleep()
@@ -165,7 +166,7 @@ func (t *thread) relay(next *thread) {
 		}
 		t.StayAwake()
 		t.step = prepare
-		if laps++; laps == stormLaps {
+		if laps--; laps == 0 {
 			t.step = exit
 		}
 		c.passes.Add(1)
@@ -216,6 +217,33 @@ func (s *storm) meddle() {
 	}
 }
 
+// reclassify changes the classes of the ring, and the groups of the spinners too.
+func (s *storm) reclassify() {
+	d := newDice(rand.Uint64())
+	for ; !s.over(); runtime.Gosched() {
+		t := oneOf(d, s.ring...)
+		switch d.IntN(16) {
+		case 0, 1, 2, 3:
+			to := d.change()
+			s.apply(t.Configure(func(a *rq.Attributes) { *a = to }))
+		case 4, 5:
+			s.interrupt(t.Inherit(d.urgency(s.scheduler.Clock())))
+		case 6, 7:
+			s.interrupt(t.SetGroup(d.group(s.groups)))
+		case 8:
+			s.interrupt(oneOf(d, s.spinners...).SetGroup(d.group(s.groups)))
+		case 9:
+			s.tuning.Lock()
+			s.interrupt(s.scheduler.SetGroup(oneOf(d, s.groups...), d.groupSettings()))
+			s.tuning.Unlock()
+		case 10:
+			s.tuning.Lock()
+			s.interrupt(s.scheduler.Tune(d.tuning()))
+			s.tuning.Unlock()
+		}
+	}
+}
+
 // watch waits for the ring to finish, and ends the storm if the token stops.
 func (s *storm) watch() {
 	for last := int64(-1); s.passes.Load() != last; {
@@ -235,12 +263,15 @@ func (s *storm) watch() {
 
 func TestTokenSurvivesParallelCPUs(t *testing.T) {
 	for name, test := range map[string]struct {
-		meddlers int
-		stray    bool // a yielder wakes threads for no reason
+		laps, meddlers int
+		stray          bool // a yielder wakes threads for no reason
+		spinners       int  // free ones, for the balancer; with them, classes and groups change
 	}{
-		"pinned":                         {},
-		"moved and reconfigured":         {meddlers: 2},
-		"moved, with several wakers too": {meddlers: 1, stray: true},
+		"pinned":                         {laps: 500},
+		"moved and reconfigured":         {laps: 500, meddlers: 2},
+		"moved, with several wakers too": {laps: 500, meddlers: 1, stray: true},
+		"in every class, on quiet CPUs":  {laps: 300, meddlers: 1, spinners: 1},
+		"in every class, on busy CPUs":   {laps: 100, meddlers: 1, stray: true, spinners: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStorm(t)
@@ -248,8 +279,8 @@ func TestTokenSurvivesParallelCPUs(t *testing.T) {
 				s.ring = append(s.ring, s.newThread())
 			}
 			for i, t := range s.ring {
-				t.relay(s.ring[(i+1)%stormThreads])
-				s.start(t, i%stormCPUs)
+				t.relay(s.ring[(i+1)%stormThreads], test.laps)
+				s.start(t, rq.Only(rq.CPU(i%stormCPUs)))
 			}
 			s.ring[0].token.Store(true)
 			if test.stray {
@@ -258,7 +289,13 @@ func TestTokenSurvivesParallelCPUs(t *testing.T) {
 					c.interrupt(c.queue.Wake(&s.ring[rand.N(stormThreads)].Task))
 					c.dispatch(c.queue.Yield())
 				}
-				s.start(yielder, 1)
+				s.start(yielder, rq.Only(1))
+			}
+			for range test.spinners {
+				spinner := s.newThread()
+				spinner.step = func(*core) { runtime.Gosched() }
+				s.spinners = append(s.spinners, spinner)
+				s.start(spinner, rq.AnyCPU)
 			}
 
 			var all sync.WaitGroup
@@ -268,18 +305,20 @@ func TestTokenSurvivesParallelCPUs(t *testing.T) {
 			for range test.meddlers {
 				all.Go(s.meddle)
 			}
+			if test.spinners > 0 {
+				all.Go(s.reclassify)
+			}
 			s.watch()
 			all.Wait()
 
-			for id, c := range s.cores {
-				var r rq.Reading
-				c.queue.Read(&r)
-				if test.stray && id == 1 {
-					r.Ready--
+			var live []*rq.Task
+			for task := range s.threads {
+				if task.RunState() != rq.Dead {
+					live = append(live, task)
 				}
-				if r.Ready != 0 || r.Sleepers != 0 || c.queue.HasWoken() {
-					t.Errorf("cpu%d is left with %d ready and %d asleep; HasWoken: %v", id, r.Ready, r.Sleepers, c.queue.HasWoken())
-				}
+			}
+			if err := s.scheduler.Check(live, s.groups); err != nil {
+				t.Error(err)
 			}
 		})
 	}

@@ -22,8 +22,13 @@ func (a *Attributes) bandwidth() bandwidth {
 	return bandwidth(a.Runtime) << 32 / bandwidth(a.Period)
 }
 
-// of returns the part of d that b stands for.
-func (b bandwidth) of(d time.Duration) time.Duration { return scale(d, uint64(b), uint64(wholeCPU)) }
+// of returns the part of d that b stands for. It errs high, since b errs low.
+func (b bandwidth) of(d time.Duration) time.Duration {
+	if b == 0 {
+		return 0
+	}
+	return scale(d, uint64(b), uint64(wholeCPU)) + 1
+}
 
 // scale returns d × by / over, which must fit, for a d that is not negative.
 func scale(d time.Duration, by, over uint64) time.Duration {

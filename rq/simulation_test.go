@@ -224,9 +224,3 @@ func TestSpinnersStopMigrating(t *testing.T) {
 		}
 	}
 }
-
-func weighing(w rq.GroupWeight) rq.GroupSettings {
-	return rq.GroupSettings{Weight: w, Period: rq.DefaultQuotaPeriod}
-}
-
-func fifo(p rq.Priority) rq.Attributes { return rq.Attributes{Policy: rq.FIFO, Priority: p} }

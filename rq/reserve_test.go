@@ -1,0 +1,109 @@
+package rq_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/rq"
+)
+
+func (m *machine) setReserve(runtime, period time.Duration) {
+	m.tune(func(t *rq.Tuning) { t.Reserve = rq.Reserve{Runtime: runtime, Period: period} })
+}
+
+func (t *task) wantEachSecond(share time.Duration) {
+	t.m.Helper()
+	for range 5 {
+		want(t.m, "the time of "+t.name+" in a second", t.gets(time.Second), share)
+	}
+}
+
+func TestReserveServesALateComer(t *testing.T) {
+	m, c := oneCPU(t)
+	c.spawn("hog", fifo(99))
+	m.run(1500 * ms)
+	fair := c.spinner("fair")
+	want(m, "its wait", fair.awaitTurn(), 450*ms)
+	fair.wantEachSecond(50 * ms)
+}
+
+func TestReserveFollowsItsSetting(t *testing.T) {
+	for _, baseline := range []bool{false, true} {
+		m, c := oneCPU(t)
+		m.setBaseline(baseline)
+		hog := c.spawn("hog", fifo(1))
+		c.spinner("a")
+		c.spawn("b", meek)
+		for _, step := range []struct{ runtime, period, gets time.Duration }{
+			{-1, time.Second, time.Second},
+			{950 * ms, time.Second, 950 * ms},
+			{time.Second, time.Second, time.Second},
+			{3 * ms, 10 * ms, 300 * ms},
+			{0, time.Second, 0},
+		} {
+			m.setReserve(step.runtime, step.period)
+			if step.gets == time.Second {
+				c.wantTimer(rq.Never)
+			}
+			hog.wantEachSecond(step.gets)
+		}
+	}
+}
+
+func TestReserveTakesNothingIfFairTasksHaveHadIt(t *testing.T) {
+	m, c := oneCPU(t)
+	c.spinner("fair")
+	m.run(50 * ms)
+	want(m, "the real-time task's time", c.spawn("urgent", fifo(1)).gets(950*ms), 950*ms)
+}
+
+func TestReserveThatNobodyWantsGoesBack(t *testing.T) {
+	m, c := oneCPU(t)
+	hog, service := c.spawn("hog", fifo(1)), c.spinner("service")
+	for m.now < rq.Time(990*ms) {
+		service.work(ms)
+		service.sleep(m.after(2 * ms))
+		c.wantRunning(hog)
+		m.run(2 * ms)
+		c.wantRunning(service)
+	}
+	want(m, "the time that neither had", m.now.Since(0)-hog.onCPU()-service.onCPU(), 0)
+}
+
+func TestReserveIsNotPaidToAThrottledGroup(t *testing.T) {
+	m, c := oneCPU(t)
+	hog := c.spawn("hog", fifo(1))
+	c.spawnIn(newGroup(nil, quota(10*ms, time.Second)), "fair")
+	hog.wantEachSecond(990 * ms)
+	m.wantAtMost("timer interrupts in a second", m.during(time.Second, timers), 5)
+}
+
+func TestReserveSurvivesDeadlineTasksInAnyPhase(t *testing.T) {
+	for _, server := range []struct{ runtime, period time.Duration }{{10 * ms, 50 * ms}, {200 * ms, time.Second}, {450 * ms, 500 * ms}} {
+		for _, phase := range []time.Duration{0, 330 * ms, 800 * ms, 940 * ms} {
+			t.Run(fmt.Sprintf("%v in %v from %v", server.runtime, server.period, phase), func(t *testing.T) {
+				m, c := oneCPU(t)
+				c.spawn("hog", fifo(99))
+				fair := c.spinner("fair")
+				m.run(phase)
+				periodic := c.reserved("periodic", server.runtime, server.period, server.period)
+				m.run(2*time.Second - phase)
+				fair.wantEachSecond(50 * ms)
+				periodic.wantEachSecond(time.Second / server.period * server.runtime)
+			})
+		}
+	}
+}
+
+func TestRealTimeTaskDoesNotBounceBetweenReserves(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	pinned := c1.spawn("pinned", fifo(1))
+	c0.free("free", fifo(50), rq.AnyCPU)
+	c0.spinner("fair")
+	c1.spinner("fair")
+	m.run(950*ms - 1)
+	pinned.exit()
+	m.ipiTime = ipiTime
+	m.wantAtMost("migrations while both CPUs owe", m.during(50*ms, migrations), 1)
+}
