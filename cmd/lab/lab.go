@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -87,11 +88,12 @@ type iterations uint64
 // work is a chain of multiplications that the compiler cannot shorten.
 //
 //go:noinline
-func work(n iterations) (x uint64) {
+func work(n iterations) {
+	var x uint64
 	for range n {
 		x = x*x + 3
 	}
-	return x
+	runtime.KeepAlive(x)
 }
 
 // workOf returns the work that takes d with a CPU to itself.

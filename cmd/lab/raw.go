@@ -23,10 +23,10 @@ func now() time.Duration { return time.Since(epoch) }
 
 // The futex operations, all private.
 const (
-	futexWait     = 128 | 0
-	futexWake     = 128 | 1
-	futexLockPI   = 128 | 6
-	futexUnlockPI = 128 | 7
+	futexWait     = 128
+	futexWake     = 129
+	futexLockPI   = 134
+	futexUnlockPI = 135
 )
 
 func futex(word *atomic.Uint32, operation uintptr, value uint32, timeOut *unix.Timespec) error {

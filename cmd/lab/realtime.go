@@ -114,6 +114,7 @@ func (l *lab) deadline() error {
 func (l *lab) admission(cpus sched.CPUs) error {
 	const limit = 95 // per cent of each CPU
 	fit := len(cpus) * limit * int(budget.Period/budget.Runtime) / 100
+	time.Sleep(2 * budget.Period) // until Linux has freed the last thread's bandwidth
 	s := l.newStage()
 	for range fit + 1 {
 		s.actor(func() {}, budget, cpus)

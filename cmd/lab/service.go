@@ -80,8 +80,8 @@ func (l *lab) service() error {
 // takes an ordinary thread that gets to run.
 func (l *lab) runaway() error {
 	s, v := l.newStage(), newService(20)
-	var asked, stopped time.Duration
-	s.actor(func() { s.spin(); stopped = now() }, sched.FIFO(low))
+	var asked, stopped, spun time.Duration
+	s.actor(func() { s.spin(); stopped, spun = now(), s.cpuTime(self()) }, sched.FIFO(low))
 	s.actor(func() {
 		v.serve(s)
 		asked = now() + reservePeriod/10 // which is after this reserve, and long before the next
@@ -94,6 +94,6 @@ func (l *lab) runaway() error {
 	withinPeriod := under(millis(reservePeriod).value)
 	l.expect("worst response beside a FIFO spinner", withinPeriod, millis(v.responses.percentile(100)),
 		append(v.details(), detail{"waiting", millis(v.counters.Waiting)})...)
-	l.expect("an ordinary thread stops it in", withinPeriod, millis(stopped-asked))
+	l.expect("an ordinary thread stops it in", withinPeriod, millis(stopped-asked), detail{"spinner on CPU", millis(spun)})
 	return nil
 }
