@@ -59,12 +59,9 @@ func fgCommand() *command {
 		detail:  "Continue a job in the foreground, where it has the console, and wait for it.\n" + whichJob,
 		choices: jobChoices,
 		run: func(c *call) error {
-			j, err := c.resume()
+			j, err := c.resume(func(j *job) { fmt.Fprintln(c.stdout, j.command) })
 			if err != nil {
 				return err
-			}
-			if c.interactive {
-				fmt.Fprintln(c.stdout, j.command)
 			}
 			return c.foreground(c.ctx, j)
 		},
@@ -78,22 +75,18 @@ func bgCommand() *command {
 		detail:  "Continue a stopped job in the background. If it reads, it waits for fg.\n" + whichJob,
 		choices: jobChoices,
 		run: func(c *call) error {
-			j, err := c.resume()
-			if err != nil {
-				return err
+			j, err := c.resume(func(j *job) { fmt.Fprintln(c.stderr, j) })
+			if err == nil {
+				c.lastStarted = fmt.Sprint(j.pid)
 			}
-			c.lastStarted = fmt.Sprint(j.pid)
-			if c.interactive {
-				fmt.Fprintln(c.stderr, j)
-				c.jobs.markTold(j)
-			}
-			return nil
+			return err
 		},
 	}
 }
 
-// resume continues the job that the call's argument names.
-func (c *call) resume() (*job, error) {
+// resume continues the job that the call's argument names. At a prompt it
+// first calls tell, which so comes before any output of the job's.
+func (c *call) resume(tell func(*job)) (*job, error) {
 	word := c.arg(currentJob)
 	j, err := c.jobs.findLive(word)
 	if err != nil {
@@ -101,10 +94,12 @@ func (c *call) resume() (*job, error) {
 			return nil, err
 		}
 	}
-	j.told = jobState{phase: running} // even if it stops again at once
-	err = c.jobs.signal(j, sigCont)
-	c.jobs.update()
-	return j, err
+	j.state = jobState{phase: running}
+	c.jobs.markTold(j) // so that the next stop is news, however soon it comes
+	if c.interactive {
+		tell(j)
+	}
+	return j, c.jobs.signal(j, sigCont)
 }
 
 func waitCommand() *command {
