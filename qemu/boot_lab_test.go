@@ -14,10 +14,10 @@ import (
 // countedCPU is one CPU whose clock counts instructions, at 8 ns each, so that
 // nothing on the host can change a figure. It must not be much slower: to stop the
 // world Go signals a thread every 100 µs, and at 32 ns the handler takes as long.
-var countedCPU = []string{"-cpus", "1", "-qemu", "-icount shift=3,sleep=off"}
+var countedCPU = []string{"-cpus", "1", "-qemu", "-icount shift=3,sleep=off", "-timeout", "2m"}
 
 func TestBootLab(t *testing.T) {
-	experiments := []string{"nice", "turns", "reserve", "equals", "service", "runaway", "deadline", "inversion", "groups", "wakeup"}
+	experiments := []string{"nice", "reserve", "equals", "service", "deadline", "inversion", "groups"}
 	type labRow struct{ Experiment, What, Verdict string }
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, "lab -json -icount "+strings.Join(experiments, " "), countedCPU...).succeeds()

@@ -80,9 +80,17 @@ func (l *lab) service() error {
 // takes an ordinary thread that gets to run.
 func (l *lab) runaway() error {
 	s, v := l.newStage(), newService(20)
-	var asked, stopped, spun time.Duration
-	s.actor(func() { s.spin(); stopped, spun = now(), s.cpuTime(self()) }, sched.FIFO(low))
+	var spinning event
+	var began, firstRan, asked, stopped, spun time.Duration
 	s.actor(func() {
+		began = now()
+		spinning.signal()
+		s.spin()
+		stopped, spun = now(), s.cpuTime(self())
+	}, sched.FIFO(low))
+	s.actor(func() {
+		s.await(&spinning, 1)
+		firstRan = now()
 		v.serve(s)
 		asked = now() + reservePeriod/10 // which is after this reserve, and long before the next
 		s.sleepUntil(asked)
@@ -91,8 +99,10 @@ func (l *lab) runaway() error {
 	if err := s.play(s.awaitEnd); err != nil {
 		return err
 	}
+	// Fair threads may have had the first period's reserve before the spinner began.
+	l.expect("beside a FIFO spinner: first runs in", under(millis(2*reservePeriod).value), millis(firstRan-began))
 	withinPeriod := under(millis(reservePeriod).value)
-	l.expect("worst response beside a FIFO spinner", withinPeriod, millis(v.responses.percentile(100)),
+	l.expect("then its worst response", withinPeriod, millis(v.responses.percentile(100)),
 		append(v.details(), detail{"waiting", millis(v.counters.Waiting)})...)
 	l.expect("an ordinary thread stops it in", withinPeriod, millis(stopped-asked), detail{"spinner on CPU", millis(spun)})
 	return nil
