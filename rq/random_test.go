@@ -47,8 +47,13 @@ func (d dice) change() rq.Attributes {
 }
 
 func (d dice) affinity(online rq.CPUSet) rq.CPUSet {
-	one := func() rq.CPUSet { return rq.Only(rq.CPU(d.IntN(online.Len()))) }
-	return oneOf(d, rq.AnyCPU, rq.AnyCPU, one(), one()|one(), one()|one()|one(), one()|rq.CPUSet(d.Uint64()), one()|0xf)
+	some := func(n int) (set rq.CPUSet) {
+		for range n {
+			set |= rq.Only(rq.CPU(d.IntN(online.Len())))
+		}
+		return set
+	}
+	return oneOf(d, rq.AnyCPU, rq.AnyCPU, some(1), some(2), some(3), some(1)|rq.CPUSet(d.Uint64()), some(1)|0xf)
 }
 
 func (d dice) urgency(now rq.Time) rq.Urgency {

@@ -100,8 +100,9 @@ func TestRealTimeTaskDoesNotBounceBetweenReserves(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	pinned := c1.spawn("pinned", fifo(1))
 	c0.free("free", fifo(50), rq.AnyCPU)
-	c0.spinner("fair")
-	c1.spinner("fair")
+	for _, c := range []*cpu{c0, c0, c1, c1} { // two each, so that both CPUs keep deciding
+		c.spinner("fair")
+	}
 	m.run(950*ms - 1)
 	pinned.exit()
 	m.ipiTime = ipiTime

@@ -33,9 +33,25 @@ type simulation struct {
 // A subject is a task, and the CPUs that should be running it instead.
 type subject struct {
 	*task
-	wronged rq.CPUSet
-	byIdle  rq.CPUSet // those of them that idle
-	since   [rq.MaxCPUs]rq.Time
+	idle, lower wrong
+}
+
+// A wrong is a set of CPUs, and since when each has been in it.
+type wrong struct {
+	cpus  rq.CPUSet
+	since [rq.MaxCPUs]rq.Time
+}
+
+// update returns how long the oldest CPU had been in w.
+func (w *wrong) update(cpus rq.CPUSet, now rq.Time) (oldest time.Duration) {
+	for id := range w.cpus.All() {
+		oldest = max(oldest, now.Since(w.since[id]))
+	}
+	for id := range (cpus &^ w.cpus).All() {
+		w.since[id] = now
+	}
+	w.cpus = cpus
+	return oldest
 }
 
 func newSimulation(t *testing.T, cpus, tasks int, seed uint64) *simulation {
@@ -93,28 +109,19 @@ func (s *simulation) watch() {
 		}
 	}
 	for _, t := range s.live {
-		for id := range t.wronged.All() {
-			delay, worst, limit := s.now.Since(t.since[id]), &s.worst.lower, promisedDelay+time.Duration(len(s.cpus))*hop
-			if t.byIdle.Has(id) {
-				worst, limit = &s.worst.idle, promisedDelay
-			}
-			if *worst = max(*worst, delay); delay > limit {
-				s.Fatalf("at %v: %v has waited %v on cpu%d while cpu%d runs %v: %+v", s.now.Since(0), t, delay, t.CPU(), id, s.cpus[id].running, t.Status())
-			}
-		}
-		wants := t.Wants() & s.scheduler.Online()
-		wronged := wants & idle
+		wants, lower := t.Wants()&s.scheduler.Online(), rq.CPUSet(0)
 		if level := t.Level(); level > 1 {
 			for id := range wants.All() {
 				if serves[id] < level {
-					wronged |= rq.Only(id)
+					lower |= rq.Only(id)
 				}
 			}
 		}
-		for id := range (wronged &^ t.wronged).All() {
-			t.since[id] = s.now
+		s.worst.idle = max(s.worst.idle, t.idle.update(wants&idle, s.now))
+		s.worst.lower = max(s.worst.lower, t.lower.update(lower, s.now))
+		if s.worst.idle > promisedDelay || s.worst.lower > promisedDelay+time.Duration(len(s.cpus))*hop {
+			s.Fatalf("%v has waited too long, %v beside an idle CPU or %v beside a lower task: %+v", t, s.worst.idle, s.worst.lower, t.Status())
 		}
-		t.wronged, t.byIdle = wronged, wronged&idle
 	}
 }
 
