@@ -119,15 +119,23 @@ func (s *Space) Protect(r Range, access arch.Access) Outcome {
 		done.End, outcome = s.protectRegion(Range{done.End, r.End}, access)
 	}
 	for done.Start < done.End {
-		done.Start = s.visitPages(done, func(e *arch.Entry) {
-			if access&arch.Execute != 0 {
-				arch.SyncInstructions(e.Page())
-			}
-			e.SetUser(e.Page(), access)
-		})
+		done.Start = s.visitPages(done, func(address uintptr, e *arch.Entry) { s.followRegion(address, e) })
 	}
 	s.flushTLBs()
 	return outcome
+}
+
+// followRegion gives a page the access that its region has, which a later call
+// may have changed again. Were the two to disagree, the page could fault for ever.
+func (s *Space) followRegion(address uintptr, e *arch.Entry) {
+	var access arch.Access
+	if region := s.layout.at(address); region != nil {
+		access = region.Access
+	}
+	if access&arch.Execute != 0 {
+		arch.SyncInstructions(e.Page())
+	}
+	e.SetUser(e.Page(), access)
 }
 
 // protectRegion changes the first region in r, and returns how far that got.
@@ -164,7 +172,7 @@ const batch = 64
 
 // visitPages calls visit, under the lock, for the first few pages present in
 // r. It returns the address to go on from.
-func (s *Space) visitPages(r Range, visit func(*arch.Entry)) (next uintptr) {
+func (s *Space) visitPages(r Range, visit func(uintptr, *arch.Entry)) (next uintptr) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	entries, next := s.table.Leaves(r.Start, r.End)
@@ -172,10 +180,11 @@ func (s *Space) visitPages(r Range, visit func(*arch.Entry)) (next uintptr) {
 		if entries[i] == 0 {
 			continue
 		}
+		address := r.Start + uintptr(i)*arch.PageSize
 		if visited++; visited > batch {
-			return r.Start + uintptr(i)*arch.PageSize
+			return address
 		}
-		visit(&entries[i])
+		visit(address, &entries[i])
 	}
 	return next
 }
@@ -185,7 +194,7 @@ func (s *Space) dropPages(r Range) {
 	for r.Start < r.End {
 		var pages [batch]arch.Phys
 		n := 0
-		r.Start = s.visitPages(r, func(e *arch.Entry) {
+		r.Start = s.visitPages(r, func(_ uintptr, e *arch.Entry) {
 			pages[n] = e.Page()
 			n++
 			e.Clear()
