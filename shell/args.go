@@ -19,16 +19,23 @@ var errHelp = errors.New("help was asked for")
 func (c *call) parse(words []string) error {
 	cmd := c.command
 	c.flags = make(map[string]string)
-	for len(words) > 0 {
+	for onlyArgs := false; len(words) > 0; {
 		word := words[0]
 		words = words[1:]
-		if word == "--" {
-			c.args = append(c.args, words...)
-			break
+		if word == "--" && !onlyArgs {
+			onlyArgs = true
+			continue
 		}
-		if !cmd.isFlag(word) {
+		if onlyArgs || !cmd.isFlag(word) {
+			if cmd.wraps != nil && cmd.wraps(c, word) {
+				c.wrapped = append([]string{word}, words...)
+				break
+			}
 			c.args = append(c.args, word)
 			continue
+		}
+		if apart := cmd.unbundle(word); apart != nil {
+			word, words = apart[0], append(apart[1:], words...)
 		}
 		name, value, hasValue := strings.Cut("-"+strings.TrimPrefix(word[1:], "-"), "=")
 		f, err := cmd.findFlag(name)
@@ -36,26 +43,56 @@ func (c *call) parse(words []string) error {
 		case err != nil:
 			return err
 		case f.wildcard && c.has(f):
-			return fmt.Errorf("%s is given twice; usage: %s", f.name, cmd.usage())
+			return c.misused(f.name + " is given twice")
 		case f.wildcard:
 			value = word[1:]
 		case f.value == "" && hasValue:
 			return fmt.Errorf("%s takes no value", name)
 		case f.value != "" && !hasValue:
 			if len(words) == 0 {
-				return fmt.Errorf("%s needs a value; usage: %s", name, cmd.usage())
+				return c.misused(name + " needs a value")
 			}
 			value, words = words[0], words[1:]
+		}
+		if f.adds && c.has(f) {
+			value = c.flags[f.name] + "," + value
 		}
 		c.flags[f.name] = value
 	}
 	if len(c.args) < cmd.min {
-		return fmt.Errorf("too few arguments; usage: %s", cmd.usage())
+		return c.misused("too few arguments")
 	}
 	if len(c.args) > cmd.max {
-		return fmt.Errorf("too many arguments; usage: %s", cmd.usage())
+		return c.misused("too many arguments")
 	}
 	return nil
+}
+
+func (c *call) misused(how string) error { return usagef("%s; usage: %s", how, c.command.usage()) }
+
+// unbundle takes apart one-letter flags, as in -fp, of which the last may have
+// its value, as in -n5. It returns nil for any other word.
+func (cmd *command) unbundle(word string) (apart []string) {
+	name, _, _ := strings.Cut(word, "=")
+	if _, err := cmd.findFlag(name); err == nil {
+		return nil
+	}
+	for rest := word[1:]; rest != ""; {
+		f, err := cmd.findFlag("-" + rest[:1])
+		if err != nil {
+			return nil
+		}
+		if apart, rest = append(apart, f.name), rest[1:]; f.value != "" && rest != "" {
+			return append(apart, rest)
+		}
+	}
+	return apart
+}
+
+// isNumber reports whether word begins as a number does, after any sign.
+func isNumber(word string) bool {
+	word = strings.TrimLeft(word, "+-")
+	return word != "" && !strings.Contains(word, "/") && strings.IndexByte("0123456789.", word[0]) >= 0
 }
 
 // isFlag reports whether word is a flag. A negative number is one only to a
@@ -64,8 +101,7 @@ func (cmd *command) isFlag(word string) bool {
 	if len(word) < 2 || word[0] != '-' {
 		return false
 	}
-	isNumber := strings.IndexByte("0123456789.", word[1]) >= 0
-	return !isNumber || slices.ContainsFunc(cmd.flags, func(f flag) bool { return f.wildcard })
+	return !isNumber(word) || slices.ContainsFunc(cmd.flags, func(f flag) bool { return f.wildcard })
 }
 
 func (cmd *command) findFlag(name string) (flag, error) {
@@ -73,7 +109,7 @@ func (cmd *command) findFlag(name string) (flag, error) {
 		return flag{}, errHelp
 	}
 	for _, f := range cmd.flags {
-		if f.name == name || f.wildcard {
+		if f.name == name || f.long == "-"+name || f.wildcard {
 			return f, nil
 		}
 	}
@@ -84,10 +120,10 @@ func (cmd *command) findFlag(name string) (flag, error) {
 func parseInt[N ~int | ~int8 | ~int32 | ~uint8 | ~uint32](what, word string, low, high N) (N, error) {
 	n, err := strconv.ParseInt(word, 10, 64)
 	if errors.Is(err, strconv.ErrSyntax) {
-		return 0, usageError{fmt.Errorf("%s %q is not a whole number; the range is %d to %d", what, word, low, high)}
+		return 0, usagef("%s %q is not a whole number; the range is %d to %d", what, word, low, high)
 	}
 	if n < int64(low) || n > int64(high) {
-		return 0, usageError{fmt.Errorf("%s %s is out of range; the range is %d to %d", what, word, low, high)}
+		return 0, usagef("%s %s is out of range; the range is %d to %d", what, word, low, high)
 	}
 	return N(n), nil
 }
@@ -106,20 +142,30 @@ func (r timeRange) parse(word string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(withUnit)
 	if err != nil {
-		return 0, usageError{fmt.Errorf("%s %q is not a time such as 500us or 3ms; the range is %s", r.what, word, r)}
+		return 0, usagef("%s %q is not a time such as 500us or 3ms; the range is %s", r.what, word, r)
 	}
 	if d < r.low || d > r.high {
-		return 0, usageError{fmt.Errorf("%s %s is out of range; the range is %s", r.what, withUnit, r)}
+		return 0, usagef("%s %s is out of range; the range is %s", r.what, withUnit, r)
 	}
 	return d, nil
 }
 
-func (r timeRange) String() string {
-	return strings.NewReplacer("µ", "u", "h0m0s", "h").Replace(r.low.String() + " to " + r.high.String())
+func (r timeRange) String() string { return brief(r.low) + " to " + brief(r.high) }
+
+// brief returns d exactly, as it can be typed.
+func brief(d time.Duration) string {
+	return strings.NewReplacer("µ", "u", "h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func unknown(kind, word, suggestion string) error {
-	return usageError{fmt.Errorf("unknown %s %q; did you mean %q?", kind, word, suggestion)}
+	return usagef("unknown %s %q; did you mean %q?", kind, word, suggestion)
 }
 
 // nearest returns the choice that word is most likely a slip for.

@@ -23,14 +23,20 @@ type command struct {
 	standsIn []string // other systems' names for it, which are not run but suggest it
 	subs     []*command
 	choices  func(sh *shell, args []string) []string // for the argument after args
-	run      func(*call) error
+	// wraps is set if the command starts the rest of its line, and reports
+	// whether that begins at word.
+	wraps       func(c *call, word string) bool
+	startsTasks bool // it takes settings from such a command, as a program does
+	run         func(*call) error
 }
 
 // A flag is an option of a command.
 type flag struct {
 	name  string // with its dash
+	long  string // another name, with two dashes
 	value string // as the usage shows it; empty if it takes none
 	help  string
+	adds  bool // given twice, its values make one list
 	// wildcard marks a flag whose name is its value, as in kill -9.
 	wildcard bool
 }
@@ -53,6 +59,9 @@ func flagNames(flags []flag) []string {
 	for _, f := range flags {
 		if !f.wildcard {
 			words = append(words, f.name)
+		}
+		if f.long != "" {
+			words = append(words, f.long)
 		}
 	}
 	return words
@@ -97,7 +106,7 @@ func (sh *shell) resolve(words []string) (*command, []string, error) {
 }
 
 func (cmd *command) takesValue(word string) bool {
-	return slices.ContainsFunc(cmd.flags, func(f flag) bool { return f.name == word && f.value != "" })
+	return slices.ContainsFunc(cmd.flags, func(f flag) bool { return (f.name == word || f.long == word) && f.value != "" })
 }
 
 // choices returns the words that Tab offers after words.
@@ -115,6 +124,16 @@ func (sh *shell) choices(words []string) []string {
 	if err != nil || cmd.takesValue(words[len(words)-1]) {
 		return nil
 	}
+	if cmd.wraps != nil {
+		// The word being typed stands in as a name, to see if a program would begin there.
+		c := &call{shell: sh, command: cmd}
+		_ = c.parse(append(slices.Clone(rest), "name")) // a line that is unfinished may well be wrong
+		if n := len(c.wrapped); n > 1 {
+			return sh.choices(c.wrapped[:n-1])
+		} else if n == 1 {
+			return append(sh.startable(), flagNames(cmd.flags)...)
+		}
+	}
 	var choices []string
 	args := slices.DeleteFunc(slices.Clone(rest), cmd.isFlag)
 	if len(args) == 0 {
@@ -126,6 +145,14 @@ func (sh *shell) choices(words []string) []string {
 	return append(choices, flagNames(cmd.flags)...)
 }
 
+// startable returns the names that can follow a command such as nice.
+func (sh *shell) startable() []string {
+	starters := slices.DeleteFunc(slices.Clone(sh.commands), func(cmd *command) bool {
+		return !cmd.startsTasks && !slices.ContainsFunc(append([]*command{cmd}, cmd.subs...), func(c *command) bool { return c.wraps != nil })
+	})
+	return append(slices.DeleteFunc(sh.programs(), func(name string) bool { return !sh.isProgram(name) }), names(starters)...)
+}
+
 // A call is one run of a command.
 type call struct {
 	*shell
@@ -133,11 +160,16 @@ type call struct {
 	command *command
 	args    []string
 	flags   map[string]string
+	wrapped []string // the command that it is to start
+	launch  launch
 }
 
 func (c *call) invoke(words []string) error {
 	switch err := c.parse(words); err {
 	case nil:
+		if err := c.checkLaunch(); err != nil {
+			return err
+		}
 		return c.command.run(c)
 	case errHelp:
 		return c.describe(c.command)

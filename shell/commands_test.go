@@ -21,7 +21,7 @@ CPU    BUSY%  READY  SLEEPERS  SWITCHES  TIMER  IPIS  WAKE-P99  DECISION
 total   12.5      2         1      1500   1000   500    <256us     2.5us
 `},
 		{"sched sleep carry", "sched probe", `
-From wake-up to running on CPU 1, with the sleep rule carry:
+From wake-up to running on CPU 1, under EEVDF with the sleep rule carry:
 SPINNERS  SAMPLES      P50      P99      MAX      LAG  SHARES (per mille)
        0      500   42.5us    180us   1.23ms      3ms  -
        1      500   42.5us    180us   1.23ms      3ms  1000.0
@@ -29,22 +29,20 @@ SPINNERS  SAMPLES      P50      P99      MAX      LAG  SHARES (per mille)
        4      500   42.5us    180us   1.23ms      3ms  100.0 200.0 300.0 400.0
 `},
 		{"spin -cpu 1", "sched queue", `
-CPU  ID  NAME  NICE  WEIGHT  SLICE     LAG  DEADLINE  ELIGIBLE  RUNNING
-  1  20  spin     0    1024    3ms  -1.5us       2ms  no        yes
+CPU  ID  NAME  CLASS  NICE  WEIGHT  SLICE     LAG  DEADLINE  ELIGIBLE  RUNNING
+  1  20  spin  OTHER     0    1024    3ms  -1.5us       2ms  no        yes
 `},
 		{"spin; kill 10 11", "ps", `
-ID  PID  NAME   STATE  CPU  NICE  SLICE  CPU%  TURN   TIME  WAITS IN
- 1    1  shell  S        0     0    3ms   0.0     -    0us  futex
- 2    -  idle0  S        0     0    3ms   0.0     -    0us  -
- 3    -  idle1  S        0     0    3ms   0.0     -    0us  -
- 4    1  shell  S        0     0    3ms   0.0     -    0us  futex
- 5    1  shell  S        0     0    3ms   0.0     -    0us  futex
-20    -  spin   R        0     0    3ms  75.0   3ms  755ms  -
+ID  NAME   S  CLASS  NI  PRI  SLICE  CPU  CPU%  WAIT%  TURN  GROUP  WAITS IN
+ 1  shell  S  OTHER   0    -    3ms    0   0.0    0.0     -  -      futex
+ 2  idle0  S  OTHER   0    -    3ms    0   0.0    0.0     -  -      -
+ 3  idle1  S  OTHER   0    -    3ms    0   0.0    0.0     -  -      -
+20  spin   R  OTHER   0    -    3ms    0  75.0    0.0   3ms  -      -
 `},
-		{"", "sched nice 11 -5", `
+		{"", "sched nice -a 11 -5", `
 ID  NAME    OLD NICE  NEW NICE
+10  server         0        -5
 11  server         0        -5
-1 other thread of program 10 left unchanged; -a changes them all.
 `},
 		{"", "sched sleep carry; sched sleep", "\nSLEEP RULE  WAS\ncarry       credit\nSLEEP RULE\ncarry\n"},
 		{"", "spin 2 -nice -5 -cpu 1", "\nID  CPU  NICE\n20    1    -5\n21    1    -5\n"},
@@ -83,7 +81,6 @@ func TestJSONReports(t *testing.T) {
 			"0 7 42.5 180 1234.567 3000 []; 1 7 42.5 180 1234.567 3000 [1000]; 2 7 42.5 180 1234.567 3000 [333.3,666.7]; 4 7 42.5 180 1234.567 3000 [100,200,300,400]"},
 		{"spin; spin -cpu=1; sched nice $! 5", "sched queue 1 -json", "cpu id name nice weight slice_us lag_us deadline_us eligible running", `1 21 "spin" 5 335 3000 -1.5 2000 false true`},
 		{"", "sched queue -json", "id", ""},
-		{"", "sched nice -json 10 3", "id old_nice new_nice threads_left", "10 0 3 1"},
 		{"", "sched slice 11 500 -a -json", "id old_slice_us new_slice_us threads_left", "10 3000 500 0; 11 3000 500 0"},
 		{"", "sched sleep -json; sched sleep -json carry", "rule old_rule", `"credit" ; "carry" "credit"`},
 		{"", "spin -json -nice 19 2", "id cpu nice", "20 0 19; 21 0 19"},
@@ -175,8 +172,12 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	withRig(t, "each keeps the other", func(r *rig) {
-		r.must("sched slice 10 3000µs; sched slice 10 0.5ms; sched nice 10 -5; sched nice 11 7; sched slice 11 100ms")
+		r.warned("sched slice 10 3000µs; sched slice 10 0.5ms; sched nice 10 -5; sched nice 11 7; sched slice 11 100ms")
 		equal(r, "settings", fmt.Sprint(r.tasks[10].Nice, r.tasks[10].Slice, r.tasks[11].Nice, r.tasks[11].Slice), "-5 500µs 7 100ms")
+	})
+	withRig(t, "the threads left are counted", func(r *rig) {
+		stdout, _, _ := r.run("sched nice -json 10 3")
+		equal(r, "row", stdout, `{"id":10,"name":"server","old_nice":0,"new_nice":3,"threads_left":1}`+"\n")
 	})
 	withRig(t, "all threads change or none", func(r *rig) {
 		r.tasks[11].fixed = true
@@ -223,7 +224,7 @@ func (k *reusingKernel) Tasks(r *abi.Tasks) error {
 func TestLongListsAreWhole(t *testing.T) {
 	withRig(t, "tasks and queues", func(r *rig) {
 		r.must("spin 60")
-		equal(r, "ps rows", strings.Count(r.must("ps -json"), "\n"), 67)
+		equal(r, "ps rows", strings.Count(r.must("ps -L -json"), "\n"), 67)
 		equal(r, "queue rows", strings.Count(r.must("sched queue -json"), "\n"), 60)
 	})
 	withRig(t, "the log", func(r *rig) {
@@ -355,8 +356,8 @@ func (k *steppingKernel) CPUStats(r *abi.CPUStats) error {
 func TestTextFitsTheConsole(t *testing.T) {
 	withRig(t, "with 16 CPUs", func(r *rig) {
 		r.cpus = 16
-		sources := []string{"help", "sched", "sched -v", "ps"}
-		for _, cmd := range slices.Concat(r.sh.commands, schedCommand().subs) {
+		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1"}
+		for _, cmd := range slices.Concat(r.sh.commands, schedCommand().subs, groupCommand().subs) {
 			sources = append(sources, "help "+cmd.name)
 			equal(r, cmd.name+" -h", r.must(cmd.name+" -h"), r.must("help "+cmd.name))
 		}

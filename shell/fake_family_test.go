@@ -139,7 +139,7 @@ func (*family) Files() fs.FS      { return fakeFiles }
 func (*family) Dir() string       { return "/home" }
 func (*family) Environ() []string { return []string{"A=1", "AB=2"} }
 
-func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error) {
+func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor, held bool) (abi.TaskID, error) {
 	switch info, err := fakeFiles.Stat(command.Path[1:]); {
 	case k.refusal != nil:
 		return 0, k.refusal
@@ -150,10 +150,17 @@ func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, 
 	}
 	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: stdin}
 	c.alive, c.die = context.WithCancel(context.Background())
+	if held {
+		c.state.phase = stopped
+	}
 	k.nextID++
 	k.add(c.pid, c.pid, path.Base(c.Path))
 	k.change(func() { k.children = append(k.children, c) })
-	go func() { c.enter(jobState{phase: done, code: c.run()}) }()
+	go func() {
+		if !held || k.when(c.alive, func() bool { return c.state.phase == running }) == nil {
+			c.enter(jobState{phase: done, code: c.run()})
+		}
+	}()
 	return c.pid, nil
 }
 

@@ -41,6 +41,11 @@ type fakeKernel struct {
 	log      string
 	sent     []string // signals, as "id:number"
 
+	roundRobin  bool
+	reserve     abi.Reserve
+	groups      groupSet
+	onConfigure func(abi.TaskID) // before a task is changed
+
 	busy        atomic.Bool
 	probeErrors []error // for the next probes
 	others      uint32
@@ -51,8 +56,10 @@ type fakeKernel struct {
 
 func newFakeKernel() *fakeKernel {
 	k := &fakeKernel{boot: time.Now().Add(-time.Minute), cpus: 2, tasks: map[abi.TaskID]*fakeTask{}, nextID: 20, maxTasks: 100}
+	k.reserve, k.groups = abi.Reserve{Runtime: 950 * time.Millisecond, Period: time.Second}, groupSet{}
 	for _, id := range []abi.TaskID{1, 4, 5} {
 		k.add(id, 1, "shell").WaitsIn = abi.NameOf("futex")
+		k.tasks[id].Affinity = 1
 	}
 	k.add(2, 0, "idle0").fixed = true
 	k.add(3, 0, "idle1").fixed = true
@@ -64,7 +71,7 @@ func newFakeKernel() *fakeKernel {
 func (k *fakeKernel) uptime() time.Duration { return time.Since(k.boot) }
 
 func (k *fakeKernel) add(id, program abi.TaskID, name string) *fakeTask {
-	k.tasks[id] = &fakeTask{Task: abi.Task{ID: id, Program: program, Name: abi.NameOf(name), State: abi.Sleeping, Slice: abi.DefaultSlice, Started: k.uptime()}}
+	k.tasks[id] = &fakeTask{Task: abi.Task{ID: id, Program: program, Name: abi.NameOf(name), State: abi.Sleeping, Slice: abi.DefaultSlice, Affinity: k.online(), Started: k.uptime()}}
 	return k.tasks[id]
 }
 
@@ -77,9 +84,9 @@ func (k *fakeKernel) ids(after abi.TaskID) []abi.TaskID {
 
 // state describes all that a command can change.
 func (k *fakeKernel) state() string {
-	s := fmt.Sprint(k.rule)
+	s := fmt.Sprint(k.rule, k.roundRobin, k.reserve, k.groups)
 	for _, id := range k.ids(0) {
-		s += fmt.Sprint(" ", id, k.tasks[id].Nice, k.tasks[id].Slice, k.tasks[id].endsAt)
+		s += fmt.Sprint(" ", id, k.tasks[id].Task, k.tasks[id].endsAt)
 	}
 	return s
 }
@@ -88,6 +95,7 @@ func (k *fakeKernel) PID() abi.TaskID { return 1 }
 
 func (k *fakeKernel) System(r *abi.System) error {
 	*r = abi.System{Uptime: k.uptime(), TotalMemory: 512 << 20, FreeMemory: 500<<20 + 4096, CPUs: k.cpus, Tasks: uint32(len(k.ids(0))), SleepRule: k.rule}
+	r.RoundRobin, r.Reserve = k.roundRobin, k.reserve
 	return nil
 }
 
@@ -95,7 +103,7 @@ func (k *fakeKernel) System(r *abi.System) error {
 func (k *fakeKernel) CPUStats(r *abi.CPUStats) error {
 	up := k.uptime()
 	ms := uint64(up.Milliseconds())
-	r.Uptime, r.Counters = up, abi.Counters{Idle: up}
+	r.Uptime, r.Admitted, r.Counters = up, k.admitted(r.CPU), abi.Counters{Idle: up}
 	if r.CPU == 0 {
 		r.Ready, r.Sleepers = 2, 1
 		r.Counters = abi.Counters{
@@ -138,6 +146,8 @@ func (k *fakeKernel) Queue(r *abi.Queue) error {
 		if t := k.tasks[id]; t.State == abi.Runnable && t.CPU == r.CPU && int(r.Count) < len(r.Batch) {
 			weight := abi.Weight(1024 / math.Pow(1.25, float64(t.Nice)))
 			r.Batch[r.Count] = abi.QueueEntry{ID: id, Name: t.Name, Nice: t.Nice, Weight: weight, Slice: t.Slice, Lag: -1500, Deadline: 2 * time.Millisecond, Running: true}
+			e := &r.Batch[r.Count]
+			e.Policy, e.Priority, e.Group = t.Policy, t.Priority, t.Group
 			r.Count, r.After = r.Count+1, id
 		}
 	}
@@ -156,6 +166,7 @@ func (k *fakeKernel) Spin(r *abi.Spin) error {
 	t := k.add(k.nextID, 0, "spin")
 	k.nextID++
 	t.State, t.Nice, t.share, t.CPU = abi.Runnable, r.Nice, 75, slices.Collect(r.Affinity.All())[0]
+	t.Affinity &= r.Affinity
 	r.ID, r.CPU = t.ID, t.CPU
 	return nil
 }
@@ -216,15 +227,7 @@ func (k *fakeKernel) changeable(id abi.TaskID) (*fakeTask, error) {
 	return k.tasks[id], nil
 }
 
-func (k *fakeKernel) SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error {
-	t, err := k.changeable(id)
-	if err == nil {
-		t.Nice, t.Slice = nice, slice
-	}
-	return err
-}
-
-// Kill ends a task, or a whole program, 5 ms later.
+// Kill stops or continues a whole program at once, or ends it or a task 5 ms later.
 func (k *fakeKernel) Kill(id abi.TaskID, sig signalNumber) error {
 	if k.signalChild(id, sig) {
 		return nil
@@ -233,7 +236,13 @@ func (k *fakeKernel) Kill(id abi.TaskID, sig signalNumber) error {
 	if err == nil && sig != 0 {
 		k.sent = append(k.sent, fmt.Sprintf("%d:%d", id, sig))
 		for _, other := range k.tasks {
-			if !t.handles && (other == t || other.Program == id) {
+			switch {
+			case other != t && other.Program != id:
+			case sig == sigStop:
+				other.State = abi.Stopped
+			case sig == sigCont && other.State == abi.Stopped:
+				other.State = abi.Sleeping
+			case sig.fatal() && !t.handles:
 				other.endsAt = time.Now().Add(5 * time.Millisecond)
 			}
 		}
@@ -277,7 +286,7 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := &rig{T: t, fakeKernel: newFakeKernel()}
-			r.sh = newShell(r.fakeKernel, console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth)
+			r.sh = newShell(r.fakeKernel, console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth, defaultHeight)
 			r.out, r.onChange = &r.stdout, r.sh.jobs.collect
 			defer r.killChildren()
 			test(r)

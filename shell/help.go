@@ -40,6 +40,7 @@ func help(c *call) error {
 	list(w, c.commands)
 	io.WriteString(w, `
 [NAME=VALUE...] PROGRAM [ARG...] [&] starts a program from /bin, or by its path.
+nice, chrt, taskset and group run go before a program or spin, and they nest.
 help CMD or CMD -h says more. Reports take -json. Times take units: 500us, 3ms.
 Join commands with ; && or ||. $? is the last status, $! is what & or spin
 started last, and %1 is job 1, wherever a <pid> goes.
@@ -55,6 +56,9 @@ func (c *call) describe(cmd *command) error {
 		fmt.Fprintln(w)
 	}
 	for _, f := range cmd.flags {
+		if f.long != "" {
+			f.name += ", " + f.long
+		}
 		fmt.Fprintf(w, "  %s\t%s\n", f.usage(), f.help)
 	}
 	if cmd.subs != nil {
@@ -81,6 +85,10 @@ func (cmd *command) detailOrSummary() string {
 }
 
 func (cmd *command) usage() string {
+	const maxListed = 6
+	if len(cmd.flags) > maxListed {
+		return cmd.name + " [FLAG...] " + cmd.args
+	}
 	usage := cmd.name
 	for _, f := range cmd.flags {
 		usage += " [" + f.usage() + "]"

@@ -95,10 +95,10 @@ type jobTable struct {
 func newJobTable(k kernel) *jobTable { return &jobTable{kernel: k, changed: make(chan struct{}, 1)} }
 
 // start starts a program as a job.
-func (t *jobTable) start(command *abi.Command, stdin descriptor) (*job, error) {
+func (t *jobTable) start(command *abi.Command, stdin descriptor, stopped bool) (*job, error) {
 	t.mu.Lock() // so that collect cannot see it end before it is listed
 	defer t.mu.Unlock()
-	pid, err := t.kernel.Spawn(command, stdin)
+	pid, err := t.kernel.Spawn(command, stdin, stopped)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +108,16 @@ func (t *jobTable) start(command *abi.Command, stdin descriptor) (*job, error) {
 	}
 	t.list = append(t.list, j)
 	return j, nil
+}
+
+// discard kills a job that has not run yet, and forgets it.
+func (t *jobTable) discard(j *job) {
+	if t.signal(j, sigKill) == nil {
+		_ = t.await(context.Background(), j) // which only cancelling can fail
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.list = without(t.list, j)
 }
 
 // collect takes the kernel's news of the jobs, which frees those that have ended.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,17 +28,24 @@ type kernel interface {
 	Probe(*abi.Probe) error
 	SelfTest(*abi.SelfTest) error
 	Log(*abi.Log) error
+	Tune(*abi.Tune) error
+	Group(*abi.Group) error
+	Groups(*abi.Groups) error
+	Move(*abi.Move) error
 
 	PID() abi.TaskID
-	SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error
+	// SetAttr takes nice and slice only for OTHER and BATCH.
+	SetAttr(id abi.TaskID, cl class, nice abi.Nice, slice time.Duration) error
+	SetNice(abi.TaskID, abi.Nice) error
+	SetAffinity(abi.TaskID, abi.CPUSet) error
 	Kill(id abi.TaskID, sig signalNumber) error
 
 	Files() fs.FS // from the root
 	Dir() string
 	Environ() []string
 	Pipe() (pipe, error)
-	// Spawn starts a program on the shell's stdout and stderr.
-	Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error)
+	// Spawn starts a program on the shell's stdout and stderr. A stopped one waits for SIGCONT.
+	Spawn(command *abi.Command, stdin descriptor, stopped bool) (abi.TaskID, error)
 	// Collect returns a child that has ended, stopped or continued, or 0.
 	Collect() (abi.TaskID, jobState)
 }
@@ -63,6 +71,9 @@ func text(name abi.Name) string { return string(name.Bytes()) }
 
 // label names a task in a message.
 func label(t abi.Task) string { return fmt.Sprintf("task %d (%s)", t.ID, text(t.Name)) }
+
+// owner returns the id of t's program, or its own if it is a kernel task.
+func owner(t abi.Task) abi.TaskID { return cmp.Or(t.Program, t.ID) }
 
 func (sh *shell) system() (abi.System, error) {
 	var system abi.System
@@ -105,23 +116,37 @@ func (sh *shell) findTask(word string) (abi.Task, error) {
 
 // idRanges describes the tasks' ids briefly, as in "1-6, 9".
 func idRanges(tasks []abi.Task) string {
-	var ranges []string
-	for len(tasks) > 0 {
+	ids := make([]abi.TaskID, len(tasks))
+	for i, t := range tasks {
+		ids[i] = t.ID
+	}
+	return abridged(spans(ids))
+}
+
+// spans describes rising numbers, with each run of them as in "1-6".
+func spans[N abi.TaskID | abi.CPU](numbers []N) []string {
+	var all []string
+	for len(numbers) > 0 {
 		n := 1
-		for n < len(tasks) && tasks[n].ID == tasks[n-1].ID+1 {
+		for n < len(numbers) && numbers[n] == numbers[n-1]+1 {
 			n++
 		}
-		r := fmt.Sprint(tasks[0].ID)
+		span := fmt.Sprint(numbers[0])
 		if n > 1 {
-			r += fmt.Sprintf("-%d", tasks[n-1].ID)
+			span += fmt.Sprintf("-%d", numbers[n-1])
 		}
-		ranges, tasks = append(ranges, r), tasks[n:]
+		all, numbers = append(all, span), numbers[n:]
 	}
+	return all
+}
+
+// abridged joins items, without the middle of a long list.
+func abridged(items []string) string {
 	const shown = 5
-	if len(ranges) > shown {
-		ranges = slices.Replace(ranges, shown-1, len(ranges)-1, "...")
+	if len(items) > shown {
+		items = slices.Replace(items, shown-1, len(items)-1, "...")
 	}
-	return strings.Join(ranges, ", ")
+	return strings.Join(items, ", ")
 }
 
 // findCPU returns the CPU whose number is word.

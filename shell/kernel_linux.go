@@ -30,11 +30,37 @@ func (lagom) Spin(r *abi.Spin) error                 { return abi.Call(r) }
 func (lagom) Probe(r *abi.Probe) error               { return abi.Call(r) }
 func (lagom) SelfTest(r *abi.SelfTest) error         { return abi.Call(r) }
 func (lagom) Log(r *abi.Log) error                   { return abi.Call(r) }
+func (lagom) Tune(r *abi.Tune) error                 { return abi.Call(r) }
+func (lagom) Group(r *abi.Group) error               { return abi.Call(r) }
+func (lagom) Groups(r *abi.Groups) error             { return abi.Call(r) }
+func (lagom) Move(r *abi.Move) error                 { return abi.Call(r) }
 
 func (lagom) PID() abi.TaskID { return abi.TaskID(os.Getpid()) }
 
-func (lagom) SetAttr(id abi.TaskID, nice abi.Nice, slice time.Duration) error {
-	return unix.SchedSetAttr(int(id), &unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(nice), Runtime: uint64(slice)}, 0)
+func (lagom) SetAttr(id abi.TaskID, cl class, nice abi.Nice, slice time.Duration) error {
+	attr := unix.SchedAttr{
+		Policy: uint32(cl.policy), Priority: uint32(cl.priority),
+		Runtime: uint64(cl.runtime), Deadline: uint64(cl.deadline), Period: uint64(cl.period),
+	}
+	if weighsNice(cl.policy) {
+		attr.Nice, attr.Runtime = int32(nice), uint64(slice)
+	}
+	if cl.resetOnFork {
+		attr.Flags = unix.SCHED_FLAG_RESET_ON_FORK
+	}
+	return unix.SchedSetAttr(int(id), &attr, 0)
+}
+
+func (lagom) SetNice(id abi.TaskID, nice abi.Nice) error {
+	return unix.Setpriority(unix.PRIO_PROCESS, int(id), int(nice))
+}
+
+func (lagom) SetAffinity(id abi.TaskID, cpus abi.CPUSet) error {
+	var set unix.CPUSet
+	for cpu := range cpus.All() {
+		set.Set(int(cpu))
+	}
+	return unix.SchedSetaffinity(int(id), &set)
 }
 
 func (lagom) Kill(id abi.TaskID, sig signalNumber) error {
@@ -45,7 +71,7 @@ func (lagom) Files() fs.FS      { return os.DirFS("/") }
 func (k lagom) Dir() string     { return k.dir }
 func (lagom) Environ() []string { return os.Environ() }
 
-func (lagom) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error) {
+func (lagom) Spawn(command *abi.Command, stdin descriptor, stopped bool) (abi.TaskID, error) {
 	packed, err := command.Pack()
 	if err != nil {
 		return 0, err
@@ -61,7 +87,7 @@ func (lagom) Spawn(command *abi.Command, stdin descriptor) (abi.TaskID, error) {
 	var pinner runtime.Pinner
 	pinner.Pin(&packed[0])
 	defer pinner.Unpin()
-	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{int32(stdin), 1, 2}}
+	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{int32(stdin), 1, 2}, Stopped: stopped}
 	err = abi.Call(&spawn)
 	return spawn.PID, err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -99,7 +98,7 @@ func kill(c *call) error {
 		if task.Program == 0 && sig.stops() {
 			return fmt.Errorf("%s is no program, and cannot be stopped", label(task))
 		}
-		if id := cmp.Or(task.Program, task.ID); !slices.Contains(ids, id) {
+		if id := owner(task); !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}

@@ -5,7 +5,7 @@
 //
 //	shell [-c 'CMD; CMD']
 //
-// TERM=dumb says that input is a pipe, and COLUMNS gives the console's width.
+// TERM=dumb says that input is a pipe, and COLUMNS and LINES give the console's size.
 // The commands are described by help and in docs/shell.md.
 package main
 
@@ -21,7 +21,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/console"
 )
 
-const defaultWidth = 80
+const defaultWidth, defaultHeight = 80, 24
 
 func main() {
 	os.Exit(int(start(os.Args[1:])))
@@ -33,10 +33,6 @@ func start(args []string) status {
 		fmt.Fprintln(os.Stderr, "shell:", err)
 		return failure
 	}
-	width, err := strconv.Atoi(os.Getenv("COLUMNS"))
-	if err != nil || width <= 0 {
-		width = defaultWidth
-	}
 	scripted := len(args) == 2 && args[0] == "-c"
 	if len(args) > 0 && !scripted {
 		fmt.Fprintln(os.Stderr, "usage: shell [-c 'CMD; CMD']")
@@ -46,7 +42,7 @@ func start(args []string) status {
 	if scripted {
 		keys = strings.NewReader("") // stdin is left for programs
 	}
-	sh := newShell(k, console.NewInput(keys), os.Stdout, os.Stderr, width)
+	sh := newShell(k, console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
 	handle(syscall.SIGINT, sh.in.Interrupt)
 	handle(syscall.SIGCHLD, sh.jobs.collect)
 	switch {
@@ -56,6 +52,13 @@ func start(args []string) status {
 		return sh.servePipe()
 	}
 	return sh.serveTerminal()
+}
+
+func dimension(variable string, otherwise int) int {
+	if n, err := strconv.Atoi(os.Getenv(variable)); err == nil && n > 0 {
+		return n
+	}
+	return otherwise
 }
 
 func handle(sig os.Signal, handler func()) {

@@ -23,7 +23,8 @@ func probeCommand() *command {
 		summary: "time wake-ups beside tasks that never sleep",
 		detail: `Time how soon a task runs when another CPU wakes it, while 0, 1, 2 and 4 tasks
 that never sleep share its own. LAG is the median that it woke with, and SHARES
-is each spinner's part of their time, per mille. It needs 2 CPUs.`,
+is each spinner's part of their time, per mille. It needs 2 CPUs. A row whose
+wake-ups are slow, as under sched policy rr, stops at fewer samples.`,
 		run: probe,
 	}
 }
@@ -37,7 +38,7 @@ func probe(c *call) error {
 	if err != nil {
 		return err
 	}
-	report := newTable(c, probeColumns())
+	report := newTable(c, probeColumns(system))
 	warned := false
 	for i, spinners := range []uint32{0, 1, 2, 4} {
 		if err := pause(c.ctx, settleTime); err != nil {
@@ -49,16 +50,23 @@ func probe(c *call) error {
 		}
 		if p.Others > 0 && !warned {
 			warned = true
-			fmt.Fprintf(c.stderr, "%s: warning: CPU %d has %s ready, which will show in the figures\n", c.command.name, p.CPU, plural(int(p.Others), "other task"))
+			c.warn(c.command.name, fmt.Sprintf("CPU %d has %s ready, which will show in the figures", p.CPU, plural(int(p.Others), "other task")))
 		}
 		if i == 0 {
-			c.note(fmt.Sprintf("From wake-up to running on CPU %d, with the sleep rule %s:", p.CPU, sleepRules[system.SleepRule]))
+			c.note(fmt.Sprintf("From wake-up to running on CPU %d, under %s:", p.CPU, describeFairPolicy(system)))
 		}
 		if err := report.Print(p); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func describeFairPolicy(system abi.System) string {
+	if system.RoundRobin {
+		return fmt.Sprintf("round robin with turns of %v", abi.BaselineTurn)
+	}
+	return "EEVDF with the sleep rule " + sleepRules[system.SleepRule]
 }
 
 func explainProbe(err error) error {
@@ -73,7 +81,7 @@ func explainProbe(err error) error {
 	return err
 }
 
-func probeColumns() []table.Column[*abi.Probe] {
+func probeColumns(system abi.System) []table.Column[*abi.Probe] {
 	const width = len("-1.23ms")
 	return []table.Column[*abi.Probe]{
 		{Key: "spinners", Heading: "SPINNERS", Cell: func(p *abi.Probe) table.Cell { return table.Int(p.Spinners) }},
@@ -81,8 +89,9 @@ func probeColumns() []table.Column[*abi.Probe] {
 		{Key: "p50_us", Heading: "P50", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.P50) }},
 		{Key: "p99_us", Heading: "P99", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.P99) }},
 		{Key: "max_us", Heading: "MAX", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.Max) }},
-		{Key: "lag_us", Heading: "LAG", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.Lag) }},
+		{Key: "lag_us", Heading: "LAG", Width: width, Cell: func(p *abi.Probe) table.Cell { return table.Micros(p.Lag).OrDash() }},
 		{Key: "shares", Heading: "SHARES (per mille)", Left: true, Cell: shares},
+		{Key: "policy", Cell: func(*abi.Probe) table.Cell { return table.String(fairPolicy(system.RoundRobin)) }},
 	}
 }
 

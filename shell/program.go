@@ -13,7 +13,6 @@ import (
 
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/shell/internal/console"
-	"github.com/lagom-os/lagom/shell/internal/script"
 )
 
 // programDir holds the programs that start by name.
@@ -44,16 +43,21 @@ func (sh *shell) isProgram(word string) bool {
 	return err == nil && !info.IsDir()
 }
 
-func (sh *shell) runProgram(ctx context.Context, line script.Expanded, background bool) error {
-	j, err := sh.startJob(line, background)
+func (sh *shell) runProgram(ctx context.Context, words []string, l launch) error {
+	j, err := sh.startJob(words, l)
 	if err != nil {
-		sh.report(line.Words[0], explainStart(err))
+		sh.report(words[0], explainStart(err))
 		if err == syscall.ENOENT || err == syscall.ENOTDIR {
 			return notFound
 		}
 		return cannotRun
 	}
-	if !background {
+	if l.setting.aspects != 0 {
+		if err := sh.release(words[0], j, l.setting); err != nil {
+			return err
+		}
+	}
+	if !l.background {
 		return sh.foreground(ctx, j)
 	}
 	sh.lastStarted = fmt.Sprint(j.pid)
@@ -63,8 +67,8 @@ func (sh *shell) runProgram(ctx context.Context, line script.Expanded, backgroun
 	return nil
 }
 
-func (sh *shell) startJob(line script.Expanded, background bool) (j *job, err error) {
-	file := line.Words[0]
+func (sh *shell) startJob(words []string, l launch) (j *job, err error) {
+	file := words[0]
 	if !strings.Contains(file, "/") {
 		file = path.Join(programDir, file)
 	}
@@ -75,16 +79,16 @@ func (sh *shell) startJob(line script.Expanded, background bool) (j *job, err er
 			return nil, err
 		}
 		stdin = own.ReadEnd()
-	} else if background {
+	} else if l.background {
 		stdin = noInput
 	}
 	j, err = sh.jobs.start(&abi.Command{
-		Dir: sh.kernel.Dir(), Path: sh.absolute(file), Args: line.Words,
-		Env:      override(sh.kernel.Environ(), line.Env),
+		Dir: sh.kernel.Dir(), Path: sh.absolute(file), Args: words,
+		Env:      override(sh.kernel.Environ(), l.line.Env),
 		Affinity: abi.AnyCPU, // the shell's own is one CPU
-	}, stdin)
+	}, stdin, l.setting.aspects != 0)
 	if err == nil {
-		j.command, j.stdin = line.String(), own
+		j.command, j.stdin = l.line.String(), own
 	} else if own != nil {
 		own.Close()
 	}

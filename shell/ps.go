@@ -1,75 +1,130 @@
 package main
 
 import (
-	"cmp"
+	"fmt"
+	"io"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+var (
+	threadsFlag = flag{name: "-L", help: "a row for each thread"}
+	columnsFlag = flag{name: "-o", long: "--format", value: "COLUMNS", adds: true, help: "these columns, such as id,name,class,time"}
+	onlyFlag    = flag{name: "-p", long: "--pid", value: "PIDS", adds: true, help: "only these tasks' programs, such as 7,%1"}
+	everyFlag   = flag{name: "-e", help: "every program, as is the default"}
+)
+
 func psCommand() *command {
 	return &command{
 		name: "ps", args: "[ms]", max: 1,
-		flags:   []flag{jsonFlag},
+		flags:   []flag{threadsFlag, columnsFlag, onlyFlag, everyFlag, jsonFlag},
 		summary: "list the tasks, with their use of the CPU",
-		detail: `List the tasks. CPU% and TURN, the mean length of a turn on the CPU, are over a
-window, 1000 ms by default; TIME is since the task began. A kernel task has no
-PID. The states are R ready, S sleeping, D uninterruptible, T stopped, Z ended
-and I idle.`,
-		standsIn: []string{"top"},
-		run:      ps,
+		detail: `List the programs, each with its threads summed, and the kernel's tasks. A *
+marks a setting in which the threads differ. CPU%, WAIT% (ready, but not
+running) and TURN (the mean stretch on a CPU) are over a window, 1000 ms by
+default. The states are R ready, S sleeping, D uninterruptible, T stopped,
+Z ended and I idle. -o takes the headings, the JSON keys, and also: pid thr
+runtime deadline period cpus boosted turns time wait vcsw ivcsw migrations.`,
+		run: ps,
 	}
 }
 
-// A taskWindow is a task at the end of a window, and at its start.
-type taskWindow struct {
-	*abi.Task
-	before *abi.Task
-}
-
-func (w taskWindow) ran() time.Duration { return w.Counters.OnCPU - w.before.Counters.OnCPU }
-func (w taskWindow) turns() uint64      { return w.Counters.Turns - w.before.Counters.Turns }
-
 func ps(c *call) error {
-	before, after, err := overWindow(c, c.tasks)
+	shown := "id,name,s,class,ni,pri,slice,cpu,cpu%,wait%,turn,group,waits_in"
+	if c.has(threadsFlag) {
+		shown = "id,pid,name,s,class,ni,pri,cpu,cpu%,wait%,turn,group,waits_in"
+	}
+	list, err := c.listing(shown)
 	if err != nil {
 		return err
 	}
-	rows := make([]taskWindow, len(after))
-	for i := range after {
-		task := &after[i]
-		j, found := slices.BinarySearchFunc(before, task.ID, func(t abi.Task, id abi.TaskID) int { return cmp.Compare(t.ID, id) })
-		if found && before[j].Started == task.Started { // ids are used again
-			rows[i] = taskWindow{task, &before[j]}
-		} else {
-			rows[i] = taskWindow{task, &abi.Task{Uptime: task.Started}}
-		}
+	before, after, err := overWindow(c, list.tasks)
+	if err != nil {
+		return err
 	}
-	return newTable(c, psColumns()).Print(rows...)
+	return list.print(c.stdout, usages(before, after, c.has(threadsFlag)))
 }
 
-func psColumns() []table.Column[taskWindow] {
-	return []table.Column[taskWindow]{
-		{Key: "id", Heading: "ID", Cell: func(w taskWindow) table.Cell { return table.Int(w.ID) }},
-		{Key: "pid", Heading: "PID", Cell: func(w taskWindow) table.Cell { return table.Int(w.Program).OrDash() }},
-		{Key: "name", Heading: "NAME", Left: true, Cell: func(w taskWindow) table.Cell { return table.String(text(w.Name)) }},
-		{Key: "state", Heading: "STATE", Left: true, Cell: func(w taskWindow) table.Cell { return table.String(string(rune(w.State))) }},
-		{Key: "cpu", Heading: "CPU", Cell: func(w taskWindow) table.Cell { return table.Int(w.CPU) }},
-		{Key: "nice", Heading: "NICE", Cell: func(w taskWindow) table.Cell { return table.Int(w.Nice) }},
-		{Key: "slice_us", Heading: "SLICE", Cell: func(w taskWindow) table.Cell { return table.Micros(w.Slice) }},
-		{Key: "cpu_percent", Heading: "CPU%", Cell: func(w taskWindow) table.Cell { return table.Ratio(w.ran(), w.Uptime-w.before.Uptime, 100) }},
-		{Key: "turn_us", Heading: "TURN", Cell: func(w taskWindow) table.Cell {
-			// A task that has its CPU to itself runs without beginning a turn.
-			return table.Micros(w.ran() / time.Duration(max(1, w.turns()))).OrDash()
-		}},
-		{Key: "turns", Cell: func(w taskWindow) table.Cell { return table.Int(w.turns()) }},
-		{Key: "cpu_time_ms", Heading: "TIME", Cell: func(w taskWindow) table.Cell { return table.Millis(w.Counters.OnCPU) }},
-		{Key: "wait_time_ms", Cell: func(w taskWindow) table.Cell { return table.Millis(w.Counters.Waiting) }},
-		{Key: "voluntary_switches", Cell: func(w taskWindow) table.Cell { return table.Int(w.Counters.Voluntary) }},
-		{Key: "involuntary_switches", Cell: func(w taskWindow) table.Cell { return table.Int(w.Counters.Involuntary) }},
-		{Key: "migrations", Cell: func(w taskWindow) table.Cell { return table.Int(w.Counters.Migrations) }},
-		{Key: "waits_in", Heading: "WAITS IN", Left: true, Cell: func(w taskWindow) table.Cell { return table.String(text(w.WaitsIn)).OrDash() }},
+// A listing is the tasks and columns that ps or top was asked for.
+type listing struct {
+	call  *call
+	shown string // the columns, or "" for all
+	tasks taskList
+}
+
+// listing reads -p and -o. Without -o, text has the usual columns, and JSON all.
+func (c *call) listing(usual string) (listing, error) {
+	if c.has(jsonFlag) {
+		usual = ""
 	}
+	l := listing{c, c.value(columnsFlag, usual), c.tasks}
+	if c.has(onlyFlag) {
+		var named []abi.Task
+		for word := range strings.SplitSeq(c.value(onlyFlag, ""), ",") {
+			task, err := c.findTask(word)
+			if err != nil {
+				return l, err
+			}
+			named = append(named, task)
+		}
+		l.tasks = func() ([]abi.Task, error) { return c.threads(named...) }
+	}
+	_, err := l.columns() // so that a slip is not found only after the window
+	return l, err
+}
+
+func (l listing) columns() ([]usageColumn, error) {
+	groups, err := l.call.groups()
+	if err != nil || l.shown == "" && !l.call.has(columnsFlag) {
+		return usageColumns(groups), err
+	}
+	return pickColumns(usageColumns(groups), l.shown)
+}
+
+func (l listing) print(out io.Writer, rows []usage, more ...usageColumn) error {
+	columns, err := l.columns()
+	if err != nil {
+		return err
+	}
+	return table.New(out, l.call.has(jsonFlag), append(columns, more...)).Print(rows...)
+}
+
+func statCommand() *command {
+	return &command{
+		name: "sched stat", args: "<pid>", min: 1, max: 1,
+		flags:   []flag{allThreadsFlag, jsonFlag},
+		summary: "show a task's settings and counters",
+		detail: `Show a task's settings, and its counters since it began. Wait is time ready but
+not running. Only a switch to sleep is voluntary. A task is boosted while it
+holds a lock that a more urgent one waits for.`,
+		choices: jobChoices,
+		run:     stat,
+	}
+}
+
+func stat(c *call) error {
+	tasks, err := c.findThreads(c.args[0])
+	if err != nil {
+		return err
+	}
+	groups, err := c.groups()
+	if err != nil {
+		return err
+	}
+	rows := usages(nil, tasks, true)
+	columns := slices.DeleteFunc(usageColumns(groups), func(c usageColumn) bool { return c.Key == "threads" })
+	if c.has(jsonFlag) {
+		return newTable(c, columns).Print(rows...)
+	}
+	if err := table.PrintSideways(c.stdout, c.width, headedByKeys(columns), rows); err != nil {
+		return err
+	}
+	threads, err := c.threads(tasks...)
+	if others := len(threads) - len(tasks); others > 0 {
+		c.note(fmt.Sprintf("Program %d has %s; -a shows them all.", tasks[0].Program, plural(others, "other thread")))
+	}
+	return err
 }

@@ -19,8 +19,11 @@ func schedCommand() *command {
 		detail: `Count what each CPU does over a window, 1000 ms by default. READY and SLEEPERS
 (tasks that wait for a time) are as at its end. TIMER counts timer interrupts,
 WAKE-P99 bounds the wait of woken tasks, and DECISION is the mean cost of one.`,
-		subs: []*command{probeCommand(), queueCommand(), niceCommand(), sliceCommand(), sleepRuleCommand()},
-		run:  sched,
+		subs: []*command{
+			probeCommand(), queueCommand(), statCommand(), schedNiceCommand(), sliceCommand(),
+			sleepRuleCommand(), policyCommand(), reserveCommand(),
+		},
+		run: sched,
 	}
 }
 
@@ -113,18 +116,20 @@ func levelColumn(key, heading string, level func(*abi.CPUStats) uint32) activity
 	}}
 }
 
+func busyTime(c counters) time.Duration { return c.Running + c.Scheduling }
+func allTime(c counters) time.Duration  { return busyTime(c) + c.Idle }
+func switches(c counters) uint64        { return c.ToOther + c.ToIdle + c.FromIdle }
+
 func activityColumns() []activityColumn {
-	busy := func(c counters) time.Duration { return c.Running + c.Scheduling }
-	all := func(c counters) time.Duration { return busy(c) + c.Idle }
 	scheduling := func(c counters) time.Duration { return c.Scheduling }
 	decisions := func(c counters) uint64 { return c.Decisions }
 	wake, preempt := histograms()[0], histograms()[1]
 	return []activityColumn{
 		{Key: "cpu", Heading: "CPU", Left: true, Cell: func(a activity) table.Cell { return a.name }},
-		{Key: "busy_percent", Heading: "BUSY%", Cell: func(a activity) table.Cell { return table.Ratio(growth(a, busy), growth(a, all), 100) }},
+		{Key: "busy_percent", Heading: "BUSY%", Cell: func(a activity) table.Cell { return table.Ratio(growth(a, busyTime), growth(a, allTime), 100) }},
 		levelColumn("ready", "READY", func(s *abi.CPUStats) uint32 { return s.Ready }),
 		levelColumn("sleepers", "SLEEPERS", func(s *abi.CPUStats) uint32 { return s.Sleepers }),
-		countColumn("switches", "SWITCHES", func(c counters) uint64 { return c.ToOther + c.ToIdle + c.FromIdle }),
+		countColumn("switches", "SWITCHES", switches),
 		countColumn("timer_interrupts", "TIMER", func(c counters) uint64 { return c.TimerInterrupts }),
 		countColumn("ipis", "IPIS", func(c counters) uint64 { return c.IPIs }),
 		{Key: "wake_p99_us", Heading: "WAKE-P99", Cell: wake.p99},
@@ -160,20 +165,27 @@ func activityColumns() []activityColumn {
 // verboseColumns heads every counter with its key in plain words, and adds the
 // histograms' buckets that are not empty on every CPU.
 func verboseColumns(total activity) []activityColumn {
-	columns := activityColumns()
-	plain := strings.NewReplacer("_us", "", "_percent", " %", "_", " ")
-	for i, column := range columns {
-		columns[i].Heading = plain.Replace(column.Key)
-	}
+	columns := headedByKeys(activityColumns())
 	for _, h := range histograms() {
 		for i, waits := range h.over(total) {
 			if waits > 0 {
-				heading := plain.Replace(h.key) + " " + under(time.Microsecond<<i)
+				heading := plain(h.key) + " " + under(time.Microsecond<<i)
 				columns = append(columns, countColumn("", heading, func(c counters) uint64 { return h.of(c)[i] }))
 			}
 		}
 	}
 	return columns
+}
+
+func headedByKeys[R any](columns []table.Column[R]) []table.Column[R] {
+	for i, column := range columns {
+		columns[i].Heading = plain(column.Key)
+	}
+	return columns
+}
+
+func plain(key string) string {
+	return strings.NewReplacer("_us", "", "_ms", "", "_percent", " %", "_", " ").Replace(key)
 }
 
 // A histogram picks one of a CPU's histograms of waits.

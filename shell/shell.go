@@ -33,7 +33,7 @@ type shell struct {
 	kernel         kernel
 	in             *console.Input
 	stdout, stderr io.Writer
-	width          int
+	width, height  int
 	commands       []*command
 	interactive    bool // it has a prompt, and so owns the console
 
@@ -46,13 +46,14 @@ type shell struct {
 	off         bool          // poweroff has run
 }
 
-func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width int) *shell {
+func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width, height int) *shell {
 	return &shell{
-		kernel: k, in: in, stdout: stdout, stderr: stderr, width: width,
+		kernel: k, in: in, stdout: stdout, stderr: stderr, width: width, height: height,
 		commands: []*command{
-			bgCommand(), dmesgCommand(), fgCommand(), freeCommand(), helpCommand(), jobsCommand(),
-			killCommand(), lsCommand(), poweroffCommand(), psCommand(), schedCommand(),
-			selftestCommand(), sleepCommand(), spinCommand(), waitCommand(),
+			bgCommand(), chrtCommand(), dmesgCommand(), fgCommand(), freeCommand(), groupCommand(),
+			helpCommand(), jobsCommand(), killCommand(), lsCommand(), niceCommand(), poweroffCommand(),
+			psCommand(), reniceCommand(), schedCommand(), selftestCommand(), sleepCommand(), spinCommand(),
+			tasksetCommand(), topCommand(), vmstatCommand(), waitCommand(),
 		},
 		jobs:      newJobTable(k),
 		measuring: make(chan struct{}, 1),
@@ -142,26 +143,13 @@ func (sh *shell) execute(ctx context.Context, parsed script.Command) status {
 		return sh.report("shell", err)
 	}
 	sh.jobs.update()
-	if sh.isProgram(line.Words[0]) {
-		return sh.report(line.Words[0], sh.runProgram(ctx, line, parsed.Background))
-	}
-	cmd, args, err := sh.resolve(line.Words)
-	switch {
-	case err != nil:
-		sh.report("shell", err)
-		return notFound
-	case parsed.Background:
-		err = usageError{errors.New("it is part of the shell, and only a program can run in the background (&)")}
-	case len(line.Env) > 0:
-		err = usageError{errors.New("it is part of the shell, and only a program takes NAME=VALUE")}
-	default:
-		err = (&call{shell: sh, ctx: ctx, command: cmd}).invoke(args)
-	}
-	return sh.report(cmd.name, err)
+	return sh.dispatch(ctx, line.Words, launch{line: line, background: parsed.Background})
 }
 
 // A usageError blames the command line, and has the status misuse.
 type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // report prints err, if it needs saying, as one line, and returns its status.
 func (sh *shell) report(who string, err error) status {

@@ -34,7 +34,7 @@ func TestScriptStatus(t *testing.T) {
 }
 
 func TestCancellingStopsAtOnce(t *testing.T) {
-	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "selftest"} {
+	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "selftest", "top", "vmstat 1"} {
 		withRig(t, source, func(r *rig) {
 			const after = 300 * time.Millisecond
 			time.AfterFunc(after, r.sh.in.Interrupt)
@@ -74,29 +74,29 @@ func TestTerminal(t *testing.T) {
 		equal(r, "echo", k.press("sleep 9; spin\r"), "sleep 9; spin\n")
 		equal(r, "while it runs", k.press("sched sleep\rno"), "")
 		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
-		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nap\"?\nlagom> \n")
+		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nice\"?\nlagom> \n")
 		equal(r, "status", <-k.status, success)
 	})
 }
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"":               "ask bg cat dmesg fg free help jobs kill ls nap poweroff ps sched selftest show sleep spin stubborn wait",
+		"":               "ask bg cat chrt dmesg fg free group help jobs kill ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top vmstat wait",
 		"A=1 B=2 nap":    "notes.txt sub/nap",
 		"ls":             "/bin/ask /bin/cat /bin/nap /bin/ps /bin/show /bin/stubborn /home/notes.txt /home/sub/nap -json",
 		"fg":             "%1 %3",
 		"fg %1":          "",
 		"wait %1":        "%1 %3",
 		"kill -9":        "%1 %3 -CONT -HUP -INT -KILL -QUIT -STOP -TERM",
-		"sched":          "probe queue nice slice sleep -v -json",
-		"sched -json":    "probe queue nice slice sleep -v -json",
+		"sched":          "probe queue stat nice slice sleep policy rt -v -json",
+		"sched -json":    "probe queue stat nice slice sleep policy rt -v -json",
 		"sched 100":      "-v -json",
-		"sched nice":     "-a -json",
+		"sched nice":     "-a --all-tasks -json",
 		"sched sleep":    "credit carry -json",
 		"sched probe -n": "",
 		"selftest":       "TestEevdf TestIdleTakesTurns TestIdleWake -json",
 		"selftest eevdf": "-json",
-		"help sched":     "probe queue nice slice sleep",
+		"help sched":     "probe queue stat nice slice sleep policy rt",
 		"nope":           "",
 	} {
 		withRig(t, words, func(r *rig) {

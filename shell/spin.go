@@ -22,8 +22,10 @@ func spinCommand() *command {
 		flags:   []flag{cpuFlag, niceFlag, jsonFlag},
 		summary: "start tasks that never sleep",
 		detail: `Start COUNT tasks that never sleep, 1 by default, and print their ids. They run
-until kill ends them. $! is the id of the last.`,
-		run: spin,
+until kill ends them. $! is the id of the last. Like a program, spin can follow
+nice, chrt, taskset and group run.`,
+		startsTasks: true,
+		run:         spin,
 	}
 }
 
@@ -32,41 +34,63 @@ func spin(c *call) error {
 	if err != nil {
 		return err
 	}
-	request := abi.Spin{Affinity: abi.AnyCPU}
-	if request.Nice, err = parseNice(c.value(niceFlag, "0")); err != nil {
+	s, err := c.spinSetting()
+	if err != nil {
 		return err
 	}
-	if c.has(cpuFlag) {
-		cpu, err := c.findCPU(c.value(cpuFlag, ""))
-		if err != nil {
-			return err
-		}
-		request.Affinity = 1 << cpu
-	}
-	var started []abi.Spin
+	wanted := s.on(abi.Task{Affinity: abi.AnyCPU})
+	// All of them start before any is real-time, and can hold up the shell.
+	var started []abi.Task
 	for range count {
-		spinner := request
+		spinner := abi.Spin{Affinity: wanted.Affinity, Nice: wanted.Nice}
 		if err = c.ctx.Err(); err == nil {
 			err = c.kernel.Spin(&spinner)
+		}
+		if err == syscall.EAGAIN {
+			err = fmt.Errorf("%w after %s", errNoRoom, plural(len(started), "spinner"))
+		}
+		task := abi.Task{ID: spinner.ID}
+		if err == nil {
+			err = c.kernel.Task(&task)
 		}
 		if err != nil {
 			return c.undoSpin(started, err)
 		}
-		started = append(started, spinner)
+		started = append(started, task)
+	}
+	if _, err := c.apply(c.command.name, s, fixedList(started)); err != nil {
+		return c.undoSpin(started, err)
 	}
 	c.lastStarted = fmt.Sprint(started[count-1].ID)
-	return newTable(c, []table.Column[abi.Spin]{
-		{Key: "id", Heading: "ID", Cell: func(s abi.Spin) table.Cell { return table.Int(s.ID) }},
-		{Key: "cpu", Heading: "CPU", Cell: func(s abi.Spin) table.Cell { return table.Int(s.CPU) }},
-		{Key: "nice", Heading: "NICE", Cell: func(s abi.Spin) table.Cell { return table.Int(s.Nice) }},
+	return newTable(c, []table.Column[abi.Task]{
+		{Key: "id", Heading: "ID", Cell: func(t abi.Task) table.Cell { return table.Int(t.ID) }},
+		{Key: "cpu", Heading: "CPU", Cell: func(t abi.Task) table.Cell { return table.Int(t.CPU) }},
+		{Key: "nice", Heading: "NICE", Cell: func(t abi.Task) table.Cell { return table.Int(t.Nice) }},
 	}).Print(started...)
 }
 
-// undoSpin ends the spinners that were started before cause, and explains it.
-func (c *call) undoSpin(started []abi.Spin, cause error) error {
-	if cause == syscall.EAGAIN {
-		cause = errNoRoom
+// spinSetting returns the line's setting, with spin's own flags on top.
+func (c *call) spinSetting() (setting, error) {
+	s := c.launch.setting
+	if c.has(niceFlag) {
+		nice, err := parseNice(c.value(niceFlag, ""))
+		if err != nil {
+			return s, err
+		}
+		s = s.then(niceSetting(nice))
 	}
+	if c.has(cpuFlag) {
+		cpu, err := c.findCPU(c.value(cpuFlag, ""))
+		if err != nil {
+			return s, err
+		}
+		s = s.then(cpusSetting(1 << cpu))
+	}
+	return s, nil
+}
+
+// undoSpin ends the spinners that were started before cause, and explains it.
+func (c *call) undoSpin(started []abi.Task, cause error) error {
 	if len(started) == 0 {
 		return cause
 	}
@@ -77,5 +101,5 @@ func (c *call) undoSpin(started []abi.Spin, cause error) error {
 	if err := c.send(sigKill, ids); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w after %s; none is left running", cause, plural(len(started), "spinner"))
+	return fmt.Errorf("%w; no new spinner is left running", cause)
 }

@@ -150,3 +150,37 @@ func (in *Input) Unread(p []byte) {
 	defer in.mu.Unlock()
 	in.ahead, in.shown = slices.Insert(in.ahead, 0, p...), in.shown+len(p)
 }
+
+// IsTerminal reports whether a person is typing, and sees a screen.
+func (in *Input) IsTerminal() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.screen != nil
+}
+
+// AwaitQuit waits until a display that runs for ever should end, or ctx does.
+// On a terminal that is q, and other keys are dropped. On a pipe it is any
+// input, which is kept unless it is the line "q". The end of input counts too.
+func (in *Input) AwaitQuit(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.changed.Broadcast()
+	})()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for ; ctx.Err() == nil; in.changed.Wait() {
+		for in.screen != nil && len(in.ahead) > 0 {
+			if in.take(1)[0] == 'q' {
+				return
+			}
+		}
+		if line, _, _ := bytes.Cut(in.ahead, []byte("\n")); string(line) == "q" {
+			in.take(min(len(in.ahead), len("q\n")))
+			return
+		}
+		if len(in.ahead) > 0 || in.err != nil {
+			return
+		}
+	}
+}

@@ -16,6 +16,9 @@ type Cell struct {
 // As returns c with another text form.
 func (c Cell) As(text string) Cell { return Cell{text, c.json} }
 
+// Marked returns c with a mark after its text.
+func (c Cell) Marked(mark string) Cell { return c.As(c.text + mark) }
+
 // OrDash shows a value that is zero or empty as a dash.
 func (c Cell) OrDash() Cell {
 	switch c.json {

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/table"
+)
+
+var (
+	delayFlag      = flag{name: "-d", long: "--delay", value: "SECONDS", help: "the time between frames (default 1)"}
+	framesFlag     = flag{name: "-n", long: "--iterations", value: "N", help: "stop after so many frames"}
+	topThreadsFlag = flag{name: "-H", long: "--threads-show", help: threadsFlag.help}
+	plainFlag      = flag{name: "-b", long: "--batch", help: "print one frame after another, as to a pipe"}
+
+	delayRange = timeRange{"delay", "s", 10 * time.Millisecond, time.Hour}
+)
+
+// firstLook is the most that a person waits for the first frame.
+const firstLook = 250 * time.Millisecond
+
+// ECMA-48's controls.
+const (
+	cursorHome  = "\x1b[H"
+	eraseLine   = "\x1b[K"
+	eraseBelow  = "\x1b[J"
+	eraseScreen = "\x1b[2J"
+)
+
+func topCommand() *command {
+	return &command{
+		name:    "top",
+		flags:   []flag{delayFlag, framesFlag, topThreadsFlag, onlyFlag, plainFlag, jsonFlag},
+		summary: "watch the busiest tasks",
+		detail: `Watch the busiest tasks, with the columns of ps, until q or Ctrl-C. Away from a
+terminal it prints plain frames and, without -n, stops once there is more input
+or none can come.`,
+		standsIn: []string{"htop"},
+		run:      top,
+	}
+}
+
+// A snapshot is the whole machine at about one instant.
+type snapshot struct {
+	system abi.System
+	cpus   []abi.CPUStats
+	tasks  []abi.Task
+}
+
+func (sh *shell) snapshot(list taskList) (s snapshot, err error) {
+	if s.system, err = sh.system(); err == nil {
+		s.cpus, err = sh.cpuStats()
+	}
+	if err == nil {
+		s.tasks, err = list()
+	}
+	return s, err
+}
+
+func (s snapshot) count(state abi.State) (n int) {
+	for _, t := range s.tasks {
+		if t.State == state {
+			n++
+		}
+	}
+	return n
+}
+
+func top(c *call) error {
+	delay, err := delayRange.parse(c.value(delayFlag, "1"))
+	if err != nil {
+		return err
+	}
+	frames, err := parseInt("frames", c.value(framesFlag, fmt.Sprint(math.MaxInt32)), 1, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	shown := "id,name,thr,s,class,ni,pri,cpu,cpu%,wait%,time,group,waits_in"
+	if c.has(topThreadsFlag) {
+		shown = "id,pid,name,s,class,ni,pri,cpu,cpu%,wait%,time,group,waits_in"
+	}
+	list, err := c.listing(shown)
+	if err != nil {
+		return err
+	}
+	watching, quit := context.WithCancel(c.ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer quit()
+	if c.in.IsTerminal() || !c.has(framesFlag) {
+		watcher.Go(func() {
+			c.in.AwaitQuit(watching)
+			quit()
+		})
+	}
+	live := c.in.IsTerminal() && !c.has(plainFlag) && !c.has(jsonFlag)
+	before, err := c.snapshot(list.tasks)
+	for frame := 1; frame <= frames && err == nil; frame++ {
+		ctx, wait := watching, delay
+		if frame == 1 && live {
+			wait = min(delay, firstLook)
+		}
+		if frame == 1 && !c.in.IsTerminal() {
+			ctx = c.ctx // a script gets one frame, whatever follows
+		}
+		if pause(ctx, wait) != nil {
+			return c.ctx.Err()
+		}
+		var after snapshot
+		if after, err = c.snapshot(list.tasks); err == nil {
+			err = c.showFrame(list, before, after, frame, live)
+		}
+		before = after
+	}
+	return err
+}
+
+func (c *call) showFrame(list listing, before, after snapshot, number int, live bool) error {
+	rows := usages(before.tasks, after.tasks, c.has(topThreadsFlag))
+	rows = slices.DeleteFunc(rows, func(u usage) bool { return u.State == abi.Idle && !c.has(onlyFlag) })
+	slices.SortStableFunc(rows, func(a, b usage) int { return cmp.Compare(b.ran, a.ran) })
+	if c.has(jsonFlag) {
+		return list.print(c.stdout, rows, usageColumn{Key: "frame", Cell: func(usage) table.Cell { return table.Int(number) }})
+	}
+	var frame strings.Builder
+	if number > 1 && !live {
+		frame.WriteByte('\n')
+	}
+	summarize(&frame, before, after)
+	if err := list.print(&frame, rows); err != nil {
+		return err
+	}
+	text := frame.String()
+	if live {
+		text = c.overScreen(text, number == 1)
+	}
+	_, err := io.WriteString(c.stdout, text)
+	return err
+}
+
+func summarize(w io.Writer, before, after snapshot) {
+	const mebibyte = 1 << 20
+	s := after.system
+	fmt.Fprintf(w, "Up %v, policy %s, %d of %d MiB used\n", s.Uptime.Round(time.Second), fairPolicy(s.RoundRobin), (s.TotalMemory-s.FreeMemory)/mebibyte, s.TotalMemory/mebibyte)
+	fmt.Fprintf(w, "Tasks: %d ready, %d sleeping, %d stopped, %d ended\nBusy%% by CPU:",
+		after.count(abi.Runnable), after.count(abi.Sleeping)+after.count(abi.Uninterruptible), after.count(abi.Stopped), after.count(abi.Ended))
+	for i := range after.cpus {
+		a := activity{before: before.cpus[i : i+1], after: after.cpus[i : i+1]}
+		fmt.Fprintf(w, " %3d", 100*growth(a, busyTime)/max(1, growth(a, allTime)))
+	}
+	fmt.Fprint(w, "\n\n")
+}
+
+// overScreen returns what draws a frame over the last, cut so that nothing
+// wraps or scrolls. It leaves the cursor below, where the prompt will go.
+func (sh *shell) overScreen(frame string, first bool) string {
+	var screen strings.Builder
+	if first {
+		screen.WriteString(eraseScreen)
+	}
+	screen.WriteString(cursorHome)
+	lines := splitLines([]byte(frame))
+	for _, line := range lines[:min(len(lines), max(1, sh.height-1))] {
+		// Erasing from a full line's last column would take its last character.
+		fmt.Fprintf(&screen, "%.*s%s\n", sh.width-1, line, eraseLine)
+	}
+	return screen.String() + eraseBelow
+}
