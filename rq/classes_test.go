@@ -41,13 +41,6 @@ func (c *cpu) turn() time.Duration {
 	return c.m.now.Since(start)
 }
 
-func (m *machine) wantAtMost(what string, got, most uint64) {
-	m.Helper()
-	if got > most {
-		m.Fatalf("%s = %d, want at most %d", what, got, most)
-	}
-}
-
 func TestEachClassGetsItsShareAgainstNice0(t *testing.T) {
 	for name, test := range map[string]struct {
 		rival       rq.Attributes

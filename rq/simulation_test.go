@@ -1,3 +1,7 @@
+// The simulations run on one goroutine, so the race detector would only slow them.
+
+//go:build !race
+
 package rq_test
 
 import (
@@ -12,8 +16,6 @@ import (
 var seeds = flag.Int("seeds", 1, "how many times to simulate each machine")
 
 const (
-	ipiTime    = 5 * us
-	switchTime = 1 * us
 	// promisedDelay is how long a task may wait while a CPU that it may use idles.
 	// A real-time task may wait beside a lower one for a hop more for each CPU,
 	// since each may turn out to owe its reserve, and send the task on.
@@ -78,25 +80,6 @@ func (s *simulation) fromAnyCPU(call func(*rq.Queue) rq.CPUSet) {
 		interrupt |= rq.Only(c.id)
 	}
 	c.deliver(interrupt)
-}
-
-func (m *machine) must(err error) {
-	if err != nil {
-		m.Helper()
-		m.Fatalf("at %v: %v", m.now.Since(0), err)
-	}
-}
-
-// check recounts all that the queues keep count of.
-func (m *machine) check(groups ...*rq.Group) {
-	m.Helper()
-	var live []*rq.Task
-	for t := range m.tasks {
-		if t.RunState() != rq.Dead {
-			live = append(live, t)
-		}
-	}
-	m.must(m.scheduler.Check(live, groups))
 }
 
 // watch is called after every event. It times each wrong until it is righted.
@@ -182,24 +165,6 @@ func TestSeveralCPUsKeepBothPromises(t *testing.T) {
 			})
 		}
 	}
-}
-
-func (m *machine) total(counter func(rq.Counters) uint64) (sum uint64) {
-	for _, c := range m.cpus {
-		sum += counter(c.counters())
-	}
-	return sum
-}
-
-func migrations(c rq.Counters) uint64 { return c.Migrations }
-func timers(c rq.Counters) uint64     { return c.TimerInterrupts }
-func ipis(c rq.Counters) uint64       { return c.IPIs }
-
-// during returns by how much a counter grows, on all CPUs together, in d.
-func (m *machine) during(d time.Duration, counter func(rq.Counters) uint64) uint64 {
-	before := m.total(counter)
-	m.run(d)
-	return m.total(counter) - before
 }
 
 func TestSpinnersStopMigrating(t *testing.T) {
