@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +73,8 @@ func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
 			leftOut = append(leftOut, skip.test)
 		}
 	}
-	cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", string(arch), "-cpus", "2", s.path,
+	// With one package there is one machine, so -p only speeds up the build.
+	cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", string(arch), "-cpus", "2", s.path, fmt.Sprint("-p=", runtime.NumCPU()),
 		"-short", "-json", "-vet=off", "-timeout=5m", "-run="+s.run)
 	if len(leftOut) > 0 {
 		cmd.Args = append(cmd.Args, "-skip=^("+strings.Join(leftOut, "|")+")$")

@@ -19,7 +19,7 @@ var suites = []suite{
 	{path: "crypto/sha256"},
 	{path: "encoding/json"},
 	{path: "math/rand/v2"},
-	{path: "os/signal", quick: true},
+	{path: "os/signal"},
 	{path: "runtime", run: runtimeTests},
 	{path: "runtime/debug"},
 	{path: "runtime/metrics"},
