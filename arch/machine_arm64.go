@@ -32,7 +32,8 @@ const ipiID gic.ID = 0
 var (
 	machine           Machine
 	timerID, serialID gic.ID
-	gicStarted        bool
+	//lint:ignore U1000 read by the assembly
+	gicStarted bool
 )
 
 var (

@@ -16,15 +16,16 @@ const goClockSymbol = "__kernel_clock_gettime"
 
 // contextOffsets are from the start of the ucontext.
 func contextOffsets() []offset {
-	c := new(signalFrame).context
+	var frame signalFrame
 	return []offset{
-		{"uc_sigmask", unsafe.Offsetof(c.blocked), 40},
-		{"X28", unsafe.Offsetof(c.x) + 28*8, 408},
-		{"X30", unsafe.Offsetof(c.x) + 30*8, 424},
-		{"SP", unsafe.Offsetof(c.sp), 432},
-		{"PC", unsafe.Offsetof(c.pc), 440},
-		{"PSTATE", unsafe.Offsetof(c.flags), 448},
-		{"the first record", unsafe.Offsetof(c.magic), 464},
+		{"uc_sigmask", unsafe.Offsetof(frame.context.blocked), 40},
+		{"fault_address", unsafe.Offsetof(frame.context.address), 176},
+		{"X28", unsafe.Offsetof(frame.context.x) + 28*8, 408},
+		{"X30", unsafe.Offsetof(frame.context.x) + 30*8, 424},
+		{"SP", unsafe.Offsetof(frame.context.sp), 432},
+		{"PC", unsafe.Offsetof(frame.context.pc), 440},
+		{"PSTATE", unsafe.Offsetof(frame.context.flags), 448},
+		{"the first record", unsafe.Offsetof(frame.context.magic), 464},
 	}
 }
 
