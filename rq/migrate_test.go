@@ -272,3 +272,17 @@ func TestMigrationKeepsWhatIsLeftOfTheSlice(t *testing.T) {
 	a.pin(c1)
 	want(m, "deadline", c1.standing(a).Deadline, eevdf.VirtualDuration(ms))
 }
+
+func TestRunningTaskThatIsRefilledAsItMustLeaveIsSentOnce(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	a := c0.spinner("a")
+	a.configure(rq.Attributes{Policy: rq.Deadline, Runtime: ms, Deadline: 2 * ms, Period: 2 * ms})
+	c0.masked = true
+	m.run(1900 * us)
+	m.interrupt(a.Inherit(rq.Urgency{Priority: 5})) // which finds it out of budget
+	a.pin(c1)
+	m.run(200 * us)
+	c0.unmask()
+	c1.wantRunning(a)
+	c0.wantHalted()
+}
