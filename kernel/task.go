@@ -24,6 +24,7 @@ type Task struct {
 	started rq.Time
 	body    Body
 	program Program
+	news    *atomic.Bool
 
 	// Written by the task itself.
 	space   *mem.Space
@@ -64,8 +65,9 @@ type Spec struct {
 	// For a thread of a program.
 	Program Program
 	Space   *mem.Space
-	PID     abi.TaskID // 0 if it is the first thread
-	ID      abi.TaskID // 0 for any that is free
+	News    *atomic.Bool // while it is set, all of the program's threads are Interrupted
+	PID     abi.TaskID   // 0 if it is the first thread
+	ID      abi.TaskID   // 0 for any that is free
 }
 
 // Init gives t a stack, an id and the least loaded CPU of its Affinity, which
@@ -80,6 +82,7 @@ func (t *Task) Init(spec *Spec) bool {
 		return false
 	}
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
+	t.news = spec.News
 	if t.program != nil && t.pid == 0 {
 		t.pid = t.id
 	}

@@ -91,7 +91,13 @@ func (t *Task) Interrupt() {
 }
 
 // Interrupted reports whether t's attention is wanted.
-func (t *Task) Interrupted() bool { return t.interrupted.Load() }
+func (t *Task) Interrupted() bool { return t.interrupted.Load() || t.news != nil && t.news.Load() }
+
+// InterruptCPUs brings whatever runs on them out of user mode.
+func InterruptCPUs(set rq.CPUSet) {
+	defer arch.DisableInterrupts().Restore()
+	interrupt(set &^ rq.Only(thisCPU().id))
+}
 
 // ClearInterrupt says that t, the caller, is about to see what is wanted.
 func (t *Task) ClearInterrupt() { t.interrupted.Store(false) }

@@ -26,11 +26,9 @@ func (t *thread) settle() (more bool) {
 		t.runTimers()
 		s, pending := t.nextSignal()
 		switch {
-		case p.news:
-			p.news = false
-			threads := p.threads.Len()
+		case p.untold > 0:
+			p.tellNext()
 			processLock.Unlock()
-			p.interruptAll(threads)
 			continue
 		case p.exiting:
 			return true

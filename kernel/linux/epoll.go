@@ -205,7 +205,10 @@ func (t *thread) epollWait(a args) (uintptr, errno) {
 	}
 	const eventSize = int(unsafe.Sizeof(events[0]))
 	return t.withEpoll(a.int(0), func(e *epoll) (uintptr, errno) {
-		n := 0
+		b, n := buffer{a[1], uintptr(count * eventSize)}, 0
+		if !t.writable(&b, count*eventSize) {
+			return 0, unix.EFAULT
+		}
 		err := t.await(func() kernel.Outcome {
 			return e.changed.Await(&epollWait, until, func() bool {
 				n = e.collect(events[:count])
@@ -215,7 +218,6 @@ func (t *thread) epollWait(a args) (uintptr, errno) {
 		if err == errRestart {
 			return 0, unix.EINTR
 		}
-		b := buffer{a[1], uintptr(n * eventSize)}
-		return uintptr(n), b.put(b.fit(bytesOf(&events)))
+		return uintptr(n), b.put(bytesOf(&events)[:n*eventSize])
 	})
 }

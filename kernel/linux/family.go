@@ -151,8 +151,9 @@ func (t *thread) wait4(a args) (uintptr, errno) {
 	}
 	if child := found.ended; child != nil {
 		// Its threads are on their way off their stacks. Waiting for that lets
-		// the caller count on all of the child's memory being free.
-		for child.holds.Load() > 1 {
+		// the caller count on all of the child's memory being free, unless
+		// one of them is starved.
+		for n := 0; child.holds.Load() > 1 && n < 1000; n++ {
 			kernel.Sleep(100 * time.Microsecond)
 		}
 		usage = child.retired.rusage()

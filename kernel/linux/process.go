@@ -42,13 +42,15 @@ type process struct {
 	profiling    cpuTimerSetting
 	actions      [maxSignal]signalAction
 	pending      pendingSignals // those for any thread
+	explained    bool           // the kernel has said why it ended it
 	exiting      bool
 	status       waitStatus // once it is exiting
 	stopped      bool
-	// The last three have changed, and not every thread has been told. The
-	// sender tells one, which tells the rest: that is unbounded work, and the
-	// sender may be an interrupt handler.
-	news bool
+	// After a change in the last three, so many threads from the first on have
+	// yet to be told. Telling them is unbounded work and the sender may be an
+	// interrupt handler, so it falls to whichever of them runs next.
+	untold int
+	news   atomic.Bool // untold > 0, for the way back to user mode
 }
 
 // A waitStatus says how a program ended, as wait4 reports it.
@@ -58,10 +60,13 @@ func exited(code uintptr) waitStatus { return waitStatus(code&0xff) << 8 }
 
 func killedBy(s signal) waitStatus { return waitStatus(s) }
 
+// signal returns the one that ended the program, or 0.
+func (s waitStatus) signal() signal { return signal(s & 0x7f) }
+
 // shellStatus returns the status that a shell would give.
 func (s waitStatus) shellStatus() uint8 {
-	if s&0x7f != 0 {
-		return 128 + uint8(s&0x7f)
+	if s.signal() != 0 {
+		return 128 + uint8(s.signal())
 	}
 	return uint8(s >> 8)
 }
@@ -76,14 +81,16 @@ func (p *process) beginExit(status waitStatus) {
 
 // announce has every thread look at p's state. processLock is held.
 func (p *process) announce() {
-	p.news = true
+	p.untold = p.threads.Len()
+	p.news.Store(p.untold > 0)
+	kernel.InterruptCPUs(p.space.CPUs())
 	p.passOnNews()
 }
 
 // passOnNews makes sure that some thread will act on p's news and its pending
 // signals. processLock is held.
 func (p *process) passOnNews() {
-	if t := p.threads.First(); t != nil && p.news {
+	if t := p.threads.First(); t != nil && p.untold > 0 {
 		t.Interrupt()
 	}
 	wanted := p.pending.set
@@ -98,18 +105,15 @@ func (p *process) passOnNews() {
 	}
 }
 
-// interruptAll interrupts every thread. It turns the list like a wheel, so that
-// it can let go of the lock between one thread and the next.
-func (p *process) interruptAll(threads int) {
-	for range threads {
-		processLock.Lock()
-		t := p.threads.First() // there is always the caller
-		p.threads.Remove(&t.link)
-		p.threads.Append(t, &t.link)
-		p.reshuffles++
-		t.Interrupt()
-		processLock.Unlock()
-	}
+// tellNext interrupts the first thread and makes it the last. processLock is held.
+func (p *process) tellNext() {
+	t := p.threads.First()
+	p.threads.Remove(&t.link)
+	p.threads.Append(t, &t.link)
+	p.reshuffles++
+	t.Interrupt()
+	p.untold--
+	p.news.Store(p.untold > 0)
 }
 
 func (p *process) drop() {
@@ -122,6 +126,10 @@ func (p *process) drop() {
 // end is called by p's last thread.
 func (p *process) end() {
 	if p.pid == kernel.FirstProgram {
+		// Its status alone looks like that of an exit. Shells keep quiet about these two.
+		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.explained {
+			kernel.Reportf(abi.Stderr, "lagom: %s was ended by signal %d", p.name.Bytes(), int(s))
+		}
 		kernel.PowerOff(p.status.shellStatus())
 	}
 	for fd := range maxFiles {
@@ -136,6 +144,7 @@ func (t *thread) abort(s signal, format string, detail ...any) {
 	p := t.process
 	processLock.Lock()
 	first := !p.exiting
+	p.explained = p.explained || first
 	p.beginExit(killedBy(s))
 	t.Interrupt()
 	processLock.Unlock()

@@ -154,6 +154,8 @@ func (t *thread) signalTask(id abi.TaskID, s signal, program abi.TaskID) errno {
 		_, isSpinner := task.Body().(*kernel.Spinner)
 		switch {
 		case program != 0 && (target == nil || target.process.pid != program):
+		case target != nil && target.process.pid == kernel.FirstProgram && target.process != t.process && s != 0 && stopByDefault&setOf(s) != 0:
+			err = unix.EPERM // nothing would be left to continue it
 		case target != nil:
 			err = 0
 			t.signalThread(target, s, program != 0)

@@ -66,10 +66,13 @@ func (m *MMU) Serve() {
 	m.served.Store(asked)
 }
 
+// CPUs returns a set that holds every CPU that is running a task in s.
+func (s *Space) CPUs() rq.CPUSet { return rq.CPUSet(s.cpus.Load()) }
+
 // flushTLBs returns once no CPU remembers an entry that s no longer has. It
 // waits with interrupts on, so two CPUs that flush each other both get through.
 func (s *Space) flushTLBs() {
-	cpus := rq.CPUSet(s.cpus.Load())
+	cpus := s.CPUs()
 	for cpu := range cpus.All() {
 		was := arch.DisableInterrupts()
 		m := mmus[cpu]

@@ -1,0 +1,22 @@
+//go:build boot
+
+package qemu_test
+
+import (
+	"testing"
+
+	"github.com/lagom-os/lagom/boot/image"
+)
+
+func TestBootKillReachesAProgramWhoseFirstThreadIsStarved(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, "starver & sleep 2; kill -9 $!; wait $!", "-add", "./testdata/starver").exits(128 + 9)
+		wantMatch(t, o.stdout, "starving")
+	})
+}
+
+func TestBootSaysWhenASignalEndedTheProgram(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		wantMatch(t, boot(t, arch, "./testdata/starver", "suicide").exits(128+9).stderr, "starver was ended by signal 9")
+	})
+}
