@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -120,8 +121,8 @@ func TestBootWithoutEntropyFailsCryptoRand(t *testing.T) {
 }
 
 // startSubject starts the subject with the given input, and returns its output.
-func startSubject(t *testing.T, arch image.Arch, act string, input io.Reader) (*exec.Cmd, *bufio.Reader, *strings.Builder) {
-	cmd, stderr := lagomRun(t, arch, subject, act), new(strings.Builder)
+func startSubject(t *testing.T, arch image.Arch, act string, input io.Reader, flags ...string) (*exec.Cmd, *bufio.Reader, *strings.Builder) {
+	cmd, stderr := lagomRun(t, arch, append(flags, subject, act)...), new(strings.Builder)
 	cmd.Stdin, cmd.Stderr = input, stderr
 	stdout, err := cmd.StdoutPipe()
 	check(t, err)
@@ -150,14 +151,34 @@ func TestBootInterruptReachesTheProgram(t *testing.T) {
 	})
 }
 
+// A meteredReader gives out small pieces, and counts them.
+type meteredReader struct {
+	source io.Reader
+	taken  atomic.Int64
+}
+
+func (r *meteredReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p[:min(len(p), 1024)])
+	r.taken.Add(int64(n))
+	return n, err
+}
+
 func TestBootStreamsLoseNothingToAStalledReader(t *testing.T) {
 	sent := make([]byte, 2<<20)
 	rand.NewChaCha8([32]byte{}).Read(sent)
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		cmd, stdout, stderr := startSubject(t, arch, "copy", bytes.NewReader(sent))
+		input := &meteredReader{source: bytes.NewReader(sent)}
+		// QEMU's serial port moves a byte at a time, so this outlasts bootTimeout.
+		cmd, stdout, stderr := startSubject(t, arch, "copy", input, "-timeout", "4m")
 		var got bytes.Buffer
-		io.CopyN(&got, stdout, 1000)
-		time.Sleep(2 * time.Second) // long enough for every buffer on the way to fill
+		io.CopyN(&got, stdout, 1)
+		// Once every buffer on the way is full, the input stands still.
+		for before := int64(-1); input.taken.Load() != before; time.Sleep(time.Second) {
+			before = input.taken.Load()
+		}
+		if input.taken.Load() == int64(len(sent)) {
+			t.Error("the stall did not hold up the input")
+		}
 		io.Copy(&got, stdout)
 		if err := cmd.Wait(); err != nil || !bytes.Equal(got.Bytes(), sent) {
 			t.Errorf("got %d bytes and %v, want the %d that were sent", got.Len(), err, len(sent))

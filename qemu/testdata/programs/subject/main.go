@@ -55,7 +55,7 @@ func copyInput() {
 		case err := <-copied:
 			check(err)
 			return
-		case <-time.After(2 * time.Millisecond):
+		case <-time.After(20 * time.Millisecond):
 			log.Print(n)
 		}
 	}
