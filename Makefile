@@ -5,12 +5,14 @@
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
-# make boots                       many boots in a row, to catch rare faults
+# make boots                       the long boot tests: 30 boots in a row, and 2 MB through the console
 
 ARCH ?= $(shell go env GOHOSTARCH)
 ARCHES := amd64 arm64
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 LINT_TAGS := boot,conformance,drills
+# ./... leaves out testdata, where the boot tests keep their guest programs.
+GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
 .PHONY: build/lagom run test conformance boots lab dist lint clean
@@ -46,7 +48,7 @@ dist:
 
 boots:
 	@scripts/install-qemu $(ARCHES)
-	go test -tags boot -count=1 -timeout 30m -v -run '^TestConsecutiveBoots' ./qemu
+	go test -tags boot -count=1 -timeout 30m -v -run '^TestConsecutiveBoots|^TestLong' ./qemu
 
 lab:
 	@scripts/install-qemu $(ARCHES)
@@ -58,8 +60,8 @@ lint:
 	if [ -n "$$unformatted" ]; then echo "Not formatted with gofmt:" $$unformatted; exit 1; fi
 	@set -e; for arch in $(ARCHES); do for tags in "" $(LINT_TAGS); do \
 		echo "go vet and staticcheck: linux/$$arch $$tags"; \
-		GOOS=linux GOARCH=$$arch go vet -tags="$$tags" ./...; \
-		go run -exec "env GOOS=linux GOARCH=$$arch" $(STATICCHECK) -tags="$$tags" ./...; \
+		GOOS=linux GOARCH=$$arch go vet -tags="$$tags" ./... $(GUESTS); \
+		go run -exec "env GOOS=linux GOARCH=$$arch" $(STATICCHECK) -tags="$$tags" ./... $(GUESTS); \
 	done; done
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/lagom
 

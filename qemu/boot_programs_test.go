@@ -163,8 +163,13 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func TestBootStreamsLoseNothingToAStalledReader(t *testing.T) {
-	sent := make([]byte, 2<<20)
+// This is enough to fill every buffer on the way.
+func TestBootStreamsLoseNothingToAStalledReader(t *testing.T) { copyPastAStall(t, 320<<10) }
+
+func TestLongStreamsLoseNothingToAStalledReader(t *testing.T) { copyPastAStall(t, 2<<20) }
+
+func copyPastAStall(t *testing.T, size int) {
+	sent := make([]byte, size)
 	rand.NewChaCha8([32]byte{}).Read(sent)
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		input := &meteredReader{source: bytes.NewReader(sent)}
