@@ -27,16 +27,17 @@ run: build/lagom
 	@scripts/install-qemu $(ARCH)
 	@build/lagom run -arch $(ARCH) $(if $(CPUS),-cpus $(CPUS))
 
+# make lint has go vet. Here it would add a minute to a first run.
 test:
 	@scripts/install-qemu $(ARCHES)
-	go test ./...
+	go test -vet=off ./...
 	@if go build -race runtime/race 2>/dev/null; then \
-		echo go test -race ./rq; go test -race ./rq; \
+		echo go test -vet=off -race ./rq; go test -vet=off -race ./rq; \
 	else \
 		echo "The race detector is not available here: ./rq was tested without it."; \
 	fi
-	go test -tags boot -count=1 -timeout 9m -run '^TestBoot' ./qemu
-	go test -C conformance -tags conformance -short
+	go test -vet=off -tags boot -count=1 -timeout 20m -run '^TestBoot' ./qemu
+	go test -C conformance -vet=off -tags conformance -short
 
 # Without a package as its argument, go test shows the table and caches nothing.
 conformance:

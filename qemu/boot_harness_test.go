@@ -56,6 +56,15 @@ func eachArch(t *testing.T, test func(*testing.T, image.Arch)) {
 	}
 }
 
+// bothAtOnce is eachArch for a long test that measures no time. The two run
+// side by side, and are over before the next test begins.
+func bothAtOnce(t *testing.T, test func(*testing.T, image.Arch)) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		t.Parallel()
+		test(t, arch)
+	})
+}
+
 // lagomRun prepares "lagom run" under TCG and bootTimeout. The arguments follow
 // those flags, and so can override them.
 func lagomRun(t *testing.T, arch image.Arch, args ...string) *exec.Cmd {

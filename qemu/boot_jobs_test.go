@@ -178,7 +178,7 @@ func TestBootStartsAndExitsLeaveNothingBehind(t *testing.T) {
 	ten := "puppet sleep &\npuppet exit 0 &\npuppet exit 3\nwait $!\nkill -9 %1\n" + strings.Repeat(brief, 7)
 	// The first starts bring the shell's heap to its full size.
 	input := report + ten + strings.Repeat(brief, starts-10) + report + strings.Repeat(ten, starts/10) + report
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := piped(t, arch, input, "-timeout", (3 * bootTimeout).String(), "-add", "../shell", "./testdata/jobs/churn").succeeds()
 		if killed := strings.Count(o.stderr, "Killed by SIGKILL"); killed != starts-2+starts*8/10 {
 			t.Errorf("the shell told of %d kills", killed)

@@ -171,7 +171,7 @@ func TestLongStreamsLoseNothingToAStalledReader(t *testing.T) { copyPastAStall(t
 func copyPastAStall(t *testing.T, size int) {
 	sent := make([]byte, size)
 	rand.NewChaCha8([32]byte{}).Read(sent)
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		input := &meteredReader{source: bytes.NewReader(sent)}
 		// QEMU's serial port moves a byte at a time, so this outlasts bootTimeout.
 		cmd, stdout, stderr := startSubject(t, arch, "copy", input, "-timeout", "4m")
