@@ -38,6 +38,7 @@ func main() {
 		becomeFIFO(0, 50)
 		becomeFIFO(os.Getpid(), 1)
 		fmt.Println("starving")
+		//lint:ignore SA5002 spinning is its job
 		for {
 		}
 	}()
