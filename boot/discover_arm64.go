@@ -14,6 +14,7 @@ const port = "arm64"
 
 // For the entry code.
 const (
+	//lint:ignore U1000 the assembly reads these
 	mappedAtEntry = layout.MaxKernel
 	tableEntry    = arch.BootTableEntry
 	blockEntry    = arch.BootBlockEntry
