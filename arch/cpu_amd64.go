@@ -151,3 +151,6 @@ func readMSR(register uint32) uint64
 func writeMSR(register uint32, value uint64)
 func writeCR4(value uint64)
 func loadGDT(base unsafe.Pointer, limit uint16)
+
+// Fence orders an atomic store before a later atomic load, as they are here.
+func Fence() {}

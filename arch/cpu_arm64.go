@@ -49,3 +49,7 @@ func Location() (pkg, core uint32) {
 	}
 	return levels >> 8, levels & 0xff
 }
+
+// Fence orders an atomic store before a later atomic load. The architecture
+// does so anyway, but QEMU's TCG on an x86-64 host lets LDAR pass STLR.
+func Fence()

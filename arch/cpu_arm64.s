@@ -35,6 +35,10 @@ forever:
 	WFI
 	B   forever
 
+TEXT ·Fence(SB), NOSPLIT, $0
+	DMB ISH
+	RET
+
 TEXT ·pause(SB), NOSPLIT, $0
 	YIELD
 	RET

@@ -3,6 +3,7 @@ package kernel
 import (
 	"sync/atomic"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/kernel/list"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -45,6 +46,7 @@ func (e *Event) remove(t *Task) {
 // Signal makes every waiter check its condition again. It may be called from an
 // interrupt handler.
 func (e *Event) Signal() {
+	arch.Fence()
 	// One at a time, so that interrupts get in between.
 	for range e.waiting.Load() {
 		e.lock.Lock()

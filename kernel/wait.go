@@ -71,6 +71,7 @@ func Sleep(d time.Duration) {
 // interrupt handler. The caller must know that t cannot be released meanwhile,
 // usually by holding a lock that t takes before it exits.
 func (t *Task) Wake() {
+	arch.Fence()
 	was := arch.DisableInterrupts()
 	interrupt(thisCPU().queue.Wake(&t.sched))
 	restoreInterrupts(was)
@@ -82,6 +83,7 @@ func (t *Task) Interrupt() {
 	was := arch.DisableInterrupts()
 	c := thisCPU()
 	t.interrupted.Store(true)
+	arch.Fence()
 	others := c.queue.Wake(&t.sched)
 	if t.sched.RunState() == rq.Queued {
 		others |= rq.Only(t.sched.CPU()) &^ rq.Only(c.id)

@@ -67,7 +67,11 @@ func (m *MMU) Serve() {
 }
 
 // CPUs returns a set that holds every CPU that is running a task in s.
-func (s *Space) CPUs() rq.CPUSet { return rq.CPUSet(s.cpus.Load()) }
+// One that joins later sees whatever the caller has stored.
+func (s *Space) CPUs() rq.CPUSet {
+	arch.Fence()
+	return rq.CPUSet(s.cpus.Load())
+}
 
 // flushTLBs returns once no CPU remembers an entry that s no longer has. It
 // waits with interrupts on, so two CPUs that flush each other both get through.
