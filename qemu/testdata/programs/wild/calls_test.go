@@ -159,7 +159,12 @@ var calls = []call{
 	{"openat", unix.SYS_OPENAT, 0, func(s scene) args { return append(onePath(s), loose(word(unix.O_RDONLY))) }},
 	{"pread64", unix.SYS_PREAD64, 0, func(s scene) args { return args{s.open(file), s.out(8), length(8), loose(length(0))} }},
 	{"lseek", unix.SYS_LSEEK, 0, func(s scene) args { return args{s.open(file), loose(length(0)), word(unix.SEEK_END)} }},
-	{"getdents64", unix.SYS_GETDENTS64, 0, func(s scene) args { return args{s.open("/"), s.out(24), loose(length(24))} }},
+	{"getdents64", unix.SYS_GETDENTS64, 0, func(s scene) args {
+		entries, err := os.ReadDir(".")
+		s.check(err)
+		first := (unsafe.Offsetof(unix.Dirent{}.Name) + uintptr(len(entries[0].Name())) + 8) &^ 7 // with its NUL and padding
+		return args{s.open("."), s.out(first), loose(length(first))}
+	}},
 	{"fstat", unix.SYS_FSTAT, 0, func(s scene) args { return args{s.open(file), s.out(statSize)} }},
 	{"newfstatat", unix.SYS_NEWFSTATAT, 0, func(s scene) args { return append(onePath(s), s.out(statSize), word(0)) }},
 	{"faccessat", unix.SYS_FACCESSAT, 0, func(s scene) args { return append(onePath(s), word(unix.R_OK)) }},
