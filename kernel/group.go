@@ -11,7 +11,6 @@ import (
 // A group is an rq.Group with a name. It is guarded by policyLock.
 type group struct {
 	sched    rq.Group
-	id       abi.GroupID
 	path     abi.GroupPath
 	parent   *group
 	tasks    int
@@ -102,13 +101,13 @@ func (g *group) register(parentPath []byte, settings abi.GroupSettings) (err sys
 	if g.parent, err = findGroup(parentPath); err != 0 {
 		return err
 	}
-	for g.id = 1; groups[g.id] != nil; g.id++ {
-		if g.id == abi.MaxGroups {
+	for g.sched.ID = 1; groups[g.sched.ID] != nil; g.sched.ID++ {
+		if g.sched.ID == abi.MaxGroups {
 			return syscall.ENOSPC
 		}
 	}
 	g.sched.Init(g.parent.forScheduler(), settings)
-	if groups[g.id] = g; g.parent != nil {
+	if groups[g.sched.ID] = g; g.parent != nil {
 		g.parent.children++
 	}
 	return 0
@@ -134,7 +133,7 @@ func removeGroup(path []byte) syscall.Errno {
 	case g.tasks+g.children > 0:
 		return syscall.EBUSY
 	}
-	if groups[g.id] = nil; g.parent != nil {
+	if groups[g.sched.ID] = nil; g.parent != nil {
 		g.parent.children--
 	}
 	mem.Delete(g)
@@ -147,7 +146,7 @@ func DescribeGroup(r *abi.Groups) syscall.Errno {
 	defer policyLock.Unlock()
 	for _, g := range groups[min(r.After, abi.MaxGroups)+1:] {
 		if g != nil {
-			*r = abi.Groups{After: g.id, Path: g.path, Settings: g.sched.Settings(), Tasks: uint32(g.tasks)}
+			*r = abi.Groups{After: g.sched.ID, Path: g.path, Settings: g.sched.Settings(), Tasks: uint32(g.tasks)}
 			r.Usage, r.Throttles = g.sched.Usage()
 			return 0
 		}
@@ -207,5 +206,5 @@ func (t *Task) groupID() abi.GroupID {
 	if t.group == nil {
 		return 0
 	}
-	return t.group.id
+	return t.group.sched.ID
 }

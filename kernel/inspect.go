@@ -31,7 +31,7 @@ func (t *Task) Describe(d *abi.Task) {
 	s := t.Status()
 	a := &s.Attributes
 	*d = abi.Task{
-		ID: t.id, Program: t.pid, Name: t.name, State: abi.Runnable,
+		ID: t.sched.ID, Program: t.pid, Name: t.name, State: abi.Runnable,
 		Uptime: time.Duration(s.At), Started: time.Duration(t.started),
 		Nice: a.Nice, Slice: a.Slice, Policy: a.Policy, Priority: a.Priority, ResetOnFork: a.ResetOnFork,
 		Runtime: a.Runtime, Deadline: a.Deadline, Period: a.Period,
@@ -68,7 +68,7 @@ func ListQueue(l *abi.Queue) {
 		for n := 0; n < len(candidates); {
 			l.After = withNextTask(l.After, func(t *Task) {
 				if t.sched.CPU() == l.CPU && t.sched.RunState() != rq.Sleeping {
-					candidates[n] = t.id
+					candidates[n] = t.sched.ID
 					n++
 				}
 			})
@@ -98,7 +98,7 @@ func describeReady(l *abi.Queue, candidates *[queueBatch]abi.TaskID) {
 	for i, s := range standings[:n] {
 		if t := taskOf(found[i]); s.Ready {
 			l.Batch[l.Count] = abi.QueueEntry{
-				ID: t.id, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: s.Weight,
+				ID: t.sched.ID, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: s.Weight,
 				Policy: s.Attributes.Policy, Priority: s.Attributes.Priority, Group: t.groupID(), Throttled: s.Throttled,
 				Eligible: s.Eligible, Running: s.Running, Lag: s.Lag, Deadline: time.Duration(s.Deadline),
 			}

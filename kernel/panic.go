@@ -79,7 +79,7 @@ const maxBacktrace = 32
 // endPanic prints the function at pc, if any, and the callers found from fp.
 func endPanic(pc, fp uintptr, stillRunning int) {
 	t := Current()
-	Reportf(abi.Fatal, "on cpu%d, in task %d (%s):", thisCPU().id, t.id, t.name.Bytes())
+	Reportf(abi.Fatal, "on cpu%d, in task %d (%s):", thisCPU().id, t.sched.ID, t.name.Bytes())
 	if pc != 0 {
 		printFrame(pc)
 	}

@@ -22,7 +22,7 @@ const scanLimit = 256
 
 // reserveID gives t the wanted id, or any if that is 0.
 func (t *Task) reserveID(wanted abi.TaskID) bool {
-	for full := false; t.id == 0 && !full; {
+	for full := false; t.sched.ID == 0 && !full; {
 		tasks.lock.Lock()
 		full = tasks.count >= int(abi.MaxTaskID-FirstProgram)
 		for n := 0; n < scanLimit && wanted == 0 && !full; n++ {
@@ -32,25 +32,25 @@ func (t *Task) reserveID(wanted abi.TaskID) bool {
 			}
 		}
 		if wanted != 0 {
-			t.id, tasks.byID[wanted] = wanted, &reserved
+			t.sched.ID, tasks.byID[wanted] = wanted, &reserved
 			tasks.count++
 		}
 		tasks.lock.Unlock()
 	}
-	return t.id != 0
+	return t.sched.ID != 0
 }
 
 func (t *Task) publish() {
 	t.started = Now()
 	tasks.lock.Lock()
-	tasks.byID[t.id] = t
+	tasks.byID[t.sched.ID] = t
 	tasks.lock.Unlock()
 }
 
 // Unlist frees t's id. Afterwards no caller of WithTask is using t.
 func (t *Task) Unlist() {
 	tasks.lock.Lock()
-	tasks.byID[t.id] = nil
+	tasks.byID[t.sched.ID] = nil
 	tasks.count--
 	tasks.lock.Unlock()
 }

@@ -18,7 +18,6 @@ type Task struct {
 	sched   rq.Task
 
 	// Fixed before it starts.
-	id      abi.TaskID
 	pid     abi.TaskID
 	name    abi.Name
 	started rq.Time
@@ -84,7 +83,7 @@ func (t *Task) Init(spec *Spec) bool {
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
 	t.news = spec.News
 	if t.program != nil && t.pid == 0 {
-		t.pid = t.id
+		t.pid = t.ID()
 	}
 	t.context.Init(stack)
 	t.sched.Init(spec.Attributes, spec.Affinity, t.joinGroupOf(spec.Parent))
@@ -123,7 +122,7 @@ func (t *Task) Exit() {
 }
 
 // ID returns t's id.
-func (t *Task) ID() abi.TaskID { return t.id }
+func (t *Task) ID() abi.TaskID { return t.sched.ID }
 
 // CPU returns where t runs, or last ran.
 func (t *Task) CPU() rq.CPU { return t.sched.CPU() }

@@ -99,6 +99,7 @@ func (q *Queue) forward() {
 		q.leaving = t.nextWoken
 		home := q.scheduler.leastLoaded(t)
 		q.handOver(t, home, t.share())
+		q.traceMove(t, home, q.now)
 		q.interrupt |= q.deliver(t, home)
 	}
 }
@@ -119,6 +120,7 @@ func (q *Queue) move(t *Task, from, home *Queue) {
 	from.load.Store(uint64(from.fairLoad()))
 	t.arrival = eevdf.Moved
 	from.handOver(t, home, load)
+	q.traceMove(t, home, from.now)
 	q.interrupt |= q.deliver(t, home)
 }
 

@@ -23,6 +23,9 @@ func (q *Queue) Timer() Decision {
 	q.enter()
 	q.counters.TimerInterrupts++
 	q.counters.ReadyAtTimer += uint64(q.ready)
+	if q.tracing() {
+		q.record(q.running(), Event{At: q.now, When: q.timerAt, Kind: EventTimer})
+	}
 	return q.decide(interrupted)
 }
 
@@ -30,6 +33,9 @@ func (q *Queue) Timer() Decision {
 func (q *Queue) IPI() Decision {
 	q.enter()
 	q.counters.IPIs++
+	if q.tracing() {
+		q.record(q.running(), Event{At: q.now, Kind: EventIPI})
+	}
 	return q.decide(interrupted)
 }
 
@@ -105,6 +111,7 @@ func (q *Queue) decide(why cause) Decision {
 	} else if t.alarm != 0 {
 		t.alarm, d.Alarm = 0, true
 	}
+	q.timerAt = d.Timer
 	q.unlock()
 	return d
 }
@@ -150,6 +157,9 @@ func (q *Queue) admit(t *Task) {
 	}
 	t.waiting = t.place.ready()
 	q.mustPick = q.mustPick || q.preempts(t)
+	if q.tracing() {
+		q.record(t, Event{At: q.now, When: t.readyAt, Kind: EventReady, Other: idOf(q.running()), Claim: t.claimOnCPU()})
+	}
 }
 
 // pick chooses the current task, and counts what came of it.
@@ -161,6 +171,7 @@ func (q *Queue) pick(why cause) {
 	q.enforceBudget(previous)
 	if q.fair.resume(q.now) {
 		q.movers[fairMovers].lookAgain()
+		q.record(nil, Event{At: q.now, Kind: EventResume})
 	}
 	settled := q.followBaseline()
 	next, until := q.choose()
@@ -183,6 +194,12 @@ func (q *Queue) pick(why cause) {
 	}
 	if next != nil && (next.waiting || next != previous) {
 		q.countTurn()
+	}
+	if q.tracing() && (q.current != previous || q.halted != wasHalted) {
+		if wasHalted {
+			previous = nil
+		}
+		q.traceSwitch(previous)
 	}
 	q.mustPick, q.sliceEnded = false, false
 }

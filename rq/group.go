@@ -39,11 +39,15 @@ func (s GroupSettings) Valid() bool {
 		(s.Quota == 0 || MinQuota <= s.Quota && s.Quota <= MaxCPUs*s.Period)
 }
 
+// A GroupID names a group in a trace. The kernel gives them out; the top level is 0.
+type GroupID uint16
+
 // A Group is a set of tasks, and of other groups, that competes as one.
 //
 // Its quota is one account that every CPU draws on as it runs. No CPU borrows
 // ahead, so none of the quota is ever stranded on one that has gone idle.
 type Group struct {
+	ID       GroupID
 	parent   *Group
 	settings GroupSettings
 

@@ -27,6 +27,7 @@ type Queue struct {
 	arriving atomic.Int64         // the weight of the new and moved tasks on their way
 	admitted admissions
 	unsaved  atomic.Pointer[Task] // a task that the CPU has yet to switch away from
+	ring     atomic.Pointer[Ring]
 	_        cacheLine
 
 	// Guarded by locked.
@@ -55,6 +56,7 @@ type Queue struct {
 
 	// This CPU's alone, without the lock.
 	shown     level // what it last published
+	timerAt   Time  // what it last asked the timer to be set for
 	chores    chores
 	interrupt CPUSet // for Switched to return
 	unlocked  unlockedCounters

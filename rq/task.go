@@ -8,6 +8,9 @@ import (
 	"github.com/lagom-os/lagom/eevdf"
 )
 
+// A TaskID names a task in a trace. The kernel gives them out.
+type TaskID int32
+
 // A Task is the scheduler's part of a thread. The kernel embeds it in its own.
 type Task struct {
 	// Guarded by its queue's lock.
@@ -36,6 +39,8 @@ type Task struct {
 	readyAt   Time
 	nextWoken *Task
 	expected  eevdf.Load // what it adds to its queue's arriving
+
+	ID TaskID // fixed before it starts
 
 	// Read without a lock, and written under its queue's.
 	state   atomicState // but see RunState

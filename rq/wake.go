@@ -31,6 +31,12 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 		q.unlocked.wokeRemote++
 	}
 	t.arrival, t.readyAt = eevdf.Woken, now
+	if q.tracing() {
+		q.record(nil, Event{At: now, Kind: EventWake, Task: t.ID, Other: idOf(q.running()), CPU: uint8(home.cpu)})
+		if home != last {
+			q.traceMove(t, home, now)
+		}
+	}
 	if interrupt = q.deliver(t, home); control == noIPIToHalted && wasIdle {
 		return 0
 	}
@@ -64,6 +70,7 @@ func (q *Queue) sendToIdle(t *Task) bool {
 	home := q.claimIdle(t)
 	if home != nil {
 		q.handOver(t, home, t.share())
+		q.traceMove(t, home, q.now)
 		q.interrupt |= q.deliver(t, home)
 	}
 	return home != nil

@@ -89,7 +89,7 @@ const (
 
 // A TaskID names a task. A program's pid is the id of its first task, and the
 // first program's is 1.
-type TaskID int32
+type TaskID = rq.TaskID
 
 // MaxTaskID is the highest id, and so the most tasks that can exist.
 const MaxTaskID TaskID = 32767

@@ -7,7 +7,7 @@ import (
 )
 
 // A GroupID names a group while it exists. 0 is the top level.
-type GroupID uint32
+type GroupID = rq.GroupID
 
 // A group's settings bind only its fair tasks.
 type (
