@@ -16,6 +16,7 @@ import (
 	"github.com/lagom-os/lagom/boot/firmware"
 	"github.com/lagom-os/lagom/boot/layout"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
@@ -47,7 +48,10 @@ type findings struct {
 	seed    []byte // the loader's random bytes, if any
 }
 
-var found findings
+var (
+	found   findings
+	machine abi.Machine
+)
 
 // bootFirst is where the boot CPU enters Go. The loader has left its tables at
 // handOver, and the image at loadedAt.
@@ -74,6 +78,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
+	machine.ClockHz = arch.CounterHz()
 	drill(options.drill)
 	selftest.AtBoot(wantsTest)
 
@@ -82,6 +87,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		Archive: section(header.Archive),
 		Time:    bootTime(),
 		Lab:     linux.Lab{Probe: selftest.Probe, SelfTest: selftest.Serve},
+		Machine: &machine,
 	})
 	kernel.Idle()
 }

@@ -32,6 +32,7 @@ type kernel interface {
 	Group(*abi.Group) error
 	Groups(*abi.Groups) error
 	Move(*abi.Move) error
+	Machine(*abi.Machine) error
 
 	PID() abi.TaskID
 	// SetAttr takes nice and slice only for OTHER and BATCH.

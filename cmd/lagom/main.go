@@ -29,7 +29,7 @@ type command struct {
 // An action carries out a command and returns lagom's exit status.
 type action func(ctx context.Context, build builder, args []string) (int, error)
 
-var commands = []command{runCommand, testCommand, versionCommand}
+var commands = []command{runCommand, testCommand, imageCommand, flashCommand, benchCommand, traceCommand, versionCommand}
 
 // The statuses of lagom's own. Any other is the machine's.
 const (

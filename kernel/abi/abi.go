@@ -38,6 +38,7 @@ const (
 	OpGroup
 	OpGroups
 	OpMove
+	OpMachine
 )
 
 // The scheduler's own types cross the boundary unchanged.

@@ -26,6 +26,7 @@ func (*Tune) op() Op         { return OpTune }
 func (*Group) op() Op        { return OpGroup }
 func (*Groups) op() Op       { return OpGroups }
 func (*Move) op() Op         { return OpMove }
+func (*Machine) op() Op      { return OpMachine }
 
 // Call makes the private call from a program. An error is a syscall.Errno; on
 // Linux it is always ENOSYS.

@@ -22,13 +22,14 @@ type Boot struct {
 	Archive archive.Archive
 	Time    time.Duration // when the uptime was 0, since 1970
 	Lab     Lab
+	Machine *abi.Machine
 }
 
 var packed archive.Archive
 
 // Start starts the first program. When that ends, the machine powers off.
 func Start(boot *Boot) {
-	packed, lab = boot.Archive, boot.Lab
+	packed, lab, hardware = boot.Archive, boot.Lab, boot.Machine
 	buildVDSO(boot.Time)
 	openConsole()
 

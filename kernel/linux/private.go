@@ -19,7 +19,10 @@ type Lab struct {
 	SelfTest func(*abi.SelfTest) unix.Errno
 }
 
-var lab Lab
+var (
+	lab      Lab
+	hardware *abi.Machine
+)
 
 // private is the call that package abi describes.
 func (t *thread) private(op abi.Op, b buffer) errno {
@@ -54,6 +57,8 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 		return serve(b, func(r *abi.Move) errno {
 			return t.adjust(int(r.Task), func(task *kernel.Task) errno { return task.MoveTo(r.Path.Bytes()) })
 		})
+	case abi.OpMachine:
+		return serve(b, describeMachine)
 	case abi.OpLog:
 		return serve(b, readLog)
 	}
@@ -82,6 +87,11 @@ func serve[Request any](b buffer, do func(*Request) errno) errno {
 
 func describeSystem(r *abi.System) errno {
 	kernel.DescribeSystem(r)
+	return 0
+}
+
+func describeMachine(r *abi.Machine) errno {
+	*r = *hardware
 	return 0
 }
 

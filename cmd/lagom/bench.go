@@ -1,0 +1,3 @@
+package main
+
+var benchCommand = command{name: "bench"}

@@ -1,0 +1,3 @@
+package main
+
+var traceCommand = command{name: "trace"}

@@ -1,0 +1,6 @@
+package abi
+
+// Machine describes the hardware that the boot found.
+type Machine struct {
+	ClockHz uint64
+}
