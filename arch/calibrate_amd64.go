@@ -64,6 +64,7 @@ func calibrate(pmTimer bus.Port) error {
 	if timerHz == 0 {
 		return errDeadTimer
 	}
-	startClock(pmStart.counter, hz, timerHz)
+	startClock(pmStart.counter, hz)
+	timerScale = ratioOf(timerHz, hz) + 1
 	return nil
 }

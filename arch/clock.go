@@ -13,9 +13,11 @@ type Clock struct {
 }
 
 var (
-	clock      Clock
-	counterHz  uint64
-	timerScale ratio // timer ticks per nanosecond
+	clock     Clock
+	counterHz uint64
+	// countScale is the inverse of clock.Scale. It has 61 bits after the point,
+	// since its error grows with the uptime and not with the delay.
+	countScale uint64
 )
 
 // A ratio is a fixed-point number with 32 bits after the point.
@@ -34,10 +36,10 @@ func (r ratio) times(n uint64) uint64 {
 // counter reads the time-stamp counter, or the generic timer's virtual count.
 func counter() uint64
 
-func startClock(origin, hz, timerHz uint64) {
+func startClock(origin, hz uint64) {
 	counterHz = hz
 	clock = Clock{origin, ratioOf(uint64(time.Second), hz)}
-	timerScale = ratioOf(timerHz, uint64(time.Second)) + 1 // a timer must not fire early
+	countScale, _ = bits.Div64(1<<(32+61-64), 0, uint64(clock.Scale))
 }
 
 // Uptime returns the time since boot, or 0 until Init has started the clock.
@@ -49,10 +51,11 @@ func TheClock() Clock { return clock }
 // CounterHz returns the frequency of the counter behind Uptime.
 func CounterHz() uint64 { return counterHz }
 
-// timerTicks converts a delay to ticks, rounding up. A delay of over an hour is
-// cut short: whoever set the timer finds that it is early, and sets it again.
-func timerTicks(delay time.Duration) uint64 {
-	return timerScale.times(uint64(min(max(delay, 0), time.Hour))) + 1
+// countAt returns a count by which Uptime has reached a time, or 73 years.
+func countAt(uptime time.Duration) uint64 {
+	const roundUp = 2 // for this product, and for countScale
+	count, _ := bits.Mul64(uint64(min(max(uptime, 0), 1<<61-1))<<(64-61), countScale)
+	return clock.Origin + count + roundUp
 }
 
 // Await spins until done or the time-out, and reports whether it was done.

@@ -24,7 +24,7 @@ func TestClockLosesUnderTwoPartsInABillion(t *testing.T) {
 		const fiftyYears = 50 * 365 * 24 * 3600
 		hz := frequency.Draw(t, "hz")
 		count := rapid.Uint64Range(0, fiftyYears*hz).Draw(t, "count")
-		startClock(0, hz, hz)
+		startClock(0, hz)
 		if got, exact := TheClock().Scale.times(count), scaled(count, 1e9, hz); got > exact || exact-got > 1+exact/5e8 {
 			t.Fatalf("the count is %d ns, want %d", got, exact)
 		}
@@ -33,22 +33,21 @@ func TestClockLosesUnderTwoPartsInABillion(t *testing.T) {
 
 func TestTimerIsNeverEarlyAndBarelyLate(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		hz := frequency.Draw(t, "hz")
-		delay := rapid.Uint64Range(0, uint64(time.Hour)).Draw(t, "delay")
-		startClock(0, 1e9, hz)
-		ticks := timerTicks(time.Duration(delay))
-		// Zero ticks would stop the APIC's timer.
-		if ticks == 0 || scaled(ticks, 1e9, hz) < delay || ticks > scaled(delay, hz, 1e9)+2+delay>>32 {
-			t.Fatalf("%d ticks last %d ns", ticks, scaled(ticks, 1e9, hz))
+		const origin, thirtyYears = 12345, 30 * 365 * 24 * time.Hour
+		startClock(origin, frequency.Draw(t, "hz"))
+		at := rapid.Uint64Range(1000*1000, uint64(thirtyYears)).Draw(t, "at")
+		count := countAt(time.Duration(at)) - origin
+		if got, before := clock.Scale.times(count), clock.Scale.times(count-3); got < at || before >= at {
+			t.Fatalf("the timer fires at %d ns, and three counts before it is %d ns", got, before)
 		}
 	})
 }
 
-func TestTimerDelayIsClamped(t *testing.T) {
-	startClock(0, 1e9, 6e9)
-	for delay, like := range map[time.Duration]time.Duration{-1: 0, math.MinInt64: 0, time.Hour + 1: time.Hour, math.MaxInt64: time.Hour} {
-		if got, want := timerTicks(delay), timerTicks(like); got != want {
-			t.Errorf("%v is %d ticks, want %d", delay, got, want)
+func TestTimeOfTheTimerIsClamped(t *testing.T) {
+	startClock(0, 3e9)
+	for at, like := range map[time.Duration]time.Duration{-1: 0, math.MinInt64: 0, math.MaxInt64: 1<<61 - 1} {
+		if got, want := countAt(at), countAt(like); got != want {
+			t.Errorf("%v is the count %d, want %d", at, got, want)
 		}
 	}
 }

@@ -93,10 +93,14 @@ func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func
 // Interrupt sends cpu an IPI. Interrupts are off.
 func (cpu *CPU) Interrupt() { localAPIC.Interrupt(cpu.id, vectorIPI) }
 
-// SetTimer makes the calling CPU's timer fire once, after delay. A very long
-// delay may be cut short.
-func SetTimer(delay time.Duration) {
-	localAPIC.SetTimer(uint32(min(timerTicks(delay), math.MaxUint32)))
+// timerScale is the APIC timer's ticks for each count of the clock.
+var timerScale ratio
+
+// SetTimer makes the calling CPU's timer fire once, when Uptime reaches at. If
+// that is far off it may fire early, and is to be set again.
+func SetTimer(at time.Duration) {
+	counts := max(int64(countAt(at)-counter()), 0)
+	localAPIC.SetTimer(uint32(min(timerScale.times(uint64(counts))+1, math.MaxUint32)))
 }
 
 // StopTimer undoes SetTimer.

@@ -61,7 +61,7 @@ func (m *Machine) Init() error {
 	if hz == 0 {
 		return errNoFrequency
 	}
-	startClock(counter(), hz, hz)
+	startClock(counter(), hz)
 
 	for _, r := range m.Redistributors {
 		mapDevice(r.Start, r.Size)
@@ -103,9 +103,9 @@ func (cpu *CPU) InitInterrupts() error {
 // Interrupt sends cpu an IPI. Interrupts are off.
 func (cpu *CPU) Interrupt() { gic.Interrupt(cpu.id, ipiID) }
 
-// SetTimer makes the calling CPU's timer fire after delay, which may be cut
-// short if it is very long. It keeps firing until it is set again or stopped.
-func SetTimer(delay time.Duration) { setTimerCount(counter() + timerTicks(delay)) }
+// SetTimer makes the calling CPU's timer fire when Uptime reaches at. It keeps
+// firing until it is set again or stopped.
+func SetTimer(at time.Duration) { setTimerCount(countAt(at)) }
 
 // StopTimer undoes SetTimer.
 func StopTimer() { setTimerCount(math.MaxUint64) }

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"time"
+
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
@@ -47,7 +49,7 @@ func (c *cpu) setTimer(when rq.Time) {
 	case rq.Never:
 		arch.StopTimer()
 	default:
-		arch.SetTimer(when.Since(Now()))
+		arch.SetTimer(time.Duration(when))
 	}
 	c.timer = when
 }
