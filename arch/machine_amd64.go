@@ -27,14 +27,27 @@ type PortWrite struct {
 	Value uint16
 }
 
-// Serial is the console's UART, COM1.
-var Serial = ns16550.UART{Base: 0x3f8}
+// A SerialPort is the console's UART, which a PC may lack.
+type SerialPort struct{ ns16550.UART }
+
+// Serial is COM1.
+var Serial = SerialPort{ns16550.UART{Base: 0x3f8}}
+
+// InterruptOn chooses what interrupts: input, room to send, both or neither.
+// A missing UART always has room, and the interrupt is raised on its behalf.
+func (s SerialPort) InterruptOn(input, room bool) {
+	s.UART.InterruptOn(input, room)
+	if room && !s.Present() {
+		localAPIC.Interrupt(serialCPU, vectorSerial)
+	}
+}
 
 // SerialIRQ is COM1's interrupt on the ISA bus.
 const SerialIRQ = 4
 
 var (
 	localAPIC apic.Local
+	serialCPU apic.ID
 	powerOff  [2]PortWrite
 )
 
@@ -55,7 +68,8 @@ func (m *Machine) Init() error {
 	apic.MaskLegacy()
 	localAPIC.Base = bus.Register(mapDevice(m.LocalAPIC, PageSize))
 	localAPIC.Init(vectorTimer, vectorSpurious)
-	apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}.Route(m.SerialLine, localAPIC.ID(), vectorSerial)
+	serialCPU = localAPIC.ID()
+	apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}.Route(m.SerialLine, serialCPU, vectorSerial)
 	return calibrate(m.PMTimer)
 }
 

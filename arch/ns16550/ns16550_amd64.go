@@ -34,6 +34,7 @@ const (
 	received   = 1 << 0
 	fifoEmpty  = 1 << 5
 	allSent    = 1 << 6
+	absent     = 0xff // what an empty bus reads as
 
 	fifoSize = 16
 )
@@ -48,6 +49,10 @@ func (u UART) Init() {
 	bus.Out8(u.Base+fifoControl, fifoEnable|fifoReset|triggerAt14)
 	bus.Out8(u.Base+modemControl, dtrAndRTS|out2)
 }
+
+// Present reports whether there is a UART at all. One that is missing takes
+// any output and has no input, but it never interrupts to ask for more.
+func (u UART) Present() bool { return bus.In8(u.Base+lineStatus) != absent }
 
 // Send queues as much of p as the UART has room for, and returns how much.
 func (u UART) Send(p []byte) int {
@@ -66,7 +71,6 @@ func (u UART) Idle() bool { return bus.In8(u.Base+lineStatus)&allSent != 0 }
 
 // Receive returns the next byte of input, if there is one.
 func (u UART) Receive() (byte, bool) {
-	const absent = 0xff // what an empty bus reads as
 	if status := bus.In8(u.Base + lineStatus); status&received == 0 || status == absent {
 		return 0, false
 	}
