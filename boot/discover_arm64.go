@@ -7,28 +7,9 @@ import (
 	"github.com/lagom-os/lagom/arch/gic"
 	"github.com/lagom-os/lagom/boot/fdt"
 	"github.com/lagom-os/lagom/boot/firmware"
-	"github.com/lagom-os/lagom/boot/layout"
 )
 
 const port = "arm64"
-
-// For the entry code.
-const (
-	//lint:ignore U1000 the assembly reads these
-	mappedAtEntry = layout.MaxKernel
-	tableEntry    = arch.BootTableEntry
-	blockEntry    = arch.BootBlockEntry
-	mair          = arch.MAIR
-	tcr           = arch.TCR
-	sctlrOff      = arch.SCTLROff
-	sctlr         = arch.SCTLR
-)
-
-// bootTables holds the entry code's five page tables, at the first page boundary
-// in it: two that map the image where it lies, and three that map it at its base.
-//
-//lint:ignore U1000 the entry code's
-var bootTables [6 * pageSize]byte
 
 // otherEntryPC is set by the assembly.
 var otherEntryPC uintptr
@@ -39,6 +20,7 @@ var tree fdt.Machine
 // say so on either.
 func discover(handOver arch.Phys) {
 	const headerSize = 8
+	showScreen()
 	arch.MapMemory(handOver, headerSize)
 	size, err := fdt.Size(handOver.Bytes(headerSize))
 	must(err)
@@ -51,10 +33,11 @@ func discover(handOver arch.Phys) {
 	if tree.PSCI != fdt.NoPSCI {
 		arch.UsePSCI(tree.PSCI == fdt.SMC)
 	}
-	readBootLine(tree.BootLine)
+	readBootLine(chooseBootLine(tree.BootLine))
 	must(err)
 
 	found.memory, found.cpus, found.seed = tree.Usable, tree.CPUs, tree.Seed
+	reserveFirmware()
 	reserve(handOver, uint64(size))
 	d := &found.devices
 	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), gic.ID(tree.TimerIRQ), gic.ID(tree.UART.IRQ)

@@ -59,7 +59,7 @@ var (
 //lint:ignore U1000 called from assembly
 func bootFirst(handOver, loadedAt arch.Phys) {
 	kernel.TakeCPU(kernel.BootCPU, &bootStack)
-	header := (*layout.Header)(arch.At(layout.Base + layout.HeaderOffset))
+	header := imageHeader()
 	arch.InitPaging(arch.Image{
 		Base: layout.Base, Phys: loadedAt,
 		TextEnd: uintptr(header.TextEnd), ReadOnlyEnd: uintptr(header.ReadOnlyEnd), Size: uintptr(header.Size),
@@ -74,6 +74,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	kernel.SetSleepRule(options.sleepRule)
 	kernel.SeedRandom(found.seed)
 	startCPUs()
+	kernel.StartPainter()
 
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",

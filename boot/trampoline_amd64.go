@@ -6,26 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/boot/layout"
 )
-
-// For the entry code.
-const (
-	loadAddress    = layout.LoadAddressAMD64
-	cr0            = arch.CR0
-	cr4            = arch.CR4
-	msrEFER        = arch.MSRExtendedFeatures
-	efer           = arch.EFERLongMode | arch.EFERNoExecute
-	msrGSBase      = arch.MSRGSBase
-	codeDescriptor = arch.SegmentCode
-	codeSelector   = 8
-	tableEntry     = arch.BootTableEntry
-	blockEntry     = arch.BootBlockEntry
-)
-
-// bootTables holds the entry code's three page tables, at the first page
-// boundary in it. They map the first GiB at 0, and again under the image's base.
-var bootTables [4 * pageSize]byte
 
 // longModePC is set by the assembly: where the trampoline leads.
 var longModePC uintptr

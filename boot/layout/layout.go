@@ -33,6 +33,7 @@ type Header struct {
 	Symbols     Section // as package symtab reads it
 	Command     Section // a packed abi.Command
 	Archive     Section // cpio "newc", as package archive reads it
+	BootLine    Section // if empty, the loader's counts
 	Size        uint64  // of the whole image, page-aligned
 }
 

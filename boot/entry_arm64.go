@@ -1,0 +1,26 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/boot/layout"
+)
+
+// For the entry code.
+const (
+	//lint:ignore U1000 the assembly reads these
+	mappedAtEntry = layout.MaxKernel
+	tableEntry    = arch.BootTableEntry
+	blockEntry    = arch.BootBlockEntry
+	mair          = arch.MAIR
+	tcr           = arch.TCR
+	sctlrOff      = arch.SCTLROff
+	sctlr         = arch.SCTLR
+)
+
+// bootTables holds the entry code's five page tables, at the first page boundary
+// in it: two that map the image where it lies, and three that map it at its base.
+//
+//lint:ignore U1000 the entry code's
+var bootTables [6 * pageSize]byte
