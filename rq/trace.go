@@ -24,7 +24,8 @@ const (
 	// Task joined this queue. It has wanted a CPU since When, and has that Claim.
 	// Other was running. If no EventWake led to it, it is new, moved or timed out.
 	EventReady
-	// Task took over from Other, which is left with that Claim. A halted CPU is task 0.
+	// Task took over from Other, which is left with that Claim, by a decision that
+	// began at When. A halted CPU is task 0.
 	EventSwitch
 	// Task was sent to the queue of CPU.
 	EventMigrate
@@ -32,7 +33,7 @@ const (
 	EventIPI
 	// The timer, which was set for When, fired while Task was running.
 	EventTimer
-	// Task, which was running, is out of budget or quota until When.
+	// Task is out of budget, or its Group is out of quota, until When.
 	EventThrottle
 	// The groups whose period has come may run again.
 	EventResume
@@ -51,8 +52,37 @@ const (
 
 // A Ring keeps the newest of one CPU's events. Only that CPU writes to it.
 type Ring struct {
-	Events  []Event       // a power of two of them; event n is at n % len
-	Written atomic.Uint64 // how many there have been
+	Events []Event // a power of two of them; event n is at n % len
+	// Exited, if set, is shown each task that leaves the CPU for good, under the queue's lock.
+	Exited  func(*Task)
+	written atomic.Uint64
+	_       cacheLine
+}
+
+// Kept returns the numbers of the oldest event that can be read, and of the next
+// to be written. The CPU may be writing that one over the one before the oldest.
+func (r *Ring) Kept() (oldest, next uint64) {
+	next = r.written.Load()
+	return next - min(next, uint64(len(r.Events)-1)), next
+}
+
+// Read fills out with the events from number from on, or from the oldest that is
+// left. It returns the number of the first and how many there are, which is 0
+// only if there is none yet. Any CPU may call it, while r is being written.
+func (r *Ring) Read(from uint64, out []Event) (first uint64, n int) {
+	for {
+		oldest, next := r.Kept()
+		first = min(max(from, oldest), next)
+		n = int(min(next-first, uint64(len(out))))
+		for i := range n {
+			out[i] = r.Events[(first+uint64(i))&uint64(len(r.Events)-1)]
+		}
+		r.written.Add(0) // unlike a load, this cannot be made before the copy is
+		if oldest, _ = r.Kept(); oldest <= first {
+			return first, n
+		}
+		from = oldest + uint64(len(r.Events)/4) // far enough ahead of the writer to succeed
+	}
 }
 
 // Trace makes q record its events in r, or stop if r is nil. Any CPU may call it.
@@ -75,10 +105,15 @@ func (q *Queue) record(t *Task, e Event) {
 			e.Group = t.group.ID
 		}
 	}
-	n := r.Written.Load()
-	r.Events[n&uint64(len(r.Events)-1)] = e
-	r.Written.Store(n + 1)
+	*r.slot() = e
+	r.written.Add(1)
+	if e.Kind == EventReady && e.Claim == ClaimThrottled {
+		q.traceThrottle(t)
+	}
 }
+
+// slot returns where the next event goes.
+func (r *Ring) slot() *Event { return &r.Events[r.written.Load()&uint64(len(r.Events)-1)] }
 
 // running returns the current task, or nil if the CPU is halted.
 func (q *Queue) running() *Task {
@@ -97,13 +132,22 @@ func idOf(t *Task) TaskID {
 
 // traceSwitch records a pick's result. previous is nil if the CPU was halted.
 func (q *Queue) traceSwitch(previous *Task) {
-	e := Event{At: q.countedTo, Kind: EventSwitch, Other: idOf(previous)}
+	claim := ClaimNone
 	if previous != nil {
-		if e.Claim = previous.claimOnCPU(); e.Claim == ClaimThrottled {
-			q.record(previous, Event{At: q.now, When: previous.throttledUntil(), Kind: EventThrottle})
+		switch claim = previous.claimOnCPU(); {
+		case claim == ClaimThrottled:
+			q.traceThrottle(previous)
+		case claim == ClaimNone && previous.state.load() == Dead:
+			if r := q.ring.Load(); r != nil && r.Exited != nil {
+				r.Exited(previous)
+			}
 		}
 	}
-	q.record(q.running(), e)
+	q.record(q.running(), Event{At: q.countedTo, When: q.now, Kind: EventSwitch, Other: idOf(previous), Claim: claim})
+}
+
+func (q *Queue) traceThrottle(t *Task) {
+	q.record(t, Event{At: q.now, When: t.throttledUntil(), Kind: EventThrottle})
 }
 
 // traceMove leaves out t's settings, which its new queue's lock guards by now.
@@ -115,7 +159,7 @@ func (t *Task) claimOnCPU() Claim {
 	switch {
 	case t.place == nowhere:
 		return ClaimNone
-	case t.throttled():
+	case t.place == outOfBudget, t.place == inFair && t.group != nil && t.throttledUntil() != 0:
 		return ClaimThrottled
 	}
 	for m := &t.fair; t.place == inFair && m.parent != nil; m = &m.parent.member {
@@ -126,12 +170,17 @@ func (t *Task) claimOnCPU() Claim {
 	return ClaimReady
 }
 
+// throttledUntil returns when t's budget or quota comes back, or 0 if it has some.
+// A group whose quota is spent counts, though no pick has stopped it yet.
 func (t *Task) throttledUntil() (until Time) {
 	if t.place == outOfBudget {
 		return t.heap.key
 	}
+	now := t.queue.Load().now
 	for b := t.fair.parent; b.group != nil; b = b.parent {
-		until = max(until, b.resumeAt)
+		if until = max(until, b.resumeAt); b.limits.left(now) <= 0 {
+			until = max(until, now-now%Time(b.limits.Period)+Time(b.limits.Period))
+		}
 	}
 	return until
 }

@@ -48,7 +48,11 @@ func (c *call) parse(words []string) error {
 			value = word[1:]
 		case f.value == "" && hasValue:
 			return fmt.Errorf("%s takes no value", name)
+		case f.optional && !hasValue && (len(words) == 0 || cmd.isFlag(words[0]) || !isNumber(words[0])):
 		case f.value != "" && !hasValue:
+			if len(words) == 0 && name == "-h" {
+				return errHelp
+			}
 			if len(words) == 0 {
 				return c.misused(name + " needs a value")
 			}
@@ -105,13 +109,14 @@ func (cmd *command) isFlag(word string) bool {
 }
 
 func (cmd *command) findFlag(name string) (flag, error) {
-	if name == "-h" || name == "-help" {
-		return flag{}, errHelp
-	}
+	asksHelp := name == "-h" || name == "-help"
 	for _, f := range cmd.flags {
-		if f.name == name || f.long == "-"+name || f.wildcard {
+		if f.name == name || f.long == "-"+name || f.wildcard && !asksHelp {
 			return f, nil
 		}
+	}
+	if asksHelp {
+		return flag{}, errHelp
 	}
 	return flag{}, fmt.Errorf("unknown flag %q; usage: %s", name, cmd.usage())
 }

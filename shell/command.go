@@ -37,6 +37,8 @@ type flag struct {
 	value string // as the usage shows it; empty if it takes none
 	help  string
 	adds  bool // given twice, its values make one list
+	// optional marks a flag that takes the next word only if that is a number.
+	optional bool
 	// wildcard marks a flag whose name is its value, as in kill -9.
 	wildcard bool
 }

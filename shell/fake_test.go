@@ -52,6 +52,7 @@ type fakeKernel struct {
 	failingTest string
 
 	family
+	fakeTracer
 }
 
 func newFakeKernel() *fakeKernel {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/shell/internal/console"
+	"github.com/lagom-os/lagom/shell/internal/latency"
 )
 
 // A kernel is all that the commands ask of Lagom: the operations of the
@@ -33,6 +34,12 @@ type kernel interface {
 	Groups(*abi.Groups) error
 	Move(*abi.Move) error
 	Machine(*abi.Machine) error
+	Trace(*abi.Trace) error
+	TraceEvents(*abi.TraceEvents) error
+	TraceTasks(*abi.TraceTasks) error
+
+	// Measure returns once the plan is carried out, or ctx is cancelled.
+	Measure(ctx context.Context, plan *latency.Plan) ([]*latency.Result, error)
 
 	PID() abi.TaskID
 	// SetAttr takes nice and slice only for OTHER and BATCH.

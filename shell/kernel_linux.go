@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/shell/internal/latency"
 )
 
 // lagom is the kernel that the shell runs on.
@@ -35,6 +37,13 @@ func (lagom) Tune(r *abi.Tune) error                 { return abi.Call(r) }
 func (lagom) Group(r *abi.Group) error               { return abi.Call(r) }
 func (lagom) Groups(r *abi.Groups) error             { return abi.Call(r) }
 func (lagom) Move(r *abi.Move) error                 { return abi.Call(r) }
+func (lagom) Trace(r *abi.Trace) error               { return abi.Call(r) }
+func (lagom) TraceEvents(r *abi.TraceEvents) error   { return abi.Call(r) }
+func (lagom) TraceTasks(r *abi.TraceTasks) error     { return abi.Call(r) }
+
+func (lagom) Measure(ctx context.Context, plan *latency.Plan) ([]*latency.Result, error) {
+	return latency.Measure(ctx, plan)
+}
 
 func (lagom) PID() abi.TaskID { return abi.TaskID(os.Getpid()) }
 

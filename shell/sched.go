@@ -214,12 +214,6 @@ func (h histogram) p99(a activity) table.Cell {
 	return table.Micros(bound).As(under(bound)).OrDash()
 }
 
-func (h histogram) buckets(a activity) table.Cell {
-	var cells []table.Cell
-	for _, waits := range h.over(a) {
-		cells = append(cells, table.Int(waits))
-	}
-	return table.List(cells)
-}
+func (h histogram) buckets(a activity) table.Cell { return countsCell(h.over(a)[:]) }
 
 func under(bound time.Duration) string { return fmt.Sprintf("<%dus", bound.Microseconds()) }

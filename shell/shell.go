@@ -51,9 +51,9 @@ func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width, heig
 		kernel: k, in: in, stdout: stdout, stderr: stderr, width: width, height: height,
 		commands: []*command{
 			bgCommand(), chrtCommand(), dmesgCommand(), fgCommand(), freeCommand(), groupCommand(),
-			helpCommand(), infoCommand(), jobsCommand(), killCommand(), lsCommand(), niceCommand(), poweroffCommand(),
-			psCommand(), reniceCommand(), schedCommand(), selftestCommand(), sleepCommand(), spinCommand(),
-			tasksetCommand(), topCommand(), vmstatCommand(), waitCommand(),
+			helpCommand(), infoCommand(), jobsCommand(), killCommand(), latencyCommand(), lsCommand(), niceCommand(),
+			poweroffCommand(), psCommand(), reniceCommand(), schedCommand(), selftestCommand(), sleepCommand(),
+			spinCommand(), tasksetCommand(), topCommand(), vmstatCommand(), waitCommand(),
 		},
 		jobs:      newJobTable(k),
 		measuring: make(chan struct{}, 1),

@@ -81,7 +81,7 @@ func TestTerminal(t *testing.T) {
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"":               "ask bg cat chrt dmesg fg free group help jobs kill ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top vmstat wait",
+		"":               "ask bg cat chrt dmesg fg free group help info jobs kill latency ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top vmstat wait",
 		"A=1 B=2 nap":    "notes.txt sub/nap",
 		"ls":             "/bin/ask /bin/cat /bin/nap /bin/ps /bin/show /bin/stubborn /home/notes.txt /home/sub/nap -json",
 		"fg":             "%1 %3",

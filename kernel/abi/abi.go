@@ -39,6 +39,10 @@ const (
 	OpGroups
 	OpMove
 	OpMachine
+	OpTrace
+	OpTraceEvents
+	OpTraceTasks
+	OpStall
 )
 
 // The scheduler's own types cross the boundary unchanged.

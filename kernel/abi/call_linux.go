@@ -27,6 +27,10 @@ func (*Group) op() Op        { return OpGroup }
 func (*Groups) op() Op       { return OpGroups }
 func (*Move) op() Op         { return OpMove }
 func (*Machine) op() Op      { return OpMachine }
+func (*Trace) op() Op        { return OpTrace }
+func (*TraceEvents) op() Op  { return OpTraceEvents }
+func (*TraceTasks) op() Op   { return OpTraceTasks }
+func (*Stall) op() Op        { return OpStall }
 
 // Call makes the private call from a program. An error is a syscall.Errno; on
 // Linux it is always ENOSYS.
@@ -36,4 +40,10 @@ func Call[T any, R Request[T]](request R) error {
 		return errno
 	}
 	return nil
+}
+
+// RawCall is Call for a thread that must not let go of its P, even for a moment.
+func RawCall[T any, R Request[T]](request R) syscall.Errno {
+	_, _, errno := syscall.RawSyscall(Syscall, uintptr(request.op()), uintptr(unsafe.Pointer(request)), unsafe.Sizeof(*request))
+	return errno
 }

@@ -9,6 +9,10 @@ const (
 	Escape     = 0xfe // never occurs in UTF-8
 )
 
+// TraceWord on the boot line has the kernel trace the first program, and print
+// the dump when that ends.
+const TraceWord = "trace=on"
+
 // A Stream is a frame from the kernel that says where the data after it
 // belongs. Data before the first, such as the firmware's, belongs to the log.
 type Stream byte
@@ -19,6 +23,7 @@ const (
 	Stderr    Stream = 'e'
 	KernelLog Stream = 'l' // the boot log and the self-tests
 	Fatal     Stream = 'f' // why the kernel stops: a panic, a failed self-test, too little memory
+	TraceDump Stream = 't' // after TraceWord
 )
 
 // The kernel's other frames.

@@ -59,6 +59,14 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 		})
 	case abi.OpMachine:
 		return serve(b, describeMachine)
+	case abi.OpTrace:
+		return serve(b, kernel.ControlTrace)
+	case abi.OpTraceEvents:
+		return serve(b, kernel.ReadTraceEvents)
+	case abi.OpTraceTasks:
+		return serve(b, kernel.ReadTraceTasks)
+	case abi.OpStall:
+		return serve(b, kernel.WatchForStall)
 	case abi.OpLog:
 		return serve(b, readLog)
 	}

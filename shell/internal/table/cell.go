@@ -13,6 +13,9 @@ type Cell struct {
 	text, json string
 }
 
+// String returns the text form.
+func (c Cell) String() string { return c.text }
+
 // As returns c with another text form.
 func (c Cell) As(text string) Cell { return Cell{text, c.json} }
 

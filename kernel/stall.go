@@ -1,0 +1,27 @@
+package kernel
+
+import (
+	"syscall"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+// WatchForStall answers a program's abi.Stall.
+func WatchForStall(r *abi.Stall) syscall.Errno {
+	if r.Window <= 0 || r.Window > abi.MaxStallWindow {
+		return syscall.EINVAL
+	}
+	defer arch.DisableInterrupts().Restore()
+	last := Now()
+	r.From, r.To = last, last
+	// There is no Relax, which would invite a hypervisor to take the CPU.
+	for end := last.Add(r.Window); last < end; {
+		now := Now()
+		if now.Since(last) > r.To.Since(r.From) {
+			r.From, r.To = last, now
+		}
+		last = now
+	}
+	return 0
+}

@@ -1,0 +1,67 @@
+package kernel
+
+import (
+	"syscall"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+)
+
+// This file hands a trace to a program, in pieces that are small enough to copy
+// with interrupts off.
+
+func describeTrace(d *abi.Trace) {
+	tracer.lock.Lock()
+	defer tracer.lock.Unlock()
+	*d = abi.Trace{Action: d.Action, Long: d.Long}
+	r := tracer.current
+	if r == nil {
+		return
+	}
+	if d.State, d.TraceSpan = abi.TraceFrozen, r.span; !r.frozen {
+		d.State, d.End = abi.TraceRecording, Now()
+	}
+	for id := range r.span.CPUs {
+		oldest, next := r.rings[id].Kept()
+		d.Lost, d.Kept = d.Lost+oldest, d.Kept+next-oldest
+	}
+}
+
+// ReadTraceEvents answers a program's abi.TraceEvents.
+func ReadTraceEvents(l *abi.TraceEvents) syscall.Errno {
+	tracer.lock.Lock()
+	defer tracer.lock.Unlock()
+	r := tracer.current
+	switch {
+	case r == nil:
+		return syscall.ENOENT
+	case uint32(l.CPU) >= r.span.CPUs:
+		return syscall.EINVAL
+	}
+	first, n := r.rings[l.CPU].Read(l.First, l.Batch[:])
+	l.First, l.Count = first, uint32(n)
+	return 0
+}
+
+// ReadTraceTasks answers a program's abi.TraceTasks.
+func ReadTraceTasks(l *abi.TraceTasks) syscall.Errno {
+	var d abi.Trace
+	if describeTrace(&d); d.State == abi.TraceRecording && l.Cursor == 0 {
+		nameLiveTasks()
+	}
+	tracer.lock.Lock()
+	defer tracer.lock.Unlock()
+	r := tracer.current
+	if r == nil {
+		return syscall.ENOENT
+	}
+	l.Count = 0
+	for n := 0; n < scanLimit && int(l.Count) < len(l.Batch) && int(l.Cursor) < len(r.tasks); n++ {
+		if task := &r.tasks[l.Cursor]; task.ID != 0 {
+			l.Batch[l.Count] = *task
+			l.Count++
+		}
+		l.Cursor++
+	}
+	l.Done = int(l.Cursor) >= len(r.tasks)
+	return 0
+}
