@@ -9,7 +9,8 @@ import (
 
 // For the entry code.
 const (
-	loadAddress    = layout.LoadAddressAMD64
+	lowMemory      = layout.LowMemoryAMD64
+	mappedAtEntry  = layout.MaxKernel
 	cr0            = arch.CR0
 	cr4            = arch.CR4
 	msrEFER        = arch.MSRExtendedFeatures
@@ -21,6 +22,6 @@ const (
 	blockEntry     = arch.BootBlockEntry
 )
 
-// bootTables holds the entry code's three page tables, at the first page
-// boundary in it. They map the first GiB at 0, and again under the image's base.
-var bootTables [4 * pageSize]byte
+// bootTables holds the entry code's four page tables, at the first page boundary
+// in it. They map the first GiB at 0, and the kernel at the image's base.
+var bootTables [5 * pageSize]byte

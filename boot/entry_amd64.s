@@ -3,8 +3,14 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// What the entry code's tables add to a physical address to reach the image.
-#define HIGH (const_imageBase-const_loadAddress)
+// The four tables in bootTables.
+#define ROOT      (0*const_pageSize)
+#define GIBS      (1*const_pageSize)
+#define LOW_2MIB  (2*const_pageSize)
+#define HIGH_2MIB (3*const_pageSize)
+
+// Where the image's base falls in a table.
+#define INDEX(shift) (((const_imageBase&((1<<48)-1))>>shift)&511)
 
 // ADDRESS loads a symbol's physical address in 32-bit mode, where the operand
 // of an LEA that was assembled relative to the next instruction is taken as
@@ -16,30 +22,52 @@
 	SUBL $5, to;                                             \
 	ADDL $4, SP
 
-// A PVH loader enters here in 32-bit mode with paging off, and the address of
-// its start information in BX. Go's assembler knows only 64-bit mode, so this
-// uses just the instructions that encode alike in both.
-TEXT ·start(SB), NOSPLIT|NOFRAME, $0
-	MOVL $(const_loadAddress+const_pageSize), SP // the end of the header's page
+// BLOCKS fills the entries from SI on, to map the addresses from AX up to DX.
+#define BLOCKS(loop) \
+	ADDL $const_blockEntry, AX; \
+loop:                           \
+	MOVL AX, (SI);              \
+	ADDL $8, SI;                \
+	ADDL $(2<<20), AX;          \
+	CMPL AX, DX;                \
+	JCS  loop
 
-	// The root is at DI, with the next two levels after it.
+// A PVH or Multiboot 2 loader enters here in 32-bit mode with paging off and no
+// stack, and the address of its information in BX. Go's assembler knows only
+// 64-bit mode, so this uses just the instructions that encode alike in both.
+TEXT ·start(SB), NOSPLIT|NOFRAME, $0
+	// Finding out where the image is takes a word of stack, so borrow the
+	// information's first. BP keeps the answer.
+	MOVL (BX), DX
+	LEAL 4(BX), SP
+	ADDRESS(first<>, BP)
+	ADDRESS(firstPC<>, CX)
+	MOVL DX, (BX)
+	SUBL (CX), BP
+	ADDL $(const_imageBase&0xffffffff-(1<<32)), BP
+	LEAL const_pageSize(BP), SP // the end of the header's page
+	ADDRESS(·loaderMagic, CX)
+	MOVL AX, (CX)
+
 	ADDRESS(·bootTables, DI)
 	ADDL $(const_pageSize-1), DI
 	ANDL $-const_pageSize, DI
-	LEAL (const_pageSize+const_tableEntry)(DI), AX
-	MOVL AX, (DI)
-	MOVL AX, (511*8)(DI)
-	ADDL $const_pageSize, AX
-	MOVL AX, const_pageSize(DI)
-	MOVL AX, (const_pageSize+510*8)(DI)
-	LEAL (2*const_pageSize)(DI), SI
-	MOVL $const_blockEntry, AX
-block:
-	MOVL AX, (SI)
-	ADDL $8, SI
-	ADDL $(2<<20), AX
-	CMPL AX, $(1<<30)
-	JCS  block
+	LEAL (GIBS+const_tableEntry)(DI), AX
+	MOVL AX, ROOT(DI)
+	MOVL AX, (ROOT+8*INDEX(39))(DI)
+	LEAL (LOW_2MIB+const_tableEntry)(DI), AX
+	MOVL AX, GIBS(DI)
+	LEAL (HIGH_2MIB+const_tableEntry)(DI), AX
+	MOVL AX, (GIBS+8*INDEX(30))(DI)
+
+	LEAL LOW_2MIB(DI), SI
+	XORL AX, AX
+	MOVL $const_lowMemory, DX
+	BLOCKS(low)
+	LEAL (HIGH_2MIB+8*INDEX(21))(DI), SI
+	MOVL BP, AX
+	LEAL const_mappedAtEntry(BP), DX
+	BLOCKS(high)
 
 	MOVL $const_cr4, AX
 	MOVQ AX, CR4
@@ -64,12 +92,6 @@ block:
 	LGDT 10(SP)
 	BYTE $0xcb // RETF
 
-// GO_HIGH jumps from the identity map to a function's linked address.
-#define GO_HIGH(function) \
-	LEAQ function(SB), AX; \
-	ADDQ $HIGH, AX;        \
-	JMP  AX
-
 // NO_LIMIT gives compiled code a g: it looks just below GS.
 #define NO_LIMIT \
 	LEAQ ·noLimit(SB), AX;     \
@@ -81,20 +103,24 @@ block:
 	WRMSR;                     \
 	XORL BP, BP
 
+// Each CPU comes into long mode in the identity map, and jumps to a linked address.
 TEXT firstLongMode<>(SB), NOSPLIT|NOFRAME, $0
-	GO_HIGH(first<>)
+	MOVQ firstPC<>(SB), AX
+	JMP  AX
 
 TEXT first<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ ·bootStack+(const_stackSize-16)(SB), SP
-	NO_LIMIT
 	MOVL BX, BX
 	MOVQ BX, 0(SP)
-	MOVQ $const_loadAddress, 8(SP)
+	MOVL BP, AX
+	MOVQ AX, 8(SP)
+	NO_LIMIT
 	CALL ·bootFirst(SB)
 	UD2
 
 TEXT otherLongMode<>(SB), NOSPLIT|NOFRAME, $0
-	GO_HIGH(other<>)
+	MOVQ otherPC<>(SB), AX
+	JMP  AX
 
 TEXT other<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ ·kernelTable(SB), AX
@@ -105,5 +131,9 @@ TEXT other<>(SB), NOSPLIT|NOFRAME, $0
 	CALL ·bootOther(SB)
 	UD2
 
+DATA  firstPC<>(SB)/8, $first<>(SB)
+GLOBL firstPC<>(SB), RODATA, $8
+DATA  otherPC<>(SB)/8, $other<>(SB)
+GLOBL otherPC<>(SB), RODATA, $8
 DATA  ·longModePC(SB)/8, $otherLongMode<>(SB)
 GLOBL ·longModePC(SB), RODATA, $8

@@ -5,6 +5,10 @@
 
 #define SY $15
 
+// In SCTLR.
+#define MMU_ON   (1<<0)
+#define CACHE_ON (1<<2)
+
 // The five tables in bootTables.
 #define LOW_ROOT  (0*const_pageSize)
 #define LOW_GIB   (1*const_pageSize)
@@ -22,9 +26,74 @@
 #define loadedAt R20
 #define tables   R21
 
+// LOADED_AT works out where the image is, from where a function is and was linked.
+#define LOADED_AT \
+	MOVD ·otherEntryPC(SB), R0;       \
+	MOVD $otherEntry<>(SB), loadedAt; \
+	SUB  R0, loadedAt;                \
+	MOVD $const_imageBase, R0;        \
+	ADD  R0, loadedAt
+
+TEXT ·start(SB), NOSPLIT|NOFRAME, $-8
+	B fromLoader<>(SB)
+	B fromUEFI<>(SB) // at layout.UEFIEntry
+
+// UEFI calls this with the MMU on, a stack, the image's handle in R0 and the
+// system table in R1. It never returns, so it keeps no register.
+TEXT fromUEFI<>(SB), NOSPLIT|NOFRAME, $-8
+	SUB  $64, RSP
+	STP  (R0, R1), 8(RSP)
+	LOADED_AT
+	MOVD loadedAt, 24(RSP)
+	MOVD $·noLimit(SB), g
+	BL   ·leaveUEFI(SB)
+	LDP  32(RSP), (R2, handOver)
+
+	LOADED_AT
+	MOVD $fromLoader<>(SB), R3
+	SUB  loadedAt, R3
+	ADD  R2, R3 // in the copy
+	MSR  $15, DAIFSet
+	MRS  CurrentEL, R0
+	CMP  $(2<<2), R0
+	BEQ  hypervisor
+	MRS  SCTLR_EL1, R0
+	AND  $~MMU_ON, R0
+	AND  $~CACHE_ON, R0
+	MSR  R0, SCTLR_EL1
+	B    off
+hypervisor:
+	WORD $0xd53c1000 // MRS SCTLR_EL2, R0
+	AND  $~MMU_ON, R0
+	AND  $~CACHE_ON, R0
+	WORD $0xd51c1000 // MSR R0, SCTLR_EL2
+off:
+	ISB  SY
+	WORD $0xd508751f // IC IALLU
+	DSB  SY
+	ISB  SY
+	MOVD handOver, R0
+	B    (R3)
+
+TEXT ·flushToMemory(SB), NOSPLIT|NOFRAME, $0-16
+	MOVD start+0(FP), R0
+	MOVD size+8(FP), R1
+	ADD  R0, R1
+	MRS  CTR_EL0, R2
+	UBFX $16, R2, $4, R2 // DminLine: log2 of a line's words
+	MOVD $4, R3
+	LSL  R2, R3
+line:
+	DC   CIVAC, R0
+	ADD  R3, R0
+	CMP  R1, R0
+	BLO  line
+	DSB  SY
+	RET
+
 // A loader of Linux Images enters here at EL1 or EL2, with the MMU off, the image
 // cleaned from the caches, and the device tree's address in R0.
-TEXT ·start(SB), NOSPLIT|NOFRAME, $-8
+TEXT fromLoader<>(SB), NOSPLIT|NOFRAME, $-8
 	MOVD R0, handOver
 	BL   prepare<>(SB)
 
@@ -98,11 +167,7 @@ TEXT otherEntry<>(SB), NOSPLIT|NOFRAME, $-8
 TEXT prepare<>(SB), NOSPLIT|NOFRAME, $0
 	MSR  $15, DAIFSet
 	MOVD $·bootTables(SB), tables
-	MOVD ·otherEntryPC(SB), R0
-	MOVD $otherEntry<>(SB), loadedAt
-	SUB  R0, loadedAt
-	MOVD $const_imageBase, R0
-	ADD  R0, loadedAt
+	LOADED_AT
 	ADD  $(const_pageSize-1), tables
 	AND  $-const_pageSize, tables
 

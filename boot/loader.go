@@ -3,19 +3,24 @@
 package main
 
 import (
+	"errors"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/firmware"
 	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/screen"
 )
 
 // loader is what the loader handed over, whichever it was. A loader of Linux
 // Images leaves it empty, and says everything in the device tree.
 var loader struct {
-	bootLine string
-	memory   firmware.Ranges // free RAM, the image's included
-	acpiRoot arch.Phys
+	bootLine    string
+	memory      firmware.Ranges // free RAM, the image's included
+	acpiRoot    arch.Phys
+	framebuffer arch.Phys // or 0
+	mode        screen.Mode
 }
 
 func imageHeader() *layout.Header {
@@ -32,7 +37,20 @@ func chooseBootLine(offered string) string {
 }
 
 // showScreen puts the console on the loader's framebuffer too, if it gave one.
-func showScreen() {}
+func showScreen() {
+	if loader.framebuffer == 0 || !loader.mode.Usable() {
+		return
+	}
+	size := loader.mode.Size()
+	kernel.UseScreen(arch.MapFramebuffer(loader.framebuffer, size), loader.mode)
+	// Some boards keep the pixels in RAM that their memory map calls free.
+	pixels := firmware.Range{Start: uint64(loader.framebuffer), End: uint64(loader.framebuffer) + uint64(size)}
+	if !loader.memory.Remove(pixels) {
+		must(errManyPieces)
+	}
+}
+
+var errManyPieces = errors.New("the firmware's memory map has too many pieces")
 
 func mapped(start arch.Phys, size uintptr) unsafe.Pointer {
 	arch.MapMemory(start, uint64(size))

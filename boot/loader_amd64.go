@@ -8,7 +8,35 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/firmware"
+	"github.com/lagom-os/lagom/boot/multiboot"
 )
+
+// loaderMagic is what the entry code found in EAX.
+var loaderMagic uint32
+
+var errNoMemoryMap = errors.New("the loader gave no memory map, by PVH or by Multiboot 2")
+
+// readLoader fills in loader, from what it left at handOver.
+func readLoader(handOver arch.Phys) error {
+	read := readPVH
+	if loaderMagic == multiboot.Magic {
+		read = readMultiboot
+	}
+	memoryMap := read(handOver)
+	err := readMemoryMap(memoryMap)
+	showScreen()
+	return err
+}
+
+func readMultiboot(handOver arch.Phys) []multiboot.Memory {
+	size := *(*uint32)(mapped(handOver, unsafe.Sizeof(uint32(0))))
+	info := multiboot.Parse(unsafe.Slice((*byte)(mapped(handOver, uintptr(size))), size))
+	if len(info.ACPIRoot) > 0 {
+		loader.acpiRoot = arch.PhysOf(unsafe.Pointer(&info.ACPIRoot[0]))
+	}
+	loader.framebuffer, loader.mode = arch.Phys(info.Framebuffer), info.Mode
+	return info.Memory
+}
 
 // startInfo is what a PVH loader hands over (Xen's hvm_start_info).
 type startInfo struct {
@@ -16,45 +44,32 @@ type startInfo struct {
 	_              [2]uint64
 	bootLine       arch.Phys
 	rsdp           arch.Phys
-	memoryMap      arch.Phys
+	memoryMap      arch.Phys // its entries are laid out as Multiboot's are
 	memoryEntries  uint32
 }
 
-type memoryEntry struct {
-	start, size uint64
-	kind, _     uint32
-}
-
-const (
-	startInfoMagic = 0x336ec578
-	freeRAM        = 1
-)
-
-var (
-	errNoMemoryMap = errors.New("the loader gave no PVH start information with a memory map")
-	errManyPieces  = errors.New("the firmware's memory map has too many pieces")
-)
-
-// readLoader fills in loader, from what it left at handOver.
-func readLoader(handOver arch.Phys) error {
+func readPVH(handOver arch.Phys) []multiboot.Memory {
+	const magic = 0x336ec578
 	info := (*startInfo)(mapped(handOver, unsafe.Sizeof(startInfo{})))
-	if info.magic != startInfoMagic || info.version < 1 {
-		return errNoMemoryMap
+	if info.magic != magic || info.version < 1 {
+		return nil
 	}
 	loader.bootLine, loader.acpiRoot = cString(info.bootLine, len(bootLine)+1), info.rsdp
-	showScreen()
-	size := uintptr(info.memoryEntries) * unsafe.Sizeof(memoryEntry{})
-	return readMemoryMap(unsafe.Slice((*memoryEntry)(mapped(info.memoryMap, size)), info.memoryEntries))
+	size := uintptr(info.memoryEntries) * unsafe.Sizeof(multiboot.Memory{})
+	return unsafe.Slice((*multiboot.Memory)(mapped(info.memoryMap, size)), info.memoryEntries)
 }
 
-func readMemoryMap(entries []memoryEntry) error {
+func readMemoryMap(entries []multiboot.Memory) error {
+	if len(entries) == 0 {
+		return errNoMemoryMap
+	}
 	for _, e := range entries {
-		if e.kind == freeRAM {
-			loader.memory.Add(firmware.Range{Start: e.start, End: e.start + e.size}) // past the limit, RAM goes unused
+		if e.Kind == multiboot.FreeRAM {
+			loader.memory.Add(firmware.Range{Start: e.Start, End: e.Start + e.Size}) // past the limit, RAM goes unused
 		}
 	}
 	for _, e := range entries {
-		if e.kind != freeRAM && !loader.memory.Remove(firmware.Range{Start: e.start, End: e.start + e.size}) {
+		if e.Kind != multiboot.FreeRAM && !loader.memory.Remove(firmware.Range{Start: e.Start, End: e.Start + e.Size}) {
 			return errManyPieces
 		}
 	}

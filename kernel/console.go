@@ -81,7 +81,13 @@ func Print(stream abi.Stream, p []byte) {
 	}
 	queue(encoded[:n])
 	transmit()
+	if thePainter.present {
+		thePainter.add(p)
+	}
 	console.lock.Unlock()
+	if thePainter.present {
+		thePainter.prompt()
+	}
 }
 
 func queueFrame(kind byte) { queue([]byte{abi.Escape, kind}) }
@@ -164,7 +170,7 @@ func AwaitConsole() Outcome {
 }
 
 // FlushConsole sleeps until all output has gone, or until the given time. A
-// measurement calls it first, so that the UART does not disturb it.
+// measurement calls it first, so that neither the UART nor the screen disturbs it.
 func FlushConsole(until rq.Time) {
-	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 })
+	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 && !thePainter.behind() })
 }

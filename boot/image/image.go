@@ -15,7 +15,8 @@
 //
 // Each step that changes code disassembles the result, so that a Go release
 // with new patterns gives a build error and never a bad kernel. Kernel.Pack
-// then adds the programs, as package layout describes.
+// then adds the programs, as package layout describes, and Standalone fits the
+// result for a real machine's loader.
 package image
 
 import (

@@ -11,8 +11,10 @@ type linuxHeader struct {
 	Flags      uint64
 	_          [3]uint64
 	Magic      [4]byte
-	_          uint32
+	PEHeader   uint32 // its offset, if UEFI can start the image too
 }
+
+var linuxMagic = [4]byte{'A', 'R', 'M', 0x64}
 
 // A linuxHeader's flags. Bit 0 is clear for little-endian.
 const (
@@ -27,7 +29,7 @@ func writeLinuxImage(w io.Writer, image []byte, entry uint64) error {
 		Code:      [2]uint32{arm64Branch(0, entry)},
 		ImageSize: uint64(len(image)),
 		Flags:     linuxPages4K | linuxLoadAnywhere,
-		Magic:     [4]byte{'A', 'R', 'M', 0x64},
+		Magic:     linuxMagic,
 	}))
 	_, err := w.Write(image)
 	return err

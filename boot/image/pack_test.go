@@ -93,7 +93,7 @@ func TestHeaderLocatesEachPart(t *testing.T) {
 			return pageUp(s.Addr + s.Size - layout.Base)
 		}
 		if h.TextEnd != end(".text") || h.ReadOnlyEnd != end(".itablink") || h.Symbols.Offset != end(".noptrbss") || h.Size != uint64(len(image)) {
-			t.Errorf("the header of an image of %#x bytes is %#x", len(image), h)
+			t.Errorf("the header of an image of %#x bytes is %+v", len(image), h)
 		}
 		command, err := first.Pack()
 		must(t, err)

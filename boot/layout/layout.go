@@ -3,7 +3,8 @@
 //
 // An image is one run of bytes, loaded at a 2 MiB boundary and mapped at Base:
 //
-//	first page   a boot loader's header, if any, then the Header
+//	first page   Linux's header on arm64, the Header, and in an image that boots
+//	             without QEMU's help, its loader's header and its boot line
 //	text, read-only data, data and zeroed data of the linked kernel
 //	the symbol table, the first program's command, the archive
 //
@@ -17,8 +18,14 @@ const (
 	TextOffset = 0x1000
 	// HeaderOffset leaves room for arm64's Linux Image header.
 	HeaderOffset = 64
+	// Alignment divides the physical address of the image's first byte.
+	Alignment = 2 << 20
+	// UEFIEntry is how far past the entry point UEFI enters, on arm64.
+	UEFIEntry = 4
 	// LoadAddressAMD64 is the physical address that a PVH loader is asked for.
 	LoadAddressAMD64 = 0x200000
+	// LowMemoryAMD64 is how much the entry code maps as it lies. The image must be in it.
+	LowMemoryAMD64 = 1 << 30
 	// MaxKernel is how much the entry code maps. The linked kernel must fit.
 	MaxKernel = 16 << 20
 	// MaxImage keeps the whole image below the top of the address space.
@@ -34,7 +41,9 @@ type Header struct {
 	Command     Section // a packed abi.Command
 	Archive     Section // cpio "newc", as package archive reads it
 	BootLine    Section // if empty, the loader's counts
-	Size        uint64  // of the whole image, page-aligned
+	KeepScreen  bool    // a machine with a screen stays on when the first program ends
+	_           [7]byte
+	Size        uint64 // of the whole image, page-aligned
 }
 
 // A Section is a part of the image.
