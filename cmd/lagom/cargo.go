@@ -87,6 +87,16 @@ func (c *cargo) addProgram(p program) error {
 	return nil
 }
 
+// overfull is the error of the file that a cargo has no room for.
+type overfull struct {
+	path   string
+	memory qemu.Size
+}
+
+func (o overfull) Error() string {
+	return fmt.Sprintf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", o.path, o.memory)
+}
+
 // addTree packs a file, or a directory with all that is in it. See walk for unpackable.
 func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error) error) error {
 	return walk(root, unpackable, func(path string, info fs.FileInfo) (err error) {
@@ -96,7 +106,7 @@ func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error)
 		}
 		if !info.IsDir() {
 			if c.size += qemu.Size(info.Size()); c.size > c.memory {
-				return fmt.Errorf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", f.Path, c.memory)
+				return overfull{f.Path, c.memory}
 			}
 			if f.Data, err = os.ReadFile(path); err != nil {
 				return unpackable(err)
