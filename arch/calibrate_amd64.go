@@ -4,67 +4,98 @@ import (
 	"errors"
 	"math"
 
+	"github.com/lagom-os/lagom/arch/apic"
 	"github.com/lagom-os/lagom/arch/bus"
-)
-
-// The ACPI power-management timer, whose frequency is fixed by the standard.
-const (
-	pmTimerHz   = 3579545
-	pmTimerMask = 1<<24 - 1
+	"github.com/lagom-os/lagom/arch/hpet"
+	"github.com/lagom-os/lagom/arch/pit"
+	"github.com/lagom-os/lagom/arch/tsc"
 )
 
 var (
-	errNoPMTimer   = errors.New("the ACPI tables name no power-management timer to calibrate the clock with")
-	errDeadPMTimer = errors.New("the ACPI power-management timer does not count")
+	errNoFrequency = errors.New("the clock's frequency is unknown: CPUID does not give it, and no HPET, ACPI PM timer or PIT counts")
 	errDeadTimer   = errors.New("the local APIC's timer does not count")
 )
 
-// A sample is a reading of some timer, and the counter at that moment.
-type sample struct {
-	value   uint32
-	counter uint64
+// A frequencySource returns the time-stamp counter's frequency, or 0.
+type frequencySource struct {
+	name string
+	hz   func() uint64
 }
 
-// sampleOf keeps the quickest of several readings, so that a hypervisor that
-// takes the CPU away during one of them does not skew the clock.
-func sampleOf(read func() uint32) (best sample) {
-	quickest := uint64(math.MaxUint64)
-	for range 16 {
-		before := counter()
-		value := read()
-		if took := counter() - before; took < quickest {
-			quickest, best = took, sample{value, before + took/2}
+// frequencySources are in order of trust.
+var frequencySources = [...]frequencySource{
+	{"hypervisor", fromHypervisor},
+	{"CPUID 0x15", func() uint64 { return tsc.CPUID(cpuid).Crystal() }},
+	{"HPET", againstHPET},
+	{"PM timer", againstPMTimer},
+	{"PIT", againstPIT},
+	{"CPUID 0x16", func() uint64 { return tsc.CPUID(cpuid).Nominal() }},
+}
+
+func fromHypervisor() uint64 {
+	if !underHypervisor.present() {
+		return 0
+	}
+	return tsc.CPUID(cpuid).Hypervisor()
+}
+
+func againstHPET() uint64 {
+	if machine.HPET == 0 {
+		return 0
+	}
+	timer := hpet.Timer{Base: bus.Register(mapDevice(machine.HPET, PageSize))}
+	hz := timer.Start()
+	if hz == 0 {
+		return 0
+	}
+	return tsc.Against(counter, tsc.Timer{Read: timer.Read, Bits: 32, Hz: hz})
+}
+
+func againstPMTimer() uint64 {
+	if machine.PMTimer == 0 {
+		return 0
+	}
+	// ACPI fixes its frequency, and its least width (section 4.8.3.3).
+	return tsc.Against(counter, tsc.Timer{Read: func() uint32 { return bus.In32(machine.PMTimer) }, Bits: 24, Hz: 3579545})
+}
+
+func againstPIT() uint64 {
+	pit.Start()
+	return tsc.Against(counter, tsc.Timer{Read: pit.Read, Bits: pit.Bits, Hz: pit.Hz})
+}
+
+// frequencyFrom is the name of the source that the clock goes by.
+var frequencyFrom string
+
+// calibrateClock starts the clock, by the first source that answers.
+func calibrateClock() error {
+	origin := counter()
+	for _, source := range frequencySources {
+		if hz := source.hz(); hz != 0 {
+			frequencyFrom = source.name
+			startClock(origin, hz)
+			return nil
 		}
 	}
-	return best
+	return errNoFrequency
 }
 
-// calibrate measures the time-stamp counter and the local APIC's timer against
-// the PM timer, over 20 ms, and starts the clock.
-func calibrate(pmTimer bus.Port) error {
-	if pmTimer == 0 {
-		return errNoPMTimer
+// calibrate starts the clock. The one-shot timer has a rate of its own, which is
+// measured meanwhile.
+func calibrate() error {
+	if timerMode == apic.Deadline {
+		return calibrateClock()
 	}
-	readPM := func() uint32 { return bus.In32(pmTimer) }
-	readAPIC := func() uint32 { return localAPIC.TimerLeft() }
-
 	localAPIC.SetTimer(math.MaxUint32)
-	pmStart, apicStart := sampleOf(readPM), sampleOf(readAPIC)
-	for (readPM()-pmStart.value)&pmTimerMask < pmTimerHz/50 {
-		// There is no clock yet, but this is seconds on any CPU.
-		if counter()-pmStart.counter > 1<<34 {
-			return errDeadPMTimer
-		}
+	oneShot := tsc.Begin(counter, tsc.Timer{Read: func() uint32 { return ^localAPIC.TimerLeft() }, Bits: 32, Hz: 250e6})
+	if err := calibrateClock(); err != nil {
+		return err
 	}
-	pmEnd, apicEnd := sampleOf(readPM), sampleOf(readAPIC)
+	ticks, counts := oneShot.End()
 	localAPIC.SetTimer(0)
-
-	hz := (pmEnd.counter - pmStart.counter) * pmTimerHz / uint64((pmEnd.value-pmStart.value)&pmTimerMask)
-	timerHz := uint64(apicStart.value-apicEnd.value) * hz / (apicEnd.counter - apicStart.counter)
-	if timerHz == 0 {
+	if ticks == 0 {
 		return errDeadTimer
 	}
-	startClock(pmStart.counter, hz)
-	timerScale = ratioOf(timerHz, hz) + 1
+	timerScale = ratioOf(ticks, counts) + 1
 	return nil
 }

@@ -5,13 +5,17 @@ import "unsafe"
 // The kernel's page tables come from a fixed pool, since the page allocator
 // cannot start until memory is mapped. With 2 MiB pages each table covers a
 // GiB; CPUs with more memory than the pool can map that way have 1 GiB pages.
-const poolTables = 64
+const poolTables = 96
 
 var (
 	tablePool   [(poolTables + 1) * PageSize]byte // a spare page, to align the rest
 	tablesUsed  Phys
 	kernelTable PageTable
 	image       Image
+
+	// What the MMU can do, asked once since a hypervisor is slow to answer.
+	largestKernelLeaf level
+	unforbiddable     Access
 )
 
 // An Image says where the kernel was loaded and how its parts are protected.
@@ -36,7 +40,7 @@ func newKernelTable() Phys {
 // kernel's own. In those, text is read-only, data cannot be executed, and
 // nothing lies at address 0.
 func InitPaging(loaded Image) {
-	image = loaded
+	image, largestKernelLeaf, unforbiddable = loaded, largestLeaf(), alwaysAllowed()
 	kernelTable = PageTable(newKernelTable())
 	mapImage(0, image.TextEnd, Read|Execute)
 	mapImage(image.TextEnd, image.ReadOnlyEnd, Read)
@@ -72,8 +76,8 @@ func mapKernel(t *table, l level, address uintptr, p Phys, size uintptr, access 
 	for size > 0 {
 		e := t.entry(address, l)
 		step := min(l.span()-address%l.span(), size)
-		if *e == 0 && step == l.span() && uintptr(p)%l.span() == 0 && l <= largestLeaf() {
-			e.set(leafEntry(p, access, u, l))
+		if *e == 0 && step == l.span() && uintptr(p)%l.span() == 0 && l <= largestKernelLeaf {
+			e.set(leafEntry(p, access|unforbiddable, u, l))
 		} else if *e == 0 {
 			e.set(tableEntry(newKernelTable()))
 		}

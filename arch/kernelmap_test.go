@@ -22,7 +22,7 @@ func accessIf(allowed bool, access Access) Access {
 // emptyKernelTable starts afresh. With no image, the pool's addresses are physical.
 func emptyKernelTable() {
 	clear(tablePool[:])
-	image, tablesUsed = Image{}, 0
+	image, tablesUsed, largestKernelLeaf = Image{}, 0, largestLeaf()
 	kernelTable = PageTable(newKernelTable())
 }
 

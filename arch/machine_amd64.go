@@ -14,9 +14,11 @@ import (
 // A Machine is what the firmware says of the devices.
 type Machine struct {
 	LocalAPIC  Phys
-	IOAPIC     Phys // the one that the serial port is wired to
+	HighestID  apic.ID // of any CPU
+	IOAPIC     Phys    // the one that the serial port is wired to
 	SerialLine apic.Line
-	PMTimer    bus.Port
+	HPET       Phys         // or 0
+	PMTimer    bus.Port     // or 0
 	Century    uint8        // the RTC's register for it, or 0
 	PowerOff   [2]PortWrite // those with a Port, in order
 }
@@ -28,49 +30,92 @@ type PortWrite struct {
 }
 
 // A SerialPort is the console's UART, which a PC may lack.
-type SerialPort struct{ ns16550.UART }
+type SerialPort struct{ ns16550.UART[bus.Ports] }
 
 // Serial is COM1.
-var Serial = SerialPort{ns16550.UART{Base: 0x3f8}}
+var Serial = SerialPort{ns16550.UART[bus.Ports]{Registers: 0x3f8}}
+
+// SerialIRQ is COM1's interrupt on the ISA bus.
+const SerialIRQ = 4
+
+// Init sets 115200 baud, 8N1, with interrupts off.
+func (s SerialPort) Init() {
+	s.SetLine()
+	s.UART.Init()
+}
 
 // InterruptOn chooses what interrupts: input, room to send, both or neither.
 // A missing UART always has room, and the interrupt is raised on its behalf.
 func (s SerialPort) InterruptOn(input, room bool) {
 	s.UART.InterruptOn(input, room)
-	if room && !s.Present() {
-		localAPIC.Interrupt(serialCPU, vectorSerial)
+	if room && !hasSerial {
+		localAPIC.Interrupt(ThisCPU().id, bootCPU, vectorSerial)
 	}
 }
 
-// SerialIRQ is COM1's interrupt on the ISA bus.
-const SerialIRQ = 4
-
+// Set by Init.
 var (
-	localAPIC apic.Local
-	serialCPU apic.ID
-	powerOff  [2]PortWrite
+	machine    Machine
+	hasSerial  bool
+	bootCPU    apic.ID
+	localAPIC  apic.Local
+	timerMode  apic.TimerMode
+	timerScale ratio // the one-shot timer's ticks for each count of the clock
 )
 
 var (
-	errX2APIC   = errors.New("the firmware has left the local APIC in x2APIC mode, which Lagom cannot drive")
-	errLargeID  = errors.New("its APIC id needs x2APIC mode")
-	errNoAnswer = errors.New("it did not answer INIT and SIPI")
+	errLargeBootID = errors.New("the boot CPU's APIC id is over 254, where the serial port's interrupt cannot reach it")
+	errLargeID     = errors.New("its APIC id is over 254, and the CPU has no x2APIC mode")
+	errNoAnswer    = errors.New("it did not answer INIT and SIPI")
 )
 
 // Init starts the interrupt controllers and the clock. The boot CPU calls it,
 // and takes the serial port's interrupts.
 func (m *Machine) Init() error {
-	const msrAPICBase, x2APICMode = 0x1b, 1 << 10
-	powerOff = m.PowerOff
-	if readMSR(msrAPICBase)&x2APICMode != 0 {
-		return errX2APIC
+	machine, hasSerial = *m, Serial.Present()
+	if err := checkCPU(); err != nil {
+		return err
 	}
 	apic.MaskLegacy()
-	localAPIC.Base = bus.Register(mapDevice(m.LocalAPIC, PageSize))
-	localAPIC.Init(vectorTimer, vectorSpurious)
-	serialCPU = localAPIC.ID()
-	apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}.Route(m.SerialLine, serialCPU, vectorSerial)
-	return calibrate(m.PMTimer)
+	localAPIC.Instant = underHypervisor.present()
+	if !m.wantsX2APIC() {
+		localAPIC.Window = (*apic.Window)(At(mapDevice(m.LocalAPIC, PageSize)))
+	}
+	if hasTSCDeadline.present() {
+		timerMode = apic.Deadline
+	}
+	localAPIC.Init(timerMode, vectorTimer, vectorSpurious)
+	bootCPU = localAPIC.ID()
+
+	io := apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}
+	io.MaskAll()
+	if hasSerial && bootCPU > apic.MaxNarrowID {
+		return errLargeBootID
+	} else if hasSerial {
+		io.Route(m.SerialLine, bootCPU, vectorSerial)
+	}
+	return calibrate()
+}
+
+// wantsX2APIC chooses the APIC's mode. x2APIC is the quicker under a hypervisor.
+// A real machine's firmware may not be fit for it, and so has the choice.
+func (m *Machine) wantsX2APIC() bool {
+	return apic.InX2APICMode() || hasX2APIC.present() && (underHypervisor.present() || m.HighestID > apic.MaxNarrowID)
+}
+
+// Drivers says what Init chose.
+func (m *Machine) Drivers() Drivers {
+	d := Drivers{Clock: "TSC", Frequency: frequencyFrom, Timer: "APIC one-shot", Interrupts: "xAPIC", Starter: "INIT and SIPI"}
+	if timerMode == apic.Deadline {
+		d.Timer = "TSC-deadline"
+	}
+	if localAPIC.Window == nil {
+		d.Interrupts = "x2APIC"
+	}
+	if hasSerial {
+		d.Serial = "16550"
+	}
+	return d
 }
 
 // HardwareID returns the calling CPU's name in the firmware's tables.
@@ -78,26 +123,27 @@ func HardwareID() uint64 { return uint64(localAPIC.ID()) }
 
 // InitInterrupts readies the calling CPU's timer and IPIs, after Machine.Init.
 func (cpu *CPU) InitInterrupts() error {
-	localAPIC.Init(vectorTimer, vectorSpurious)
+	localAPIC.Init(timerMode, vectorTimer, vectorSpurious)
 	cpu.id = localAPIC.ID()
 	return nil
 }
 
 // StartCPU starts a CPU at entry, real-mode code at the start of a page in the
 // first MiB, and waits until it has arrived (Intel SDM volume 3, section 9.4.4).
+// The boot CPU calls it, with interrupts off.
 func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func() bool) error {
-	if hardwareID > uint64(apic.MaxID) {
+	id, page := apic.ID(hardwareID), uint8(entry/PageSize)
+	if !localAPIC.Reaches(id) {
 		return errLargeID
 	}
-	id, page := apic.ID(hardwareID), uint8(entry/PageSize)
-	localAPIC.Reset(id)
+	localAPIC.Reset(bootCPU, id)
 	// Only old CPUs need 10 ms after the reset. The second start is for them;
 	// a CPU that is running ignores it.
-	localAPIC.Start(id, page)
+	localAPIC.Start(bootCPU, id, page)
 	if Await(10*time.Millisecond, arrived) {
 		return nil
 	}
-	localAPIC.Start(id, page)
+	localAPIC.Start(bootCPU, id, page)
 	if !Await(timeOut, arrived) {
 		return errNoAnswer
 	}
@@ -105,24 +151,33 @@ func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func
 }
 
 // Interrupt sends cpu an IPI. Interrupts are off.
-func (cpu *CPU) Interrupt() { localAPIC.Interrupt(cpu.id, vectorIPI) }
-
-// timerScale is the APIC timer's ticks for each count of the clock.
-var timerScale ratio
+func (cpu *CPU) Interrupt() { localAPIC.Interrupt(ThisCPU().id, cpu.id, vectorIPI) }
 
 // SetTimer makes the calling CPU's timer fire once, when Uptime reaches at. If
 // that is far off it may fire early, and is to be set again.
 func SetTimer(at time.Duration) {
-	counts := max(int64(countAt(at)-counter()), 0)
-	localAPIC.SetTimer(uint32(min(timerScale.times(uint64(counts))+1, math.MaxUint32)))
+	count := countAt(at)
+	if timerMode == apic.Deadline {
+		apic.SetDeadline(count)
+		return
+	}
+	left := max(int64(count-counter()), 0)
+	localAPIC.SetTimer(uint32(min(timerScale.times(uint64(left))+1, math.MaxUint32)))
 }
 
 // StopTimer undoes SetTimer.
-func StopTimer() { localAPIC.SetTimer(0) }
+func StopTimer() {
+	if timerMode == apic.Deadline {
+		apic.SetDeadline(0)
+	} else {
+		localAPIC.SetTimer(0)
+	}
+}
 
 // ReadRTC returns the seconds since 1970, if the real-time clock knows.
 func (m *Machine) ReadRTC() (seconds int64, ok bool) {
-	ok = Await(time.Second/10, func() bool {
+	const longestUpdate = 5 * time.Millisecond // twice the data sheet's
+	ok = Await(longestUpdate, func() bool {
 		seconds, ok = cmos.Read(m.Century)
 		return ok
 	})
@@ -131,9 +186,8 @@ func (m *Machine) ReadRTC() (seconds int64, ok bool) {
 
 // HardwareRandom returns random bits from the CPU, if it has a source.
 func HardwareRandom() (bits uint64, ok bool) {
-	const hasRDRAND, tries = 1 << 30, 10 // as Intel's guide to it advises
-	_, _, features, _ := cpuid(1, 0)
-	for i := 0; i < tries && !ok && features&hasRDRAND != 0; i++ {
+	const tries = 10 // as Intel's guide to it advises
+	for i := 0; i < tries && !ok && hasRDRAND.present(); i++ {
 		bits, ok = rdrand()
 	}
 	return bits, ok
@@ -144,7 +198,7 @@ func rdrand() (bits uint64, ok bool)
 // PowerOff enters ACPI's soft-off state. It returns if the machine has none,
 // and may return a moment before the power goes.
 func PowerOff() {
-	for _, w := range powerOff {
+	for _, w := range machine.PowerOff {
 		if w.Port != 0 {
 			bus.Out16(w.Port, w.Value)
 		}

@@ -7,13 +7,13 @@ import (
 
 	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/gic"
-	"github.com/lagom-os/lagom/arch/pl011"
 )
 
 // A Machine is what the firmware says of the devices.
 type Machine struct {
 	Distributor    Region
-	Redistributors [4]Region // those with a Size
+	CPUInterface   Region    // a GICv2's, or none
+	Redistributors [8]Region // a GICv3's: those with a Size
 	Timer, Serial  gic.ID
 	RTC            Phys // a PL031, or 0
 }
@@ -23,9 +23,6 @@ type Region struct {
 	Start Phys
 	Size  uint64
 }
-
-// Serial is the console's UART, once InitSerial has said where it is.
-var Serial pl011.UART
 
 const ipiID gic.ID = 0
 
@@ -41,17 +38,11 @@ var (
 	errDistributor     = errors.New("the GIC's distributor did not come ready")
 	errNoRedistributor = errors.New("the GIC has no redistributor for this CPU")
 	errRedistributor   = errors.New("the GIC's redistributor did not wake")
+	errDeadTimer       = errors.New("the virtual timer does not raise the interrupt that the device tree gives it")
 	errNoPSCI          = errors.New("the device tree offers no PSCI to start it with")
 	errRefused         = errors.New("the firmware refused PSCI's CPU_ON")
 	errNoAnswer        = errors.New("it did not arrive after PSCI's CPU_ON")
 )
-
-// InitSerial readies the UART at base. It comes before Init so that Init's
-// errors can be shown.
-func InitSerial(base Phys) {
-	Serial.Base = bus.Register(mapDevice(base, PageSize))
-	Serial.Init()
-}
 
 // Init starts the interrupt controller and the clock. The boot CPU calls it,
 // and takes the serial port's interrupts.
@@ -63,13 +54,17 @@ func (m *Machine) Init() error {
 	}
 	startClock(counter(), hz)
 
-	for _, r := range m.Redistributors {
-		mapDevice(r.Start, r.Size)
-	}
 	if m.RTC != 0 {
 		mapDevice(m.RTC, PageSize)
 	}
-	d := gic.Distributor{Base: bus.Register(mapDevice(m.Distributor.Start, m.Distributor.Size))}
+	if m.hasGICv2() {
+		gic.InitV2(m.Distributor.mapped(), m.CPUInterface.mapped(), m.Serial)
+		return nil
+	}
+	for _, r := range m.Redistributors {
+		r.mapped()
+	}
+	d := gic.Distributor{Base: m.Distributor.mapped()}
 	d.Init()
 	if !Await(time.Second, func() bool { return d.Ready() }) {
 		return errDistributor
@@ -78,8 +73,42 @@ func (m *Machine) Init() error {
 	return nil
 }
 
+func (m *Machine) hasGICv2() bool { return m.CPUInterface.Size != 0 }
+
+func (r Region) mapped() bus.Register { return bus.Register(mapDevice(r.Start, r.Size)) }
+
+// Drivers says what Init chose.
+func (m *Machine) Drivers() Drivers {
+	d := Drivers{Clock: "generic timer", Frequency: "CNTFRQ_EL0", Timer: "virtual timer", Interrupts: "GICv3", Serial: Serial.model()}
+	if m.hasGICv2() {
+		d.Interrupts = "GICv2"
+	}
+	if psci.secure {
+		d.Starter = "PSCI by SMC"
+	} else if psci.present {
+		d.Starter = "PSCI by HVC"
+	}
+	return d
+}
+
 // InitInterrupts readies the calling CPU's timer and IPIs, after Machine.Init.
 func (cpu *CPU) InitInterrupts() error {
+	if machine.hasGICv2() {
+		gic.InitCPUV2(cpu.id, ipiID, timerID)
+	} else if err := cpu.joinGICv3(); err != nil {
+		return err
+	}
+	// With the wrong interrupt, the first task to sleep would never wake.
+	SetTimer(0)
+	enableTimer()
+	if !Await(time.Second, func() bool { return gic.Accept() == timerID }) {
+		return errDeadTimer
+	}
+	StopTimer()
+	return nil
+}
+
+func (cpu *CPU) joinGICv3() error {
 	for _, region := range machine.Redistributors {
 		start := bus.Register(region.Start.Pointer())
 		r, found := gic.FindRedistributor(start, start+bus.Register(region.Size), cpu.id)
@@ -90,10 +119,8 @@ func (cpu *CPU) InitInterrupts() error {
 		if !Await(time.Second, func() bool { return r.Awake() }) {
 			return errRedistributor
 		}
-		StopTimer()
-		enableTimer()
 		r.EnableOnly(ipiID, timerID)
-		gic.InitCPU()
+		gic.InitCPUV3()
 		gicStarted = true
 		return nil
 	}
@@ -127,6 +154,9 @@ func HardwareRandom() (bits uint64, ok bool) {
 	}
 	return bits, ok
 }
+
+// alwaysAllowed returns the access that the MMU cannot forbid.
+func alwaysAllowed() Access { return 0 }
 
 // PSCI's functions (Arm DEN 0022, chapter 5).
 const (

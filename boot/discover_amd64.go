@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
@@ -39,8 +40,10 @@ func discover(handOver arch.Phys) {
 	found.cpus = tables.CPUs
 	found.devices = arch.Machine{
 		LocalAPIC:  arch.Phys(tables.LocalAPIC),
+		HighestID:  apic.ID(slices.Max(tables.CPUs.IDs[:])),
 		IOAPIC:     arch.Phys(serial.IOAPIC),
 		SerialLine: apic.Line{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow},
+		HPET:       arch.Phys(tables.HPET),
 		PMTimer:    bus.Port(tables.PMTimer),
 		Century:    tables.CenturyRegister,
 		PowerOff:   [...]arch.PortWrite{{Port: bus.Port(off.PortA), Value: off.ValueA}, {Port: bus.Port(off.PortB), Value: off.ValueB}},

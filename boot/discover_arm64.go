@@ -27,8 +27,11 @@ func discover(handOver arch.Phys) {
 	arch.MapMemory(handOver, uint64(size))
 	err = fdt.Parse(handOver.Bytes(size), &tree)
 
-	if tree.UART.Base != 0 {
-		arch.InitSerial(arch.Phys(tree.UART.Base))
+	switch uart := tree.UART; uart.Model {
+	case fdt.PL011:
+		arch.Serial.UsePL011(arch.Phys(uart.Base))
+	case fdt.NS16550:
+		arch.Serial.Use16550(arch.Phys(uart.Base), uart.Shift, uart.Wide)
 	}
 	if tree.PSCI != fdt.NoPSCI {
 		arch.UsePSCI(tree.PSCI == fdt.SMC)
@@ -41,7 +44,7 @@ func discover(handOver arch.Phys) {
 	reserve(handOver, uint64(size))
 	d := &found.devices
 	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), gic.ID(tree.TimerIRQ), gic.ID(tree.UART.IRQ)
-	d.RTC = arch.Phys(tree.RTC)
+	d.CPUInterface, d.RTC = regionOf(tree.GICInterface), arch.Phys(tree.RTC)
 	for i, r := range tree.GICRedistributors.All() {
 		if i < len(d.Redistributors) {
 			d.Redistributors[i] = regionOf(r)

@@ -15,10 +15,19 @@ const (
 	ioSelect = 0x00
 	ioWindow = 0x10
 
+	version        = 0x01 // its third byte is the last pin
 	redirection    = 0x10 // two registers for each pin
 	activeLow      = 1 << 13
 	levelTriggered = 1 << 15
 )
+
+// MaskAll silences every line. Firmware may leave some routed to its own vectors.
+func (io IO) MaskAll() {
+	(io.Base + ioSelect).Write(version)
+	for pin := range (io.Base+ioWindow).Read()>>16&0x7f + 1 {
+		io.write(redirection+2*pin, masked)
+	}
+}
 
 // Route delivers a line to a CPU as the given vector.
 func (io IO) Route(line Line, to ID, v Vector) {

@@ -14,3 +14,31 @@ func (r Register) Write(value uint32) { store32(r, value) }
 
 func load32(r Register) uint32
 func store32(r Register, value uint32)
+func load8(r Register) uint8
+func store8(r Register, value uint8)
+
+// A Bank is a device's byte-wide registers, as a board has wired them to memory.
+type Bank struct {
+	Base  Register
+	Shift uint8 // they are 1<<Shift bytes apart
+	Wide  bool  // each is the low byte of a word, which must be moved whole
+}
+
+// Read returns the register with that index.
+func (b Bank) Read(index uint8) uint8 {
+	if b.Wide {
+		return uint8(load32(b.register(index)))
+	}
+	return load8(b.register(index))
+}
+
+// Write sets the register with that index.
+func (b Bank) Write(index, value uint8) {
+	if b.Wide {
+		store32(b.register(index), uint32(value))
+	} else {
+		store8(b.register(index), value)
+	}
+}
+
+func (b Bank) register(index uint8) Register { return b.Base + Register(index)<<b.Shift }

@@ -12,6 +12,18 @@ TEXT ·store32(SB), NOSPLIT, $0-12
 	MOVL BX, (AX)
 	RET
 
+TEXT ·load8(SB), NOSPLIT, $0-9
+	MOVQ r+0(FP), AX
+	MOVB (AX), AX
+	MOVB AX, ret+8(FP)
+	RET
+
+TEXT ·store8(SB), NOSPLIT, $0-9
+	MOVQ r+0(FP), AX
+	MOVB value+8(FP), BX
+	MOVB BX, (AX)
+	RET
+
 TEXT ·In8(SB), NOSPLIT, $0-9
 	MOVW p+0(FP), DX
 	INB

@@ -11,3 +11,15 @@ TEXT ·store32(SB), NOSPLIT, $0-12
 	MOVWU value+8(FP), R1
 	MOVW  R1, (R0)
 	RET
+
+TEXT ·load8(SB), NOSPLIT, $0-9
+	MOVD  r+0(FP), R0
+	MOVBU (R0), R0
+	MOVB  R0, ret+8(FP)
+	RET
+
+TEXT ·store8(SB), NOSPLIT, $0-9
+	MOVD  r+0(FP), R0
+	MOVBU value+8(FP), R1
+	MOVB  R1, (R0)
+	RET

@@ -14,3 +14,12 @@ func Out8(p Port, value uint8)
 
 // Out16 writes 16 bits to p.
 func Out16(p Port, value uint16)
+
+// Ports are a device's byte-wide registers, at consecutive ports from this one.
+type Ports Port
+
+// Read returns the register with that index.
+func (p Ports) Read(index uint8) uint8 { return In8(Port(p) + Port(index)) }
+
+// Write sets the register with that index.
+func (p Ports) Write(index, value uint8) { Out8(Port(p)+Port(index), value) }

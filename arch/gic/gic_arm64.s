@@ -4,7 +4,7 @@
 #define SY    $15
 #define ISHST $10
 
-TEXT ·InitCPU(SB), NOSPLIT, $0
+TEXT ·InitCPUV3(SB), NOSPLIT, $0
 	MRS  ICC_SRE_EL1, R0
 	ORR  $1, R0            // SRE: use system registers
 	MSR  R0, ICC_SRE_EL1
@@ -18,6 +18,8 @@ TEXT ·InitCPU(SB), NOSPLIT, $0
 	RET
 
 TEXT ·Accept(SB), NOSPLIT, $0-4
+	MOVD ·v2+version2_cpuInterface(SB), R1
+	CBNZ R1, version2
 	MRS  ICC_IAR1_EL1, R0
 	DSB  SY
 	CMP  $const_Spurious, R0
@@ -26,7 +28,25 @@ TEXT ·Accept(SB), NOSPLIT, $0-4
 	MOVW R0, ret+0(FP)
 	RET
 
-TEXT ·generate(SB), NOSPLIT, $0-8
+// An IPI must be ended with its sender, which is in the bits above the ID.
+version2:
+	MOVWU const_acknowledge(R1), R2
+	DSB  SY
+	AND  $const_idBits, R2, R0
+	CMP  $const_Spurious, R0
+	BHS  2(PC)
+	MOVW R2, const_endOfInterrupt(R1)
+	MOVW R0, ret+0(FP)
+	RET
+
+TEXT ·generateV2(SB), NOSPLIT, $0-12
+	MOVD  r+0(FP), R0
+	MOVWU command+8(FP), R1
+	DSB   ISHST // the receiver must see what it is interrupted for
+	MOVW  R1, (R0)
+	RET
+
+TEXT ·generateV3(SB), NOSPLIT, $0-8
 	MOVD command+0(FP), R0
 	DSB  ISHST             // the receiver must see what it is interrupted for
 	MSR  R0, ICC_SGI1R_EL1

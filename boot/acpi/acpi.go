@@ -18,6 +18,7 @@ type Memory func(address uint64, size int) []byte
 type Machine struct {
 	CPUs            firmware.CPUs // the enabled ones, by APIC id
 	LocalAPIC       uint64
+	HPET            uint64   // its address, or 0
 	PMTimer         uint16   // its I/O port, or 0
 	PowerOff        PowerOff // zero if the tables do not say how
 	CenturyRegister uint8    // the RTC's, or 0
@@ -49,10 +50,22 @@ func Parse(read Memory, rsdp uint64, m *Machine) error {
 	if err := m.parseMADT(read.table(address, "APIC")); err != nil {
 		return err
 	}
+	if address, ok = root.find(read, "HPET"); ok {
+		m.parseHPET(read.table(address, "HPET"))
+	}
 	if address, ok = root.find(read, "FACP"); !ok {
 		return nil // all that it would tell is optional
 	}
 	return m.parseFADT(read, read.table(address, "FACP"))
+}
+
+// parseHPET passes over a damaged table, since other timers can stand in
+// (IA-PC HPET Specification, section 3.2.4).
+func (m *Machine) parseHPET(hpet record) {
+	const registers = 40
+	if hpet.field(registers+genericSpace, 1) == spaceMemory {
+		m.HPET = hpet.field(registers+genericAddress, 8)
+	}
 }
 
 // A record is a table or a part of one. Tables have grown over the years, and

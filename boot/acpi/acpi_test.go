@@ -116,7 +116,7 @@ func checkRoutes(t *testing.T, m *Machine, routes map[uint8]Route) {
 func TestQEMUTables(t *testing.T) {
 	m := parse(t, q35(t), q35RSDP)
 	if !slices.Equal(m.CPUs.IDs[:m.CPUs.Count], []uint64{0, 1, 2, 4, 5, 6}) || m.LocalAPIC != 0xfee00000 ||
-		m.PMTimer != 0x608 || m.CenturyRegister != 0x32 || m.PowerOff != (PowerOff{0x604, 0, 0x2000, 0x2000}) {
+		m.HPET != 0xfed00000 || m.PMTimer != 0x608 || m.CenturyRegister != 0x32 || m.PowerOff != (PowerOff{0x604, 0, 0x2000, 0x2000}) {
 		t.Errorf("got %+v", m)
 	}
 	checkRoutes(t, m, map[uint8]Route{
@@ -128,7 +128,8 @@ func TestQEMUTables(t *testing.T) {
 func TestServerInterruptControllers(t *testing.T) {
 	tables := modern()
 	tables[madtAt] = madt(override(4, 30, 0xf), override(3, 60, 0x5),
-		apic(7, 1), apic(8, 0), apic(9, 2), x2APIC(7, 1), x2APIC(0x1000, 1), x2APIC(0x1001, 0), entry(0x7f),
+		apic(7, 1), apic(8, 0), apic(9, 2), apic(0xff, 1), x2APIC(1<<32-1, 1),
+		x2APIC(7, 1), x2APIC(0x1000, 1), x2APIC(0x1001, 0), entry(0x7f),
 		ioAPIC(0xb000, 24), ioAPIC(0xa000, 0), ioAPIC(0xc000, 48), entry(5, le(2, 0), le(8, 1<<40)))
 	m := parse(t, tables, rsdpAt)
 	if !slices.Equal(m.CPUs.IDs[:m.CPUs.Found], []uint64{7, 0x1000}) || m.LocalAPIC != 1<<40 {
@@ -174,6 +175,21 @@ func TestTimerPort(t *testing.T) {
 		tables[fadtAt] = test.fadt
 		if got := parse(t, tables, rsdpAt).PMTimer; got != test.want {
 			t.Errorf("%s: got %#x, want %#x", test.name, got, test.want)
+		}
+	}
+}
+
+func TestUnusableHPETIsPassedOver(t *testing.T) {
+	const q35HPET = 0x3fe2374
+	for name, hpet := range map[string][]byte{
+		"a wrong checksum": append(q35(t)[q35HPET][:55], 1),
+		"in I/O space":     table("HPET", le(4, 0), le(4, spaceIO), le(8, 0x1000)),
+		"cut short":        table("HPET", le(4, 0), le(4, spaceMemory)),
+	} {
+		tables := q35(t)
+		tables[q35HPET] = hpet
+		if m := parse(t, tables, q35RSDP); m.HPET != 0 || m.PMTimer == 0 {
+			t.Errorf("%s: got an HPET at %#x and a PM timer at %#x", name, m.HPET, m.PMTimer)
 		}
 	}
 }

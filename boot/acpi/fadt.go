@@ -19,7 +19,7 @@ const (
 // A wide port is a generic address (5.2.3.2).
 const (
 	genericSpace, genericAddress = 0, 4
-	spaceIO                      = 1
+	spaceMemory, spaceIO         = 0, 1
 	maxPort                      = 0xffff
 )
 

@@ -1,6 +1,9 @@
 package acpi
 
-import "errors"
+import (
+	"errors"
+	"math"
+)
 
 // A Route says where an interrupt line arrives and how it signals.
 type Route struct {
@@ -65,10 +68,10 @@ func (m *Machine) parseMADT(madt record) error {
 	entry, rest := cutEntry(entries)
 	for ; entry != nil; entry, rest = cutEntry(rest) {
 		switch kind := entry[0]; {
-		case kind == apicKind && entry.field(apicFlags, 4)&cpuEnabled != 0:
-			m.CPUs.Add(entry.field(apicID, 1))
-		case kind == x2APICKind && entry.field(x2APICFlags, 4)&cpuEnabled != 0:
-			m.CPUs.Add(entry.field(x2APICID, 4))
+		case kind == apicKind:
+			m.addCPU(entry.field(apicID, 1), math.MaxUint8, entry.field(apicFlags, 4))
+		case kind == x2APICKind:
+			m.addCPU(entry.field(x2APICID, 4), math.MaxUint32, entry.field(x2APICFlags, 4))
 		case kind == addressKind:
 			m.LocalAPIC = entry.field(addressLocalAPIC, 8)
 		case kind == ioAPICKind:
@@ -87,6 +90,14 @@ func (m *Machine) parseMADT(madt record) error {
 		m.isa[irq] = routeISA(entries, uint64(irq))
 	}
 	return nil
+}
+
+// addCPU passes over the id that addresses all CPUs. Firmware gives it to empty
+// sockets, and to a CPU whose true id is in a wider entry.
+func (m *Machine) addCPU(id, everyCPU, flags uint64) {
+	if flags&cpuEnabled != 0 && id != everyCPU {
+		m.CPUs.Add(id)
+	}
 }
 
 // routeISA follows a legacy interrupt to its line, which has the same number

@@ -61,10 +61,10 @@ func (c *cursor) seekPath(path string) bool {
 	return false
 }
 
-// seekDevice moves to the first enabled node that is compatible with model.
-func (c *cursor) seekDevice(model string) bool {
+// seekDevice moves to the first enabled node that is compatible with one of the models.
+func (c *cursor) seekDevice(models []string) bool {
 	for c.rewind(); c.next(); {
-		if c.isDevice(model) {
+		if c.isDevice(models) {
 			return true
 		}
 	}
@@ -85,8 +85,14 @@ func (c *cursor) pathIs(depth int, path string) bool {
 
 func (c *cursor) isChildOf(path string) bool { return c.pathIs(c.depth-1, path) }
 
-func (c *cursor) isDevice(model string) bool {
-	return c.index("compatible", model) >= 0 && c.enabled()
+func (c *cursor) isDevice(models []string) bool {
+	compatible := c.property("compatible")
+	for _, model := range models {
+		if index(compatible, model) >= 0 {
+			return c.enabled()
+		}
+	}
+	return false
 }
 
 // enabled reports whether the node and all its ancestors are in working order.
@@ -126,8 +132,8 @@ func (c *cursor) text(name string) string {
 }
 
 // index returns the place of want in a property that is a list of strings, or -1.
-func (c *cursor) index(name, want string) int {
-	list := view(c.property(name))
+func index(property []byte, want string) int {
+	list := view(property)
 	for i := 0; list != ""; i++ {
 		var item string
 		if item, list, _ = cut(list, 0); item == want {

@@ -3,28 +3,30 @@ package fdt
 import "errors"
 
 // The models, as "compatible" properties name them.
-const (
-	gicV3 = "arm,gic-v3"
-	pl011 = "arm,pl011"
-	pl031 = "arm,pl031"
-	timer = "arm,armv8-timer"
+var (
+	gicV2   = []string{"arm,gic-400", "arm,cortex-a15-gic"}
+	gicV3   = []string{"arm,gic-v3"}
+	pl011   = []string{"arm,pl011"}
+	ns16550 = []string{"ns16550a", "ns16550", "snps,dw-apb-uart"}
+	pl031   = []string{"arm,pl031"}
+	timer   = []string{"arm,armv8-timer"}
+	psci    = []string{"arm,psci-1.0", "arm,psci-0.2"} // 0.1's functions have no standard numbers
 )
 
 var (
-	errNoGIC    = errors.New("the device tree has no GICv3 interrupt controller")
-	errGICv2    = errors.New("the interrupt controller is a GICv2, and Lagom needs a GICv3 (in QEMU, -M virt,gic-version=3)")
-	errGICReg   = errors.New("the device tree does not say where the GIC's distributor and redistributors are")
-	errNoUART   = errors.New("the device tree has no PL011 serial port")
-	errUARTReg  = errors.New("the device tree does not say where the PL011 is")
-	errUARTIRQ  = errors.New("the device tree gives the PL011 no interrupt")
-	errTimerIRQ = errors.New("the device tree gives the virtual timer no interrupt")
+	errNoGIC     = errors.New("the device tree has no GICv2 or GICv3 interrupt controller")
+	errGICReg    = errors.New("the device tree does not say where all the GIC's registers are")
+	errNoUART    = errors.New("the device tree has no PL011 or 16550 serial port")
+	errUARTReg   = errors.New("the device tree does not say where the serial port is")
+	errUARTWidth = errors.New("the device tree gives the 16550 a reg-io-width other than 1 or 4, or a reg-shift that does not suit it")
+	errUARTIRQ   = errors.New("the device tree gives the serial port no interrupt")
+	errTimerIRQ  = errors.New("the device tree gives the virtual timer no interrupt")
 )
 
+func (c *cursor) seekGIC() bool { return c.seekDevice(gicV3) || c.seekDevice(gicV2) }
+
 func (m *Machine) findGIC(c *cursor) error {
-	if !c.seekDevice(gicV3) {
-		if c.seekDevice("arm,cortex-a15-gic") || c.seekDevice("arm,gic-400") {
-			return errGICv2
-		}
+	if !c.seekGIC() {
 		return errNoGIC
 	}
 	distributor, reg, ok := c.cutRegion(c.property("reg"))
@@ -32,6 +34,12 @@ func (m *Machine) findGIC(c *cursor) error {
 		return errGICReg
 	}
 	m.GICDistributor = distributor
+	if !c.isDevice(gicV3) {
+		if m.GICInterface, _, _ = c.cutRegion(reg); m.GICInterface.Start == m.GICInterface.End {
+			return errGICReg
+		}
+		return nil
+	}
 	for range c.countAt(c.depth, "#redistributor-regions", 1) {
 		r, rest, ok := c.cutRegion(reg)
 		if !ok || !m.GICRedistributors.Add(r) {
@@ -46,20 +54,31 @@ func (m *Machine) findGIC(c *cursor) error {
 }
 
 func (m *Machine) findUART(c *cursor) error {
-	named := c.seekPath(stdoutPath(c)) && c.isDevice(pl011)
-	if !named && !c.seekDevice(pl011) {
+	named := c.seekPath(stdoutPath(c)) && (c.isDevice(pl011) || c.isDevice(ns16550))
+	if !named && !c.seekDevice(pl011) && !c.seekDevice(ns16550) {
 		return errNoUART
 	}
 	registers, _, ok := c.cutRegion(c.property("reg"))
 	if !ok {
 		return errUARTReg
 	}
-	m.UART.Base = registers.Start
+	m.UART = UART{Model: PL011, Base: registers.Start}
+	if !c.isDevice(pl011) {
+		shift, width := c.countAt(c.depth, "reg-shift", 0), c.countAt(c.depth, "reg-io-width", 1)
+		if width != 1 && width != 4 || shift > maxShift || 1<<shift < width {
+			m.UART = UART{}
+			return errUARTWidth
+		}
+		m.UART = UART{NS16550, registers.Start + uint64(c.countAt(c.depth, "reg-offset", 0)), 0, uint8(shift), width == 4}
+	}
 	if m.UART.IRQ, ok = intID(c.property("interrupts"), 0); !ok {
 		return errUARTIRQ
 	}
 	return nil
 }
+
+// maxShift keeps a 16550's eight registers within a page's length.
+const maxShift = 9
 
 // stdoutPath returns the path of the boot loader's console, or "".
 func stdoutPath(c *cursor) string {
@@ -74,14 +93,14 @@ func stdoutPath(c *cursor) string {
 }
 
 func (m *Machine) findTimer(c *cursor) error {
-	if !c.seekDevice(gicV3) {
+	if !c.seekGIC() {
 		return errNoGIC
 	}
 	cells := c.countAt(c.depth, "#interrupt-cells", interruptCells)
 	if !c.seekDevice(timer) {
 		return errTimerIRQ
 	}
-	place := c.index("interrupt-names", "virt")
+	place := index(c.property("interrupt-names"), "virt")
 	if place < 0 {
 		place = 2 // after the secure and the non-secure physical timer
 	}

@@ -18,17 +18,33 @@ type Machine struct {
 	PSCI     Conduit
 
 	GICDistributor    firmware.Range
-	GICRedistributors firmware.Ranges
+	GICInterface      firmware.Range  // a GICv2's CPU interface
+	GICRedistributors firmware.Ranges // a GICv3's
 	UART              UART
 	TimerIRQ          uint32 // the virtual timer's INTID
 	RTC               uint64 // a PL031's address, or 0
 }
 
-// A UART is the console's PL011.
+// A UART is the console's serial port.
 type UART struct {
-	Base uint64
-	IRQ  uint32 // its INTID
+	Model Model
+	Base  uint64
+	IRQ   uint32 // its INTID
+
+	// A 16550's registers are 1<<Shift bytes apart, and if Wide, are words.
+	Shift uint8
+	Wide  bool
 }
+
+// A Model is a kind of UART.
+type Model uint8
+
+// The models.
+const (
+	NoUART Model = iota
+	PL011
+	NS16550
+)
 
 // A Conduit is the instruction that calls the firmware's power interface.
 type Conduit uint8
@@ -157,9 +173,8 @@ func (m *Machine) findCPUs(c *cursor) error {
 	return nil
 }
 
-// findPSCI passes over version 0.1, whose functions have no standard numbers.
 func (m *Machine) findPSCI(c *cursor) {
-	if !c.seekDevice("arm,psci-1.0") && !c.seekDevice("arm,psci-0.2") {
+	if !c.seekDevice(psci) {
 		return
 	}
 	switch c.text("method") {

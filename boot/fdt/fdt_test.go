@@ -67,14 +67,18 @@ func (o oracle) machine() Machine {
 	word := func(b []byte, i int) uint32 { return binary.BigEndian.Uint32(b[4*i:]) }
 	gic, uart := regions(o.node("intc@8000000")), o.node("pl011@9000000")
 	m := Machine{
-		BootLine:          string(bytes.TrimRight(value(o.node("chosen"), "bootargs"), "\x00")),
-		Seed:              value(o.node("chosen"), "rng-seed"),
-		PSCI:              map[string]Conduit{"hvc\x00": HVC, "smc\x00": SMC}[string(value(o.node("psci"), "method"))],
-		GICDistributor:    gic[0],
-		GICRedistributors: set(gic[1:][:word(value(o.node("intc@8000000"), "#redistributor-regions"), 0)]...),
-		UART:              UART{regions(uart)[0].Start, 32 + word(value(uart, "interrupts"), 1)},
-		TimerIRQ:          16 + word(value(o.node("timer"), "interrupts"), 7),
-		RTC:               regions(o.node("pl031@9010000"))[0].Start,
+		BootLine:       string(bytes.TrimRight(value(o.node("chosen"), "bootargs"), "\x00")),
+		Seed:           value(o.node("chosen"), "rng-seed"),
+		PSCI:           map[string]Conduit{"hvc\x00": HVC, "smc\x00": SMC}[string(value(o.node("psci"), "method"))],
+		GICDistributor: gic[0],
+		UART:           UART{Model: PL011, Base: regions(uart)[0].Start, IRQ: 32 + word(value(uart, "interrupts"), 1)},
+		TimerIRQ:       16 + word(value(o.node("timer"), "interrupts"), 7),
+		RTC:            regions(o.node("pl031@9010000"))[0].Start,
+	}
+	if count := value(o.node("intc@8000000"), "#redistributor-regions"); count != nil {
+		m.GICRedistributors = set(gic[1:][:word(count, 0)]...)
+	} else {
+		m.GICInterface = gic[1]
 	}
 	for _, n := range o.RootNode.Children {
 		if string(value(n, "device_type")) == "memory\x00" && value(n, "status") == nil {
@@ -109,6 +113,7 @@ func TestQEMUTreesAgreeWithURoot(t *testing.T) {
 		psci                 Conduit
 	}{
 		{"virt", 2, 1, 512 << 20, HVC},
+		{"gicv2", 1, 0, 128 << 20, HVC},
 		{"el2-numa", 18, 1, 6 << 30, SMC},
 		{"secure-130", 130, 2, 1 << 30, HVC},
 	} {
@@ -134,6 +139,11 @@ func cells(name string, v ...uint32) dt.Property { return dt.PropertyU32Array(na
 
 func newNode(name string, children []*dt.Node, properties ...dt.Property) *dt.Node {
 	return &dt.Node{Name: name, Properties: properties, Children: children}
+}
+
+func new16550(compatible string, wiring ...dt.Property) *dt.Node {
+	return newNode("uart@1000", nil, append(wiring, dt.PropertyString("compatible", compatible),
+		cells("reg", 0, 0x1000, 0, 0x100), cells("interrupts", 0, 7, 4))...)
 }
 
 // edited returns QEMU's tree after an edit.
@@ -186,11 +196,23 @@ func TestOtherBoardsConventions(t *testing.T) {
 			func(m *Machine) { m.CPUs = firmware.CPUs{IDs: [64]uint64{3<<32 | 0x100}, Count: 1, Found: 1} }},
 		{"a console named by alias, behind a bus",
 			func(o oracle) { addBus(o, "serial1:115200n8") },
-			func(m *Machine) { m.UART = UART{1<<32 + 0x800, 41} }},
+			func(m *Machine) { m.UART = UART{Model: PL011, Base: 1<<32 + 0x800, IRQ: 41} }},
 		{"a console named without its unit address",
 			func(o oracle) { addBus(o, "/soc/serial") },
-			func(m *Machine) { m.UART = UART{1<<32 + 0x800, 41} }},
+			func(m *Machine) { m.UART = UART{Model: PL011, Base: 1<<32 + 0x800, IRQ: 41} }},
 		{"a console on a disabled bus", func(o oracle) { addBus(o, "serial1", disabled) }, func(*Machine) {}},
+		{"a 16550 named as the console",
+			func(o oracle) {
+				o.add(new16550("ns16550a"))
+				o.node("chosen").Update(dt.PropertyString("stdout-path", "/uart@1000"))
+			},
+			func(m *Machine) { m.UART = UART{Model: NS16550, Base: 0x1000, IRQ: 39} }},
+		{"only a 16550, of words",
+			func(o oracle) {
+				o.add(new16550("maker,uart\x00snps,dw-apb-uart", cells("reg-shift", 2), cells("reg-io-width", 4), cells("reg-offset", 0x40)))
+				o.node("pl011@9000000").Update(disabled)
+			},
+			func(m *Machine) { m.UART = UART{NS16550, 0x1040, 39, 2, true} }},
 		{"interrupts of four cells",
 			func(o oracle) {
 				o.node("intc@8000000").Update(cells("#interrupt-cells", 4))
@@ -247,7 +269,14 @@ func TestErrorsNameWhatIsMissing(t *testing.T) {
 		{load(t, "virt")[:1000], errDamaged, false},
 		{header(headerStructureSize, cell(load(t, "virt"), headerStructureSize)-4), errDamaged, true},
 		{edited(t, func(o oracle) { o.add(deep) }), errDeep, true},
-		{load(t, "gicv2"), errGICv2, true},
+		{edited(t, func(o oracle) {
+			o.node("intc@8000000").Update(dt.PropertyString("compatible", "arm,gic-400"))
+			o.node("intc@8000000").Update(cells("reg", 0, 0x8000000, 0, 0x1000))
+		}), errGICReg, true},
+		{edited(t, func(o oracle) {
+			o.add(new16550("ns16550a", cells("reg-io-width", 4)))
+			o.node("pl011@9000000").Update(disabled)
+		}), errUARTWidth, false},
 		{with("intc@8000000", disabled), errNoGIC, true},
 		{with("intc@8000000", cells("#redistributor-regions", 1<<32-1)), errGICReg, true},
 		{with("pl011@9000000", disabled), errNoUART, false},

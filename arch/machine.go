@@ -1,0 +1,11 @@
+package arch
+
+// Drivers name the hardware that the kernel is using.
+type Drivers struct {
+	Clock      string // the counter behind Uptime
+	Frequency  string // where the counter's frequency came from
+	Timer      string
+	Interrupts string // the controller
+	Starter    string // how the other CPUs are started, or ""
+	Serial     string // the console's UART, or ""
+}
