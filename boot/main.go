@@ -16,7 +16,6 @@ import (
 	"github.com/lagom-os/lagom/boot/firmware"
 	"github.com/lagom-os/lagom/boot/layout"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
@@ -48,10 +47,7 @@ type findings struct {
 	seed    []byte // the loader's random bytes, if any
 }
 
-var (
-	found   findings
-	machine abi.Machine
-)
+var found findings
 
 // bootFirst is where the boot CPU enters Go. The loader has left its tables at
 // handOver, and the image at loadedAt.
@@ -73,13 +69,14 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	kernel.StartScheduling()
 	kernel.SetSleepRule(options.sleepRule)
 	kernel.SeedRandom(found.seed)
+	describeCPU(kernel.BootCPU)
 	startCPUs()
+	describeMachine()
 	kernel.StartPainter()
 
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
-	machine.ClockHz = arch.CounterHz()
 	drill(options.drill)
 	selftest.AtBoot(wantsTest)
 
@@ -169,6 +166,7 @@ func startCPUs() {
 func bootOther() {
 	kernel.TakeCPU(starting.id, starting.stack)
 	kernel.StartScheduling()
+	describeCPU(starting.id)
 	starting.arrived.Store(true)
 	kernel.Idle()
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"strconv"
+
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
@@ -9,17 +12,84 @@ func infoCommand() *command {
 	return &command{
 		name: "info", flags: []flag{jsonFlag},
 		summary: "show the hardware that the boot found",
-		detail:  `Show the hardware that the boot found.`,
-		run:     info,
+		detail: `Show the hardware that the boot found: the clock and where its frequency came
+from, the timer, the interrupt controller and the console; then each CPU, with
+its APIC id or MPIDR, package and core; then the RAM that is free of the
+firmware and the image.`,
+		run: info,
 	}
 }
 
 func info(c *call) error {
-	var machine abi.Machine
-	if err := c.kernel.Machine(&machine); err != nil {
+	m := new(abi.Machine)
+	if err := c.kernel.Machine(m); err != nil {
 		return err
 	}
-	return newTable(c, []table.Column[abi.Machine]{
-		{Key: "clock_hz", Heading: "CLOCK", Cell: func(m abi.Machine) table.Cell { return table.Int(m.ClockHz) }},
-	}).Print(machine)
+	cpus := make([]int, m.CPUCount)
+	for i := range cpus {
+		cpus[i] = i
+	}
+	if err := printSideways(c, headedByKeys(machineColumns()), m); err != nil {
+		return err
+	}
+	if err := printSideways(c, headedByKeys(processorColumns(m)), cpus...); err != nil {
+		return err
+	}
+	return newTable(c, rangeColumns()).Print(m.Ranges[:m.RangeCount]...)
 }
+
+// printSideways prints rows as JSON, or as the columns of a paragraph of text.
+func printSideways[R any](c *call, columns []table.Column[R], rows ...R) error {
+	if c.has(jsonFlag) {
+		return newTable(c, columns).Print(rows...)
+	}
+	if err := table.PrintSideways(c.stdout, c.width, columns, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(c.stdout)
+	return err
+}
+
+func machineColumns() []table.Column[*abi.Machine] {
+	type machine = *abi.Machine
+	name := func(n abi.Name) table.Cell { return table.String(string(n.Bytes())).OrDash() }
+	return []table.Column[machine]{
+		{Key: "arch", Cell: func(m machine) table.Cell { return name(m.Port) }},
+		{Key: "cpus", Cell: func(m machine) table.Cell { return table.Int(m.CPUCount) }},
+		{Key: "cpus_found", Cell: func(m machine) table.Cell { return table.Int(m.CPUsFound) }},
+		{Key: "cpus_started_by", Cell: func(m machine) table.Cell { return name(m.Starter) }},
+		{Key: "clock", Cell: func(m machine) table.Cell { return name(m.Clock) }},
+		{Key: "clock_hz", Cell: func(m machine) table.Cell { return table.Int(m.ClockHz) }},
+		{Key: "clock_hz_from", Cell: func(m machine) table.Cell { return name(m.Frequency) }},
+		{Key: "timer", Cell: func(m machine) table.Cell { return name(m.Timer) }},
+		{Key: "interrupt_controller", Cell: func(m machine) table.Cell { return name(m.Interrupts) }},
+		{Key: "serial_port", Cell: func(m machine) table.Cell { return name(m.Serial) }},
+		{Key: "memory_mib", Cell: func(m machine) table.Cell {
+			var total uint64
+			for _, r := range m.Ranges[:m.RangeCount] {
+				total += r.End - r.Start
+			}
+			return table.Int(total >> 20)
+		}},
+	}
+}
+
+func processorColumns(m *abi.Machine) []table.Column[int] {
+	return []table.Column[int]{
+		{Key: "cpu", Cell: table.Int[int]},
+		{Key: "hardware_id", Cell: func(i int) table.Cell { return hex(m.CPUs[i].HardwareID) }},
+		{Key: "package", Cell: func(i int) table.Cell { return table.Int(m.CPUs[i].Package) }},
+		{Key: "core", Cell: func(i int) table.Cell { return table.Int(m.CPUs[i].Core) }},
+	}
+}
+
+func rangeColumns() []table.Column[abi.Range] {
+	return []table.Column[abi.Range]{
+		{Key: "ram_start", Heading: "RAM FROM", Cell: func(r abi.Range) table.Cell { return hex(r.Start) }},
+		{Key: "ram_end", Heading: "UP TO", Cell: func(r abi.Range) table.Cell { return hex(r.End) }},
+		{Key: "size_kib", Heading: "KIB", Cell: func(r abi.Range) table.Cell { return table.Int((r.End - r.Start) >> 10) }},
+	}
+}
+
+// hex is a number in JSON, and hexadecimal in text.
+func hex(n uint64) table.Cell { return table.Int(n).As("0x" + strconv.FormatUint(n, 16)) }

@@ -1,6 +1,36 @@
 package abi
 
-// Machine describes the hardware that the boot found.
+import "github.com/lagom-os/lagom/rq"
+
+// Machine describes the hardware that the boot found. A Name is empty where
+// there is no such thing.
 type Machine struct {
-	ClockHz uint64
+	Port       Name // amd64 or arm64
+	Clock      Name // the counter that time is read from
+	ClockHz    uint64
+	Frequency  Name // where ClockHz came from
+	Timer      Name
+	Interrupts Name // the controller
+	Starter    Name // how the CPUs after the first are started
+	Serial     Name // the console's UART
+
+	CPUsFound uint32 // the firmware may list more than can be used
+	CPUCount  uint32
+	CPUs      [rq.MaxCPUs]Processor
+
+	// The RAM that the allocator was given, in rising order.
+	RangeCount uint64
+	Ranges     [MaxRanges]Range
 }
+
+// A Processor is one CPU, and its place in the machine.
+type Processor struct {
+	HardwareID    uint64 // its APIC id, or the affinity in its MPIDR_EL1
+	Package, Core uint32
+}
+
+// MaxRanges is the most separate stretches of RAM that the kernel can use.
+const MaxRanges = 128
+
+// A Range is the physical addresses from Start up to, but not including, End.
+type Range struct{ Start, End uint64 }
