@@ -1,4 +1,4 @@
-// Package lagom holds the source code of the kernel, the shell and lab, so that
+// Package lagom holds the source code of the kernel, the shell, lab and bench, so that
 // the lagom command can build them wherever it is installed.
 //
 // The command is in cmd/lagom, and the API for programs is package sched.
@@ -14,5 +14,5 @@ import (
 
 // Source is the part of this module that images are built from.
 //
-//go:embed go.mod go.sum arch boot cmd/lab eevdf kernel rq sched selftest shell
+//go:embed go.mod go.sum arch boot cmd/bench cmd/internal cmd/lab eevdf kernel rq sched selftest shell
 var Source embed.FS

@@ -1,3 +1,260 @@
 package main
 
-var benchCommand = command{name: "bench"}
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/cmd/lagom/internal/bench"
+	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
+	"github.com/lagom-os/lagom/qemu"
+)
+
+var benchCommand = command{
+	name:      "bench",
+	arguments: "[flags]",
+	summary:   "measure Lagom, and Linux beside it",
+	details: `Bench measures latencies and counts instructions in QEMU, and prints a table
+with a target for each row. With -linux it runs the same program on that kernel
+too, in turns with Lagom. A missed target does not change the exit status.
+
+With -profile it counts every instruction that Lagom's kernel executes for the
+rows of -run, by default those named switch, for "go tool pprof".`,
+	declare: func(flags *flag.FlagSet) action {
+		b := new(bencher)
+		b.declare(flags)
+		return func(ctx context.Context, build builder, args []string) (int, error) {
+			if err := b.check(flags); err != nil {
+				return 0, usageError{err}
+			}
+			ctx, stop := cancelOn(ctx, os.Interrupt)
+			defer stop()
+			return 0, b.run(ctx, build)
+		}
+	},
+}
+
+// A bencher carries out "lagom bench".
+type bencher struct {
+	bench.Rig
+	tags []string
+	rows []bench.Row
+	runs int
+
+	json, benchstat     bool
+	svg, profile, saved string // paths, or ""
+
+	source image.Source
+}
+
+func (b *bencher) declare(flags *flag.FlagSet) {
+	m := &b.Machine
+	*m = qemu.Machine{CPUs: qemu.DefaultCPUs, Memory: qemu.DefaultMemory, Accel: qemu.Auto}
+	flags.Func("arch", "the `architecture`: amd64 or arm64 (default the Linux kernel's, else the host's)", parseInto(&m.Arch, image.ParseArch))
+	flags.Func("accel", "the `accelerator` for the times: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
+		parseInto(&m.Accel, qemu.ParseAccel))
+	flags.Func("append", "`words` for Lagom's boot line, such as sleep=carry", func(words string) error {
+		m.BootLine = append(m.BootLine, strings.Fields(words)...)
+		return nil
+	})
+	flags.Func("tags", "a comma-separated `list` of build tags for the kernel", func(list string) error {
+		b.tags = append(b.tags, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+		return nil
+	})
+	flags.StringVar(&b.Linux, "linux", "", "also measure the Linux kernel in this `file`")
+	flags.Func("run", "only the rows whose names match this `regexp`", parseInto(&b.rows, bench.Select))
+	flags.IntVar(&b.runs, "count", 5, "the `number` of runs of each kernel")
+	flags.BoolVar(&b.json, "json", false, "print the results in JSON, for -read, instead of the table")
+	flags.BoolVar(&b.benchstat, "benchstat", false, "print the results for benchstat, instead of the table")
+	flags.StringVar(&b.svg, "svg", "", "also draw the distributions of latency in this `file`")
+	flags.StringVar(&b.saved, "read", "", "measure nothing, and take the results from this `file` of -json's")
+	flags.StringVar(&b.profile, "profile", "", "write a profile of Lagom's kernel to this `file`, instead of measuring")
+}
+
+// benchConflicts lists, for a flag, those that it would have to ignore.
+var benchConflicts = map[string][]string{
+	"json":    {"benchstat"},
+	"read":    {"accel", "append", "arch", "count", "linux", "profile", "run", "tags"},
+	"profile": {"benchstat", "count", "json", "linux", "svg"},
+}
+
+// check finds the mistakes in a command line, and settles the rows.
+func (b *bencher) check(flags *flag.FlagSet) (err error) {
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for name, others := range benchConflicts {
+		for _, other := range others {
+			if given[name] && given[other] {
+				return fmt.Errorf("-%s does not go with -%s", other, name)
+			}
+		}
+	}
+	switch {
+	case flags.NArg() > 0:
+		return fmt.Errorf("bench takes no arguments; to choose rows, use -run %s", quote(flags.Arg(0)))
+	case b.runs < 1:
+		return fmt.Errorf("-count %d: want at least 1", b.runs)
+	case b.rows == nil && b.profile != "":
+		b.rows, err = bench.Select("^switch/")
+	case b.rows == nil:
+		b.rows, err = bench.Select("")
+	case b.profile != "":
+		b.rows, err = bench.Profilable(b.rows)
+	case b.svg != "" && !bench.Drawable(b.rows):
+		err = bench.ErrNothingToDraw
+	}
+	return err
+}
+
+func (b *bencher) run(ctx context.Context, build builder) (err error) {
+	if b.saved != "" {
+		return b.presentSaved()
+	}
+	if err := b.chooseArch(); err != nil {
+		return err
+	}
+	if err := cmp.Or(b.Machine.Check(), checkOutput(cmp.Or(b.svg, b.profile))); err != nil {
+		return err
+	}
+	if b.Dir, err = os.MkdirTemp("", "lagom-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.Dir)
+	if err := b.compile(ctx); err != nil {
+		return err
+	}
+	if b.profile != "" {
+		return b.writeProfile(ctx)
+	}
+	if err := b.chooseAccel(ctx, build); err != nil {
+		return err
+	}
+	var bar stepBar
+	results, err := b.Measure(ctx, b.rows, b.runs, bar.show)
+	bar.clear()
+	if results.Empty() {
+		return err
+	}
+	return cmp.Or(err, b.present(results)) // what was measured before an error is still shown
+}
+
+func (b *bencher) chooseArch() error {
+	m := &b.Machine
+	if b.Linux != "" {
+		arch, err := bench.LinuxArch(b.Linux)
+		if m.Arch = cmp.Or(m.Arch, arch); err == nil && arch != m.Arch {
+			err = fmt.Errorf("it is a kernel for %s, and -arch is %s", arch, m.Arch)
+		}
+		if err != nil {
+			return fmt.Errorf("-linux %s: %w", b.Linux, err)
+		}
+	}
+	m.Arch = cmp.Or(m.Arch, image.Arch(runtime.GOARCH))
+	return nil
+}
+
+func (b *bencher) compile(ctx context.Context) (err error) {
+	if b.source, err = findSource(); err != nil {
+		return err
+	}
+	if b.Kernel, err = b.source.Kernel(ctx, b.Machine.Arch, b.tags...); err != nil {
+		return err
+	}
+	b.Guest, err = b.source.Program(ctx, b.Machine.Arch, "./cmd/bench")
+	return err
+}
+
+func (b *bencher) chooseAccel(ctx context.Context, build builder) error {
+	var images scratch
+	defer images.remove()
+	choice, err := b.Machine.ChooseAccel(ctx, qemu.Trial{Kernel: b.Kernel.ELF(), Image: func() (string, error) {
+		path, _, err := images.add(ctx, build, recipe{arch: b.Machine.Arch, tags: b.tags, first: shell("/", nil, "-c", "help")})
+		return path, err
+	}})
+	b.Machine.Accel = choice.Accel
+	return err
+}
+
+func (b *bencher) presentSaved() error {
+	text, err := os.ReadFile(b.saved)
+	if err != nil {
+		return err
+	}
+	results, err := bench.Read(text)
+	if err != nil {
+		return fmt.Errorf("-read %s: %w", b.saved, err)
+	}
+	return b.present(results)
+}
+
+func (b *bencher) present(results *bench.Results) error {
+	write := results.WriteTable
+	switch {
+	case b.json:
+		write = results.WriteJSON
+	case b.benchstat:
+		write = results.WriteBenchstat
+	}
+	err := write(os.Stdout)
+	if b.svg != "" {
+		err = errors.Join(err, writeOutput(b.svg, results.WriteSVG))
+	}
+	return err
+}
+
+func (b *bencher) writeProfile(ctx context.Context) error {
+	root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output()
+	if err != nil {
+		return fmt.Errorf("go env GOROOT: %w", err)
+	}
+	sources := profile.Sources{Lagom: absolute(b.source.Dir), Standard: filepath.Join(strings.TrimSpace(string(root)), "src")}
+	p, err := profile.New(b.Kernel.ELF(), b.Guest, sources)
+	if err != nil {
+		return err
+	}
+	var bar stepBar
+	tallies, err := b.Profile(ctx, b.rows, p, bar.show)
+	bar.clear()
+	if err != nil {
+		return err
+	}
+	for _, tally := range tallies {
+		fmt.Println(tally)
+	}
+	return writeOutput(b.profile, p.Write)
+}
+
+// checkOutput finds, before the long work, that a file cannot be written. It changes nothing.
+func checkOutput(path string) error {
+	if path == "" {
+		return nil
+	}
+	_, absent := os.Lstat(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	if absent != nil {
+		defer os.Remove(path)
+	}
+	return file.Close()
+}
+
+// writeOutput leaves the file as it is if write fails.
+func writeOutput(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content.Bytes(), 0o666)
+}

@@ -1,0 +1,127 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/sched"
+)
+
+// batch is how many operations warm a trial up. It then measures repeats batches.
+const batch = 1000
+
+// yield measures a sched_yield on a CPU where some other threads do the same.
+func yield(others int) (report trial.Report, err error) {
+	c := new(crowd)
+	yields := func(n int) int {
+		before := c.yields.Load()
+		yieldUntil(c, before+int64(n))
+		return int(c.yields.Load() - before)
+	}
+	err = newStage().play(func() error {
+		defer c.dismiss()
+		if err := c.gather(others); err != nil {
+			return err
+		}
+		c.release()
+		yields(batch)
+		report = measure(func() int { return yields(repeats * batch) })
+		return nil
+	})
+	return report, err
+}
+
+// futexTrip measures a call and its answer, between two threads on one CPU.
+func futexTrip() (report trial.Report, err error) {
+	var call, answer event
+	s := newStage()
+	s.cast(func() {
+		for i := range (1 + repeats) * batch {
+			call.await(i + 1)
+			answer.signal()
+		}
+	})
+	made := 0
+	trips := func(n int) int {
+		for range n {
+			made++
+			call.signal()
+			answer.await(made)
+		}
+		return n
+	}
+	err = s.play(func() error {
+		trips(batch)
+		report = measure(func() int { return trips(repeats * batch) })
+		return nil
+	})
+	return report, err
+}
+
+// decide measures a sched_yield among ready threads, beside sleepers with a time-out.
+func decide(ready, sleepers int) (report trial.Report, err error) {
+	const step = 3 * time.Millisecond
+	yielding, sleeping := new(crowd), new(crowd)
+	var gathered event
+	var gatherErr error
+	s := newStage()
+	// The crowds take after this part. The lead is a real-time one, since a fair
+	// one would wait for every thread in the crowd to use as much time as it has.
+	s.cast(func() {
+		if gatherErr = sleeping.gather(sleepers); gatherErr == nil {
+			gatherErr = yielding.gather(ready)
+		}
+		gathered.signal()
+	})
+	err = s.play(func() error {
+		gathered.await(1)
+		defer sleeping.dismiss()
+		defer yielding.dismiss()
+		if gatherErr != nil {
+			return gatherErr
+		}
+		yielding.release()
+		for yielding.yields.Load() < int64(batch+ready) {
+			sleep(step)
+		}
+		report = measure(func() int {
+			before := yielding.yields.Load()
+			sleep(time.Duration(repeats) * step)
+			return int(yielding.yields.Load() - before)
+		})
+		return nil
+	}, sched.FIFO(1))
+	return report, err
+}
+
+// taskMemory measures what a thread takes of Lagom's free memory.
+func taskMemory() (report trial.Report, err error) {
+	c := new(crowd)
+	var before, after abi.System
+	err = newStage().play(func() error {
+		defer c.dismiss()
+		if err := readSystem(&before); err != nil {
+			return err
+		}
+		if err := c.gather(batch); err != nil {
+			return err
+		}
+		return readSystem(&after)
+	})
+	return trial.Report{Value: (float64(before.FreeMemory) - float64(after.FreeMemory)) / batch}, err
+}
+
+// readSystem is abi.Call as a raw system call.
+func readSystem(s *abi.System) error {
+	if _, _, errno := unix.RawSyscall(abi.Syscall, uintptr(abi.OpSystem), uintptr(unsafe.Pointer(s)), unsafe.Sizeof(*s)); errno != 0 {
+		return os.NewSyscallError("reading Lagom's free memory", errno)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+//go:build linux
+
+package main
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/sched"
+)
+
+// Each latency trial keeps this many samples, after some that warm it up.
+const (
+	warmSamples = 20
+	keptSamples = 1000
+)
+
+// newSamples returns room whose pages are in memory already.
+func newSamples() []time.Duration {
+	samples := make([]time.Duration, warmSamples+keptSamples)
+	for i := range samples {
+		samples[i] = -1
+	}
+	return samples
+}
+
+func reportOf(samples []time.Duration) trial.Report {
+	return trial.Report{Samples: samples[warmSamples:]}
+}
+
+// wakeup times a futex wake-up from another CPU, of a thread among four spinners.
+func wakeup() (trial.Report, error) {
+	const shortestGap, gapRange = 500 * time.Microsecond, 3 * time.Millisecond
+	waits := newSamples()
+	var call, answer event
+	var called instant
+	s := newStage()
+	s.spinners(4)
+	s.cast(func() {
+		for i := range waits {
+			call.await(i + 1)
+			waits[i] = since(called)
+			answer.signal()
+		}
+	})
+	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
+	gaps := rand.New(rand.NewPCG(1, 1))
+	err := s.play(func() error {
+		for i := range waits {
+			sleep(shortestGap + time.Duration(gaps.Int64N(int64(gapRange))))
+			called = now()
+			call.signal()
+			answer.await(i + 1)
+		}
+		return nil
+	}, otherCPU)
+	return reportOf(waits), err
+}
+
+// service times a thread that sleeps 2 ms and works 1 ms, from the end of each
+// sleep to the end of its work, beside spinners at nice 19.
+func service(spinners int) (trial.Report, error) {
+	responses := newSamples()
+	s := newStage()
+	s.spinners(spinners, sched.Nice(19))
+	err := s.play(func() error {
+		for i := range responses {
+			arrives := now().add(2 * time.Millisecond)
+			sleepUntil(arrives)
+			work(time.Millisecond)
+			responses[i] = since(arrives)
+		}
+		return nil
+	})
+	return reportOf(responses), err
+}
+
+// work spins until it has had the CPU for d. It takes a gap in the clock for
+// time that it did not have, so it needs neither a calibration, which differs
+// from boot to boot, nor a system call, which is a chance to reschedule.
+func work(d time.Duration) {
+	const gap = 20 * time.Microsecond
+	for last := now(); d > 0; {
+		step := since(last)
+		if last = last.add(step); step < gap {
+			d -= step
+		}
+	}
+}
+
+// timer times how late a FIFO thread wakes for a 1 ms period, among four spinners.
+func timer() (trial.Report, error) {
+	const period = time.Millisecond
+	lateness := newSamples()
+	s := newStage()
+	s.spinners(4)
+	err := s.play(func() error {
+		due := now().add(period)
+		for i := range lateness {
+			sleepUntil(due)
+			lateness[i] = since(due)
+			due = due.add(lateness[i].Truncate(period) + period) // a missed period is not made up
+		}
+		return nil
+	}, sched.FIFO(50))
+	return reportOf(lateness), err
+}

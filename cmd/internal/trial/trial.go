@@ -1,0 +1,55 @@
+// Package trial is what the guest program bench and "lagom bench" agree on: the
+// names of the trials, and the lines that the guest prints.
+package trial
+
+import "time"
+
+// A Name is one measurement that the guest can make.
+type Name string
+
+// The trials. What their reports hold is beside them.
+const (
+	Wakeup         Name = "wakeup"         // Samples
+	ServiceAlone   Name = "service-alone"  // Samples
+	ServiceBeside  Name = "service-beside" // Samples
+	Timer          Name = "timer"          // Samples
+	Sleep          Name = "sleep"          // Samples
+	Share          Name = "share"          // Value, in thousandths
+	TaskMemory     Name = "task-memory"    // Value, in bytes
+	YieldAlone     Name = "yield-alone"    // Value, in nanoseconds for each of Operations; so too the rest
+	YieldPair      Name = "yield-pair"
+	FutexTrip      Name = "futex-trip"
+	DecideFew      Name = "decide-few"
+	DecideMany     Name = "decide-many"
+	DecideSleepers Name = "decide-sleepers"
+	Compute        Name = "compute"
+	Allocate       Name = "allocate"
+
+	// Start is the Greeting, which the host times. The guest has no more to do.
+	Start Name = "start"
+)
+
+// A Report is the outcome of a trial.
+type Report struct {
+	Trial      Name
+	Value      float64         `json:",omitempty"`
+	Operations int             `json:",omitempty"`
+	Samples    []time.Duration `json:",omitempty"`
+}
+
+// The guest prints Greeting and its kernel's release, and then for each trial
+// ReportPrefix and a Report in JSON. Other lines are the kernel's, or errors.
+const (
+	Greeting     = "bench on "
+	ReportPrefix = "report "
+)
+
+// Brief, as the guest's first argument, cuts the repeated operations to a tenth.
+const Brief = "-brief"
+
+// The guest calls the functions of these names around the measured part of a
+// trial, where a log of its execution shows them.
+const (
+	BeginMark = "main.beginMark"
+	EndMark   = "main.endMark"
+)

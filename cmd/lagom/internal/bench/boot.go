@@ -1,0 +1,130 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/qemu"
+)
+
+// A Rig is what the measurements are made with.
+type Rig struct {
+	Machine qemu.Machine // its Arch, its Accel, and words for Lagom's boot line
+	Kernel  *image.Kernel
+	Guest   []byte // cmd/bench
+	Linux   string // the path of a kernel, or ""
+	Dir     string // for scratch files
+}
+
+// bootTimeout is many times what the longest boot takes on a busy host.
+const bootTimeout = 15 * time.Minute
+
+// machine returns a setup's, which is the same for both kernels.
+func (r *Rig) machine(s setup) qemu.Machine {
+	// With less memory, Linux does without transparent huge pages.
+	m := qemu.Machine{Arch: r.Machine.Arch, Accel: r.Machine.Accel, CPUs: 2, Memory: 1024 * qemu.MiB}
+	switch s {
+	case starting:
+		m.Memory = qemu.DefaultMemory
+	case counted:
+		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", "shift=0,sleep=off"}
+	}
+	return m
+}
+
+// bootLagom runs the guest with some arguments.
+func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
+	const path = "/bin/bench"
+	var packed bytes.Buffer
+	first := abi.Command{Dir: "/", Path: path, Args: append([]string{path}, args...), Affinity: abi.AnyCPU}
+	if err := r.Kernel.Pack(&packed, first, []image.File{{Path: path, Mode: 0o755, Data: r.Guest}}); err != nil {
+		return nil, err
+	}
+	m.Image, m.BootLine = filepath.Join(r.Dir, "lagom.img"), append([]string{"selftest=off"}, r.Machine.BootLine...)
+	if err := os.WriteFile(m.Image, packed.Bytes(), 0o666); err != nil {
+		return nil, err
+	}
+	t := &transcript{started: time.Now()}
+	status, err := m.Run(ctx, qemu.Session{Stdout: t, Stderr: t, Timeout: bootTimeout})
+	if err == nil && status != 0 {
+		err = fmt.Errorf("status %d", status)
+	}
+	return t, t.explain(err)
+}
+
+// A transcript is what a machine prints.
+type transcript struct {
+	started   time.Time
+	greeted   time.Duration // after started; 0 until the guest's first line has begun
+	text      []byte
+	onGreeted func() // optional
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	if t.greeted == 0 && bytes.Contains(t.text, []byte(trial.Greeting)) {
+		t.greeted = time.Since(t.started)
+		if t.onGreeted != nil {
+			t.onGreeted()
+		}
+	}
+	return len(p), nil
+}
+
+// explain adds to an error the last lines that are not the guest's results.
+func (t *transcript) explain(err error) error {
+	const most = 40
+	lines := slices.DeleteFunc(strings.FieldsFunc(string(t.text), isLineEnd), func(line string) bool {
+		return strings.HasPrefix(line, trial.ReportPrefix) || strings.HasPrefix(line, trial.Greeting)
+	})
+	if err == nil || len(lines) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w\nThe machine said:\n  %s", err, strings.Join(lines[max(len(lines)-most, 0):], "\n  "))
+}
+
+func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
+
+// An outcome is what one boot measured.
+type outcome struct {
+	kernel  string
+	reports map[trial.Name]trial.Report
+}
+
+// outcome fails unless every one of the trials has its report.
+func (t *transcript) outcome(trials []trial.Name) (outcome, error) {
+	o := outcome{reports: map[trial.Name]trial.Report{}}
+	for _, line := range strings.FieldsFunc(string(t.text), isLineEnd) {
+		if _, kernel, greets := strings.Cut(line, trial.Greeting); greets {
+			o.kernel = kernel
+		}
+		text, reports := strings.CutPrefix(line, trial.ReportPrefix)
+		if !reports {
+			continue
+		}
+		var report trial.Report
+		if err := json.Unmarshal([]byte(text), &report); err != nil {
+			return o, t.explain(fmt.Errorf("a report is garbled: %w", err))
+		}
+		if report.Trial == trial.Start {
+			report.Value, report.Operations = float64(t.greeted), 1
+		}
+		o.reports[report.Trial] = report
+	}
+	for _, name := range trials {
+		if _, reported := o.reports[name]; !reported {
+			return o, t.explain(fmt.Errorf("the machine stopped without a report of %s", name))
+		}
+	}
+	return o, nil
+}

@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/u-root/u-root/pkg/cpio"
+
+	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/qemu"
+)
+
+// LinuxArch returns the architecture of the Linux kernel in a file.
+func LinuxArch(path string) (image.Arch, error) {
+	const most = 256 << 20 // a device may never end
+	file, err := os.Open(path)
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, most))
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil { // QEMU unzips an arm64 kernel
+		if data, err = io.ReadAll(io.LimitReader(zipped, most)); err != nil {
+			return "", fmt.Errorf("unzipping it: %w", err)
+		}
+	}
+	// The offsets are those of Linux's boot protocols. Lagom has the same headers, but not the banner.
+	has := func(offset int, magic string) bool {
+		return bytes.HasPrefix(data[min(offset, len(data)):], []byte(magic))
+	}
+	const loadFlags, is64Bit = 0x236, 1
+	switch {
+	case has(0x202, "HdrS") && len(data) > loadFlags && data[loadFlags]&is64Bit != 0:
+		return image.AMD64, nil
+	case has(0x38, "ARM\x64") && bytes.Contains(data, []byte("Linux version ")):
+		return image.ARM64, nil
+	}
+	return "", errors.New("it is not a Linux kernel: want a bzImage for x86-64, or an Image or Image.gz for arm64")
+}
+
+// linuxBootLine spares Linux all that would only slow it down here.
+func linuxBootLine(arch image.Arch) []string {
+	words := []string{
+		"quiet", "mitigations=off", "panic=-1", "cryptomgr.notests", "audit=0", "init_on_alloc=0",
+		"sysctl.kernel.threads-max=32768", // its default allows too few for the crowds
+	}
+	if arch == image.AMD64 {
+		return append(words, "console=ttyS0", "tsc=reliable") // or it may fall back on a slow clock
+	}
+	return append(words, "console=ttyAMA0", "kpti=0")
+}
+
+// startTimeout is for Linux to reach the guest's first line.
+const startTimeout = 2 * time.Minute
+
+// bootLinux runs the guest as init, with some arguments.
+func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
+	initramfs := filepath.Join(r.Dir, "initramfs")
+	if err := writeInitramfs(initramfs, r.Guest); err != nil {
+		return nil, err
+	}
+	bootLine := slices.Concat(linuxBootLine(m.Arch), []string{"--"}, args)
+	m.Image = r.Linux
+	m.Extra = slices.Concat(m.Extra, []string{"-initrd", initramfs, "-append", strings.Join(bootLine, " ")}) // the last -append counts
+
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	late := time.AfterFunc(startTimeout, func() { end(fmt.Errorf("%w after %v, before init ran", qemu.ErrTimeout, startTimeout)) })
+	defer late.Stop()
+	defer time.AfterFunc(bootTimeout, func() { end(fmt.Errorf("%w after %v", qemu.ErrTimeout, bootTimeout)) }).Stop()
+
+	command := m.Command()
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	t := &transcript{started: time.Now(), onGreeted: func() { late.Stop() }}
+	cmd.Stdout, cmd.Stderr = t, t
+	if err := cmd.Run(); err != nil {
+		return nil, t.explain(cmp.Or(context.Cause(ctx), fmt.Errorf("QEMU failed: %w", err)))
+	}
+	return t, nil
+}
+
+// writeInitramfs does not compress, since unpacking would count as Linux's start.
+func writeInitramfs(path string, init []byte) error {
+	const consoleMajor, consoleMinor = 5, 1
+	var archive bytes.Buffer
+	w := cpio.Newc.Writer(&archive)
+	err := cpio.WriteRecords(w, []cpio.Record{
+		cpio.Directory("dev", 0o755),
+		cpio.CharDev("dev/console", 0o600, consoleMajor, consoleMinor),
+		cpio.StaticFile("init", string(init), 0o755),
+	})
+	if err = errors.Join(err, cpio.WriteTrailer(w)); err != nil {
+		return err
+	}
+	return os.WriteFile(path, archive.Bytes(), 0o666)
+}

@@ -1,0 +1,82 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/qemu"
+)
+
+// Progress hears that a step is beginning, and how many are done.
+type Progress func(done, total int, step string)
+
+// A contender is a kernel to measure.
+type contender struct {
+	name    string
+	boot    func(context.Context, qemu.Machine, []string) (*transcript, error)
+	rows    []Row
+	figures *Figures
+}
+
+// A step is one boot.
+type step struct {
+	contender // with only the rows of the setup
+	setup     setup
+	run       int
+}
+
+// plan interleaves the kernels, so that a change in the host's load meets both.
+// They take turns to go first.
+func plan(contenders []contender, runs int) (steps []step) {
+	for run := range runs {
+		for _, s := range []setup{starting, timed, counted} {
+			for i := range contenders {
+				c := contenders[(i+run)%len(contenders)]
+				if c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r Row) bool { return r.setup != s }); len(c.rows) > 0 {
+					steps = append(steps, step{c, s, run + 1})
+				}
+			}
+		}
+	}
+	return steps
+}
+
+// Measure measures rows a number of times. With an error, it returns what it had by then.
+func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progress) (*Results, error) {
+	results := &Results{Version: version, Arch: r.Machine.Arch, Accel: r.Machine.Accel}
+	contenders := []contender{{"Lagom", r.bootLagom, rows, &results.Lagom}}
+	if r.Linux != "" {
+		shared := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.lagomOnly })
+		contenders = append(contenders, contender{"Linux", r.bootLinux, shared, &results.Linux})
+	}
+	steps := plan(contenders, runs)
+	for i, s := range steps {
+		progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
+		o, err := s.perform(ctx, r.machine(s.setup))
+		if err != nil {
+			return results, fmt.Errorf("%s: %w", s.name, err)
+		}
+		s.figures.add(s.rows, o)
+	}
+	return results, nil
+}
+
+// perform boots m for the trials of c's rows, each once. Flags are for the guest.
+func (c contender) perform(ctx context.Context, m qemu.Machine, flags ...string) (outcome, error) {
+	var trials []trial.Name
+	args := slices.Clone(flags)
+	for _, row := range c.rows {
+		for _, name := range row.trials {
+			if !slices.Contains(trials, name) {
+				trials, args = append(trials, name), append(args, string(name))
+			}
+		}
+	}
+	t, err := c.boot(ctx, m, args)
+	if err != nil {
+		return outcome{}, err
+	}
+	return t.outcome(trials)
+}

@@ -1,0 +1,116 @@
+// Package bench measures Lagom, and Linux beside it, by booting them in QEMU
+// with the guest program cmd/bench. It also stores and presents the results.
+package bench
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+)
+
+// A Row is one figure of the results. For every row, less is better.
+type Row struct {
+	Name      string
+	unit      unit
+	setup     setup
+	trials    []trial.Name
+	figure    func(trial.Report) float64 // of the one trial; with two, the row is the first's over the second's
+	target    target
+	lagomOnly bool
+}
+
+// A unit is named as in Go's benchmarks.
+type unit string
+
+const (
+	nanoseconds  unit = "ns/op"
+	instructions unit = "instructions/op"
+	thousandths  unit = "permille"
+	bytesEach    unit = "B/op"
+	times        unit = "ratio"
+)
+
+// A setup is a kind of machine. All the trials of a setup share one boot.
+type setup uint8
+
+const (
+	starting setup = iota // the default machine, timed by the host
+	timed                 // two CPUs and the real clock
+	counted               // one CPU, whose clock counts instructions
+)
+
+func (s setup) String() string { return [...]string{"start", "times", "counts"}[s] }
+
+// A target is the most that Lagom's median may be. The zero value is none.
+type target struct {
+	limit   float64
+	ofLinux bool // the limit is a multiple of Linux's median
+}
+
+func atMost(limit float64) target  { return target{limit: limit} }
+func ofLinux(limit float64) target { return target{limit, true} }
+
+var rows = []Row{
+	{Name: "start", unit: nanoseconds, setup: starting, trials: of(trial.Start), figure: value, target: ofLinux(0.1)},
+	{Name: "wakeup/p50", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p50, target: ofLinux(0.5)},
+	{Name: "wakeup/p99", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p99, target: ofLinux(0.1)},
+	{Name: "timer/p50", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p50, target: ofLinux(0.5)},
+	{Name: "timer/p99", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p99, target: ofLinux(0.5)},
+	{Name: "service/alone", unit: nanoseconds, setup: timed, trials: of(trial.ServiceAlone), figure: p99},
+	{Name: "service/beside", unit: nanoseconds, setup: timed, trials: of(trial.ServiceBeside), figure: p99},
+	{Name: "service/ratio", unit: times, setup: timed, trials: of(trial.ServiceBeside, trial.ServiceAlone), figure: p99, target: atMost(1.2)},
+	{Name: "switch/lone", unit: instructions, setup: counted, trials: of(trial.YieldAlone), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "switch/pair", unit: instructions, setup: counted, trials: of(trial.YieldPair), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "switch/futex", unit: instructions, setup: counted, trials: of(trial.FutexTrip), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "decide/few", unit: instructions, setup: counted, trials: of(trial.DecideFew), figure: value},
+	{Name: "decide/many", unit: instructions, setup: counted, trials: of(trial.DecideMany), figure: value},
+	{Name: "decide/sleepers", unit: instructions, setup: counted, trials: of(trial.DecideSleepers), figure: value},
+	{Name: "decide/many/ratio", unit: times, setup: counted, trials: of(trial.DecideMany, trial.DecideFew), figure: value, target: atMost(4)},
+	{Name: "decide/sleepers/ratio", unit: times, setup: counted, trials: of(trial.DecideSleepers, trial.DecideFew), figure: value, target: atMost(1.1)},
+	{Name: "go/nice19", unit: thousandths, setup: timed, trials: of(trial.Share), figure: value, target: atMost(30)},
+	{Name: "go/sleep", unit: nanoseconds, setup: timed, trials: of(trial.Sleep), figure: p50},
+	{Name: "compute/time", unit: nanoseconds, setup: timed, trials: of(trial.Compute), figure: value, target: ofLinux(1)},
+	{Name: "compute/count", unit: instructions, setup: counted, trials: of(trial.Compute), figure: value, target: ofLinux(1)},
+	{Name: "allocate/time", unit: nanoseconds, setup: timed, trials: of(trial.Allocate), figure: value, target: ofLinux(1)},
+	{Name: "allocate/count", unit: instructions, setup: counted, trials: of(trial.Allocate), figure: value, target: ofLinux(1)},
+	{Name: "memory/task", unit: bytesEach, setup: counted, trials: of(trial.TaskMemory), figure: value, target: atMost(32 << 10), lagomOnly: true},
+}
+
+func of(trials ...trial.Name) []trial.Name { return trials }
+
+func value(r trial.Report) float64 { return r.Value }
+func p50(r trial.Report) float64   { return float64(percentile(r.Samples, 50)) }
+func p99(r trial.Report) float64   { return float64(percentile(r.Samples, 99)) }
+
+// from returns the row's figure, given the reports of its trials.
+func (r Row) from(reports map[trial.Name]trial.Report) float64 {
+	figure := r.figure(reports[r.trials[0]])
+	if len(r.trials) > 1 {
+		figure /= r.figure(reports[r.trials[1]])
+	}
+	return figure
+}
+
+// Select returns the rows whose names match a regular expression.
+func Select(pattern string) ([]Row, error) {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !wanted.MatchString(r.Name) })
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no row matches; there are %s", names(rows))
+	}
+	return chosen, nil
+}
+
+func names(rows []Row) string {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.Name)
+	}
+	return strings.Join(names, ", ")
+}
