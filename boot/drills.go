@@ -28,9 +28,10 @@ var drills = [...]struct {
 	{"remote", drillRemote},
 	{"hang", drillHang},
 	{"stress", drillStress},
+	{"stall", drillStall},
 }
 
-func drill(name string) {
+func runDrill(name string) {
 	if name == "" {
 		return
 	}
@@ -90,3 +91,30 @@ func drillHang() {
 	arch.DisableInterrupts()
 	arch.Freeze()
 }
+
+// A staller keeps interrupts off for 2 ms, twenty times a second.
+type staller struct{ kernel.Task }
+
+var drillStaller staller
+
+func drillStall() {
+	last := rq.CPU(kernel.Online().Len() - 1)
+	if !drillStaller.Init(&kernel.Spec{Name: abi.NameOf("staller"), Body: &drillStaller, Affinity: rq.Only(last)}) {
+		kernel.Fatalf("drill: cannot start a task")
+	}
+	drillStaller.Start()
+}
+
+// Run implements kernel.Body.
+func (*staller) Run() {
+	for {
+		kernel.Sleep(48 * time.Millisecond)
+		arch.DisableInterrupts()
+		for end := kernel.Now().Add(2 * time.Millisecond); kernel.Now() < end; {
+		}
+		arch.EnableInterrupts()
+	}
+}
+
+// Release implements kernel.Body.
+func (*staller) Release() {}

@@ -4,4 +4,4 @@ package main
 
 const hasDrills = false
 
-func drill(string) {}
+func runDrill(string) {}

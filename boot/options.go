@@ -16,6 +16,7 @@ var options struct {
 	tests     string // "", "on", "off", or names with commas between
 	sleepRule abi.SleepRule
 	drill     string
+	trace     bool
 }
 
 // bootLine is a copy, since the loader's may lie in free RAM.
@@ -59,10 +60,12 @@ func setOption(word string) {
 		options.sleepRule = abi.Credit
 	case key == "sleep" && value == abi.Carry.String():
 		options.sleepRule = abi.Carry
+	case word == abi.TraceWord:
+		options.trace = true
 	case key == "drill" && hasDrills:
 		options.drill = value
 	default:
-		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,... and sleep=credit|carry", word)
+		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry and trace=on", word)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // A Decoder takes what the kernel writes to its serial port and hands each
 // stream to its own writer. A stream whose writer is nil is dropped.
 type Decoder struct {
-	Stdout, Stderr, Log, Fatal io.Writer
+	Stdout, Stderr, Log, Fatal, Trace io.Writer
 
 	onFrame func(kind byte) // if not nil, hears of each frame once it is whole
 
@@ -76,7 +76,7 @@ func (d *Decoder) frame(kind byte) error {
 	case abi.FrameHello:
 		d.greeted = true
 	case abi.FrameGrant:
-	case byte(abi.Stdout), byte(abi.Stderr), byte(abi.KernelLog), byte(abi.Fatal):
+	case byte(abi.Stdout), byte(abi.Stderr), byte(abi.KernelLog), byte(abi.Fatal), byte(abi.TraceDump):
 		d.stream = abi.Stream(kind)
 	default:
 		if !d.greeted {
@@ -103,6 +103,8 @@ func (d *Decoder) deliver(data ...byte) error {
 		w = d.Stderr
 	case abi.Fatal:
 		w = d.Fatal
+	case abi.TraceDump:
+		w = d.Trace
 	}
 	if w == nil {
 		return nil

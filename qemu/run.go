@@ -20,6 +20,7 @@ type Session struct {
 	Stdin  io.Reader // not read until a program asks for input
 	Stdout io.Writer
 	Stderr io.Writer // also gets the kernel's fatal errors
+	Trace  io.Writer // the dump that abi.TraceWord asks for
 
 	// The kernel's log, and QEMU's own standard error. Where one is nil, the
 	// error of a failed run quotes its last lines.
@@ -76,7 +77,7 @@ type run struct {
 
 func (r *run) supervise() (int, error) {
 	decoder := &Decoder{
-		Stdout: r.Stdout, Stderr: r.Stderr, Fatal: r.Stderr,
+		Stdout: r.Stdout, Stderr: r.Stderr, Fatal: r.Stderr, Trace: r.Trace,
 		Log: cmp.Or[io.Writer](r.Log, &r.logTail), onFrame: r.noteFrame,
 	}
 	drained := r.spawn(func() error { return r.decode(decoder) })

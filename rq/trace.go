@@ -1,6 +1,10 @@
 package rq
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
 
 // An Event is one thing that a CPU did. Its fields mean what its Kind says.
 type Event struct {
@@ -12,6 +16,7 @@ type Event struct {
 	Policy      Policy   // Task's
 	Priority    Priority // Task's, with what it has inherited
 	Claim       Claim
+	Arrival     eevdf.Arrival // for EventReady
 }
 
 // An EventKind says what an Event records.
@@ -104,6 +109,9 @@ func (q *Queue) record(t *Task, e Event) {
 		if t.group != nil {
 			e.Group = t.group.ID
 		}
+	}
+	if e.Kind == EventReady {
+		e.Arrival = t.arrival
 	}
 	*r.slot() = e
 	r.written.Add(1)

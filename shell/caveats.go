@@ -54,14 +54,14 @@ func niceCaveat(changed aspect, t abi.Task) string {
 	if changed&ofNice == 0 || weighsNice(t.Policy) {
 		return ""
 	}
-	return fmt.Sprintf("%s is %s, so nice has no effect until it is OTHER or BATCH", label(t), policyNames[t.Policy])
+	return fmt.Sprintf("%s is %s, so nice has no effect until it is OTHER or BATCH", label(t), abi.PolicyNames[t.Policy])
 }
 
 func sliceCaveat(changed aspect, t abi.Task) string {
 	if changed&ofSlice == 0 || weighsNice(t.Policy) {
 		return ""
 	}
-	return fmt.Sprintf("%s is %s, so its slice is unchanged; only OTHER and BATCH take one", label(t), policyNames[t.Policy])
+	return fmt.Sprintf("%s is %s, so its slice is unchanged; only OTHER and BATCH take one", label(t), abi.PolicyNames[t.Policy])
 }
 
 func (s situation) batchCaveat(changed aspect, t abi.Task) string {
@@ -75,7 +75,7 @@ func (s situation) groupCaveat(changed aspect, t abi.Task) string {
 	if changed&(ofGroup|ofPolicy) == 0 || t.Group == 0 || t.Policy.IsFair() {
 		return ""
 	}
-	return fmt.Sprintf("%s is %s, so the weight and quota of group %s do not bind it", label(t), policyNames[t.Policy], s.groups.name(t.Group))
+	return fmt.Sprintf("%s is %s, so the weight and quota of group %s do not bind it", label(t), abi.PolicyNames[t.Policy], s.groups.name(t.Group))
 }
 
 func (s situation) baselineCaveat(changed aspect, t abi.Task) string {
@@ -108,7 +108,7 @@ func (s situation) hogCaveat(t abi.Task) string {
 	if !t.Policy.IsRealTime() || t.Program == s.shell.ID || !s.shell.Policy.IsFair() || t.Affinity&shells == 0 {
 		return ""
 	}
-	hog := fmt.Sprintf("%s is %s and can use the shell's CPU %s; while it spins there", label(t), policyNames[t.Policy], cpuList(shells))
+	hog := fmt.Sprintf("%s is %s and can use the shell's CPU %s; while it spins there", label(t), abi.PolicyNames[t.Policy], cpuList(shells))
 	switch {
 	case left == 0:
 		return hog + " the shell cannot run at all, even to kill it, because sched rt keeps no reserve"

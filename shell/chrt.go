@@ -13,11 +13,6 @@ import (
 // maxAdmittedPercent is how much of a CPU the kernel promises to DEADLINE tasks.
 const maxAdmittedPercent = 95
 
-var policyNames = []string{
-	abi.PolicyOther: "OTHER", abi.PolicyFIFO: "FIFO", abi.PolicyRR: "RR",
-	abi.PolicyBatch: "BATCH", abi.PolicyIdle: "IDLE", abi.PolicyDeadline: "DEADLINE",
-}
-
 // A class is a policy with its parameters: what chrt sets.
 type class struct {
 	policy                    abi.Policy
@@ -131,7 +126,7 @@ func (c *call) parseClass(args []string) (s setting, err error) {
 		cl.resetOnFork = true // or it could start no thread, and every Go program does
 		err = c.parseBudget(&cl)
 	case c.has(deadlineFlag) || c.has(periodFlag) || c.has(runtimeFlag) && !weighsNice(cl.policy):
-		err = usagef("%s has no runtime, deadline or period; -T, -D and -P go with -d", policyNames[cl.policy])
+		err = usagef("%s has no runtime, deadline or period; -T, -D and -P go with -d", abi.PolicyNames[cl.policy])
 	case c.has(runtimeFlag):
 		inNanoseconds := sliceRange
 		inNanoseconds.unit = "ns"
@@ -152,13 +147,13 @@ func parsePriority(p abi.Policy, args []string) (abi.Priority, error) {
 	low, high := priorityRange(p)
 	switch {
 	case len(args) == 0 && p.IsRealTime():
-		return 0, usagef("%s needs a priority; the range is %d to %d", policyNames[p], low, high)
+		return 0, usagef("%s needs a priority; the range is %d to %d", abi.PolicyNames[p], low, high)
 	case len(args) == 0:
 		return 0, nil
 	}
-	priority, err := parseInt(policyNames[p]+" priority", args[0], low, high)
+	priority, err := parseInt(abi.PolicyNames[p]+" priority", args[0], low, high)
 	if err != nil && !p.IsRealTime() {
-		err = usagef("%s takes only priority 0, not %q; %d to %d are for -f and -r", policyNames[p], args[0], abi.MinPriority, abi.MaxPriority)
+		err = usagef("%s takes only priority 0, not %q; %d to %d are for -f and -r", abi.PolicyNames[p], args[0], abi.MinPriority, abi.MaxPriority)
 	}
 	return priority, err
 }
@@ -186,16 +181,16 @@ func (c *call) parseBudget(cl *class) (err error) {
 
 // rankCell is a policy, whose text has the priority too.
 func rankCell(p abi.Policy, priority abi.Priority) table.Cell {
-	cell := table.String(policyNames[p])
+	cell := table.String(abi.PolicyNames[p])
 	if p.IsRealTime() {
-		return cell.As(fmt.Sprint(policyNames[p], " ", priority))
+		return cell.As(fmt.Sprint(abi.PolicyNames[p], " ", priority))
 	}
 	return cell
 }
 
 func classColumns() []table.Column[change] {
 	return []table.Column[change]{
-		{Key: "class", Heading: "CLASS", Left: true, Cell: func(ch change) table.Cell { return table.String(policyNames[ch.new.Policy]) }},
+		{Key: "class", Heading: "CLASS", Left: true, Cell: func(ch change) table.Cell { return table.String(abi.PolicyNames[ch.new.Policy]) }},
 		{Key: "priority", Heading: "PRI", Cell: func(ch change) table.Cell { return table.Int(ch.new.Priority).OrDash() }},
 		{Key: "runtime_us", Heading: "RUNTIME", Cell: func(ch change) table.Cell { return table.Micros(ch.new.Runtime).OrDash() }},
 		{Key: "deadline_us", Heading: "DEADLINE", Cell: func(ch change) table.Cell { return table.Micros(ch.new.Deadline).OrDash() }},
@@ -209,7 +204,7 @@ func (c *call) showPriorities() error {
 		return func(f policyFlag) table.Cell { return table.Int(pick(priorityRange(f.policy))) }
 	}
 	return newTable(c, []table.Column[policyFlag]{
-		{Key: "class", Heading: "CLASS", Left: true, Cell: func(f policyFlag) table.Cell { return table.String(policyNames[f.policy]) }},
+		{Key: "class", Heading: "CLASS", Left: true, Cell: func(f policyFlag) table.Cell { return table.String(abi.PolicyNames[f.policy]) }},
 		{Key: "min_priority", Heading: "MIN", Cell: limit(func(low, _ abi.Priority) abi.Priority { return low })},
 		{Key: "max_priority", Heading: "MAX", Cell: limit(func(_, high abi.Priority) abi.Priority { return high })},
 	}).Print(policyFlags...)

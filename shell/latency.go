@@ -171,7 +171,7 @@ func (c *call) measureTraced(plan *latency.Plan) ([]*latency.Result, error) {
 	}
 	results, err := c.kernel.Measure(c.ctx, plan)
 	if started == nil && breaker(results) == nil {
-		err = cmp.Or(err, c.kernel.Trace(&abi.Trace{Action: abi.ClearTrace}))
+		err = cmp.Or(err, clearTrace(c))
 	}
 	return results, err
 }
@@ -184,14 +184,4 @@ func breaker(results []*latency.Result) *latency.Result {
 		}
 	}
 	return nil
-}
-
-func explainTrace(err error) error {
-	switch err {
-	case syscall.EBUSY:
-		return errors.New("a trace is recording already; trace stop freezes it, and trace clear discards it")
-	case syscall.ENOMEM:
-		return errors.New("the kernel has too little memory for a trace")
-	}
-	return err
 }

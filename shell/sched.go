@@ -20,7 +20,7 @@ func schedCommand() *command {
 (tasks that wait for a time) are as at its end. TIMER counts timer interrupts,
 WAKE-P99 bounds the wait of woken tasks, and DECISION is the mean cost of one.`,
 		subs: []*command{
-			probeCommand(), queueCommand(), statCommand(), schedNiceCommand(), sliceCommand(),
+			probeCommand(), queueCommand(), statCommand(), whyCommand(), schedNiceCommand(), sliceCommand(),
 			sleepRuleCommand(), policyCommand(), reserveCommand(),
 		},
 		run: sched,

@@ -53,7 +53,7 @@ func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width, heig
 			bgCommand(), chrtCommand(), dmesgCommand(), fgCommand(), freeCommand(), groupCommand(),
 			helpCommand(), infoCommand(), jobsCommand(), killCommand(), latencyCommand(), lsCommand(), niceCommand(),
 			poweroffCommand(), psCommand(), reniceCommand(), schedCommand(), selftestCommand(), sleepCommand(),
-			spinCommand(), tasksetCommand(), topCommand(), vmstatCommand(), waitCommand(),
+			spinCommand(), tasksetCommand(), topCommand(), traceCommand(), vmstatCommand(), waitCommand(),
 		},
 		jobs:      newJobTable(k),
 		measuring: make(chan struct{}, 1),

@@ -81,22 +81,22 @@ func TestTerminal(t *testing.T) {
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"":               "ask bg cat chrt dmesg fg free group help info jobs kill latency ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top vmstat wait",
+		"":               "ask bg cat chrt dmesg fg free group help info jobs kill latency ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top trace vmstat wait",
 		"A=1 B=2 nap":    "notes.txt sub/nap",
 		"ls":             "/bin/ask /bin/cat /bin/nap /bin/ps /bin/show /bin/stubborn /home/notes.txt /home/sub/nap -json",
 		"fg":             "%1 %3",
 		"fg %1":          "",
 		"wait %1":        "%1 %3",
 		"kill -9":        "%1 %3 -CONT -HUP -INT -KILL -QUIT -STOP -TERM",
-		"sched":          "probe queue stat nice slice sleep policy rt -v -json",
-		"sched -json":    "probe queue stat nice slice sleep policy rt -v -json",
+		"sched":          "probe queue stat why nice slice sleep policy rt -v -json",
+		"sched -json":    "probe queue stat why nice slice sleep policy rt -v -json",
 		"sched 100":      "-v -json",
 		"sched nice":     "-a --all-tasks -json",
 		"sched sleep":    "credit carry -json",
 		"sched probe -n": "",
 		"selftest":       "TestEevdf TestIdleTakesTurns TestIdleWake -json",
 		"selftest eevdf": "-json",
-		"help sched":     "probe queue stat nice slice sleep policy rt",
+		"help sched":     "probe queue stat why nice slice sleep policy rt",
 		"nope":           "",
 	} {
 		withRig(t, words, func(r *rig) {

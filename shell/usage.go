@@ -108,7 +108,7 @@ func usageColumns(groups groupSet) []usageColumn {
 		{Key: "threads", Heading: "THR", Cell: func(u usage) table.Cell { return table.Int(len(u.threads)) }},
 		{Key: "state", Heading: "S", Left: true, Cell: func(u usage) table.Cell { return table.String(string(rune(u.State))) }},
 		{Key: "waits_in", Heading: "WAITS IN", Left: true, Cell: func(u usage) table.Cell { return table.String(u.waitsIn()).OrDash() }},
-		settingColumn("class", "CLASS", left, func(t abi.Task) table.Cell { return table.String(policyNames[t.Policy]) }),
+		settingColumn("class", "CLASS", left, func(t abi.Task) table.Cell { return table.String(abi.PolicyNames[t.Policy]) }),
 		settingColumn("nice", "NI", right, func(t abi.Task) table.Cell { return table.Int(t.Nice) }),
 		settingColumn("priority", "PRI", right, func(t abi.Task) table.Cell { return table.Int(t.Priority).OrDash() }),
 		settingColumn("slice_us", "SLICE", right, func(t abi.Task) table.Cell {

@@ -52,6 +52,7 @@ type runner struct {
 	script    *string // nil without -c
 	debug     bool
 	printOnly bool
+	tracePath string
 
 	program  *program  // nil if the shell runs
 	args     []string  // the program's
@@ -72,6 +73,7 @@ func (r *runner) declare(flags *flag.FlagSet) {
 		r.script = &text
 		return nil
 	})
+	flags.StringVar(&r.tracePath, "trace", "", "trace the scheduler, and write the dump to `file` for \"lagom trace\"")
 	flags.BoolVar(&r.debug, "gdb", false, "start stopped, and print the command that attaches gdb")
 	flags.BoolVar(&r.printOnly, "n", false, "build the image and print the QEMU command without running it")
 }
@@ -104,6 +106,9 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 		_, err := fmt.Println(quote(r.machine.Command()...))
 		return 0, err
 	}
+	if r.tracePath != "" {
+		return runTraced(ctx, r.machine, r.session(interrupts), r.tracePath)
+	}
 	return r.machine.Run(ctx, r.session(interrupts))
 }
 
@@ -124,6 +129,9 @@ func (r *runner) choose(args []string) error {
 		r.program, r.args = &p, rest
 		m.Arch = cmp.Or(m.Arch, p.arch)
 		m.BootLine = append([]string{"selftest=off"}, m.BootLine...) // the later word wins
+	}
+	if r.tracePath != "" {
+		m.BootLine = append(m.BootLine, abi.TraceWord)
 	}
 	m.Arch = cmp.Or(m.Arch, image.Arch(runtime.GOARCH))
 	return nil

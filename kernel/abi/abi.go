@@ -92,6 +92,11 @@ const (
 	MaxReservePeriod = rq.MaxReservePeriod
 )
 
+// PolicyNames has each policy's name at its number.
+var PolicyNames = [...]string{
+	PolicyOther: "OTHER", PolicyFIFO: "FIFO", PolicyRR: "RR", PolicyBatch: "BATCH", PolicyIdle: "IDLE", PolicyDeadline: "DEADLINE",
+}
+
 // A TaskID names a task. A program's pid is the id of its first task, and the
 // first program's is 1.
 type TaskID = rq.TaskID

@@ -130,6 +130,7 @@ func (p *process) end() {
 		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.explained {
 			kernel.Reportf(abi.Stderr, "lagom: %s was ended by signal %d", p.name.Bytes(), int(s))
 		}
+		kernel.DumpRun()
 		kernel.PowerOff(p.status.shellStatus())
 	}
 	for fd := range maxFiles {

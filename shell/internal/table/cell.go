@@ -92,3 +92,19 @@ func List(cells []Cell) Cell {
 	}
 	return Cell{strings.Join(texts, " "), "[" + strings.Join(values, ",") + "]"}
 }
+
+// A Member is a cell with its key in an Object.
+type Member struct {
+	Key  string
+	Cell Cell
+}
+
+// Object returns a cell that holds the others by name. Its text is its JSON.
+func Object(members []Member) Cell {
+	pairs := make([]string, len(members))
+	for i, m := range members {
+		pairs[i] = `"` + m.Key + `":` + m.Cell.json
+	}
+	object := "{" + strings.Join(pairs, ",") + "}"
+	return Cell{object, object}
+}

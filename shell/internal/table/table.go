@@ -53,12 +53,12 @@ func (t *Table[R]) Print(rows ...R) error {
 }
 
 func (t *Table[R]) formatJSON(b *bytes.Buffer, rows []R) {
-	members := make([]string, len(t.columns))
+	members := make([]Member, len(t.columns))
 	for _, row := range rows {
 		for i, c := range t.columns {
-			members[i] = `"` + c.Key + `":` + c.Cell(row).json
+			members[i] = Member{c.Key, c.Cell(row)}
 		}
-		fmt.Fprintf(b, "{%s}\n", strings.Join(members, ","))
+		fmt.Fprintln(b, Object(members))
 	}
 }
 

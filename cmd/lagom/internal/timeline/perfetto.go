@@ -1,0 +1,182 @@
+// Package timeline shows a trace: as a file for Perfetto, and as an SVG picture.
+package timeline
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A record is an event of Chrome's Trace Event Format.
+type record struct {
+	Phase    string            `json:"ph"`
+	Name     string            `json:"name"`
+	Category string            `json:"cat,omitempty"`
+	At       micros            `json:"ts"`
+	Length   *micros           `json:"dur,omitempty"`
+	Flow     int               `json:"id,omitempty"`
+	Binds    string            `json:"bp,omitempty"`
+	Scope    string            `json:"s,omitempty"`
+	Args     map[string]string `json:"args,omitempty"`
+	track
+}
+
+// The phases, and the values of Binds and Scope.
+const (
+	metadata  = "M"
+	slice     = "X"
+	instant   = "i"
+	flowStart = "s"
+	flowEnd   = "f"
+
+	toEnclosingSlice = "e"
+	ofThread         = "t"
+)
+
+// micros is written in microseconds, without rounding.
+type micros time.Duration
+
+func (m micros) MarshalJSON() ([]byte, error) {
+	return fmt.Appendf(nil, "%d.%03d", m/1000, m%1000), nil
+}
+
+type track struct {
+	Process abi.TaskID `json:"pid"`
+	Thread  abi.TaskID `json:"tid"`
+}
+
+// machine is the process whose threads stand for the CPUs. No task has so high an id.
+const machine abi.TaskID = 100000
+
+func cpuTrack(cpu abi.CPU) track { return track{machine, machine + abi.TaskID(cpu)} }
+
+type exporter struct {
+	*trace.Timeline
+	out    *bufio.Writer // which keeps its first error for Flush
+	comma  string
+	tracks map[abi.TaskID]track
+}
+
+// WritePerfetto writes t as JSON, with a track for each CPU and for each task,
+// and an arrow from each wake-up to the turn that it led to.
+func WritePerfetto(out io.Writer, t *trace.Timeline) error {
+	x := &exporter{Timeline: t, out: bufio.NewWriter(out), tracks: map[abi.TaskID]track{}}
+	x.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[`)
+	x.name("process_name", cpuTrack(0), "CPUs")
+	for cpu := range abi.CPU(t.CPUs) {
+		x.name("thread_name", cpuTrack(cpu), fmt.Sprint("CPU ", cpu))
+		x.turns(cpu)
+	}
+	for i := range t.Events {
+		x.event(&t.Events[i])
+	}
+	for i, w := range t.Waits {
+		x.wait(w, i+1)
+	}
+	if m := t.Mark; m.Task != 0 {
+		x.add(record{Phase: instant, Scope: ofThread, Name: "froze the trace", At: micros(m.To), track: x.taskTrack(m.Task),
+			Args: map[string]string{"held up for": trace.Brief(m.To.Since(m.From))}})
+	}
+	x.out.WriteString("\n]}\n")
+	return x.out.Flush()
+}
+
+func (x *exporter) add(r record) {
+	line, _ := json.Marshal(r) // every record has an encoding
+	fmt.Fprintf(x.out, "%s\n%s", x.comma, line)
+	x.comma = ","
+}
+
+func (x *exporter) name(what string, on track, name string) {
+	x.add(record{Phase: metadata, Name: what, track: on, Args: map[string]string{"name": name}})
+}
+
+func (x *exporter) slice(on track, category, name string, s trace.Span, args map[string]string) {
+	x.add(record{Phase: slice, Category: category, Name: name, At: micros(s.From), Length: new(micros(s.Len())), track: on, Args: args})
+}
+
+// taskTrack names a task's track the first time that it is asked for.
+func (x *exporter) taskTrack(id abi.TaskID) track {
+	on, named := x.tracks[id]
+	if !named {
+		if on = (track{x.Tasks[id].Program, id}); on.Process == 0 {
+			on.Process = id
+		}
+		x.name("process_name", on, x.Name(id))
+		x.name("thread_name", on, x.Name(id))
+		x.tracks[id] = on
+	}
+	return on
+}
+
+func (x *exporter) turns(cpu abi.CPU) {
+	turns := x.Turns[cpu]
+	if x.Lost[cpu] > 0 && len(turns) > 0 {
+		x.add(record{Phase: instant, Scope: ofThread, Name: fmt.Sprint(x.Lost[cpu], " earlier events were lost"), At: micros(turns[0].From), track: cpuTrack(cpu)})
+	}
+	for _, turn := range turns {
+		if turn.ID != 0 {
+			args := map[string]string{"class": turn.Class(), "cpu": fmt.Sprint(cpu)}
+			x.slice(cpuTrack(cpu), "turn", shortLabel(x.Trace, turn.ID), turn.Span, args)
+			x.slice(x.taskTrack(turn.ID), "turn", "running", turn.Span, args)
+		}
+	}
+}
+
+var eventNames = map[rq.EventKind]string{
+	rq.EventWake: "wake-up", rq.EventMigrate: "migration", rq.EventIPI: "IPI", rq.EventTimer: "timer",
+	rq.EventThrottle: "throttle", rq.EventResume: "resume",
+}
+
+func (x *exporter) event(e *trace.Event) {
+	name, shown := eventNames[e.Kind]
+	args := map[string]string{"what": describe(x.Trace, e)}
+	switch {
+	case e.Kind == rq.EventWake: // an arrow can begin only in a slice
+		x.slice(cpuTrack(e.On), "event", name, trace.Span{From: e.At, To: e.At}, args)
+	case shown:
+		x.add(record{Phase: instant, Scope: ofThread, Category: "event", Name: name, At: micros(e.At), track: cpuTrack(e.On), Args: args})
+	}
+}
+
+func (x *exporter) wait(w trace.Wait, flow int) {
+	why := x.Explain(w)
+	// A task may be woken, or lose the CPU, a moment before its turn ends, and
+	// slices must not overlap.
+	span := w.Span
+	for _, s := range why.Stretches {
+		if s.Instead.ID == w.ID {
+			span.From = s.To
+		}
+	}
+	x.slice(x.taskTrack(w.ID), "wait", "waiting: "+why.Main.Reason.String(), span, map[string]string{"began": x.HowBegun(why), "why": x.Why(why)})
+	if w.Origin == trace.Woken && !w.Unfinished {
+		x.add(record{Phase: flowStart, Category: "wake", Name: "wake-up", Flow: flow, At: micros(w.From), track: cpuTrack(w.WakerCPU)})
+		x.add(record{Phase: flowEnd, Binds: toEnclosingSlice, Category: "wake", Name: "wake-up", Flow: flow, At: micros(w.To), track: cpuTrack(w.CPU())})
+	}
+}
+
+func shortLabel(t *trace.Trace, id abi.TaskID) string { return fmt.Sprint(t.Name(id), " ", id) }
+
+// describe says in a few words what an event of eventNames was.
+func describe(t *trace.Trace, e *trace.Event) string {
+	switch e.Kind {
+	case rq.EventWake:
+		return fmt.Sprintf("%s is woken for CPU %d", t.Label(e.Task), e.CPU)
+	case rq.EventMigrate:
+		return fmt.Sprintf("%s is sent to CPU %d", t.Label(e.Task), e.CPU)
+	case rq.EventTimer:
+		return fmt.Sprintf("the timer fires, %s late", trace.Brief(e.At.Since(e.When)))
+	case rq.EventThrottle:
+		return fmt.Sprintf("%s is throttled for %s", t.Label(e.Task), trace.Brief(e.When.Since(e.At)))
+	case rq.EventResume:
+		return "a group's next period begins"
+	}
+	return "an IPI arrives"
+}

@@ -1,0 +1,87 @@
+package kernel
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/kernel/trace/dump"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// This file serves abi.TraceWord. No program is left to read that trace, so the
+// kernel prints it.
+
+var runTrace struct {
+	wanted bool
+	writer dump.Writer
+	// For each CPU, the next event to print and its number.
+	heads [rq.MaxCPUs][1]rq.Event
+	next  [rq.MaxCPUs]uint64
+}
+
+// TraceRun starts a trace, for DumpRun to print.
+func TraceRun() {
+	if startTrace(true) != 0 {
+		Fatalf("too little memory for %s", abi.TraceWord)
+	}
+	runTrace.wanted = true
+}
+
+// DumpRun prints the trace, after TraceRun. The machine must then be powered
+// off, since it leaves interrupts off.
+func DumpRun() {
+	if !runTrace.wanted {
+		return
+	}
+	// Threads that are half way out have no id to be named by, until they exit.
+	Sleep(time.Millisecond)
+	freezeTrace(abi.Mark{})
+	arch.DisableInterrupts() // so nothing can free the trace, or hold up the dump
+	tracer.lock.Lock()
+	r := tracer.current
+	tracer.lock.Unlock()
+	if r == nil {
+		return
+	}
+	w := &runTrace.writer
+	Print(abi.TraceDump, w.Begin(&r.span))
+	for id := range rq.CPU(r.span.CPUs) {
+		if lost, _ := r.rings[id].Kept(); lost > 0 {
+			Print(abi.TraceDump, w.Lost(id, lost))
+		}
+	}
+	for i := range r.tasks {
+		if r.tasks[i].ID != 0 {
+			Print(abi.TraceDump, w.Task(&r.tasks[i]))
+		}
+	}
+	r.printEvents(w)
+	Print(abi.TraceDump, w.End())
+}
+
+// printEvents merges the rings by time, so that a dump that is cut short has
+// the same stretch of every CPU.
+func (r *recording) printEvents(w *dump.Writer) {
+	heads, next := &runTrace.heads, &runTrace.next
+	var left rq.CPUSet
+	advance := func(id rq.CPU) {
+		first, n := r.rings[id].Read(next[id], heads[id][:])
+		if next[id], left = first+1, left|rq.Only(id); n == 0 {
+			left &^= rq.Only(id)
+		}
+	}
+	for id := range rq.CPU(r.span.CPUs) {
+		advance(id)
+	}
+	for left != 0 {
+		earliest, at := BootCPU, rq.Never
+		for id := range left.All() {
+			if heads[id][0].At < at {
+				earliest, at = id, heads[id][0].At
+			}
+		}
+		Print(abi.TraceDump, w.Event(earliest, &heads[earliest][0]))
+		advance(earliest)
+	}
+}
