@@ -45,8 +45,9 @@ type board struct {
 	emulatedCPU         string
 }
 
+// QEMU comes with qboot, which only loads a kernel, in a fifth of SeaBIOS's time.
 var boards = map[image.Arch]board{
-	image.AMD64: {"qemu-system-x86_64", "qemu-system-x86", "q35", "qemu64,+rdrand"},
+	image.AMD64: {"qemu-system-x86_64", "qemu-system-x86", "q35,firmware=qboot.rom", "qemu64,+rdrand"},
 	image.ARM64: {"qemu-system-aarch64", "qemu-system-arm", "virt,gic-version=3", "cortex-a72"},
 }
 
