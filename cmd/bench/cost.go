@@ -17,37 +17,34 @@ import (
 // batch is how many operations warm a trial up. It then measures repeats batches.
 const batch = 1000
 
-// yield measures a sched_yield on a CPU where some other threads do the same.
-func yield(others int) (report trial.Report, err error) {
+// yieldAlone measures a sched_yield with nobody to yield to.
+func yieldAlone() (report trial.Report, err error) {
 	c := new(crowd)
-	yields := func(n int) int {
-		before := c.yields.Load()
-		yieldUntil(c, before+int64(n))
-		return int(c.yields.Load() - before)
-	}
 	err = newStage().play(func() error {
-		defer c.dismiss()
-		if err := c.gather(others); err != nil {
-			return err
-		}
-		c.release()
-		yields(batch)
-		report = measure(func() int { return yields(repeats * batch) })
+		report = measureYields(c)
 		return nil
 	})
 	return report, err
 }
 
-// futexTrip measures a call and its answer, between two threads on one CPU.
-func futexTrip() (report trial.Report, err error) {
-	var call, answer event
-	s := newStage()
-	s.cast(func() {
-		for i := range (1 + repeats) * batch {
-			call.await(i + 1)
-			answer.signal()
-		}
+// yieldPair measures a sched_yield of two threads that take turns.
+func yieldPair() (trial.Report, error) {
+	c := new(crowd)
+	return duet(func() trial.Report { return measureYields(c) }, func() { yieldUntil(c, int64(2+repeats)*batch) })
+}
+
+func measureYields(c *crowd) trial.Report {
+	yieldUntil(c, batch)
+	return measure(func() int {
+		before := c.yields.Load()
+		yieldUntil(c, before+int64(repeats)*batch)
+		return int(c.yields.Load() - before)
 	})
+}
+
+// futexTrip measures a call and its answer, between two threads.
+func futexTrip() (trial.Report, error) {
+	var call, answer event
 	made := 0
 	trips := func(n int) int {
 		for range n {
@@ -57,9 +54,42 @@ func futexTrip() (report trial.Report, err error) {
 		}
 		return n
 	}
-	err = s.play(func() error {
+	return duet(func() trial.Report {
 		trips(batch)
-		report = measure(func() int { return trips(repeats * batch) })
+		return measure(func() int { return trips(repeats * batch) })
+	}, func() {
+		for i := range (1 + repeats) * batch {
+			call.await(i + 1)
+			answer.signal()
+		}
+	})
+}
+
+// duet plays two parts on one CPU, from a level start. A thread may come with
+// milliseconds of credit or debt, and until that is used up a yield does not
+// switch, and a wake-up always or never preempts.
+func duet(lead func() trial.Report, partner func()) (report trial.Report, err error) {
+	const levelTime = 30 * time.Millisecond
+	var begun event
+	var until instant
+	level := func() {
+		for now() < until {
+			for range 20_000 { // so that a log of the kernel's instructions stays short
+			}
+			unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		}
+	}
+	s := newStage()
+	s.cast(func() {
+		begun.await(1)
+		level()
+		partner()
+	})
+	err = s.play(func() error {
+		until = now().add(levelTime)
+		begun.signal()
+		level()
+		report = lead()
 		return nil
 	})
 	return report, err

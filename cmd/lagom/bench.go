@@ -47,9 +47,9 @@ rows of -run, by default those named switch, for "go tool pprof".`,
 // A bencher carries out "lagom bench".
 type bencher struct {
 	bench.Rig
-	tags []string
-	rows []bench.Row
-	runs int
+	guest runner // it holds the flags that run has too, and is never run
+	rows  []bench.Row
+	runs  int
 
 	json, benchstat     bool
 	svg, profile, saved string // paths, or ""
@@ -58,19 +58,16 @@ type bencher struct {
 }
 
 func (b *bencher) declare(flags *flag.FlagSet) {
-	m := &b.Machine
-	*m = qemu.Machine{CPUs: qemu.DefaultCPUs, Memory: qemu.DefaultMemory, Accel: qemu.Auto}
-	flags.Func("arch", "the `architecture`: amd64 or arm64 (default the Linux kernel's, else the host's)", parseInto(&m.Arch, image.ParseArch))
-	flags.Func("accel", "the `accelerator` for the times: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
-		parseInto(&m.Accel, qemu.ParseAccel))
-	flags.Func("append", "`words` for Lagom's boot line, such as sleep=carry", func(words string) error {
-		m.BootLine = append(m.BootLine, strings.Fields(words)...)
-		return nil
-	})
-	flags.Func("tags", "a comma-separated `list` of build tags for the kernel", func(list string) error {
-		b.tags = append(b.tags, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
-		return nil
-	})
+	var all flag.FlagSet
+	b.guest.declare(&all)
+	for name, usage := range map[string]string{
+		"arch":   "the `architecture`: amd64 or arm64 (default the Linux kernel's, else the host's)",
+		"accel":  "the `accelerator` for the times: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
+		"append": "`words` for Lagom's boot line, such as sleep=carry",
+		"tags":   "a comma-separated `list` of build tags for the kernel",
+	} {
+		flags.Var(all.Lookup(name).Value, name, usage)
+	}
 	flags.StringVar(&b.Linux, "linux", "", "also measure the Linux kernel in this `file`")
 	flags.Func("run", "only the rows whose names match this `regexp`", parseInto(&b.rows, bench.Select))
 	flags.IntVar(&b.runs, "count", 5, "the `number` of runs of each kernel")
@@ -120,10 +117,16 @@ func (b *bencher) run(ctx context.Context, build builder) (err error) {
 	if b.saved != "" {
 		return b.presentSaved()
 	}
+	b.Machine = b.guest.machine
 	if err := b.chooseArch(); err != nil {
 		return err
 	}
-	if err := cmp.Or(b.Machine.Check(), checkOutput(cmp.Or(b.svg, b.profile))); err != nil {
+	if output := cmp.Or(b.svg, b.profile); output != "" {
+		if err := checkWritable(output); err != nil {
+			return err
+		}
+	}
+	if err := b.Machine.Check(); err != nil {
 		return err
 	}
 	if b.Dir, err = os.MkdirTemp("", "lagom-bench-"); err != nil {
@@ -167,7 +170,7 @@ func (b *bencher) compile(ctx context.Context) (err error) {
 	if b.source, err = findSource(); err != nil {
 		return err
 	}
-	if b.Kernel, err = b.source.Kernel(ctx, b.Machine.Arch, b.tags...); err != nil {
+	if b.Kernel, err = b.source.Kernel(ctx, b.Machine.Arch, b.guest.tags...); err != nil {
 		return err
 	}
 	b.Guest, err = b.source.Program(ctx, b.Machine.Arch, "./cmd/bench")
@@ -178,7 +181,7 @@ func (b *bencher) chooseAccel(ctx context.Context, build builder) error {
 	var images scratch
 	defer images.remove()
 	choice, err := b.Machine.ChooseAccel(ctx, qemu.Trial{Kernel: b.Kernel.ELF(), Image: func() (string, error) {
-		path, _, err := images.add(ctx, build, recipe{arch: b.Machine.Arch, tags: b.tags, first: shell("/", nil, "-c", "help")})
+		path, _, err := images.add(ctx, build, recipe{arch: b.Machine.Arch, tags: b.guest.tags, first: shell("/", nil, "-c", "help")})
 		return path, err
 	}})
 	b.Machine.Accel = choice.Accel
@@ -232,22 +235,6 @@ func (b *bencher) writeProfile(ctx context.Context) error {
 		fmt.Println(tally)
 	}
 	return writeOutput(b.profile, p.Write)
-}
-
-// checkOutput finds, before the long work, that a file cannot be written. It changes nothing.
-func checkOutput(path string) error {
-	if path == "" {
-		return nil
-	}
-	_, absent := os.Lstat(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	if absent != nil {
-		defer os.Remove(path)
-	}
-	return file.Close()
 }
 
 // writeOutput leaves the file as it is if write fails.

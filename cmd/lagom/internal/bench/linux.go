@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/u-root/u-root/pkg/cpio"
@@ -38,7 +39,7 @@ func LinuxArch(path string) (image.Arch, error) {
 			return "", fmt.Errorf("unzipping it: %w", err)
 		}
 	}
-	// The offsets are those of Linux's boot protocols. Lagom has the same headers, but not the banner.
+	// The offsets are those of Linux's boot protocols. Lagom's Image has the header, but not the banner.
 	has := func(offset int, magic string) bool {
 		return bytes.HasPrefix(data[min(offset, len(data)):], []byte(magic))
 	}
@@ -85,6 +86,7 @@ func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*tr
 
 	command := m.Command()
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // or Ctrl-C would look like a power-off
 	t := &transcript{started: time.Now(), onGreeted: func() { late.Stop() }}
 	cmd.Stdout, cmd.Stderr = t, t
 	if err := cmd.Run(); err != nil {
