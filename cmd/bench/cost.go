@@ -97,8 +97,13 @@ func duet(lead func() trial.Report, partner func()) (report trial.Report, err er
 
 // decide measures a sched_yield among ready threads, beside sleepers with a time-out.
 func decide(ready, sleepers int) (report trial.Report, err error) {
-	const step = 3 * time.Millisecond
 	yielding, sleeping := new(crowd), new(crowd)
+	yields := func(atLeast int) (done int) {
+		for before := yielding.yields.Load(); done < atLeast; done = int(yielding.yields.Load() - before) {
+			sleep(3 * time.Millisecond)
+		}
+		return done
+	}
 	var gathered event
 	var gatherErr error
 	s := newStage()
@@ -118,14 +123,8 @@ func decide(ready, sleepers int) (report trial.Report, err error) {
 			return gatherErr
 		}
 		yielding.release()
-		for yielding.yields.Load() < int64(batch+ready) {
-			sleep(step)
-		}
-		report = measure(func() int {
-			before := yielding.yields.Load()
-			sleep(time.Duration(repeats) * step)
-			return int(yielding.yields.Load() - before)
-		})
+		yields(batch + ready)
+		report = measure(func() int { return yields(repeats * max(batch, ready/3)) }) // several turns each
 		return nil
 	}, sched.FIFO(1))
 	return report, err
