@@ -60,12 +60,18 @@ func (q *Queue) checkOwns(e *Entity) {
 // unlink and relink bracket a change to the fields by which waiting entities
 // are ordered. The entity keeps its ticket.
 func (q *Queue) unlink(e *Entity) {
+	if e.Queued() {
+		q.unusual -= e.unusual()
+	}
 	if e.waits() {
 		q.waiting.remove(e)
 	}
 }
 
 func (q *Queue) relink(e *Entity) {
+	if e.Queued() {
+		q.unusual += e.unusual()
+	}
 	if e.waits() {
 		q.waiting.insert(e)
 	}

@@ -1,9 +1,6 @@
 package eevdf
 
-import (
-	"math/bits"
-	"time"
-)
+import "time"
 
 // An Entity is something that competes for a CPU. Its owner embeds it, calls
 // Init, and must not move it while it is a member of a queue.
@@ -76,23 +73,21 @@ func (e *Entity) setDeadline() {
 	e.deadline = e.v + VirtualTime((uint64(e.left)*unitWeight+uint64(e.remainder))/uint64(e.weight))
 }
 
+// longestRun is the most that run takes at once, so that its sums fit in 64 bits.
+const longestRun = 1 << 50 * time.Nanosecond // 13 days
+
 // run adds t of running to e.v, and returns by how much that grew.
-func (e *Entity) run(t time.Duration) advance {
-	w := uint64(e.weight)
-	hi, lo := mulAdd(uint64(t), unitWeight, uint64(e.remainder))
-	if hi >= w {
-		hi %= w // whole laps of the virtual clock
-	}
-	quo, rem := bits.Div64(hi, lo, w)
-	e.v += VirtualTime(quo)
-	e.remainder = uint32(rem)
-	return advance(quo)
+func (e *Entity) run(t time.Duration) VirtualDuration {
+	work, w := uint64(t)*unitWeight+uint64(e.remainder), uint64(e.weight)
+	own, remainder := work/w, work%w
+	e.v, e.remainder = e.v+VirtualTime(own), uint32(remainder)
+	return VirtualDuration(own)
 }
 
 // outranks reports whether e runs before f, if both are eligible, without need
 // of a tie-break.
 func (e *Entity) outranks(f *Entity) bool {
-	if (e.manner == Meek) != (f.manner == Meek) {
+	if e.manner != f.manner && max(e.manner, f.manner) == Meek {
 		return f.manner == Meek
 	}
 	return e.deadline.before(f.deadline)
@@ -100,5 +95,9 @@ func (e *Entity) outranks(f *Entity) bool {
 
 // precedes reports whether e runs before f when both wait and are eligible.
 func (e *Entity) precedes(f *Entity) bool {
-	return e.outranks(f) || !f.outranks(e) && e.ticket < f.ticket
+	if e.manner != f.manner && max(e.manner, f.manner) == Meek {
+		return f.manner == Meek
+	}
+	ahead := e.deadline.sub(f.deadline)
+	return ahead < 0 || ahead == 0 && e.ticket < f.ticket
 }

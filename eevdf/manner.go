@@ -24,6 +24,14 @@ func (q *Queue) SetManner(e *Entity, m Manner) {
 	q.relink(e)
 }
 
+// unusual is 0 if e is Eager and has the default slice, and otherwise 1.
+func (e *Entity) unusual() int {
+	if e.manner == Eager && e.slice == DefaultSlice {
+		return 0
+	}
+	return 1
+}
+
 // patience ranks e as a rival, so that one number in the tree serves every
 // search: it is an Eager entity's slice, and longer than any for the others.
 func (e *Entity) patience() time.Duration {

@@ -22,8 +22,7 @@ func (m *mean) add(w Weight, v VirtualTime) {
 
 // remove undoes add. Removing the last member leaves floor where it is.
 func (m *mean) remove(w Weight, v VirtualTime) {
-	m.load -= Load(w)
-	if m.load != 0 {
+	if m.load -= Load(w); m.load != 0 {
 		m.shift(w, m.floor.sub(v))
 	}
 }
@@ -31,7 +30,9 @@ func (m *mean) remove(w Weight, v VirtualTime) {
 // shift adds w × d to the weighted sum.
 func (m *mean) shift(w Weight, d VirtualDuration) {
 	if d >= 0 {
-		m.raise(w, advance(d))
+		hi, lo := mulAdd(uint64(w), uint64(d), m.excess)
+		quo, rem := bits.Div64(hi, lo, uint64(m.load))
+		m.floor, m.excess = m.floor+VirtualTime(quo), rem
 		return
 	}
 	// Floor falls by (w × −d − excess)/load, rounded up.
@@ -39,15 +40,11 @@ func (m *mean) shift(w Weight, d VirtualDuration) {
 	hi, lo := mulAdd(uint64(w), uint64(-d), top)
 	lo, borrow := bits.Sub64(lo, m.excess, 0)
 	quo, rem := bits.Div64(hi-borrow, lo, uint64(m.load))
-	m.floor -= VirtualTime(quo)
-	m.excess = top - rem
+	m.floor, m.excess = m.floor-VirtualTime(quo), top-rem
 }
 
-// raise adds w × a to the weighted sum, and returns how far floor moved.
-func (m *mean) raise(w Weight, a advance) advance {
-	hi, lo := mulAdd(uint64(w), uint64(a), m.excess)
-	quo, rem := bits.Div64(hi, lo, uint64(m.load))
-	m.floor += VirtualTime(quo)
-	m.excess = rem
-	return advance(quo)
+// raise is shift for what one run has added to a member's v, which needs only 64 bits.
+func (m *mean) raise(w Weight, d VirtualDuration) {
+	sum := uint64(w)*uint64(d) + m.excess
+	m.floor, m.excess = m.floor+VirtualTime(sum/uint64(m.load)), sum%uint64(m.load)
 }

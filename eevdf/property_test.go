@@ -68,7 +68,15 @@ func (q *twinQueue) charge(ran time.Duration) (sliceEnded bool) {
 
 func (q *twinQueue) decide() {
 	next := q.oracle.pick()
-	if q.twins[decide(&q.queue)].model != next {
+	if q.queue.tickets%2 == 0 { // either way must do
+		decide(&q.queue)
+	} else {
+		e, after := q.queue.Switch()
+		next, _ := q.queue.NextPick()
+		want(q.t, "what Switch returns", e, q.queue.Current())
+		want(q.t, "Switch's timer", after, next)
+	}
+	if q.twins[q.queue.Current()].model != next {
 		q.t.Fatal("Pick and the oracle choose different entities")
 	}
 	if next != q.oracle.current && q.oracle.current != nil {
@@ -99,7 +107,9 @@ func (q *twinQueue) compare() {
 		members = append(members, q.queue.Current())
 	}
 	want(t, "members found", len(members), q.queue.Len())
+	unusual := 0
 	for _, e := range members {
+		unusual += e.unusual()
 		m := q.twins[e].model
 		lag := minus(mean, m.v)
 		want(t, "v", e.v, wrapped(m.v))
@@ -107,6 +117,8 @@ func (q *twinQueue) compare() {
 		want(t, "Lag", int64(q.queue.Lag(e)), scaled(lag, num(m.weight), num(1024)).Int64())
 		want(t, "Eligible", q.queue.Eligible(e), lag.Sign() >= 0)
 	}
+
+	want(t, "unusual members", q.queue.unusual, unusual)
 
 	after, needed := q.queue.NextPick()
 	exact, wantNeeded := q.oracle.nextPick()

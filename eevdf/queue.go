@@ -9,6 +9,7 @@ type Queue struct {
 	current *Entity
 	mean    mean
 	members int
+	unusual int    // of them; without one, nobody has a rival
 	tickets uint64 // handed out so far
 
 	rule  SleepRule
@@ -82,6 +83,7 @@ func (q *Queue) admit(e *Entity, how Arrival) {
 	e.queue = q
 	q.mean.add(e.weight, e.v)
 	q.members++
+	q.unusual += e.unusual()
 }
 
 // enqueue makes the member e wait, behind any that have the same deadline.
@@ -104,6 +106,7 @@ func (q *Queue) Leave(e *Entity) {
 	}
 	e.place = absent
 	q.members--
+	q.unusual -= e.unusual()
 	q.mean.remove(e.weight, e.v)
 	if q.members == 0 {
 		q.mean.floor = q.clock
@@ -123,6 +126,35 @@ func (q *Queue) Pick() *Entity {
 		return current
 	}
 	return best
+}
+
+// Switch is Pick, PutBack, Take and NextPick in one step. It returns the current
+// entity, and how long that may run, which is 0 if no timer is needed.
+func (q *Queue) Switch() (*Entity, time.Duration) {
+	best := q.waiting.first(q.mean.floor)
+	switch current := q.current; {
+	case best == nil || current != nil && q.Eligible(current) && !best.outranks(current):
+		best = current
+	case current == nil:
+		q.waiting.remove(best)
+	case best.place == inList:
+		q.tickets++
+		current.ticket, current.place, current.slot = q.tickets, inList, best.slot
+		q.waiting.list[best.slot%listSize] = current
+	default:
+		q.waiting.remove(best)
+		q.enqueue(current)
+	}
+	if best == nil {
+		return nil, 0
+	}
+	switch q.current, best.place = best, running; {
+	case q.members == 1:
+		return best, 0
+	case q.unusual == 0:
+		return best, best.left
+	}
+	return best, q.untilRival()
 }
 
 // PutBack makes the current entity wait.
@@ -151,14 +183,13 @@ func (q *Queue) Take(e *Entity) {
 // 2^63 virtual nanoseconds of them, which is 312 days at weight 3.
 func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 	e := q.mustCurrent()
-	if ran < 0 {
-		panic("eevdf: Charge of a negative time")
+	if ran < 0 || ran > longestRun {
+		return q.chargeInParts(ran)
 	}
-	ahead := q.mean.floor.sub(q.clock)
 	own := e.run(ran)
-	shared := q.mean.raise(e.weight, own)
-	if q.rule == Credit {
-		q.advanceClock(ahead, own, shared)
+	q.mean.raise(e.weight, own)
+	if q.rule == Credit { // F goes forward as e's v has, but never past V, and never back
+		q.clock = q.clock.add(max(min(own, q.mean.floor.sub(q.clock)), 0))
 	}
 
 	e.left -= ran
@@ -172,6 +203,17 @@ func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 		e.left = e.slice
 	}
 	e.setDeadline()
+	return true
+}
+
+func (q *Queue) chargeInParts(ran time.Duration) (sliceEnded bool) {
+	if ran < 0 {
+		panic("eevdf: Charge of a negative time")
+	}
+	q.Charge(ran % longestRun)
+	for range ran / longestRun {
+		q.Charge(longestRun)
+	}
 	return true
 }
 

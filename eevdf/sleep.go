@@ -108,16 +108,3 @@ func (q *Queue) creditedLag(e *Entity, limit VirtualDuration) VirtualDuration {
 	}
 	return e.saved.lag + VirtualDuration(earned)
 }
-
-// advanceClock moves F forward by own, what a charge added to the current
-// entity's v, but not past V. That charge added shared to V, which had been
-// ahead of F by ahead. It compares no times, since a long charge may lap them.
-func (q *Queue) advanceClock(ahead VirtualDuration, own, shared advance) {
-	switch {
-	case ahead > 0 && own-shared < advance(ahead): // F stays behind V
-		q.clock += VirtualTime(own)
-	case ahead < 0 && shared < advance(-ahead): // V stays behind F
-	default:
-		q.clock = q.mean.floor
-	}
-}

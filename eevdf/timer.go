@@ -18,6 +18,14 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	if e == nil || q.members == 1 {
 		return 0, false
 	}
+	if q.unusual == 0 {
+		return e.left, true
+	}
+	return q.untilRival(), true
+}
+
+func (q *Queue) untilRival() time.Duration {
+	e := q.current
 	// Every rival's v is before its own deadline, and so before e's.
 	s := rivalSearch{current: e, below: e.slice, minV: e.deadline, visits: maxVisits}
 	if e.manner == Meek { // but a Meek entity's rivals may be anywhere
@@ -31,9 +39,9 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 		s.descend(root)
 	}
 	if s.minV == none {
-		return e.left, true
+		return e.left
 	}
-	return q.timeToReach(s.minV), true
+	return q.timeToReach(s.minV)
 }
 
 // farAhead is further than any member is from V.
