@@ -24,22 +24,32 @@ const maxVisits = 8
 const evenInterval = 4 * time.Millisecond
 
 // chores are what a decision leaves for Switched.
-type chores struct{ push, pull, even bool }
+type chores uint8
+
+const (
+	push chores = 1 << iota
+	pull
+	even
+)
 
 // planChores ends a decision. It returns when the timer must fire for the sake
 // of balancing: only if fair tasks that could move wait behind a higher class.
 func (q *Queue) planChores() Time {
-	q.chores.pull = q.chores.pull && q.scheduler.crowded.Load()&^uint64(Only(q.cpu)) != 0
+	if q.scheduler.crowded.Load()&^uint64(q.self) == 0 {
+		q.chores &^= pull
+	}
 	fair := &q.movers[fairMovers]
 	if CPUSet(fair.wanted.Load())&q.scheduler.idleCPUs() == 0 {
 		fair.untried = 0
 	}
-	q.chores.push = q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0
+	if q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0 {
+		q.chores |= push
+	}
 	if fair.len == 0 || q.halted {
 		return Never
 	}
 	if q.now >= q.evenAt {
-		q.chores.even, q.evenAt = true, q.now.Add(evenInterval)
+		q.chores, q.evenAt = q.chores|even, q.now.Add(evenInterval)
 	}
 	if q.current.isFair() {
 		return Never
@@ -50,35 +60,39 @@ func (q *Queue) planChores() Time {
 // Switched tells q that its CPU has carried out the last Decision. It returns
 // the CPUs to interrupt, which may include that one.
 func (q *Queue) Switched() (interrupt CPUSet) {
-	if q.unsaved.Load() != nil {
-		q.unsaved.Store(nil)
-	}
-	if q.chores != (chores{}) {
+	if !q.Settle() && q.chores != 0 {
 		q.doChores()
 	}
 	interrupt, q.interrupt = q.interrupt, 0
 	return interrupt
 }
 
+// Settle is the part of Switched that is always needed. It reports whether that
+// was all, in which case Switched need not be called.
+func (q *Queue) Settle() bool {
+	q.unsaved.Store(nil)
+	return q.chores == 0 && q.interrupt == 0
+}
+
 func (q *Queue) doChores() {
 	todo := q.chores
-	q.chores = chores{}
-	if todo.push || todo.even {
+	q.chores = 0
+	if todo&(push|even) != 0 {
 		q.enter()
 		q.forward()
 		q.push(&q.movers[urgentMovers])
 		q.push(&q.movers[fairMovers])
 		// Both go round the same list, so evening out would hide tasks from a push.
-		if todo.even && q.movers[fairMovers].untried == 0 {
+		if todo&even != 0 && q.movers[fairMovers].untried == 0 {
 			q.even()
 		}
 		q.unlock()
 	}
-	if todo.pull {
+	if todo&pull != 0 {
 		q.pull()
 	}
 	if q.HasWoken() {
-		q.interrupt |= Only(q.cpu)
+		q.interrupt |= q.self
 	}
 }
 
@@ -151,7 +165,7 @@ func (q *Queue) push(m *movers) {
 		}
 	}
 	if m.untried > 0 {
-		q.interrupt |= Only(q.cpu) // for another pass, once other interrupts have had a chance
+		q.interrupt |= q.self // for another pass, once other interrupts have had a chance
 	}
 }
 
@@ -159,7 +173,7 @@ func (q *Queue) push(m *movers) {
 // one, and then any that outranks that. Its own lock is not held.
 func (q *Queue) pull() {
 	for list := range q.movers {
-		for cpu := range q.nearestFirst(CPUSet(q.scheduler.crowded.Load()) &^ Only(q.cpu)) {
+		for cpu := range q.nearestFirst(CPUSet(q.scheduler.crowded.Load()) &^ q.self) {
 			if other := q.scheduler.queues[cpu]; other.movers[list].offer(q) {
 				q.takeFrom(other, &other.movers[list])
 			}

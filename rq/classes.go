@@ -11,12 +11,21 @@ import (
 
 // enqueue puts a task that is awake where its settings say.
 func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
+	q.ready++
+	q.counters.Touched++
+	if q.plain && t.fair.parent == &q.fair.root && level(t.level.Load()) == fairLevel {
+		t.place = inFair
+		q.fair.ungrouped++
+		q.fair.root.queue.Join(&t.fair.entity, how)
+		return
+	}
+	q.complicate()
 	u := t.urgency()
 	switch {
 	case t.attributes.Policy == Deadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
 		t.place = outOfBudget
 		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
-		return
+		q.ready--
 	case u.Due != 0:
 		t.place = inDeadlines
 		q.deadlines.insert(t, t.urgency().Due)
@@ -28,28 +37,30 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 		t.place = inFair
 		q.fair.join(t, how)
 	}
-	q.ready++
-	q.counters.Touched++
 }
 
 // dequeue undoes enqueue, if that is in force.
 func (q *Queue) dequeue(t *Task) {
-	switch t.place {
-	case outOfBudget:
-		q.sleepers.remove(t)
-	case inDeadlines:
-		q.deadlines.remove(t)
-	case inTurns:
-		q.turns.remove(t)
-	case inFair:
-		q.fair.leave(t)
-	}
 	if t.place.ready() {
 		q.ready--
 		q.counters.Touched++
 	}
-	t.place = nowhere
-	q.dropMover(t)
+	switch {
+	case q.plain && t.place == inFair:
+		q.fair.ungrouped--
+		q.fair.root.queue.Leave(&t.fair.entity)
+	case t.place == inFair:
+		q.fair.leave(t)
+	case t.place == inTurns:
+		q.turns.remove(t)
+	case t.place == inDeadlines:
+		q.deadlines.remove(t)
+	case t.place == outOfBudget:
+		q.sleepers.remove(t)
+	}
+	if t.place = nowhere; t.mover.list != nil {
+		q.dropMover(t)
+	}
 }
 
 // requeue moves t, which is enqueued, to where its settings say.
@@ -73,7 +84,6 @@ func (t *Task) belongs() bool {
 // charge records that the current task ran, and notes if that ends its turn.
 func (q *Queue) charge(ran time.Duration) {
 	t, ended := q.current, false
-	t.counters.OnCPU += ran
 	switch t.place {
 	case inFair:
 		ended = q.fair.charge(ran, q.now)
@@ -115,6 +125,25 @@ func (q *Queue) enforceBudget(t *Task) {
 		q.requeue(t)
 		q.sliceEnded = true
 	}
+}
+
+// chooseAmongClasses is the choice of a queue that is not known to be plain.
+func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
+	previous := q.current
+	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
+		q.evict(previous)
+	}
+	q.enforceBudget(previous)
+	if q.fair.resume(q.now) {
+		q.movers[fairMovers].lookAgain()
+		q.record(nil, Event{At: q.now, Kind: EventResume})
+	}
+	settled := q.followBaseline()
+	if next, until = q.choose(); !settled {
+		until = q.now
+	}
+	q.plain = control != idleAlwaysLast && q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved
+	return next, until
 }
 
 // choose returns the task to run, or nil, and when the choice must be made again.

@@ -90,7 +90,7 @@ func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
 func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
 	q := t.lockQueue()
 	if t.alarm != onCPU && t == q.current {
-		interrupt = Only(q.cpu)
+		interrupt = q.self
 	}
 	t.alarm = onCPU
 	q.unlock()
@@ -102,6 +102,7 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
 // so for the task that it is running.
 func (q *Queue) changed(t *Task) (interrupt CPUSet) {
 	t.publish()
+	q.complicate()
 	q.dropMover(t)
 	if !t.belongs() {
 		q.requeue(t)
@@ -120,5 +121,5 @@ func (q *Queue) changed(t *Task) (interrupt CPUSet) {
 	}
 	q.addMover(t)
 	q.mustPick = true
-	return Only(q.cpu)
+	return q.self
 }

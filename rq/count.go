@@ -1,11 +1,12 @@
 package rq
 
+import "time"
+
 // This file counts what comes of a pick. None of it affects who runs.
 
 func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
 	c := &q.counters
-	c.Decisions++
-	c.Scheduling += q.countedTo.Since(q.now)
+	c.Scheduling += time.Duration(q.countedTo - q.now)
 	switch {
 	case wasHalted && q.halted:
 		c.IdleToIdle++

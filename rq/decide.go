@@ -10,13 +10,16 @@ type Decision struct {
 	Next *Task
 	// Timer is when to call Queue.Timer, or Never.
 	Timer Time
+	// Spare is for a timer that is set already, for before Timer: if that is no
+	// later than Spare, it may be left to fire. It would disturb only a fair task.
+	Spare Time
 	// Alarm says that Next has run for as long as its SetAlarm asked.
 	Alarm bool
 }
 
 // maxBatch bounds the tasks that one decision wakes or moves, and so the time
 // with interrupts off. If there are more, the timer fires again at once.
-const maxBatch = 16
+const maxBatch = 8
 
 // Timer decides after the timer has fired, be it early or late.
 func (q *Queue) Timer() Decision {
@@ -50,8 +53,22 @@ func (q *Queue) Admit() Decision {
 func (q *Queue) Yield() Decision {
 	q.enter()
 	q.counters.Yields++
-	q.yield()
+	if q.plain {
+		q.fair.root.queue.Yield()
+	} else {
+		q.yield()
+	}
 	return q.decide(yielded)
+}
+
+// YieldAlone reports whether the current task has nobody to yield to, and if so
+// stands in for Yield.
+func (q *Queue) YieldAlone() bool {
+	if q.alone.Load() == 0 || q.HasWoken() {
+		return false
+	}
+	q.unlocked.loneYields++
+	return true
 }
 
 // Sleep puts the current task to sleep until it is woken or due, unless it has
@@ -94,9 +111,17 @@ const (
 )
 
 // decide finishes every decision, and unlocks.
-func (q *Queue) decide(why cause) Decision {
-	joined := q.admitWoken()
-	joined = q.admitDue() || joined
+func (q *Queue) decide(why cause) (d Decision) {
+	if q.HasWoken() {
+		q.takeWoken()
+	}
+	joined := q.backlog != nil
+	if joined {
+		q.admitWoken()
+	}
+	if q.sleepers.firstKey() <= q.now {
+		joined = q.admitDue() || joined
+	}
 	if why != interrupted || q.mustPick || q.halted || q.now >= min(q.pickAt, q.fair.resumeAt) {
 		q.pick(why)
 	} else if joined && q.current.place == inFair {
@@ -104,12 +129,22 @@ func (q *Queue) decide(why cause) Decision {
 	}
 	q.publish()
 
-	t := q.current
-	d := Decision{Next: t, Timer: min(q.sleepers.firstKey(), q.pickAt, q.fair.resumeAt, q.planChores())}
-	if rest := t.alarm - t.counters.OnCPU; t.alarm != 0 && rest > 0 {
-		d.Timer = min(d.Timer, q.now.Add(rest))
-	} else if t.alarm != 0 {
-		t.alarm, d.Alarm = 0, true
+	d.Timer = min(q.sleepers.firstKey(), q.pickAt, q.fair.resumeAt)
+	if q.chores != 0 || q.leaving != nil || q.movers[urgentMovers].len|q.movers[fairMovers].len != 0 {
+		d.Timer = min(d.Timer, q.planChores())
+	}
+	if d.Next = q.current; d.Next.place == inFair {
+		d.Spare = q.now + Time(eevdf.DefaultSlice)
+	}
+	if q.backlog != nil {
+		d.Timer = q.now
+	}
+	if t := d.Next; t.alarm != 0 {
+		if rest := t.alarm - t.counters.OnCPU; rest > 0 {
+			d.Timer = min(d.Timer, q.now.Add(rest))
+		} else {
+			t.alarm, d.Alarm = 0, true
+		}
 	}
 	q.timerAt = d.Timer
 	q.unlock()
@@ -143,7 +178,7 @@ func (q *Queue) admitDue() (some bool) {
 func (q *Queue) admit(t *Task) {
 	t.state.change(Waking, Queued)
 	t.waiting, t.preempted = true, t.preempted && t.arrival == eevdf.Moved
-	if !t.mayUse().Has(q.cpu) {
+	if t.mayUse()&q.self == 0 {
 		q.sendAway(t)
 		return
 	}
@@ -151,7 +186,9 @@ func (q *Queue) admit(t *Task) {
 		t.server.wake(&t.attributes, q.now)
 	}
 	q.enqueue(t, t.arrival)
-	q.addMover(t)
+	if q.couldMove(t) {
+		q.addMover(t)
+	}
 	if t.watched && t.place == inFair {
 		t.wokeWith = t.fair.parent.queue.Lag(&t.fair.entity)
 	}
@@ -165,26 +202,26 @@ func (q *Queue) admit(t *Task) {
 // pick chooses the current task, and counts what came of it.
 func (q *Queue) pick(why cause) {
 	previous, wasHalted := q.current, q.halted
-	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
-		q.evict(previous)
-	}
-	q.enforceBudget(previous)
-	if q.fair.resume(q.now) {
-		q.movers[fairMovers].lookAgain()
-		q.record(nil, Event{At: q.now, Kind: EventResume})
-	}
-	settled := q.followBaseline()
-	next, until := q.choose()
-	if q.pickAt = until; !settled {
-		q.pickAt = q.now
+	var next *Task
+	if q.plain {
+		e, after := q.fair.root.queue.Switch()
+		if next, q.pickAt = taskOf(memberOf(e)), Never; after != 0 {
+			q.pickAt = q.now + Time(after)
+		}
+	} else {
+		next, q.pickAt = q.chooseAmongClasses()
 	}
 	if q.current, q.halted = next, next == nil; q.halted {
 		q.current = q.idle
 	}
 	if q.current != previous {
 		q.unsaved.Store(previous)
-		q.addMover(previous)
-		q.dropMover(q.current)
+		if q.couldMove(previous) {
+			q.addMover(previous)
+		}
+		if q.current.mover.list != nil {
+			q.dropMover(q.current)
+		}
 	}
 
 	q.countedTo = max(q.scheduler.Clock(), q.now)

@@ -62,6 +62,7 @@ func (q *Queue) CheckDecision() error {
 	agree(&a, "the level shown", level(q.level.Load()), q.topLevel())
 	agree(&a, "the load shown", eevdf.Load(q.load.Load()), q.fairLoad())
 	agree(&a, "shown as idle", q.scheduler.idleCPUs().Has(q.cpu), q.halted)
+	agree(&a, "shown as alone", q.alone.Load() == 1, q.plain && q.ready == 1)
 	if t := q.current; !q.halted {
 		agree(&a, "the running task is ready", t.place.ready() && !t.throttled() && !t.waiting, true)
 		agree(&a, "the running task may be here", t.mayUse().Has(q.cpu), true)
@@ -110,11 +111,14 @@ func (s *Scheduler) Check(tasks []*Task, groups []*Group) error {
 
 func (q *Queue) checkCounts(a *audit, tasks []*Task) {
 	var in [outOfBudget + 1]int
-	var baseline, timed int
+	var baseline, timed, ungrouped int
 	var arriving eevdf.Load
 	for _, t := range tasks {
 		in[t.place]++
 		arriving += t.expected
+		if t.place == inFair && t.group == nil {
+			ungrouped++
+		}
 		if t.place == inTurns && t.isFair() {
 			baseline++
 		}
@@ -127,6 +131,8 @@ func (q *Queue) checkCounts(a *audit, tasks []*Task) {
 		}
 	}
 	agree(a, "ready tasks", q.ready, in[inFair]+in[inTurns]+in[inDeadlines])
+	agree(a, "ungrouped tasks", q.fair.ungrouped, ungrouped)
+	agree(a, "a plain queue holds only those", !q.plain || q.ready == ungrouped, true)
 	agree(a, "Deadline tasks", q.deadlines.len, in[inDeadlines])
 	agree(a, "round-robin tasks", q.turns.baseline, baseline)
 	agree(a, "sleepers", q.sleepers.len, timed)

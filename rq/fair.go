@@ -57,13 +57,16 @@ func (b *branch) heldBack() bool {
 type fairTree struct {
 	cpu       CPU
 	root      branch
+	ungrouped int     // tasks in the root
 	throttled *branch // a list
 	resumeAt  Time    // the earliest on it, or Never
 }
 
 func (f *fairTree) join(t *Task, how eevdf.Arrival) {
 	f.attach(t)
-	t.fair.parent.queue.Join(&t.fair.entity, how)
+	if t.fair.parent.queue.Join(&t.fair.entity, how); t.group == nil {
+		f.ungrouped++
+	}
 	f.grown(t.fair.parent, how, t.attributes.Slice)
 }
 
@@ -117,8 +120,12 @@ func (f *fairTree) grown(b *branch, how eevdf.Arrival, slice time.Duration) {
 }
 
 func (f *fairTree) leave(t *Task) {
-	t.fair.parent.queue.Leave(&t.fair.entity)
-	f.shrunk(t.fair.parent)
+	b := t.fair.parent
+	if b.queue.Leave(&t.fair.entity); b == &f.root {
+		f.ungrouped--
+	} else {
+		f.shrunk(b)
+	}
 }
 
 // shrunk is called when b has lost a member.

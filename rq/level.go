@@ -48,20 +48,34 @@ func (q *Queue) fairLoad() eevdf.Load {
 // with a waiting task stores that and then looks at the levels. So at least one
 // of them sees the other, as in RunState.
 func (q *Queue) publish() {
-	s, self, top := q.scheduler, uint64(Only(q.cpu)), q.topLevel()
-	if load := uint64(q.fairLoad()); load != q.load.Load() {
-		q.load.Store(load)
+	top, load, alone := level(min(q.ready, 1)), q.fair.root.queue.TotalWeight(), uint32(0)
+	if !q.plain {
+		top, load = q.topLevel(), q.fairLoad()
+	} else if q.ready == 1 {
+		alone = 1
 	}
+	if uint64(load) != q.load.Load() {
+		q.load.Store(uint64(load))
+	}
+	if alone != q.alone.Load() {
+		q.alone.Store(alone)
+	}
+	if top != q.shown || top != level(q.level.Load()) {
+		q.show(top)
+	}
+}
+
+func (q *Queue) show(top level) {
 	// This also lapses a promise. If its task is still on its way, two may arrive,
 	// and one of them is sent on.
-	if level(q.level.Load()) != top && level(q.level.Swap(uint32(top))) > top {
-		q.chores.pull = true
+	if level(q.level.Swap(uint32(top))) > top {
+		q.chores |= pull
 	}
 	switch {
 	case top == idleLevel && q.shown != idleLevel:
-		s.idle.Or(self)
+		q.scheduler.idle.Or(uint64(q.self))
 	case top != idleLevel && q.shown == idleLevel:
-		s.idle.And(^self)
+		q.scheduler.idle.And(^uint64(q.self))
 	}
 	q.shown = top
 }
@@ -77,7 +91,7 @@ func (q *Queue) promise(t *Task, limit level) bool {
 // claimIdle promises t to the nearest other idle CPU that it may use, and
 // returns its queue, or nil.
 func (q *Queue) claimIdle(t *Task) *Queue {
-	for cpu := range q.nearestFirst(t.mayUse() & q.scheduler.idleCPUs() &^ Only(q.cpu)) {
+	for cpu := range q.nearestFirst(t.mayUse() & q.scheduler.idleCPUs() &^ q.self) {
 		if home := q.scheduler.queues[cpu]; home.promise(t, idleLevel) {
 			return home
 		}
@@ -93,7 +107,7 @@ func (q *Queue) claimLowest(t *Task) *Queue {
 		}
 		var home *Queue
 		lowest := level(t.level.Load())
-		for cpu := range q.nearestFirst(t.mayUse() &^ Only(q.cpu)) {
+		for cpu := range q.nearestFirst(t.mayUse() &^ q.self) {
 			if other := q.scheduler.queues[cpu]; level(other.level.Load()) < lowest {
 				home, lowest = other, level(other.level.Load())
 			}

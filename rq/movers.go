@@ -32,12 +32,15 @@ type moverEntry struct {
 	allowed        CPUSet // as it was counted
 }
 
+// couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
+func (q *Queue) couldMove(t *Task) bool { return t.mayUse()&q.scheduler.Online()&^q.self != 0 }
+
 // addMover lists t if it waits and could move.
 func (q *Queue) addMover(t *Task) {
-	allowed, online := t.mayUse(), q.scheduler.Online()
-	if allowed&online&^Only(q.cpu) == 0 || !t.place.ready() || t == q.current || t.mover.list != nil {
+	if !q.couldMove(t) || !t.place.ready() || t == q.current || t.mover.list != nil {
 		return
 	}
+	allowed, online := t.mayUse(), q.scheduler.Online()
 	m := &q.movers[urgentMovers]
 	if t.isFair() {
 		m = &q.movers[fairMovers]
@@ -95,9 +98,9 @@ func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
 
 	switch crowded := q.movers[urgentMovers].len+q.movers[fairMovers].len > 0; {
 	case crowded && !wasCrowded:
-		q.scheduler.crowded.Or(uint64(Only(q.cpu)))
+		q.scheduler.crowded.Or(uint64(q.self))
 	case !crowded && wasCrowded:
-		q.scheduler.crowded.And(^uint64(Only(q.cpu)))
+		q.scheduler.crowded.And(^uint64(q.self))
 	}
 }
 

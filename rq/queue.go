@@ -15,33 +15,41 @@ type Queue struct {
 	// Fixed by Scheduler.Add, but for near, which grows as CPUs come online.
 	scheduler *Scheduler
 	cpu       CPU
+	self      CPUSet
 	idle      *Task
 	location  Location
 	near      [2]atomic.Uint64 // the CPUSets of its core and its package
 	_         cacheLine
 
 	// Shared with every CPU, without the lock.
-	woken    atomic.Pointer[Task] // the top of the wake stack
-	level    atomic.Uint32        // of the most urgent task, ready or promised
-	load     atomic.Uint64        // the fair tasks' weight, as of the last decision
-	arriving atomic.Int64         // the weight of the new and moved tasks on their way
+	woken    taskPointer   // the top of the wake stack
+	level    atomic.Uint32 // of the most urgent task, ready or promised
+	load     atomic.Uint64 // the fair tasks' weight, as of the last decision
+	arriving atomic.Int64  // the weight of the new and moved tasks on their way
 	admitted admissions
-	unsaved  atomic.Pointer[Task] // a task that the CPU has yet to switch away from
+	unsaved  taskPointer   // a task that the CPU has yet to switch away from
+	alone    atomic.Uint32 // 1 if it is plain, and only the current task is ready
 	ring     atomic.Pointer[Ring]
 	_        cacheLine
 
 	// Guarded by locked.
-	locked    atomic.Bool
-	deadlines taskHeap
-	turns     turns
-	fair      fairTree
-	ready     int // in those three
-	sleepers  taskHeap
-	movers    [2]movers
-	leaving   *Task // a stack of those that may not stay
-	reserve   reserve
+	locked     atomic.Uint32
+	deadlines  taskHeap
+	turns      turns
+	fair       fairTree
+	ready      int // in those three
+	sleepers   taskHeap
+	movers     [2]movers
+	backlog    *Task // taken from the wake stack but not yet admitted, oldest first
+	backlogEnd *Task
+	leaving    *Task // a stack of those that may not stay
+	reserve    reserve
 
 	roundRobin bool // fair tasks belong in turns
+	// Most of the time every ready task is a fair one in no group, and one EEVDF
+	// queue decides everything. That halves the cost of a decision. Whatever could
+	// make it untrue calls complicate, and the next pick looks again.
+	plain bool
 
 	current    *Task // whose stack the CPU is on
 	halted     bool  // that is the idle task's, and there is nothing to run
@@ -66,6 +74,7 @@ type Queue struct {
 // unlockedCounters are those that the CPU keeps outside its decisions.
 type unlockedCounters struct {
 	spaceSwitches uint64
+	loneYields    uint64
 	wakeUps       uint64
 	wokeOnOther   uint64
 	wokeOnIdle    uint64
@@ -73,20 +82,24 @@ type unlockedCounters struct {
 }
 
 func (q *Queue) lock() {
-	for !q.locked.CompareAndSwap(false, true) {
-		for q.locked.Load() {
-			q.scheduler.Relax()
-		}
+	if !q.locked.CompareAndSwap(0, 1) {
+		q.contend()
 	}
 }
 
-func (q *Queue) unlock() { q.locked.Store(false) }
+func (q *Queue) contend() {
+	for q.locked.Load() != 0 || !q.locked.CompareAndSwap(0, 1) {
+		q.scheduler.Relax()
+	}
+}
+
+func (q *Queue) unlock() { q.locked.Store(0) }
 
 // enter takes the lock and charges for the time that has passed.
 func (q *Queue) enter() {
 	q.lock()
 	now := max(q.scheduler.Clock(), q.countedTo)
-	ran, counted := now.Since(q.now), now.Since(q.countedTo)
+	ran, counted := time.Duration(now-q.now), time.Duration(now-q.countedTo)
 	q.now, q.countedTo = now, now
 	if q.halted {
 		q.counters.Idle += counted
@@ -95,7 +108,20 @@ func (q *Queue) enter() {
 	q.counters.Running += counted
 	// A task pays for the decision that chose it. Otherwise one that yields all
 	// the time would get more than its share.
-	q.charge(ran)
+	q.current.counters.OnCPU += ran
+	if !q.plain {
+		q.charge(ran)
+		return
+	}
+	q.reserve.chargeFair(ran, now)
+	if top := &q.fair.root.queue; top.Charge(ran) && top.Len() > 1 {
+		q.mustPick, q.sliceEnded = true, true
+	}
+}
+
+func (q *Queue) complicate() {
+	q.plain = false
+	q.alone.Store(0)
 }
 
 // CountSpaceSwitch records that the queue's CPU, the caller, has loaded
@@ -121,6 +147,8 @@ func (q *Queue) Read(r *Reading) {
 
 	c, u := &r.Counters, q.unlocked
 	c.SpaceSwitches = u.spaceSwitches
+	c.Yields += u.loneYields
+	c.Decisions = c.ToOther + c.ToSame + c.ToIdle + c.FromIdle + c.IdleToIdle
 	c.WokeOnOther, c.WokeOnLast = u.wokeOnOther, u.wakeUps-u.wokeOnOther
 	c.WokeOnIdle, c.WokeOnBusy = u.wokeOnIdle, u.wakeUps-u.wokeOnIdle
 	c.WokeRemote, c.WokeLocal = u.wokeRemote, u.wakeUps-u.wokeRemote

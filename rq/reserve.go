@@ -47,9 +47,11 @@ func (r *reserve) within(ran time.Duration, now Time) time.Duration {
 }
 
 func (r *reserve) chargeFair(ran time.Duration, now Time) {
-	r.advance(now)
-	r.fairRan += r.within(ran, now)
-	r.fairRanAt = now
+	if now >= r.periodEnd {
+		r.advance(now)
+		ran = r.within(ran, now)
+	}
+	r.fairRan, r.fairRanAt = r.fairRan+ran, now
 }
 
 func (r *reserve) chargeDeadline(ran time.Duration, now Time) {

@@ -41,6 +41,7 @@ func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
 		s.tuning.Reserve = DefaultReserve()
 	}
 	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
+	q.self = Only(cpu)
 	q.fair.cpu, q.fair.resumeAt, q.pickAt = cpu, Never, Never
 	q.now = s.Clock()
 	q.countedTo = q.now
@@ -105,5 +106,6 @@ func (q *Queue) tune(t Tuning) bool {
 		q.reserve = reserve{Reserve: t.Reserve}
 	}
 	q.roundRobin = t.RoundRobin
+	q.complicate()
 	return matters
 }

@@ -62,6 +62,27 @@ const (
 
 func (p place) ready() bool { return p != nowhere && p != outOfBudget }
 
+// A taskPointer is an atomic.Pointer whose writes are single instructions: they
+// skip the collector's barrier, so a task must also be reachable some other way.
+type taskPointer struct{ t *Task }
+
+func (p *taskPointer) word() *uintptr { return (*uintptr)(unsafe.Pointer(p)) }
+
+func (p *taskPointer) Load() *Task {
+	return (*Task)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(p))))
+}
+
+func (p *taskPointer) Store(t *Task) { atomic.StoreUintptr(p.word(), uintptr(unsafe.Pointer(t))) }
+
+func (p *taskPointer) Swap(t *Task) *Task {
+	old := atomic.SwapUintptr(p.word(), uintptr(unsafe.Pointer(t)))
+	return *(**Task)(unsafe.Pointer(&old))
+}
+
+func (p *taskPointer) CompareAndSwap(old, t *Task) bool {
+	return atomic.CompareAndSwapUintptr(p.word(), uintptr(unsafe.Pointer(old)), uintptr(unsafe.Pointer(t)))
+}
+
 func taskOf(m *member) *Task { return (*Task)(unsafe.Pointer(m)) }
 
 // Init prepares a new task, for Scheduler.Place and Queue.Start. The attributes

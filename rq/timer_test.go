@@ -162,11 +162,11 @@ func TestSliceEndSeenByAnObserverStillSwitches(t *testing.T) {
 	want(m, "slice preemptions", c.counters().SlicePreemptions, before+1)
 }
 
-func TestDecisionWakesAtMostSixteenSleepers(t *testing.T) {
+func TestDecisionWakesAtMostEightSleepers(t *testing.T) {
 	m, c := oneCPU(t)
 	due := m.after(ms)
-	sleepers(c, 40, due)
-	for _, ready := range []int{16, 32, 40} {
+	sleepers(c, 20, due)
+	for _, ready := range []int{8, 16, 20} {
 		c.wantTimer(due)
 		m.step(due)
 		c.wantReady(ready)

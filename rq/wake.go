@@ -17,7 +17,7 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	// woken, moved and gone to sleep again.
 	last, now := t.queue.Load(), q.scheduler.Clock()
 	home, wasIdle := last, last.promise(t, idleLevel)
-	if !wasIdle && t.mayUse()&q.scheduler.idleCPUs()&^Only(last.cpu) != 0 {
+	if !wasIdle && t.mayUse()&q.scheduler.idleCPUs()&^last.self != 0 {
 		if other := last.moveSleeper(t); other != nil {
 			home, wasIdle = other, true
 			q.unlocked.wokeOnOther++
@@ -106,28 +106,34 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
 		if top != nil || home == q {
 			return 0
 		}
-		return Only(home.cpu)
+		return home.self
 	}
 }
 
 // HasWoken reports whether tasks wait on the wake stack.
 func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
 
-// admitWoken empties the wake stack, and reports whether it held anything. It
-// takes the whole stack at once, which leaves no room for an ABA race, and
-// reverses it to keep the order of waking.
-func (q *Queue) admitWoken() (some bool) {
-	if !q.HasWoken() {
-		return false
-	}
+// takeWoken adds the wake stack to the backlog. It takes the whole stack at once,
+// which leaves no room for an ABA race, and reverses it to keep the order of waking.
+func (q *Queue) takeWoken() {
+	newest := q.woken.Swap(nil)
 	var oldest *Task
-	for t := q.woken.Swap(nil); t != nil; {
+	for t := newest; t != nil; {
 		t.nextWoken, oldest, t = oldest, t, t.nextWoken
 	}
-	for oldest != nil {
-		t := oldest
-		oldest = t.nextWoken
-		if t.heap.queued() {
+	if q.backlog == nil {
+		q.backlog = oldest
+	} else {
+		q.backlogEnd.nextWoken = oldest
+	}
+	q.backlogEnd = newest
+}
+
+// admitWoken admits a batch from the backlog.
+func (q *Queue) admitWoken() {
+	for n := 0; n < maxBatch && q.backlog != nil; n++ {
+		t := q.backlog
+		if q.backlog = t.nextWoken; t.heap.queued() {
 			q.sleepers.remove(t)
 		}
 		q.admit(t)
@@ -138,5 +144,4 @@ func (q *Queue) admitWoken() (some bool) {
 			t.expected = 0
 		}
 	}
-	return true
 }
