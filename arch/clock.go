@@ -3,6 +3,7 @@ package arch
 import (
 	"math/bits"
 	"time"
+	"unsafe"
 )
 
 // A Clock turns the CPUs' common counter into time since boot. Programs read
@@ -43,7 +44,15 @@ func startClock(origin, hz uint64) {
 }
 
 // Uptime returns the time since boot, or 0 until Init has started the clock.
-func Uptime() time.Duration { return time.Duration(clock.Scale.times(counter() - clock.Origin)) }
+func Uptime() time.Duration { return uptime() }
+
+// uptime is set by the assembly, to clock.Scale.times(counter() - clock.Origin). A
+// func value is called with its result in a register, which a function in assembly
+// cannot be, and that saves a decision 40 instructions.
+var uptime func() time.Duration
+
+// UptimeAs returns Uptime, with a result of the caller's type.
+func UptimeAs[T ~int64]() func() T { return *(*func() T)(unsafe.Pointer(&uptime)) }
 
 // TheClock returns the clock behind Uptime.
 func TheClock() Clock { return clock }

@@ -21,9 +21,8 @@ type Context struct {
 	_     uintptr
 	limit uintptr // at offset 16, where function prologues look
 
-	sp     uintptr // while it is switched out
-	isUser bool
-	user   userState // the program's registers that a trap does not save
+	sp   uintptr   // while it is switched out
+	user userState // the program's registers that a trap does not save
 }
 
 // Current returns the running Context.
@@ -35,8 +34,12 @@ func ThisCPU() *CPU
 // FramePointer returns its caller's frame pointer.
 func FramePointer() uintptr
 
-// switchStack suspends from and resumes to, making it Current.
-func switchStack(from, to *Context)
+// Current returns the Context that cpu is running.
+func (cpu *CPU) Current() *Context { return cpu.current }
+
+// Switch suspends from, the current Context, and resumes to. It returns when
+// some CPU switches back. Interrupts are off.
+func Switch(from, to *Context)
 
 // contextEntryPC is set by the assembly: it calls startContext.
 var contextEntryPC uintptr
@@ -53,7 +56,7 @@ func (c *Context) top() uintptr { return uintptr(unsafe.Pointer(c.stack)) + Stac
 // Init prepares c so that the first Switch to it calls Handlers.Start on s.
 func (c *Context) Init(s *Stack) {
 	c.setStack(s)
-	// What switchStack leaves on a stack: a frame pointer and where to resume.
+	// What Switch leaves on a stack: a frame pointer and where to resume.
 	// Above them is room for UserFrame, and a gap for arm64's frame pointer.
 	saved := (*[2]uintptr)(unsafe.Add(unsafe.Pointer(c.UserFrame()), -32))
 	*saved = [2]uintptr{0, contextEntryPC}
@@ -68,17 +71,14 @@ func (c *Context) UserFrame() *Frame { return (*Frame)(At(c.top() - frameRoom)) 
 
 // InitUser makes c the first thread of a program, with every register clear.
 func (c *Context) InitUser(pc, sp uintptr) {
-	c.isUser = true
 	c.user.reset()
 	*c.UserFrame() = userFrame(pc, sp)
 }
 
 // CloneUser gives c a copy of the calling thread's user registers.
 func (c *Context) CloneUser() {
-	c.isUser = true
 	c.user.reset()
-	c.user.save()
-	c.user.threadPointer = Current().user.threadPointer
+	c.user.copyCurrent()
 	*c.UserFrame() = *Current().UserFrame()
 }
 
@@ -90,20 +90,6 @@ func (c *Context) SetThreadPointer(address uintptr) {
 		setThreadPointer(address)
 	}
 	was.Restore()
-}
-
-// Switch suspends from, the current Context, and resumes to. It returns when
-// some CPU switches back. Interrupts are off.
-func (cpu *CPU) Switch(from, to *Context) {
-	if from.isUser {
-		from.user.save()
-	}
-	if to.isUser {
-		to.user.load()
-		setThreadPointer(to.user.threadPointer)
-		cpu.setTrapStack(to.top())
-	}
-	switchStack(from, to)
 }
 
 // UseStackReserve lets the report of a stack overflow run below the limit.

@@ -8,8 +8,7 @@ import (
 
 // A CPU is one processor's private state. In the kernel, GS points at self.
 type CPU struct {
-	//lint:ignore U1000 the assembly's, and compiled code finds g here, at -8(GS)
-	current *Context
+	current *Context // compiled code finds g here, at -8(GS)
 	self    *CPU
 	//lint:ignore U1000 the assembly's, until a system call has a stack
 	userSP uintptr
@@ -24,7 +23,8 @@ type CPU struct {
 // taskState is the task-state segment (Intel SDM volume 3, figure 9-11). Its
 // pointers are split because they are not aligned.
 type taskState struct {
-	_          uint32
+	_ uint32
+	//lint:ignore U1000 the assembly's
 	trapStack  [2]uint32 // RSP0
 	_          [6]uint32
 	spareStack [2]uint32 // IST1
@@ -122,8 +122,6 @@ func (cpu *CPU) loadSegments() {
 	}
 	loadGDT(unsafe.Pointer(&cpu.gdt), uint16(unsafe.Sizeof(cpu.gdt)-1))
 }
-
-func (cpu *CPU) setTrapStack(top uintptr) { cpu.tss.trapStack = split(top) }
 
 func setThreadPointer(address uintptr) { writeMSR(msrFSBase, uint64(address)) }
 

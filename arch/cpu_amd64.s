@@ -44,13 +44,40 @@ TEXT ·FramePointer(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ BP, ret+0(FP)
 	RET
 
+// EXTENDED saves or loads the Extended at DI, by the instruction that suits the CPU.
+#define EXTENDED(plain, withAVX) \
+	CMPB    ·useXSAVE(SB), $0;       \
+	JNE     3(PC);                   \
+	plain   (DI);                    \
+	JMP     4(PC);                   \
+	MOVL    $const_xsaveFeatures, AX; \
+	XORL    DX, DX;                  \
+	withAVX (DI)
+
 // Go keeps nothing in a register across a call but BP and g, and the caller
 // reloads g from the CPU.
-TEXT ·switchStack(SB), NOSPLIT|NOFRAME, $0-16
-	MOVQ  from+0(FP), AX
+TEXT ·Switch(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ  from+0(FP), SI
 	MOVQ  to+8(FP), BX
+	MOVQ  (Context_user+userState_extended)(SI), DI
+	TESTQ DI, DI
+	JEQ   saved
+	EXTENDED(FXSAVE64, XSAVE64)
+saved:
+	MOVQ  (Context_user+userState_extended)(BX), DI
+	TESTQ DI, DI
+	JEQ   loaded
+	EXTENDED(FXRSTOR64, XRSTOR64)
+	MOVL  $const_msrFSBase, CX
+	MOVL  (Context_user+userState_threadPointer)(BX), AX
+	MOVL  (Context_user+userState_threadPointer+4)(BX), DX
+	WRMSR
+	MOVQ  Context_stack(BX), AX
+	ADDQ  $const_StackSize, AX
+	MOVQ  AX, (CPU_tss+taskState_trapStack-CPU_self)(GS)
+loaded:
 	PUSHQ BP
-	MOVQ  SP, Context_sp(AX)
+	MOVQ  SP, Context_sp(SI)
 	MOVQ  BX, (CPU_current-CPU_self)(GS)
 	MOVQ  Context_sp(BX), SP
 	POPQ  BP
@@ -71,6 +98,21 @@ TEXT ·counter(SB), NOSPLIT, $0-8
 	ORQ  DX, AX
 	MOVQ AX, ret+0(FP)
 	RET
+
+TEXT uptime<>(SB), NOSPLIT|NOFRAME, $0
+	LFENCE
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	SUBQ ·clock+Clock_Origin(SB), AX
+	MULQ ·clock+Clock_Scale(SB)
+	SHRQ $32, DX, AX
+	RET
+
+DATA  uptimeClosure<>(SB)/8, $uptime<>(SB)
+GLOBL uptimeClosure<>(SB), RODATA, $8
+DATA  ·uptime(SB)/8, $uptimeClosure<>(SB)
+GLOBL ·uptime(SB), RODATA, $8
 
 TEXT ·cpuid(SB), NOSPLIT, $0-24
 	MOVL leaf+0(FP), AX
@@ -152,24 +194,10 @@ TEXT ·enableXSAVE(SB), NOSPLIT, $0-4
 
 TEXT ·saveExtended(SB), NOSPLIT, $0-8
 	MOVQ to+0(FP), DI
-	CMPB ·useXSAVE(SB), $0
-	JNE  xsave
-	FXSAVE64 (DI)
-	RET
-xsave:
-	MOVL $const_xsaveFeatures, AX
-	XORL DX, DX
-	XSAVE64 (DI)
+	EXTENDED(FXSAVE64, XSAVE64)
 	RET
 
 TEXT ·loadExtended(SB), NOSPLIT, $0-8
-	MOVQ from+0(FP), SI
-	CMPB ·useXSAVE(SB), $0
-	JNE  xrstor
-	FXRSTOR64 (SI)
-	RET
-xrstor:
-	MOVL $const_xsaveFeatures, AX
-	XORL DX, DX
-	XRSTOR64 (SI)
+	MOVQ from+0(FP), DI
+	EXTENDED(FXRSTOR64, XRSTOR64)
 	RET

@@ -17,15 +17,18 @@ func (cpu *CPU) Init(c *Context, stack *Stack) {
 	initCPU(cpu)
 }
 
-// setTrapStack has nothing to do: SP_EL1 stays where the return to user mode left it.
-func (cpu *CPU) setTrapStack(top uintptr) {}
-
 // userState is small here, because every trap saves all the vector registers.
-type userState struct{ threadPointer uintptr }
+type userState struct {
+	threadPointer   uintptr
+	status, control uint64 // FPSR and FPCR, which the kernel's own code leaves alone
+}
 
-func (u *userState) reset() {}
-func (u *userState) load()  {}
-func (u *userState) save()  { u.threadPointer = threadPointer() }
+func (u *userState) reset() { *u = userState{} }
+
+func (u *userState) copyCurrent() {
+	u.threadPointer = threadPointer()
+	u.status, u.control = floatingPointState()
+}
 
 // HardwareID returns the calling CPU's name in the firmware's tables.
 func HardwareID() uint64 { return processorID() & 0xff00ffffff } // the four levels of affinity
@@ -35,6 +38,8 @@ func InstructionSets() uint64
 
 func processorID() uint64
 func initCPU(cpu *CPU)
+func floatingPointState() (status, control uint64)
+func setFloatingPointState(status, control uint64)
 func threadPointer() uintptr
 func setThreadPointer(address uintptr)
 

@@ -58,9 +58,23 @@ TEXT ·FramePointer(SB), NOSPLIT|NOFRAME, $0-8
 
 // Go keeps nothing in a register across a call but the frame pointer and g. It
 // saves the caller's frame pointer just below SP, so the pair goes lower still.
-TEXT ·switchStack(SB), NOSPLIT|NOFRAME, $0-16
+// SP_EL1 needs no setting: it stays where the return to user mode leaves it.
+TEXT ·Switch(SB), NOSPLIT|NOFRAME, $0-16
 	MOVD from+0(FP), R0
 	MOVD to+8(FP), g
+	MRS  TPIDR_EL0, R1
+	MRS  FPSR, R2
+	MRS  FPCR, R3
+	MOVD R1, (Context_user+userState_threadPointer)(R0)
+	STP  (R2, R3), (Context_user+userState_status)(R0)
+	MOVD (Context_user+userState_threadPointer)(g), R1
+	LDP  (Context_user+userState_status)(g), (R2, R4)
+	MSR  R1, TPIDR_EL0
+	MSR  R2, FPSR
+	CMP  R3, R4
+	BEQ  2(PC) // writing FPCR drains the pipeline, and it seldom differs
+	MSR  R4, FPCR
+
 	SUB  $32, RSP, R1
 	STP  (R29, R30), (R1)
 	MOVD R1, Context_sp(R0)
@@ -110,6 +124,20 @@ TEXT ·rndr(SB), NOSPLIT, $0-9
 	MOVB R1, ok+8(FP)
 	RET
 
+TEXT ·floatingPointState(SB), NOSPLIT, $0-16
+	MRS  FPSR, R0
+	MRS  FPCR, R1
+	MOVD R0, status+0(FP)
+	MOVD R1, control+8(FP)
+	RET
+
+TEXT ·setFloatingPointState(SB), NOSPLIT, $0-16
+	MOVD status+0(FP), R0
+	MOVD control+8(FP), R1
+	MSR  R0, FPSR
+	MSR  R1, FPCR
+	RET
+
 TEXT ·threadPointer(SB), NOSPLIT, $0-8
 	MRS  TPIDR_EL0, R0
 	MOVD R0, ret+0(FP)
@@ -126,6 +154,21 @@ TEXT ·counter(SB), NOSPLIT, $0-8
 	MRS  CNTVCT_EL0, R0
 	MOVD R0, ret+0(FP)
 	RET
+
+TEXT uptime<>(SB), NOSPLIT|NOFRAME, $0
+	LDP   ·clock+Clock_Origin(SB), (R1, R2) // and Scale
+	ISB   SY
+	MRS   CNTVCT_EL0, R0
+	SUB   R1, R0
+	UMULH R2, R0, R1
+	MUL   R2, R0
+	EXTR  $32, R0, R1, R0
+	RET
+
+DATA  uptimeClosure<>(SB)/8, $uptime<>(SB)
+GLOBL uptimeClosure<>(SB), RODATA, $8
+DATA  ·uptime(SB)/8, $uptimeClosure<>(SB)
+GLOBL ·uptime(SB), RODATA, $8
 
 TEXT ·counterFrequency(SB), NOSPLIT, $0-8
 	MRS  CNTFRQ_EL0, R0

@@ -32,17 +32,21 @@ func (r *extendedRoom) aligned() *Extended {
 }
 
 type userState struct {
+	extended      *Extended // in room; nil for a kernel task
 	threadPointer uintptr
-	extended      extendedRoom
+	room          extendedRoom
 }
 
 func (u *userState) reset() {
 	const allMaskedX87, allMaskedSSE = 0x37f, 0x1f80 // as after power-on
-	*u.extended.aligned() = Extended{x87Control: allMaskedX87, mxcsr: allMaskedSSE}
+	u.extended = u.room.aligned()
+	*u.extended = Extended{x87Control: allMaskedX87, mxcsr: allMaskedSSE}
 }
 
-func (u *userState) save() { saveExtended(u.extended.aligned()) }
-func (u *userState) load() { loadExtended(u.extended.aligned()) }
+func (u *userState) copyCurrent() {
+	saveExtended(u.extended)
+	u.threadPointer = Current().user.threadPointer
+}
 
 // SaveExtended copies the calling thread's vector state to e, for a signal.
 func (f *Frame) SaveExtended(e *Extended) {

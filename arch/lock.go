@@ -70,18 +70,14 @@ func Stopped() int { return int(stopped.Load()) }
 // A SpinLock keeps interrupts off while it is held, so its holder is neither
 // preempted nor deadlocked by a handler. Hold one only for bounded work.
 type SpinLock struct {
-	held atomic.Bool
+	held atomic.Uint32
 	was  Interrupts
 }
 
 // Lock turns interrupts off and takes l.
 func (l *SpinLock) Lock() {
 	was := DisableInterrupts()
-	for !l.held.CompareAndSwap(false, true) {
-		for l.held.Load() {
-			Relax()
-		}
-	}
+	l.Take()
 	l.was = was
 }
 
@@ -91,6 +87,23 @@ func (l *SpinLock) Unlock() { l.Release().Restore() }
 // Release is Unlock for a caller that restores interrupts itself.
 func (l *SpinLock) Release() Interrupts {
 	was := l.was
-	l.held.Store(false)
+	l.Drop()
 	return was
+}
+
+// Take is Lock for a caller that has interrupts off, and keeps them so.
+func (l *SpinLock) Take() {
+	if !l.held.CompareAndSwap(0, 1) {
+		l.contend()
+	}
+}
+
+// Drop undoes Take.
+func (l *SpinLock) Drop() { l.held.Store(0) }
+
+//go:noinline
+func (l *SpinLock) contend() {
+	for l.held.Load() != 0 || !l.held.CompareAndSwap(0, 1) {
+		Relax()
+	}
 }

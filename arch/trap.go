@@ -5,8 +5,8 @@ import "unsafe"
 // Handlers are the kernel's entry points. Each is called with interrupts off,
 // on the current task's stack, and must return with them off.
 type Handlers struct {
-	Start     func() // a new Context's first act; it never returns
-	Syscall   func(*Frame)
+	Syscall   func(*Context, *Frame) // the assembly calls it, by Go's register convention
+	Start     func()                 // a new Context's first act; it never returns
 	Interrupt func(*Frame, Interrupt)
 	Fault     func(*Frame, Fault)
 }
@@ -77,6 +77,11 @@ func CopyFromUser(to []byte, from uintptr) bool {
 // CopyToUser is the reverse of CopyFromUser.
 func CopyToUser(to uintptr, from []byte) bool {
 	return IsUser(to, uintptr(len(from))) && copyUser(At(to), unsafe.Pointer(unsafe.SliceData(from)), len(from))
+}
+
+// LoadUser is CopyFromUser for an aligned word.
+func LoadUser(word *uint32, from uintptr) bool {
+	return from < UserTop && copyUser(unsafe.Pointer(word), At(from), 4)
 }
 
 // copyUser moves an aligned 4 or 8 bytes in one access, as a futex needs.

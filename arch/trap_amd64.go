@@ -10,6 +10,7 @@ type Vector [16]byte
 type Frame struct {
 	x [16]Vector
 	Registers
+	args              [6]uintptr
 	vector, errorCode uint64
 	// What the CPU pushes.
 	PC    uintptr
@@ -48,15 +49,20 @@ func (f *Frame) SetFlags(flags uint64) {
 	f.flags = flagsAlways | flagInterrupts | flags&(flagsArithmetic|flagDirection|flagTrap|flagAlignment)
 }
 
-// Syscall returns a system call's number and arguments.
-func (f *Frame) Syscall() (number uintptr, args [6]uintptr) {
-	return f.AX, [6]uintptr{f.DI, f.SI, f.DX, f.R10, f.R8, f.R9}
+// Syscall returns a system call's number.
+func (f *Frame) Syscall() uintptr { return f.AX }
+
+// Args returns a system call's arguments, for reading.
+func (f *Frame) Args() *[6]uintptr {
+	a := &f.args
+	a[0], a[1], a[2], a[3], a[4], a[5] = f.DI, f.SI, f.DX, f.R10, f.R8, f.R9
+	return a
 }
 
 // Result returns the register that a system call's result goes in.
 func (f *Frame) Result() *uintptr { return &f.AX }
 
-// Vectors (Intel SDM volume 3, table 6-1), and one that stands for SYSCALL.
+// Vectors (Intel SDM volume 3, table 6-1).
 const (
 	vectorDivide       = 0
 	vectorDebug        = 1
@@ -75,7 +81,6 @@ const (
 	vectorSerial   = 34
 	vectorSpurious = 47 // its low four bits must be set
 	vectors        = 48
-	vectorSyscall  = vectors
 
 	stubSize = 16
 )
@@ -94,7 +99,7 @@ func loadTraps() {
 		switch v {
 		case vectorBreakpoint:
 			low |= segmentUser
-		case vectorNMI, vectorDoubleFault:
+		case vectorNMI, vectorDoubleFault, vectorMachineCheck:
 			low |= onSpareStack
 		}
 		idt[v] = [2]uint64{low, pc >> 32}
@@ -105,8 +110,6 @@ func loadTraps() {
 //lint:ignore U1000 called from assembly
 func trap(f *Frame) {
 	switch f.vector {
-	case vectorSyscall:
-		handlers.Syscall(f)
 	case vectorTimer, vectorIPI, vectorSerial:
 		localAPIC.Acknowledge()
 		interrupt(f, TimerInterrupt+Interrupt(f.vector-vectorTimer))

@@ -22,12 +22,46 @@ TEXT stubs<>(SB), NOSPLIT|NOFRAME, $0
 	NOCODE(36); NOCODE(37); NOCODE(38); NOCODE(39); NOCODE(40); NOCODE(41)
 	NOCODE(42); NOCODE(43); NOCODE(44); NOCODE(45); NOCODE(46); NOCODE(47)
 
+#define X(n)   (Frame_x+16*n)(SP)
+#define REG(r) (Frame_Registers+r)(SP)
+
+// SAVE and RESTORE leave out CX and R11, which SYSCALL and SYSRET use.
+#define SAVE \
+	MOVQ R8, REG(Registers_R8); MOVQ R9, REG(Registers_R9); MOVQ R10, REG(Registers_R10);     \
+	MOVQ R12, REG(Registers_R12); MOVQ R13, REG(Registers_R13); MOVQ R14, REG(Registers_R14); \
+	MOVQ R15, REG(Registers_R15); MOVQ DI, REG(Registers_DI); MOVQ SI, REG(Registers_SI);     \
+	MOVQ BP, REG(Registers_BP); MOVQ BX, REG(Registers_BX); MOVQ DX, REG(Registers_DX);       \
+	MOVQ AX, REG(Registers_AX);                                                               \
+	MOVUPS X0, X(0); MOVUPS X1, X(1); MOVUPS X2, X(2); MOVUPS X3, X(3);                       \
+	MOVUPS X4, X(4); MOVUPS X5, X(5); MOVUPS X6, X(6); MOVUPS X7, X(7);                       \
+	MOVUPS X8, X(8); MOVUPS X9, X(9); MOVUPS X10, X(10); MOVUPS X11, X(11);                   \
+	MOVUPS X12, X(12); MOVUPS X13, X(13); MOVUPS X14, X(14); MOVUPS X15, X(15)
+
+#define RESTORE \
+	MOVUPS X(0), X0; MOVUPS X(1), X1; MOVUPS X(2), X2; MOVUPS X(3), X3;                       \
+	MOVUPS X(4), X4; MOVUPS X(5), X5; MOVUPS X(6), X6; MOVUPS X(7), X7;                       \
+	MOVUPS X(8), X8; MOVUPS X(9), X9; MOVUPS X(10), X10; MOVUPS X(11), X11;                   \
+	MOVUPS X(12), X12; MOVUPS X(13), X13; MOVUPS X(14), X14; MOVUPS X(15), X15;               \
+	MOVQ REG(Registers_R8), R8; MOVQ REG(Registers_R9), R9; MOVQ REG(Registers_R10), R10;     \
+	MOVQ REG(Registers_R12), R12; MOVQ REG(Registers_R13), R13; MOVQ REG(Registers_R14), R14; \
+	MOVQ REG(Registers_R15), R15; MOVQ REG(Registers_DI), DI; MOVQ REG(Registers_SI), SI;     \
+	MOVQ REG(Registers_BP), BP; MOVQ REG(Registers_BX), BX; MOVQ REG(Registers_DX), DX;       \
+	MOVQ REG(Registers_AX), AX
+
 TEXT trapEntry<>(SB), NOSPLIT|NOFRAME, $0
 	TESTB $3, (Frame_cs-Frame_vector)(SP)
 	JEQ   2(PC)
 	SWAPGS
 	CLD
-	JMP   save<>(SB)
+	SUBQ  $Frame_vector, SP
+	SAVE
+	MOVQ  CX, REG(Registers_CX)
+	MOVQ  R11, REG(Registers_R11)
+	MOVQ  SP, AX
+	PUSHQ AX
+	CALL  ·trap(SB)
+	POPQ  AX
+	JMP   restore<>(SB)
 
 // SYSCALL leaves the return address in CX and the flags in R11, and does not
 // change stacks. Build what an interrupt would have pushed.
@@ -40,28 +74,33 @@ TEXT syscallEntry<>(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ R11
 	PUSHQ $const_userCode
 	PUSHQ CX
-	PUSHQ $0
-	PUSHQ $const_vectorSyscall
-	JMP   save<>(SB)
+	SUBQ  $Frame_PC, SP
+	SAVE
+	MOVQ  CX, REG(Registers_CX)
+	MOVQ  R11, REG(Registers_R11)
 
-#define X(n)   (Frame_x+16*n)(SP)
-#define REG(r) (Frame_Registers+r)(SP)
+	XORPS X15, X15
+	MOVQ  (CPU_current-CPU_self)(GS), R14
+	MOVQ  R14, AX
+	MOVQ  SP, BX
+	MOVQ  ·handlers+Handlers_Syscall(SB), DX
+	SUBQ  $16, SP // for it to spill its arguments
+	CALL  (DX)
+	ADDQ  $16, SP
 
-TEXT save<>(SB), NOSPLIT|NOFRAME, $0
-	SUBQ  $Frame_vector, SP
-	MOVQ R8, REG(Registers_R8); MOVQ R9, REG(Registers_R9); MOVQ R10, REG(Registers_R10)
-	MOVQ R11, REG(Registers_R11); MOVQ R12, REG(Registers_R12); MOVQ R13, REG(Registers_R13)
-	MOVQ R14, REG(Registers_R14); MOVQ R15, REG(Registers_R15); MOVQ DI, REG(Registers_DI)
-	MOVQ SI, REG(Registers_SI); MOVQ BP, REG(Registers_BP); MOVQ BX, REG(Registers_BX)
-	MOVQ DX, REG(Registers_DX); MOVQ AX, REG(Registers_AX); MOVQ CX, REG(Registers_CX)
-	MOVUPS X0, X(0); MOVUPS X1, X(1); MOVUPS X2, X(2); MOVUPS X3, X(3)
-	MOVUPS X4, X(4); MOVUPS X5, X(5); MOVUPS X6, X(6); MOVUPS X7, X(7)
-	MOVUPS X8, X(8); MOVUPS X9, X(9); MOVUPS X10, X(10); MOVUPS X11, X(11)
-	MOVUPS X12, X(12); MOVUPS X13, X(13); MOVUPS X14, X(14); MOVUPS X15, X(15)
-	MOVQ  SP, AX
-	PUSHQ AX
-	CALL  ·trap(SB)
-	POPQ  AX
+	// SYSRET is far quicker than IRETQ, but takes the PC from CX and the flags
+	// from R11, so it cannot enter a signal's handler or return from one.
+	MOVQ  Frame_PC(SP), CX
+	MOVQ  Frame_flags(SP), R11
+	CMPQ  CX, REG(Registers_CX)
+	JNE   slow
+	CMPQ  R11, REG(Registers_R11)
+	JNE   slow
+	RESTORE
+	MOVQ  Frame_SP(SP), SP
+	SWAPGS
+	BYTE  $0x48; SYSRET // REX.W: to 64-bit mode
+slow:
 	JMP   restore<>(SB)
 
 TEXT ·EnterUser(SB), NOSPLIT|NOFRAME, $0-8
@@ -69,15 +108,9 @@ TEXT ·EnterUser(SB), NOSPLIT|NOFRAME, $0-8
 	JMP  restore<>(SB)
 
 TEXT restore<>(SB), NOSPLIT|NOFRAME, $0
-	MOVUPS X(0), X0; MOVUPS X(1), X1; MOVUPS X(2), X2; MOVUPS X(3), X3
-	MOVUPS X(4), X4; MOVUPS X(5), X5; MOVUPS X(6), X6; MOVUPS X(7), X7
-	MOVUPS X(8), X8; MOVUPS X(9), X9; MOVUPS X(10), X10; MOVUPS X(11), X11
-	MOVUPS X(12), X12; MOVUPS X(13), X13; MOVUPS X(14), X14; MOVUPS X(15), X15
-	MOVQ REG(Registers_R8), R8; MOVQ REG(Registers_R9), R9; MOVQ REG(Registers_R10), R10
-	MOVQ REG(Registers_R11), R11; MOVQ REG(Registers_R12), R12; MOVQ REG(Registers_R13), R13
-	MOVQ REG(Registers_R14), R14; MOVQ REG(Registers_R15), R15; MOVQ REG(Registers_DI), DI
-	MOVQ REG(Registers_SI), SI; MOVQ REG(Registers_BP), BP; MOVQ REG(Registers_BX), BX
-	MOVQ REG(Registers_DX), DX; MOVQ REG(Registers_AX), AX; MOVQ REG(Registers_CX), CX
+	RESTORE
+	MOVQ  REG(Registers_CX), CX
+	MOVQ  REG(Registers_R11), R11
 	ADDQ  $Frame_PC, SP
 	TESTB $3, (Frame_cs-Frame_PC)(SP)
 	JEQ   2(PC)

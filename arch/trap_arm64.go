@@ -17,8 +17,7 @@ type Frame struct {
 	SP    uintptr // a program's; the kernel's is implied by the Frame's address
 	PC    uintptr
 	state uint64 // SPSR_EL1
-	Extended
-	_ uint64
+	v     [32]Vector
 }
 
 // Extended is the floating-point and vector state, in the layout of Linux's
@@ -56,17 +55,26 @@ func (f *Frame) Flags() uint64 { return f.state }
 // SetFlags sets those bits of PSTATE that a program may.
 func (f *Frame) SetFlags(flags uint64) { f.state = flags & stateFlags }
 
-// Syscall returns a system call's number and arguments.
-func (f *Frame) Syscall() (number uintptr, args [6]uintptr) { return f.X[8], [6]uintptr(f.X[:6]) }
+// Syscall returns a system call's number.
+func (f *Frame) Syscall() uintptr { return f.X[8] }
+
+// Args returns a system call's arguments, for reading.
+func (f *Frame) Args() *[6]uintptr { return (*[6]uintptr)(f.X[:6]) }
 
 // Result returns the register that a system call's result goes in.
 func (f *Frame) Result() *uintptr { return &f.X[0] }
 
 // SaveExtended copies the calling thread's vector state to e, for a signal.
-func (f *Frame) SaveExtended(e *Extended) { *e = f.Extended }
+func (f *Frame) SaveExtended(e *Extended) {
+	status, control := floatingPointState()
+	e.Status, e.Control, e.V = uint32(status), uint32(control), f.v
+}
 
 // LoadExtended is the reverse.
-func (f *Frame) LoadExtended(e *Extended) { f.Extended = *e }
+func (f *Frame) LoadExtended(e *Extended) {
+	setFloatingPointState(uint64(e.Status), uint64(e.Control))
+	f.v = e.V
+}
 
 // vectorsPC is set by the assembly.
 //
@@ -98,8 +106,6 @@ const (
 //lint:ignore U1000 called from assembly
 func trap(f *Frame, kind trapKind, syndrome uint64, address uintptr) {
 	switch {
-	case kind == trapSynchronous && syndrome>>26&0x3f == classSyscall:
-		handlers.Syscall(f)
 	case kind == trapSynchronous:
 		handlers.Fault(f, faultOf(syndrome, address))
 	case kind == trapIRQ:

@@ -39,11 +39,7 @@ TEXT save<>(SB), NOSPLIT|NOFRAME, $0
 	MRS  ELR_EL1, R2
 	MRS  SPSR_EL1, R3
 	STP  (R2, R3), Frame_PC(RSP)
-	MRS  FPSR, R2
-	MRS  FPCR, R3
-	MOVW R2, (Frame_Extended+Extended_Status)(RSP)
-	MOVW R3, (Frame_Extended+Extended_Control)(RSP)
-	ADD  $(Frame_Extended+Extended_V), RSP, R2
+	ADD  $Frame_v, RSP, R2
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R2)
 	VST1.P [V4.B16, V5.B16, V6.B16, V7.B16], 64(R2)
 	VST1.P [V8.B16, V9.B16, V10.B16, V11.B16], 64(R2)
@@ -56,9 +52,21 @@ TEXT save<>(SB), NOSPLIT|NOFRAME, $0
 	MRS  TPIDR_EL1, R2
 	MOVD CPU_current(R2), g
 	MRS  ESR_EL1, R2
-	MRS  FAR_EL1, R3
 	MOVD RSP, R0
 	SUB  $48, RSP
+	CBNZ R1, other
+	UBFX $26, R2, $6, R3
+	CMP  $const_classSyscall, R3
+	BNE  other
+	MOVD R0, R1
+	MOVD g, R0
+	MOVD ·handlers+Handlers_Syscall(SB), R26
+	MOVD (R26), R2
+	BL   (R2)
+	ADD  $48, RSP
+	B    restore<>(SB)
+other:
+	MRS  FAR_EL1, R3
 	STP  (R0, R1), 8(RSP)
 	STP  (R2, R3), 24(RSP)
 	BL   ·trap(SB)
@@ -71,7 +79,7 @@ TEXT ·EnterUser(SB), NOSPLIT|NOFRAME, $0-8
 	B    restore<>(SB)
 
 TEXT restore<>(SB), NOSPLIT|NOFRAME, $-8
-	ADD   $(Frame_Extended+Extended_V), RSP, R2
+	ADD   $Frame_v, RSP, R2
 	VLD1.P 64(R2), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R2), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -80,10 +88,6 @@ TEXT restore<>(SB), NOSPLIT|NOFRAME, $-8
 	VLD1.P 64(R2), [V20.B16, V21.B16, V22.B16, V23.B16]
 	VLD1.P 64(R2), [V24.B16, V25.B16, V26.B16, V27.B16]
 	VLD1.P 64(R2), [V28.B16, V29.B16, V30.B16, V31.B16]
-	MOVWU (Frame_Extended+Extended_Status)(RSP), R2
-	MOVWU (Frame_Extended+Extended_Control)(RSP), R3
-	MSR   R2, FPSR
-	MSR   R3, FPCR
 	LDP   Frame_PC(RSP), (R2, R3)
 	MSR   R2, ELR_EL1
 	MSR   R3, SPSR_EL1

@@ -39,6 +39,8 @@ const BootCPU rq.CPU = 0
 // thisCPU is meaningful only while interrupts are off.
 func thisCPU() *cpu { return (*cpu)(unsafe.Pointer(arch.ThisCPU())) }
 
+func (c *cpu) current() *Task { return taskIn(c.hardware.Current()) }
+
 // Now returns the time since boot.
 func Now() rq.Time { return rq.Time(arch.Uptime()) }
 
@@ -49,13 +51,13 @@ func Online() rq.CPUSet { return scheduler.Online() }
 // with interrupts off, becomes the idle task of the CPU with that number.
 func TakeCPU(id rq.CPU, stack *arch.Stack) {
 	if id == BootCPU {
-		scheduler.Clock, scheduler.Relax = Now, arch.Relax
+		scheduler.Clock, scheduler.Relax = arch.UptimeAs[rq.Time](), arch.Relax
 		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault})
 		initConsole()
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
-	c.id, c.timer = id, rq.Never
+	c.id, c.timer, c.idle.cpu = id, rq.Never, c
 	text.Append(c.idle.name[:0], "idle/%d", id)
 	c.hardware.Init(&c.idle.context, stack)
 }

@@ -13,19 +13,26 @@ import (
 //
 // Interrupts are off, c is the caller's CPU, and the caller holds no lock.
 func (c *cpu) dispatch(d rq.Decision) {
-	c.setTimer(d.Timer)
-	from, to := Current(), taskOf(d.Next)
+	from, to := c.current(), taskOf(d.Next)
 	if d.Alarm {
 		to.interrupted.Store(true)
 	}
+	// Setting the timer is slow, above all under a hypervisor. One that will fire a
+	// little early is left, since it will then be set again.
+	if c.timer != d.Timer && c.timer > min(d.Timer, d.Spare) {
+		c.setTimer(d.Timer)
+	}
 	if from != to {
-		if c.mmu.Use(to.space) {
+		if !c.mmu.Uses(to.space) && c.mmu.Use(to.space) {
 			c.queue.CountSpaceSwitch()
 		}
-		c.hardware.Switch(&from.context, &to.context)
-		c = thisCPU()
+		to.cpu = c
+		arch.Switch(&from.context, &to.context)
+		c = from.cpu
 	}
-	c.finishSwitch()
+	if c.exited != nil || !c.queue.Settle() {
+		c.finishSwitch()
+	}
 }
 
 // finishSwitch does what had to wait until the previous task was off its stack.
@@ -38,20 +45,15 @@ func (c *cpu) finishSwitch() {
 	}
 }
 
-// timerSpent differs from every time that the timer could be set for.
-const timerSpent rq.Time = -1
+// timerSpent stands for a timer that has fired. No decision asks for it, or spares it.
+const timerSpent = rq.Never - 1
 
-// setTimer touches the hardware, which is slow under a hypervisor, only if the
-// time has changed.
 func (c *cpu) setTimer(when rq.Time) {
-	switch when {
-	case c.timer:
-	case rq.Never:
+	if c.timer = when; when == rq.Never {
 		arch.StopTimer()
-	default:
+	} else {
 		arch.SetTimer(time.Duration(when))
 	}
-	c.timer = when
 }
 
 // interrupt sends IPIs. Interrupts are off.
@@ -68,10 +70,12 @@ func restoreInterrupts(was arch.Interrupts) {
 		return
 	}
 	if c := thisCPU(); c.queue.HasWoken() {
-		c.dispatch(c.queue.Admit())
+		c.admit()
 	}
 	arch.EnableInterrupts()
 }
+
+func (c *cpu) admit() { c.dispatch(c.queue.Admit()) }
 
 // A Lock is a spin lock whose holder may wake tasks. It keeps interrupts off,
 // so hold it only for bounded work.
@@ -93,7 +97,13 @@ func enterScheduler() *cpu {
 
 // Yield lets any other eligible task run first.
 func Yield() {
-	c := enterScheduler()
-	c.dispatch(c.queue.Yield())
+	enterScheduler().current().Yield()
 	arch.EnableInterrupts()
+}
+
+// Yield is for t, the caller, when it has interrupts off and holds no lock.
+func (t *Task) Yield() {
+	if c := t.cpu; !c.queue.YieldAlone() {
+		c.dispatch(c.queue.Yield())
+	}
 }

@@ -40,7 +40,7 @@ func (t *Task) Describe(d *abi.Task) {
 	}
 	switch s.RunState {
 	case rq.Sleeping:
-		reason := t.waitsIn.Load()
+		reason := t.waitsIn
 		d.State, d.WaitsIn = reason.State, abi.NameOf(reason.Name)
 	case rq.Dead:
 		d.State = abi.Ended

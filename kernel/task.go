@@ -27,7 +27,9 @@ type Task struct {
 
 	// Written by the task itself.
 	space   *mem.Space
-	waitsIn atomic.Pointer[Reason]
+	waitsIn *Reason
+
+	cpu *cpu // that runs it; for its own use, with interrupts off
 
 	group       *group // guarded by policyLock
 	exiting     bool   // likewise: it is in no group, and can be put in none
@@ -45,7 +47,9 @@ type Body interface {
 }
 
 // Current returns the running task.
-func Current() *Task { return (*Task)(unsafe.Pointer(arch.Current())) }
+func Current() *Task { return taskIn(arch.Current()) }
+
+func taskIn(c *arch.Context) *Task { return (*Task)(unsafe.Pointer(c)) }
 
 func taskOf(t *rq.Task) *Task {
 	return (*Task)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(Task{}.sched))))

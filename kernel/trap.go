@@ -5,9 +5,10 @@ import (
 )
 
 // A Program is the part of a task that deals with its user mode. Each method
-// is called with interrupts on.
+// but Syscall is called with interrupts on.
 type Program interface {
-	// Syscall carries out the system call in f.
+	// Syscall carries out the system call in f. It begins and ends with
+	// interrupts off, and turns them on for all but the shortest work.
 	Syscall(f *arch.Frame)
 	// Fault deals with a fault of the program's, or in a copy to or from it.
 	Fault(f *arch.Frame, fault arch.Fault)
@@ -30,7 +31,7 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 	case arch.SerialInterrupt:
 		serveConsole()
 		if c.queue.HasWoken() {
-			c.dispatch(c.queue.Admit())
+			c.admit()
 		}
 	}
 	if f.FromUser() {
@@ -38,12 +39,11 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 	}
 }
 
-func onSyscall(f *arch.Frame) {
-	t := Current()
-	arch.EnableInterrupts()
-	t.program.Syscall(f)
-	arch.DisableInterrupts()
-	t.attend(f)
+func onSyscall(c *arch.Context, f *arch.Frame) {
+	t := taskIn(c)
+	if t.program.Syscall(f); t.Interrupted() {
+		t.attend(f)
+	}
 }
 
 func onFault(f *arch.Frame, fault arch.Fault) {

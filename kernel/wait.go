@@ -40,7 +40,7 @@ func (t *Task) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
 		case until != rq.Never && Now() >= until:
 			outcome = TimedOut
 		default:
-			t.waitsIn.Store(reason)
+			t.waitsIn = reason
 			t.sleep(until)
 			continue
 		}
@@ -58,6 +58,43 @@ func (t *Task) sleep(until rq.Time) {
 		arch.Halt()
 	}
 	arch.EnableInterrupts()
+}
+
+// The next three let a condition be guarded by a lock, and keep interrupts off
+// throughout. They are the quickest way to hand over a CPU. t is the caller.
+
+// SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. Ready
+// means only that the condition is worth another look.
+func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until rq.Time) Outcome {
+	t.sched.PrepareToSleep()
+	switch {
+	case t.Interrupted():
+		t.sched.StayAwake()
+		return Interrupted
+	case until != rq.Never && Now() >= until:
+		t.sched.StayAwake()
+		return TimedOut
+	}
+	t.waitsIn = reason
+	l.Drop()
+	t.cpu.dispatch(t.cpu.queue.Sleep(until))
+	l.Take()
+	return Ready
+}
+
+// WakeUnder wakes a task that sleeps under a lock which t has Taken. Its
+// result is for LetRun.
+func (t *Task) WakeUnder(sleeper *Task) rq.CPUSet { return t.cpu.queue.Wake(&sleeper.sched) }
+
+// LetRun tells the CPUs of the tasks that t has woken, which may preempt it. t
+// has dropped the lock, which they would otherwise spin on while it sends IPIs.
+func (t *Task) LetRun(cpus rq.CPUSet) {
+	if cpus != 0 {
+		interrupt(cpus)
+	}
+	if c := t.cpu; c.queue.HasWoken() {
+		c.dispatch(c.queue.Admit())
+	}
 }
 
 var pauseWait = Reason{"pause", abi.Uninterruptible}

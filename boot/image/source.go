@@ -50,7 +50,8 @@ func (s Source) Program(ctx context.Context, arch Arch, pkg string) ([]byte, err
 // link builds pkg as a kernel and returns the ELF file.
 func (s Source) link(ctx context.Context, c cache, arch Arch, pkg string, tags ...string) ([]byte, error) {
 	const text int64 = textStart - 1<<64 // the linker's -T is signed
-	return s.build(ctx, c, arch, pkg, "-tags="+strings.Join(tags, ","),
+	// With no collector, the test for its write barrier at every store of a pointer is waste.
+	return s.build(ctx, c, arch, pkg, "-tags="+strings.Join(tags, ","), "-gcflags="+module+"...=-wb=false",
 		fmt.Sprintf("-ldflags=-T %#x -R %#x -E main.start -compressdwarf=false", text, pageSize))
 }
 

@@ -113,7 +113,7 @@ func (t *thread) runTimers() {
 
 // setitimer(ITIMER_PROF, new, old) sends SIGPROF after each interval of each
 // thread's CPU time. Other timers, and one that does not repeat, are EINVAL.
-func (t *thread) setitimer(a args) (uintptr, errno) {
+func (t *thread) setitimer(a *args) (uintptr, errno) {
 	var given unix.Itimerval
 	if err := load(&given, a[1]); err != 0 {
 		return 0, err
@@ -142,7 +142,7 @@ func settingOf(spec unix.ItimerSpec) (cpuTimerSetting, errno) {
 
 // timer_create(CLOCK_THREAD_CPUTIME_ID, event, id) makes the thread's one timer,
 // which must signal the thread itself (SIGEV_THREAD_ID).
-func (t *thread) timerCreate(a args) (uintptr, errno) {
+func (t *thread) timerCreate(a *args) (uintptr, errno) {
 	const toThread = 4
 	var event struct {
 		value                  uintptr
@@ -179,7 +179,7 @@ func (t *thread) withTimer(id int, use func(owner *thread)) errno {
 }
 
 // timer_settime(id, 0, new, old) starts or stops a timer, by a relative time.
-func (t *thread) timerSettime(a args) (uintptr, errno) {
+func (t *thread) timerSettime(a *args) (uintptr, errno) {
 	var spec unix.ItimerSpec
 	if err := load(&spec, a[2]); err != 0 {
 		return 0, err
@@ -199,6 +199,6 @@ func (t *thread) timerSettime(a args) (uintptr, errno) {
 }
 
 // timer_delete(id) deletes a timer.
-func (t *thread) timerDelete(a args) (uintptr, errno) {
+func (t *thread) timerDelete(a *args) (uintptr, errno) {
 	return 0, t.withTimer(a.int(0), func(owner *thread) { owner.timers.own, owner.timers.signal = cpuTimer{}, 0 })
 }

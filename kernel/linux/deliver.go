@@ -62,12 +62,20 @@ func (t *thread) await(wait func() kernel.Outcome) errno {
 		case kernel.TimedOut:
 			return unix.ETIMEDOUT
 		}
-		if t.settle() {
-			t.Interrupt() // for Attend
-			processLock.Unlock()
-			return errRestart
+		if err := t.heed(); err != 0 {
+			return err
 		}
 	}
+}
+
+// heed follows an interrupted wait. It returns 0 if that may go on.
+func (t *thread) heed() errno {
+	if !t.settle() {
+		return 0
+	}
+	t.Interrupt() // for Attend
+	processLock.Unlock()
+	return errRestart
 }
 
 // noRestart is for calls with a relative time-out, which would start afresh.
@@ -145,7 +153,7 @@ func (t *thread) runHandler(f *arch.Frame, s signal, cause signalCause, action *
 
 // rt_sigreturn() resumes what a signal interrupted, from a frame that the handler
 // may have edited.
-func (t *thread) sigreturn(args) (uintptr, errno) {
+func (t *thread) sigreturn(*args) (uintptr, errno) {
 	f := t.Context().UserFrame()
 	var frame signalFrame
 	if load(&frame, f.SP-returnAddressSize) != 0 || !arch.IsUser(frame.context.pc, 1) {
@@ -182,7 +190,7 @@ func (s signalStack) describe(sp uintptr) signalStack {
 }
 
 // sigaltstack(new, old) sets the stack that the thread's handlers run on.
-func (t *thread) sigaltstack(a args) (uintptr, errno) {
+func (t *thread) sigaltstack(a *args) (uintptr, errno) {
 	old := t.signalStack.describe(t.Context().UserFrame().SP)
 	if a[0] != 0 {
 		var s signalStack

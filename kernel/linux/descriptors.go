@@ -72,7 +72,7 @@ func (t *thread) withFile(fd int, use func(*file) (uintptr, errno)) (uintptr, er
 }
 
 // close(fd) closes a descriptor.
-func (t *thread) close(a args) (uintptr, errno) {
+func (t *thread) close(a *args) (uintptr, errno) {
 	if fd := a.int(0); !validFD(fd) || !t.process.files.replace(fd, nil, false) {
 		return 0, unix.EBADF
 	}
@@ -80,10 +80,10 @@ func (t *thread) close(a args) (uintptr, errno) {
 }
 
 // dup(fd) duplicates a descriptor.
-func (t *thread) dup(a args) (uintptr, errno) { return t.fcntl(args{a[0], unix.F_DUPFD}) }
+func (t *thread) dup(a *args) (uintptr, errno) { return t.fcntl(&args{a[0], unix.F_DUPFD}) }
 
 // dup3(fd, new, flags) duplicates a descriptor onto another.
-func (t *thread) dup3(a args) (uintptr, errno) {
+func (t *thread) dup3(a *args) (uintptr, errno) {
 	fd, to, flags := a.int(0), a.int(1), a.int(2)
 	if fd == to || flags&^unix.O_CLOEXEC != 0 {
 		return 0, unix.EINVAL
@@ -99,13 +99,13 @@ func (t *thread) dup3(a args) (uintptr, errno) {
 }
 
 // ioctl(fd, ...) fails with ENOTTY: nothing is a terminal, not even the console.
-func (t *thread) ioctl(a args) (uintptr, errno) {
+func (t *thread) ioctl(a *args) (uintptr, errno) {
 	return t.withFile(a.int(0), func(*file) (uintptr, errno) { return 0, unix.ENOTTY })
 }
 
 // fcntl(fd, command, argument) duplicates a descriptor, or gets or sets
 // FD_CLOEXEC or O_NONBLOCK.
-func (t *thread) fcntl(a args) (uintptr, errno) {
+func (t *thread) fcntl(a *args) (uintptr, errno) {
 	fd, command, argument, d := a.int(0), a.int(1), a.int(2), &t.process.files
 	return t.withFile(fd, func(f *file) (uintptr, errno) {
 		switch command {

@@ -75,7 +75,7 @@ func endWatches(watches *list.List[watch]) {
 }
 
 // epoll_create1(flags) opens an epoll.
-func (t *thread) epollCreate(a args) (uintptr, errno) {
+func (t *thread) epollCreate(a *args) (uintptr, errno) {
 	if a.int(0)&^unix.EPOLL_CLOEXEC != 0 {
 		return 0, unix.EINVAL
 	}
@@ -107,7 +107,7 @@ func (t *thread) withEpoll(fd int, use func(*epoll) (uintptr, errno)) (uintptr, 
 
 // epoll_ctl(epoll, operation, fd, event) adds, changes or ends a watch, level-
 // or edge-triggered. An epoll cannot watch another.
-func (t *thread) epollCtl(a args) (uintptr, errno) {
+func (t *thread) epollCtl(a *args) (uintptr, errno) {
 	const known = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET | alwaysReported
 	operation, fd := a.int(1), a.int(2)
 	var event unix.EpollEvent
@@ -194,7 +194,7 @@ var epollWait = kernel.Reason{Name: "epoll", State: abi.Sleeping}
 
 // epoll_pwait(epoll, events, count, milliseconds, mask) waits for events. A
 // signal mask is EINVAL.
-func (t *thread) epollWait(a args) (uintptr, errno) {
+func (t *thread) epollWait(a *args) (uintptr, errno) {
 	var events [32]unix.EpollEvent
 	count, until := min(a.int(2), len(events)), rq.Never
 	if count <= 0 || a[4] != 0 {

@@ -20,7 +20,7 @@ type eventFile struct {
 const maxEventCount = math.MaxUint64 - 1
 
 // eventfd2(count, flags) opens a counter. EFD_SEMAPHORE is EINVAL.
-func (t *thread) eventfd(a args) (uintptr, errno) {
+func (t *thread) eventfd(a *args) (uintptr, errno) {
 	flags := a.int(1)
 	if flags&^(unix.EFD_CLOEXEC|unix.EFD_NONBLOCK) != 0 {
 		return 0, unix.EINVAL

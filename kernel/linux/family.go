@@ -126,7 +126,7 @@ var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
 
 // wait4(pid, status, options, usage) collects a child that has ended or, with
 // WUNTRACED and WCONTINUED, one that has stopped or continued.
-func (t *thread) wait4(a args) (uintptr, errno) {
+func (t *thread) wait4(a *args) (uintptr, errno) {
 	options := a.int(2)
 	if options&^(unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED) != 0 {
 		return 0, unix.EINVAL
@@ -198,7 +198,7 @@ func (p *process) findChild(pid abi.TaskID, options int) (report childReport, so
 }
 
 // getppid() returns the id of the program's parent, or 0 if it has none.
-func (t *thread) getppid(args) (uintptr, errno) {
+func (t *thread) getppid(*args) (uintptr, errno) {
 	processLock.Lock()
 	defer processLock.Unlock()
 	if parent := t.process.parent; parent != nil {

@@ -92,7 +92,7 @@ func (t *thread) fileFor(fd int, b buffer, wrongAccess int) (*file, errno) {
 }
 
 // read(fd, buffer, length) returns what is there, waiting only if nothing is.
-func (t *thread) read(a args) (n uintptr, err errno) {
+func (t *thread) read(a *args) (n uintptr, err errno) {
 	b := buffer{a[1], a[2]}
 	f, err := t.fileFor(a.int(0), b, unix.O_WRONLY)
 	if err != 0 {
@@ -110,7 +110,7 @@ func (t *thread) read(a args) (n uintptr, err errno) {
 
 // write(fd, buffer, length) writes all of it, unless a signal, an error or
 // O_NONBLOCK cuts it short.
-func (t *thread) write(a args) (uintptr, errno) {
+func (t *thread) write(a *args) (uintptr, errno) {
 	b := buffer{a[1], a[2]}
 	f, err := t.fileFor(a.int(0), b, unix.O_RDONLY)
 	if err != 0 {

@@ -3,136 +3,112 @@
 package linux
 
 import (
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/list"
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A futexKey names a futex. Programs share no memory, so every one is private.
-type futexKey struct {
-	pid     abi.TaskID
-	address uintptr
-}
+// All in this file runs with interrupts off.
 
-// A futexWaiter is guarded by its bucket's lock.
-type futexWaiter struct {
-	link  list.Link[thread]
-	key   futexKey
-	woken atomic.Bool
-}
-
-// A futexBucket holds the waiters whose keys hash alike, longest waiting first.
-type futexBucket struct {
-	lock    kernel.Lock
-	waiters list.List[thread]
-	_       [32]byte // a cache line each
-}
-
-const futexHashBits = 10
-
-var futexBuckets [1 << futexHashBits]futexBucket
-
-func (k futexKey) bucket() *futexBucket {
-	const goldenRatio = 0x9e3779b97f4a7c15 // of 2^64: the product's top bits depend on all of the key's
-	return &futexBuckets[(uint64(k.address)+uint64(k.pid))*goldenRatio>>(64-futexHashBits)]
-}
-
-var futexWait = kernel.Reason{Name: "futex", State: abi.Sleeping}
+// The operations.
+const (
+	futexWait    = 0
+	futexWake    = 1
+	futexLock    = 6
+	futexUnlock  = 7
+	futexTryLock = 8
+	futexPrivate = 128
+)
 
 // futex(address, operation, value, timeout) does FUTEX_WAIT and FUTEX_WAKE and, with
 // priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI.
-func (t *thread) futex(a args) (uintptr, errno) {
-	const wait, wake, lock, unlock, tryLock, private = 0, 1, 6, 7, 8, 128
-	key := futexKey{t.process.pid, a[0]}
-	operation := a.int(1) &^ private
+func (t *thread) futex(a *args) (uintptr, errno) {
+	key, operation := futexKey{t.process.pid, a[0]}, a.int(1)&^futexPrivate
 	switch {
-	case operation != wait && operation != wake && (operation < lock || operation > tryLock):
+	case operation != futexWait && operation != futexWake && (operation < futexLock || operation > futexTryLock):
 		return 0, unix.ENOSYS
 	case key.address%4 != 0:
 		return 0, unix.EINVAL
-	case operation == wake:
-		return key.wake(max(a.int(2), 1)), 0
-	case operation == unlock:
-		return 0, t.unlockInheriting(key.address)
-	case operation == tryLock:
-		return 0, t.lockInheriting(key.address, 0)
-	case operation == lock && a[3] == 0:
-		return 0, t.lockInheriting(key.address, rq.Never)
-	case a[3] == 0:
+	case operation == futexWake:
+		return t.wake(key, max(a.int(2), 1)), 0
+	case operation == futexWait && a[3] == 0:
 		return 0, t.waitOn(key, uint32(a[2]), rq.Never)
+	case operation == futexWait:
+		return 0, t.waitAWhile(key, uint32(a[2]), a[3])
 	}
-	timeOut, err := loadDuration(a[3])
-	if err != 0 {
-		return 0, err
-	}
-	if operation == lock { // its time-out is a time on the wall clock
-		return 0, t.lockInheriting(key.address, max(rq.Time(timeOut-vdso.bootTime), 1))
-	}
-	return 0, noRestart(t.waitOn(key, uint32(a[2]), kernel.Now().Add(timeOut)))
+	return 0, withInterruptsOn(func() errno { return t.inheritingFutex(operation, a[0], a[3]) })
 }
 
-func (t *thread) waitOn(key futexKey, expected uint32, until rq.Time) errno {
+func (t *thread) waitAWhile(key futexKey, expected uint32, timeOutAt uintptr) errno {
+	var timeOut time.Duration
+	if err := withInterruptsOn(func() (err errno) {
+		timeOut, err = loadDuration(timeOutAt)
+		return err
+	}); err != 0 {
+		return err
+	}
+	return noRestart(t.waitOn(key, expected, kernel.Now().Add(timeOut)))
+}
+
+var inFutex = kernel.Reason{Name: "futex", State: abi.Sleeping}
+
+func (t *thread) waitOn(key futexKey, expected uint32, until rq.Time) (err errno) {
 	// The word is read under the lock, so a waker that has changed it either
 	// stops the wait or finds the waiter. A page cannot come in there, though.
-	b, w := key.bucket(), &t.waiter
+	b := key.bucket()
 	var word uint32
-	for b.lock.Lock(); load(&word, key.address) != 0; b.lock.Lock() {
-		b.lock.Unlock()
-		if err := load(&word, key.address); err != 0 {
+	for b.lock.Take(); !arch.LoadUser(&word, key.address); b.lock.Take() {
+		b.lock.Drop()
+		if err := withInterruptsOn(func() errno { return load(&word, key.address) }); err != 0 {
 			return err
 		}
 	}
 	if word != expected {
-		b.lock.Unlock()
+		b.lock.Drop()
 		return unix.EAGAIN
 	}
-	w.key = key
-	w.woken.Store(false)
-	b.waiters.Append(t, &w.link)
-	b.lock.Unlock()
-
-	err := t.await(func() kernel.Outcome {
-		return t.Await(&futexWait, until, func() bool { return w.woken.Load() })
-	})
-
-	b.lock.Lock()
-	if !b.waiters.Remove(&w.link) {
-		err = 0 // a waker has counted this thread, whatever else happened
+	for b.add(t, key); err == 0; {
+		switch t.SleepUnder(&b.lock, &inFutex, until) {
+		case kernel.TimedOut:
+			err = unix.ETIMEDOUT
+		case kernel.Interrupted:
+			b.lock.Drop()
+			err = withInterruptsOn(func() errno { return t.heed() })
+			b.lock.Take()
+		}
+		if !t.waiter.waiting() { // a waker has counted this thread, whatever else happened
+			b.lock.Drop()
+			return 0
+		}
 	}
-	b.lock.Unlock()
+	b.remove(t, b.find(key))
+	b.lock.Drop()
 	return err
 }
 
 // wake wakes up to limit waiters, and returns how many.
-func (k futexKey) wake(limit int) (woken uintptr) {
-	const batch = 8 // for each hold of the lock
-	b := k.bucket()
-	for limit > 0 {
-		b.lock.Lock()
-		// Threads that wait again must not keep this going for ever.
-		limit = min(limit, b.waiters.Len())
-		n := 0
-		for t := range b.waiters.All() {
-			if n == min(limit, batch) {
-				break
-			}
-			if t.waiter.key == k {
-				b.waiters.Remove(&t.waiter.link)
-				t.waiter.woken.Store(true)
-				t.Wake()
-				n++
-			}
+func (t *thread) wake(key futexKey, limit int) (woken uintptr) {
+	for b := key.bucket(); ; withInterruptsOn(func() errno { return 0 }) {
+		b.lock.Take()
+		link := b.find(key)
+		sleeper := *link
+		if sleeper == nil {
+			b.lock.Drop()
+			return woken
 		}
-		b.lock.Unlock()
-		woken, limit = woken+uintptr(n), limit-n
-		if n < batch {
-			break
+		// Threads that wait again must not keep this going for ever.
+		limit = min(limit, b.waiters) - 1
+		b.remove(sleeper, link)
+		cpus := t.WakeUnder(&sleeper.Task)
+		b.lock.Drop()
+		t.LetRun(cpus)
+		if woken++; limit == 0 {
+			return woken
 		}
 	}
-	return woken
 }

@@ -48,6 +48,24 @@ const maxChain = 32
 
 var lockWait = kernel.Reason{Name: "pi-futex", State: abi.Sleeping}
 
+// inheritingFutex carries out one of the three operations. The time-out is a time
+// on the wall clock.
+func (t *thread) inheritingFutex(operation int, address, timeOutAt uintptr) errno {
+	switch {
+	case operation == futexUnlock:
+		return t.unlockInheriting(address)
+	case operation == futexTryLock:
+		return t.lockInheriting(address, 0)
+	case timeOutAt == 0:
+		return t.lockInheriting(address, rq.Never)
+	}
+	until, err := loadDuration(timeOutAt)
+	if err != 0 {
+		return err
+	}
+	return t.lockInheriting(address, max(rq.Time(until-vdso.bootTime), 1))
+}
+
 // loadLock reads a lock's word, having made sure that it can be changed.
 func (t *thread) loadLock(address uintptr) (word uint32, err errno) {
 	if t.resolve(address, arch.Write) != mem.OK {

@@ -69,7 +69,7 @@ func (t *thread) lookUp(p *path, fd int, address uintptr) (archive.Entry, errno)
 }
 
 // openat(directory, path, flags) opens a file for reading, or /dev/null.
-func (t *thread) openat(a args) (uintptr, errno) {
+func (t *thread) openat(a *args) (uintptr, errno) {
 	var p path
 	entry, err := t.lookUp(&p, a.int(0), a[1])
 	flags, claim := a.int(2), t.process.claim
@@ -106,13 +106,13 @@ func (t *thread) openat(a args) (uintptr, errno) {
 }
 
 // newfstatat(directory, path, status, flags) describes a file.
-func (t *thread) fstatat(a args) (uintptr, errno) {
+func (t *thread) fstatat(a *args) (uintptr, errno) {
 	var first byte
 	switch flags := a.int(3); {
 	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH) != 0:
 		return 0, unix.EINVAL
 	case flags&unix.AT_EMPTY_PATH != 0 && load(&first, a[1]) == 0 && first == 0:
-		return t.fstat(args{a[0], a[2]})
+		return t.fstat(&args{a[0], a[2]})
 	}
 	var p path
 	entry, err := t.lookUp(&p, a.int(0), a[1])
@@ -123,7 +123,7 @@ func (t *thread) fstatat(a args) (uintptr, errno) {
 }
 
 // faccessat(directory, path, mode) says whether a file may be read, written or run.
-func (t *thread) faccessat(a args) (uintptr, errno) {
+func (t *thread) faccessat(a *args) (uintptr, errno) {
 	var p path
 	entry, err := t.lookUp(&p, a.int(0), a[1])
 	switch mode := a.int(2); {
@@ -141,7 +141,7 @@ func (t *thread) faccessat(a args) (uintptr, errno) {
 
 // failFor returns ifFound if the path in the first two arguments exists, and
 // otherwise why not.
-func (t *thread) failFor(a args, ifFound errno) errno {
+func (t *thread) failFor(a *args, ifFound errno) errno {
 	var p path
 	if _, err := t.lookUp(&p, a.int(0), a[1]); err != 0 {
 		return err
@@ -150,14 +150,14 @@ func (t *thread) failFor(a args, ifFound errno) errno {
 }
 
 // readlinkat(directory, path, ...) fails with EINVAL: nothing is a symbolic link.
-func (t *thread) readlinkat(a args) (uintptr, errno) { return 0, t.failFor(a, unix.EINVAL) }
+func (t *thread) readlinkat(a *args) (uintptr, errno) { return 0, t.failFor(a, unix.EINVAL) }
 
 // unlinkat(directory, path, ...) fails with EROFS if the file exists: packed files
 // are read-only.
-func (t *thread) modify(a args) (uintptr, errno) { return 0, t.failFor(a, unix.EROFS) }
+func (t *thread) modify(a *args) (uintptr, errno) { return 0, t.failFor(a, unix.EROFS) }
 
 // mkdirat(directory, path) fails with EROFS, or with EEXIST.
-func (t *thread) mkdirat(a args) (uintptr, errno) {
+func (t *thread) mkdirat(a *args) (uintptr, errno) {
 	if err := t.failFor(a, unix.EEXIST); err != unix.ENOENT {
 		return 0, err
 	}
@@ -165,16 +165,16 @@ func (t *thread) mkdirat(a args) (uintptr, errno) {
 }
 
 // symlinkat(target, directory, path) fails with EROFS, or with EEXIST.
-func (t *thread) symlinkat(a args) (uintptr, errno) { return t.mkdirat(args{a[1], a[2]}) }
+func (t *thread) symlinkat(a *args) (uintptr, errno) { return t.mkdirat(&args{a[1], a[2]}) }
 
 // truncate(path, length) fails with EROFS if the file exists.
-func (t *thread) truncate(a args) (uintptr, errno) {
+func (t *thread) truncate(a *args) (uintptr, errno) {
 	workingDirectory := unix.AT_FDCWD
-	return t.modify(args{uintptr(workingDirectory), a[0]})
+	return t.modify(&args{uintptr(workingDirectory), a[0]})
 }
 
 // getcwd(buffer, size) reads the working directory.
-func (t *thread) getcwd(a args) (uintptr, errno) {
+func (t *thread) getcwd(a *args) (uintptr, errno) {
 	processLock.Lock()
 	dir := t.process.dir
 	processLock.Unlock()
@@ -188,7 +188,7 @@ func (t *thread) getcwd(a args) (uintptr, errno) {
 }
 
 // chdir(path) sets the working directory.
-func (t *thread) chdir(a args) (uintptr, errno) {
+func (t *thread) chdir(a *args) (uintptr, errno) {
 	var p path
 	entry, err := t.lookUp(&p, unix.AT_FDCWD, a[0])
 	if err == 0 && !isDirectory(&entry) {
@@ -198,7 +198,7 @@ func (t *thread) chdir(a args) (uintptr, errno) {
 }
 
 // fchdir(fd) makes an open directory the working one.
-func (t *thread) fchdir(a args) (uintptr, errno) {
+func (t *thread) fchdir(a *args) (uintptr, errno) {
 	var p path
 	return 0, t.enter(&p, t.directoryOf(&p, a.int(0)))
 }

@@ -23,7 +23,7 @@ var noEntropy, noNetwork logOnce
 
 // getrandom(buffer, length, flags) reads random bytes, or is EIO if neither the
 // CPU nor the loader gave any entropy.
-func (t *thread) getrandom(a args) (n uintptr, err errno) {
+func (t *thread) getrandom(a *args) (n uintptr, err errno) {
 	if a.int(2)&^(unix.GRND_NONBLOCK|unix.GRND_RANDOM|unix.GRND_INSECURE) != 0 {
 		return 0, unix.EINVAL
 	}
@@ -45,7 +45,7 @@ func (t *thread) getrandom(a args) (n uintptr, err errno) {
 }
 
 // uname(names) names the system, as "Lagom".
-func (t *thread) uname(a args) (uintptr, errno) {
+func (t *thread) uname(a *args) (uintptr, errno) {
 	var names unix.Utsname
 	copy(names.Sysname[:], "Lagom")
 	copy(names.Nodename[:], "lagom")
@@ -56,7 +56,7 @@ func (t *thread) uname(a args) (uintptr, errno) {
 
 // socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no
 // network.
-func (t *thread) socket(args) (uintptr, errno) {
+func (t *thread) socket(*args) (uintptr, errno) {
 	noNetwork.log(t, "it asked for a socket, and Lagom has no network")
 	return 0, unix.EAFNOSUPPORT
 }

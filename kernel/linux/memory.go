@@ -39,7 +39,7 @@ func errnoOf(outcome mem.Outcome) errno {
 
 // mmap(address, length, protection, flags, fd, offset) maps zeros or a packed
 // file. Pages are allocated on first use. A hint is honoured if it is free.
-func (t *thread) mmap(a args) (uintptr, errno) {
+func (t *thread) mmap(a *args) (uintptr, errno) {
 	const (
 		fixed    = unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
 		harmless = unix.MAP_NORESERVE | unix.MAP_STACK
@@ -96,7 +96,7 @@ func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content 
 }
 
 // munmap(address, length) unmaps memory.
-func (t *thread) munmap(a args) (uintptr, errno) {
+func (t *thread) munmap(a *args) (uintptr, errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok || a[1] == 0 {
 		return 0, unix.EINVAL
@@ -105,7 +105,7 @@ func (t *thread) munmap(a args) (uintptr, errno) {
 }
 
 // mprotect(address, length, protection) changes what may be done to memory.
-func (t *thread) mprotect(a args) (uintptr, errno) {
+func (t *thread) mprotect(a *args) (uintptr, errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok || a.int(2)&^allAccess != 0 {
 		return 0, unix.EINVAL
@@ -115,7 +115,7 @@ func (t *thread) mprotect(a args) (uintptr, errno) {
 
 // madvise(address, length, advice) frees pages for MADV_DONTNEED and MADV_FREE,
 // after which they read as zeros. Hints about access patterns change nothing.
-func (t *thread) madvise(a args) (uintptr, errno) {
+func (t *thread) madvise(a *args) (uintptr, errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok {
 		return 0, unix.EINVAL

@@ -65,7 +65,7 @@ func (t *thread) withPacked(fd int, otherwise errno, use func(*packedFile) (uint
 }
 
 // pread64(fd, buffer, length, offset) reads at an offset.
-func (t *thread) pread(a args) (uintptr, errno) {
+func (t *thread) pread(a *args) (uintptr, errno) {
 	if int64(a[3]) < 0 {
 		return 0, unix.EINVAL
 	}
@@ -75,7 +75,7 @@ func (t *thread) pread(a args) (uintptr, errno) {
 }
 
 // lseek(fd, offset, whence) moves a file's offset.
-func (t *thread) lseek(a args) (uintptr, errno) {
+func (t *thread) lseek(a *args) (uintptr, errno) {
 	return t.withPacked(a.int(0), unix.ESPIPE, func(f *packedFile) (uintptr, errno) {
 		offset := int64(a[1])
 		switch a.int(2) {
@@ -96,7 +96,7 @@ func (t *thread) lseek(a args) (uintptr, errno) {
 }
 
 // getdents64(fd, buffer, length) lists a directory, without "." and "..".
-func (t *thread) getdents(a args) (uintptr, errno) {
+func (t *thread) getdents(a *args) (uintptr, errno) {
 	return t.withPacked(a.int(0), unix.ENOTDIR, func(f *packedFile) (uintptr, errno) {
 		if !isDirectory(&f.entry) {
 			return 0, unix.ENOTDIR
@@ -139,7 +139,7 @@ func putDirent(b *buffer, e *archive.Entry, name string) errno {
 func inodeOf(e *archive.Entry) uint64 { return uint64(e.Offset + 2) }
 
 // fstat(fd, status) describes an open file. The console is a FIFO.
-func (t *thread) fstat(a args) (uintptr, errno) {
+func (t *thread) fstat(a *args) (uintptr, errno) {
 	return t.withFile(a.int(0), func(f *file) (uintptr, errno) {
 		switch o := f.object.(type) {
 		case *packedFile:

@@ -35,7 +35,7 @@ type pipeEnd struct {
 }
 
 // pipe2(fds, flags) opens a pipe that holds 64 KiB.
-func (t *thread) pipe2(a args) (uintptr, errno) {
+func (t *thread) pipe2(a *args) (uintptr, errno) {
 	var fds [2]int32
 	flags, files := a.int(1), &t.process.files
 	if flags&^(unix.O_CLOEXEC|unix.O_NONBLOCK) != 0 {

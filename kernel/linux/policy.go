@@ -39,7 +39,7 @@ const firstAttrSize = 48
 // sched_setattr(id, attr, flags) sets a task's policy and its settings. A fair
 // task's slice is sched_runtime; that and nice are clamped. Of the attr's flags
 // it knows RESET_ON_FORK, KEEP_POLICY and KEEP_PARAMS.
-func (t *thread) schedSetattr(a args) (uintptr, errno) {
+func (t *thread) schedSetattr(a *args) (uintptr, errno) {
 	if a[1] == 0 || a.int(0) < 0 || a.int(2) != 0 {
 		return 0, unix.EINVAL
 	}
@@ -99,7 +99,7 @@ func loadAttr(attr *unix.SchedAttr, address uintptr) errno {
 }
 
 // sched_getattr(id, attr, size, flags) reads a task's policy and its settings.
-func (t *thread) schedGetattr(a args) (uintptr, errno) {
+func (t *thread) schedGetattr(a *args) (uintptr, errno) {
 	b := buffer{a[1], uintptr(uint32(a[2]))}
 	if b.address == 0 || b.len < firstAttrSize || b.len > arch.PageSize || a.int(3) != 0 {
 		return 0, unix.EINVAL
@@ -137,7 +137,7 @@ func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attribut
 }
 
 // sched_setscheduler(id, policy, param) sets a task's policy and priority.
-func (t *thread) schedSetscheduler(a args) (uintptr, errno) {
+func (t *thread) schedSetscheduler(a *args) (uintptr, errno) {
 	policy := uint32(a[1])
 	if a.int(1) < 0 {
 		return 0, unix.EINVAL
@@ -148,18 +148,18 @@ func (t *thread) schedSetscheduler(a args) (uintptr, errno) {
 }
 
 // sched_getscheduler(id) returns a task's policy.
-func (t *thread) schedGetscheduler(a args) (uintptr, errno) {
+func (t *thread) schedGetscheduler(a *args) (uintptr, errno) {
 	has, err := t.attributesOf(a.int(0))
 	return uintptr(has.Policy) | flagIf[uintptr](has.ResetOnFork, unix.SCHED_RESET_ON_FORK), err
 }
 
 // sched_setparam(id, param) sets a task's priority.
-func (t *thread) schedSetparam(a args) (uintptr, errno) {
+func (t *thread) schedSetparam(a *args) (uintptr, errno) {
 	return 0, t.setPriority(a.int(0), a[1], func(*rq.Attributes) {})
 }
 
 // sched_getparam(id, param) reads a task's priority.
-func (t *thread) schedGetparam(a args) (uintptr, errno) {
+func (t *thread) schedGetparam(a *args) (uintptr, errno) {
 	if a[1] == 0 {
 		return 0, unix.EINVAL
 	}
@@ -172,16 +172,16 @@ func (t *thread) schedGetparam(a args) (uintptr, errno) {
 }
 
 // sched_get_priority_min(policy) returns a policy's lowest priority.
-func (t *thread) schedGetPriorityMin(a args) (uintptr, errno) {
+func (t *thread) schedGetPriorityMin(a *args) (uintptr, errno) {
 	return priorityLimit(a, rq.MinPriority)
 }
 
 // sched_get_priority_max(policy) returns a policy's highest priority.
-func (t *thread) schedGetPriorityMax(a args) (uintptr, errno) {
+func (t *thread) schedGetPriorityMax(a *args) (uintptr, errno) {
 	return priorityLimit(a, rq.MaxPriority)
 }
 
-func priorityLimit(a args, realTime rq.Priority) (uintptr, errno) {
+func priorityLimit(a *args, realTime rq.Priority) (uintptr, errno) {
 	switch policy := narrow[rq.Policy](uint32(a[0])); {
 	case policy.IsRealTime():
 		return uintptr(realTime), 0
@@ -193,7 +193,7 @@ func priorityLimit(a args, realTime rq.Priority) (uintptr, errno) {
 
 // sched_rr_get_interval(id, interval) reads the length of a task's turns: an RR
 // task's 100 ms, a fair task's slice, or 0.
-func (t *thread) schedRRGetInterval(a args) (uintptr, errno) {
+func (t *thread) schedRRGetInterval(a *args) (uintptr, errno) {
 	has, err := t.attributesOf(a.int(0))
 	if err != 0 {
 		return 0, err
@@ -208,7 +208,7 @@ func (t *thread) schedRRGetInterval(a args) (uintptr, errno) {
 }
 
 // setpriority(PRIO_PROCESS, id, nice) sets one task's nice, clamped.
-func (t *thread) setpriority(a args) (uintptr, errno) {
+func (t *thread) setpriority(a *args) (uintptr, errno) {
 	if a.int(0) != unix.PRIO_PROCESS {
 		return 0, unix.EINVAL
 	}
@@ -216,7 +216,7 @@ func (t *thread) setpriority(a args) (uintptr, errno) {
 }
 
 // getpriority(PRIO_PROCESS, id) returns 20 less a task's nice.
-func (t *thread) getpriority(a args) (uintptr, errno) {
+func (t *thread) getpriority(a *args) (uintptr, errno) {
 	if a.int(0) != unix.PRIO_PROCESS {
 		return 0, unix.EINVAL
 	}

@@ -26,7 +26,7 @@ const (
 func hardwareCapabilities() uintptr { return 0 }
 
 // arch_prctl(ARCH_SET_FS, address) sets the thread pointer.
-func archPrctl(t *thread, a args) (uintptr, errno) {
+func archPrctl(t *thread, a *args) (uintptr, errno) {
 	const setFS = 0x1002
 	switch {
 	case a.int(0) != setFS:

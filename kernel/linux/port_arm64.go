@@ -20,7 +20,7 @@ const (
 	sysArchPrctl      = 244 // the first of the numbers kept for each port, of which arm64 uses none
 )
 
-func archPrctl(t *thread, _ args) (uintptr, errno) { return 0, t.unknown(sysArchPrctl) }
+func archPrctl(t *thread, _ *args) (uintptr, errno) { return 0, t.unknown(sysArchPrctl) }
 
 // hardwareCapabilities is AT_HWCAP, where programs learn of optional
 // instructions. It leaves out CPUID, which would need MRS to be emulated.

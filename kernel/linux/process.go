@@ -156,7 +156,7 @@ func (t *thread) abort(s signal, format string, detail ...any) {
 }
 
 // exit_group(status) ends the program.
-func (t *thread) exitGroup(a args) (uintptr, errno) {
+func (t *thread) exitGroup(a *args) (uintptr, errno) {
 	processLock.Lock()
 	t.process.beginExit(exited(a[0]))
 	t.Interrupt()
@@ -165,13 +165,13 @@ func (t *thread) exitGroup(a args) (uintptr, errno) {
 }
 
 // getpid() returns the program's id.
-func (t *thread) getpid(args) (uintptr, errno) { return uintptr(t.process.pid), 0 }
+func (t *thread) getpid(*args) (uintptr, errno) { return uintptr(t.process.pid), 0 }
 
 // getuid() returns 0: there are no users or groups.
-func (t *thread) getuid(args) (uintptr, errno) { return 0, 0 }
+func (t *thread) getuid(*args) (uintptr, errno) { return 0, 0 }
 
 // prlimit64(pid, resource, new, old) reads the caller's limits, which are fixed.
-func (t *thread) prlimit(a args) (uintptr, errno) {
+func (t *thread) prlimit(a *args) (uintptr, errno) {
 	limit := uint64(unix.RLIM_INFINITY)
 	switch resource := a.int(1); {
 	case resource < 0 || resource > unix.RLIMIT_RTTIME:

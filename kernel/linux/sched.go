@@ -62,14 +62,14 @@ func errnoFor(r rq.Refusal) errno {
 }
 
 // sched_yield() lets any other eligible task run first.
-func (t *thread) schedYield(args) (uintptr, errno) {
-	kernel.Yield()
+func (t *thread) schedYield(*args) (uintptr, errno) {
+	t.Yield()
 	return 0, 0
 }
 
 // sched_getaffinity(id, size, mask) reads the CPUs that a task may use, and
 // returns the size of the mask.
-func (t *thread) schedGetaffinity(a args) (uintptr, errno) {
+func (t *thread) schedGetaffinity(a *args) (uintptr, errno) {
 	const maskSize = unsafe.Sizeof(rq.CPUSet(0))
 	if size := uintptr(uint32(a[1])); size < maskSize || size%maskSize != 0 {
 		return 0, unix.EINVAL
@@ -84,7 +84,7 @@ func (t *thread) schedGetaffinity(a args) (uintptr, errno) {
 
 // sched_setaffinity(id, size, mask) sets the CPUs that a task may use. When it
 // returns, the task is running on no other.
-func (t *thread) schedSetaffinity(a args) (uintptr, errno) {
+func (t *thread) schedSetaffinity(a *args) (uintptr, errno) {
 	var allowed rq.CPUSet
 	b := buffer{a[2], uintptr(uint32(a[1]))}
 	if err := b.take(b.fit(bytesOf(&allowed))); err != 0 {
@@ -94,7 +94,7 @@ func (t *thread) schedSetaffinity(a args) (uintptr, errno) {
 }
 
 // getcpu(cpu, node) reads the CPU that the thread is on.
-func (t *thread) getcpu(a args) (uintptr, errno) {
+func (t *thread) getcpu(a *args) (uintptr, errno) {
 	cpu, node := t.CPU(), uint32(0)
 	if err := storeOptional(a[0], &cpu); err != 0 {
 		return 0, err

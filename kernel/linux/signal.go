@@ -126,7 +126,7 @@ func (p *process) setStopped(by signal) {
 
 // kill(pid, signal) signals the program that the task with that id belongs to. A
 // spinner ends on any signal that would end a program; other kernel tasks are EPERM.
-func (t *thread) kill(a args) (uintptr, errno) {
+func (t *thread) kill(a *args) (uintptr, errno) {
 	id := abi.TaskID(a.int(0))
 	if id == 0 {
 		id = t.process.pid // each program is a process group of its own
@@ -135,7 +135,7 @@ func (t *thread) kill(a args) (uintptr, errno) {
 }
 
 // tgkill(pid, tid, signal) signals one thread.
-func (t *thread) tgkill(a args) (uintptr, errno) {
+func (t *thread) tgkill(a *args) (uintptr, errno) {
 	if a.int(0) <= 0 || a.int(1) <= 0 {
 		return 0, unix.EINVAL
 	}
@@ -185,7 +185,7 @@ func (t *thread) signalThread(target *thread, s signal, alone bool) {
 }
 
 // rt_sigaction(signal, new, old, setSize) sets a signal's action.
-func (t *thread) sigaction(a args) (uintptr, errno) {
+func (t *thread) sigaction(a *args) (uintptr, errno) {
 	s, setting := signal(a.int(0)), a[1] != 0
 	if s < 1 || s > maxSignal || a[3] != 8 || setting && unblockable&setOf(s) != 0 {
 		return 0, unix.EINVAL
@@ -211,7 +211,7 @@ func (t *thread) sigaction(a args) (uintptr, errno) {
 }
 
 // rt_sigprocmask(how, new, old, setSize) changes which signals the thread blocks.
-func (t *thread) sigprocmask(a args) (uintptr, errno) {
+func (t *thread) sigprocmask(a *args) (uintptr, errno) {
 	if a[3] != 8 {
 		return 0, unix.EINVAL
 	}

@@ -30,20 +30,22 @@ type args [6]uintptr
 // int returns an argument that is a C int, whose register's top half is junk.
 func (a *args) int(i int) int { return int(int32(a[i])) }
 
-type handler func(t *thread, a args) (uintptr, errno)
+type handler func(t *thread, a *args) (uintptr, errno)
 
-// Syscall implements kernel.Program.
+// Syscall implements kernel.Program. The two calls by which threads hand over a
+// CPU are short, and do without turning interrupts on and off again.
 func (t *thread) Syscall(f *arch.Frame) {
-	number, a := f.Syscall()
 	var result uintptr
 	var err errno
-	switch {
-	case number < uintptr(len(calls)) && calls[number] != nil:
-		result, err = calls[number](t, a)
-	case number == abi.Syscall:
-		err = t.private(abi.Op(a[0]), buffer{a[1], a[2]})
+	switch number := f.Syscall(); number {
+	case unix.SYS_SCHED_YIELD:
+		result, err = t.schedYield(nil)
+	case unix.SYS_FUTEX:
+		result, err = t.futex((*args)(f.Args()))
 	default:
-		err = t.unknown(number)
+		arch.EnableInterrupts()
+		result, err = t.call(number, (*args)(f.Args()))
+		arch.DisableInterrupts()
 	}
 	switch err {
 	case 0:
@@ -54,6 +56,23 @@ func (t *thread) Syscall(f *arch.Frame) {
 	default:
 		*f.Result() = -uintptr(err)
 	}
+}
+
+func (t *thread) call(number uintptr, a *args) (uintptr, errno) {
+	switch {
+	case number < uintptr(len(calls)) && calls[number] != nil:
+		return calls[number](t, a)
+	case number == abi.Syscall:
+		return 0, t.private(abi.Op(a[0]), buffer{a[1], a[2]})
+	}
+	return 0, t.unknown(number)
+}
+
+// withInterruptsOn is for the slow parts of a call that runs with them off.
+func withInterruptsOn(do func() errno) errno {
+	arch.EnableInterrupts()
+	defer arch.DisableInterrupts()
+	return do()
 }
 
 // reported has a bit for each unknown call that the log has named. The last

@@ -91,7 +91,7 @@ func (t *thread) Release() {
 }
 
 // clone(flags, stack, ...) starts a thread. There is no fork.
-func (t *thread) clone(a args) (uintptr, errno) {
+func (t *thread) clone(a *args) (uintptr, errno) {
 	const thread = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD
 	flags, stack, tls := a[0], a[1], a[cloneTLSArgument]
 	switch {
@@ -122,7 +122,7 @@ func (t *thread) clone(a args) (uintptr, errno) {
 }
 
 // exit(status) ends the thread, and with the last one the program.
-func (t *thread) exit(a args) (uintptr, errno) {
+func (t *thread) exit(a *args) (uintptr, errno) {
 	t.die(exited(a[0]))
 	return 0, 0
 }
@@ -155,8 +155,8 @@ func (t *thread) die(status waitStatus) {
 }
 
 // gettid() returns the thread's id.
-func (t *thread) gettid(args) (uintptr, errno) { return uintptr(t.ID()), 0 }
+func (t *thread) gettid(*args) (uintptr, errno) { return uintptr(t.ID()), 0 }
 
 // prctl(option, ...) fails with EINVAL, the one error after which Go does not ask
 // again.
-func (t *thread) prctl(args) (uintptr, errno) { return 0, unix.EINVAL }
+func (t *thread) prctl(*args) (uintptr, errno) { return 0, unix.EINVAL }

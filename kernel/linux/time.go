@@ -67,7 +67,7 @@ func (t *thread) readClock(clock int) (time.Duration, errno) {
 }
 
 // clock_gettime(clock, time) reads a clock of real time or of CPU time.
-func (t *thread) clockGettime(a args) (uintptr, errno) {
+func (t *thread) clockGettime(a *args) (uintptr, errno) {
 	now, err := t.readClock(a.int(0))
 	if err != 0 {
 		return 0, err
@@ -77,7 +77,7 @@ func (t *thread) clockGettime(a args) (uintptr, errno) {
 }
 
 // clock_getres(clock, resolution) reads how finely a clock counts.
-func (t *thread) clockGetres(a args) (uintptr, errno) {
+func (t *thread) clockGetres(a *args) (uintptr, errno) {
 	if _, err := t.readClock(a.int(0)); err != 0 {
 		return 0, err
 	}
@@ -87,7 +87,7 @@ func (t *thread) clockGetres(a args) (uintptr, errno) {
 }
 
 // gettimeofday(time, zone) reads the wall clock. The zone is UTC.
-func (t *thread) gettimeofday(a args) (uintptr, errno) {
+func (t *thread) gettimeofday(a *args) (uintptr, errno) {
 	now, zone := timevalOf(vdso.bootTime+arch.Uptime()), [2]int32{}
 	if err := storeOptional(a[0], &now); err != 0 {
 		return 0, err
@@ -98,7 +98,7 @@ func (t *thread) gettimeofday(a args) (uintptr, errno) {
 var sleepWait = kernel.Reason{Name: "sleep", State: abi.Sleeping}
 
 // nanosleep(duration, left) sleeps. A signal's handler ends that with EINTR.
-func (t *thread) nanosleep(a args) (uintptr, errno) {
+func (t *thread) nanosleep(a *args) (uintptr, errno) {
 	d, err := loadDuration(a[0])
 	if err != 0 {
 		return 0, err
@@ -108,13 +108,13 @@ func (t *thread) nanosleep(a args) (uintptr, errno) {
 
 // clock_nanosleep(clock, flags, time, left) sleeps for a time or, with
 // TIMER_ABSTIME, until one, on a clock of real time.
-func (t *thread) clockNanosleep(a args) (uintptr, errno) {
+func (t *thread) clockNanosleep(a *args) (uintptr, errno) {
 	origin, ok := atBoot(a.int(0))
 	if !ok || a.int(1)&^unix.TIMER_ABSTIME != 0 {
 		return 0, unix.EINVAL
 	}
 	if a.int(1) == 0 {
-		return t.nanosleep(args{a[2], a[3]})
+		return t.nanosleep(&args{a[2], a[3]})
 	}
 	until, err := loadDuration(a[2])
 	if err != 0 {

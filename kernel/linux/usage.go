@@ -47,7 +47,7 @@ func (p *process) used() usage {
 
 // getrusage(who, usage) reads the CPU time and switches of the thread, the
 // program or its children. All time counts as the user's, and the rest is 0.
-func (t *thread) getrusage(a args) (uintptr, errno) {
+func (t *thread) getrusage(a *args) (uintptr, errno) {
 	var u usage
 	switch a.int(0) {
 	case unix.RUSAGE_THREAD:

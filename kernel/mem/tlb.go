@@ -14,7 +14,7 @@ type MMU struct {
 	cpu    *arch.CPU
 	self   rq.CPUSet
 	loaded *Space
-	inUse  bool
+	used   *Space // the running task's: loaded, or nil
 
 	// Flushes asked for by any CPU, and how many of them it has served.
 	asked, served atomic.Uint64
@@ -28,10 +28,13 @@ func (m *MMU) Init(id rq.CPU, cpu *arch.CPU) {
 	mmus[id] = m
 }
 
+// Uses reports whether Use(s) would have nothing to do.
+func (m *MMU) Uses(s *Space) bool { return m.used == s }
+
 // Use says that the CPU is about to run a task in s, or in no Space if s is
 // nil. It reports whether that took a switch of page tables.
 func (m *MMU) Use(s *Space) (switched bool) {
-	if m.inUse = s != nil; s == nil || s == m.loaded {
+	if m.used = s; s == nil || s == m.loaded {
 		return false
 	}
 	// The CPU joins a Space's set before it can cache any of its pages, and
@@ -56,7 +59,7 @@ func (m *MMU) Serve() {
 	if asked == m.served.Load() {
 		return
 	}
-	if m.inUse {
+	if m.used != nil {
 		m.loaded.table.Activate()
 	} else {
 		// Letting go spares the CPU later flushes, and lets the Space be freed.

@@ -18,7 +18,7 @@ import (
 
 const (
 	module        = "github.com/lagom-os/lagom/"
-	stackSwitcher = module + "arch.switchStack"
+	stackSwitcher = module + "arch.Switch"
 )
 
 // A Profile gathers the logs of runs of one kernel with the guest program bench.
