@@ -104,17 +104,12 @@ func (q *Queue) record(t *Task, e Event) {
 	if r == nil {
 		return
 	}
-	if t != nil {
-		e.Task, e.Policy, e.Priority = t.ID, t.attributes.Policy, max(t.attributes.Priority, t.inherited.Priority)
-		if t.group != nil {
-			e.Group = t.group.ID
-		}
-	}
 	if e.Kind == EventReady {
 		e.Arrival = t.arrival
 	}
-	*r.slot() = e
-	r.written.Add(1)
+	slot := r.slot()
+	*slot = e
+	r.commit(slot, t)
 	if e.Kind == EventReady && e.Claim == ClaimThrottled {
 		q.traceThrottle(t)
 	}
@@ -122,6 +117,17 @@ func (q *Queue) record(t *Task, e Event) {
 
 // slot returns where the next event goes.
 func (r *Ring) slot() *Event { return &r.Events[r.written.Load()&uint64(len(r.Events)-1)] }
+
+// commit completes the event in the slot with what it says of t, and shows it to readers.
+func (r *Ring) commit(e *Event, t *Task) {
+	if t != nil {
+		e.Task, e.Policy, e.Priority = t.ID, t.attributes.Policy, max(t.attributes.Priority, t.inherited.Priority)
+		if t.group != nil {
+			e.Group = t.group.ID
+		}
+	}
+	r.written.Add(1)
+}
 
 // running returns the current task, or nil if the CPU is halted.
 func (q *Queue) running() *Task {
@@ -139,19 +145,24 @@ func idOf(t *Task) TaskID {
 }
 
 // traceSwitch records a pick's result. previous is nil if the CPU was halted.
+// It is the commonest event, so it is written in place and not through record.
 func (q *Queue) traceSwitch(previous *Task) {
-	claim := ClaimNone
+	r, claim := q.ring.Load(), ClaimNone
+	if r == nil {
+		return
+	}
 	if previous != nil {
 		switch claim = previous.claimOnCPU(); {
 		case claim == ClaimThrottled:
 			q.traceThrottle(previous)
-		case claim == ClaimNone && previous.state.load() == Dead:
-			if r := q.ring.Load(); r != nil && r.Exited != nil {
-				r.Exited(previous)
-			}
+		case claim == ClaimNone && previous.state.load() == Dead && r.Exited != nil:
+			r.Exited(previous)
 		}
 	}
-	q.record(q.running(), Event{At: q.countedTo, When: q.now, Kind: EventSwitch, Other: idOf(previous), Claim: claim})
+	e := r.slot()
+	*e = Event{}
+	e.At, e.When, e.Kind, e.Other, e.Claim = q.countedTo, q.now, EventSwitch, idOf(previous), claim
+	r.commit(e, q.running())
 }
 
 func (q *Queue) traceThrottle(t *Task) {
@@ -164,16 +175,20 @@ func (q *Queue) traceMove(t *Task, home *Queue, now Time) {
 }
 
 func (t *Task) claimOnCPU() Claim {
-	switch {
-	case t.place == nowhere:
-		return ClaimNone
-	case t.place == outOfBudget, t.place == inFair && t.group != nil && t.throttledUntil() != 0:
-		return ClaimThrottled
-	}
-	for m := &t.fair; t.place == inFair && m.parent != nil; m = &m.parent.member {
-		if !m.parent.queue.Eligible(&m.entity) {
-			return ClaimIneligible
+	switch t.place {
+	case inFair:
+		if t.group != nil && t.throttledUntil() != 0 {
+			return ClaimThrottled
 		}
+		for m := &t.fair; m.parent != nil; m = &m.parent.member {
+			if !m.parent.queue.Eligible(&m.entity) {
+				return ClaimIneligible
+			}
+		}
+	case outOfBudget:
+		return ClaimThrottled
+	case nowhere:
+		return ClaimNone
 	}
 	return ClaimReady
 }

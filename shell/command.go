@@ -208,6 +208,20 @@ func (c *call) note(line string) {
 	}
 }
 
+// paragraph is note for prose, whose lines it breaks between words to fit the console.
+func (c *call) paragraph(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		words := strings.Fields(line)
+		for n := 2; n <= len(words); n++ {
+			if len(strings.Join(words[:n], " ")) >= c.width {
+				c.note(strings.Join(words[:n-1], " "))
+				words, n = words[n-1:], 1
+			}
+		}
+		c.note(strings.Join(words, " "))
+	}
+}
+
 // pause waits for d, unless ctx is cancelled.
 func pause(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)

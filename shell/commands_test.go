@@ -152,6 +152,20 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		"kill $!":                  "$! is not set",
 		"sleep -1":                 "out of range",
 		"sleep 99999999999999999":  "the range is",
+		"latency -p 100":           "the range is 0 to 99",
+		"latency -i 0":             "10us to 1s",
+		"latency -D soon":          "not a time",
+		"latency -D 400d":          "out of range",
+		"latency -a 2":             "the range is 0 to 1",
+		"latency -t 0":             "the range is 1 to 256",
+		"latency -t x":             "too many arguments",
+		"latency -h 1s":            "1us to 100ms",
+		"latency -load 65":         "the range is 0 to 64",
+		"trace stop":               "there is no trace",
+		"trace dump":               "there is no trace",
+		"trace dupm":               `did you mean "dump"?`,
+		"sched why 99":             "no task has the id",
+		"sched why 10 0":           "1ms to 1h",
 		"poweroff 256":             "0 to 255",
 		"spin; ps | wc":            "pipes",
 		"spin; sched nice 10 '5":   "syntax error",
@@ -356,8 +370,8 @@ func (k *steppingKernel) CPUStats(r *abi.CPUStats) error {
 func TestTextFitsTheConsole(t *testing.T) {
 	withRig(t, "with 16 CPUs", func(r *rig) {
 		r.cpus = 16
-		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1"}
-		for _, cmd := range slices.Concat(r.sh.commands, schedCommand().subs, groupCommand().subs) {
+		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1", "latency -p 99 -load 2 -b 100", "latency -stalls -p 99 -load 2"}
+		for _, cmd := range slices.Concat(r.sh.commands, schedCommand().subs, groupCommand().subs, traceCommand().subs) {
 			sources = append(sources, "help "+cmd.name)
 			equal(r, cmd.name+" -h", r.must(cmd.name+" -h"), r.must("help "+cmd.name))
 		}

@@ -85,7 +85,7 @@ func (k *fakeKernel) ids(after abi.TaskID) []abi.TaskID {
 
 // state describes all that a command can change.
 func (k *fakeKernel) state() string {
-	s := fmt.Sprint(k.rule, k.roundRobin, k.reserve, k.groups)
+	s := fmt.Sprint(k.rule, k.roundRobin, k.reserve, k.groups, k.trace.State)
 	for _, id := range k.ids(0) {
 		s += fmt.Sprint(" ", id, k.tasks[id].Task, k.tasks[id].endsAt)
 	}

@@ -60,7 +60,7 @@ func measureLatency(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.note(describePlan(plan, load))
+	c.paragraph(describePlan(plan, load))
 	if err := pause(c.ctx, settleTime); err != nil {
 		return err
 	}

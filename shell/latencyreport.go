@@ -23,7 +23,7 @@ func (c *call) printLatency(plan *latency.Plan, results []*latency.Result) error
 		writeBars(&b, results, min(c.width, defaultWidth))
 	}
 	if r := breaker(results); r != nil {
-		fmt.Fprintf(&b, "Task %d on CPU %d saw %s, and froze the trace. Try sched why %[1]d, or trace dump.\n", r.Thread, r.CPU, table.Micros(r.Broke))
+		fmt.Fprintf(&b, "Task %d on CPU %d saw %s, and froze the trace.\nTry sched why %[1]d, or trace dump.\n", r.Thread, r.CPU, table.Micros(r.Broke))
 	} else if plan.Break != 0 {
 		fmt.Fprintf(&b, "No sample was above %s.\n", brief(plan.Break))
 	}

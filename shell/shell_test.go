@@ -34,7 +34,7 @@ func TestScriptStatus(t *testing.T) {
 }
 
 func TestCancellingStopsAtOnce(t *testing.T) {
-	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "selftest", "top", "vmstat 1"} {
+	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "sched why 10", "latency -b 1s", "selftest", "top", "vmstat 1"} {
 		withRig(t, source, func(r *rig) {
 			const after = 300 * time.Millisecond
 			time.AfterFunc(after, r.sh.in.Interrupt)

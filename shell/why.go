@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lagom-os/lagom/kernel/abi"
@@ -142,11 +141,12 @@ const shownShares = 6
 func printVerdict(c *call, v verdict) error {
 	t := v.timeline
 	if v.Explanation == nil {
-		return c.paragraph(fmt.Sprintf("In %s, %s never waited for a CPU: it slept, or had one to itself.", v.source, t.Label(v.id)))
+		c.paragraph(fmt.Sprintf("In %s, %s never waited for a CPU: it slept, or had one to itself.", v.source, t.Label(v.id)))
+		return nil
 	}
-	err := c.paragraph(fmt.Sprintf("%s, %s. %s\n%s\n", t.HowLong(v.Explanation), v.which, t.HowBegun(v.Explanation), t.Why(v.Explanation)))
+	c.paragraph(fmt.Sprintf("%s, %s. %s\n%s\n", t.HowLong(v.Explanation), v.which, t.HowBegun(v.Explanation), t.Why(v.Explanation)))
 	shown := slices.DeleteFunc(slices.Clone(v.Shares[:min(len(v.Shares), shownShares)]), func(s trace.Share) bool { return s.Time < v.Shares[0].Time/20 })
-	err = cmp.Or(err, newTable(c, []table.Column[trace.Share]{
+	err := newTable(c, []table.Column[trace.Share]{
 		{Heading: "FOR", Cell: func(s trace.Share) table.Cell { return table.Micros(s.Time) }},
 		{Heading: "CPU", Cell: func(s trace.Share) table.Cell { return table.Int(s.CPU) }},
 		{Heading: "RAN INSTEAD", Left: true, Cell: func(s trace.Share) table.Cell {
@@ -156,35 +156,14 @@ func printVerdict(c *call, v verdict) error {
 			return table.String(t.Label(s.Instead.ID) + ", " + s.Instead.Class())
 		}},
 		{Heading: "REASON", Left: true, Cell: func(s trace.Share) table.Cell { return table.String(s.Reason.String()) }},
-	}).Print(shown...))
+	}).Print(shown...)
 	if more := len(v.Shares) - len(shown); more > 0 {
 		c.note(fmt.Sprintf("and %d shorter, which -json lists", more))
 	}
-	err = cmp.Or(err, c.paragraph("\n"+v.advice.says))
+	c.paragraph("\n" + v.advice.says)
 	if v.advice.command != "" {
 		c.note("  " + v.advice.command)
 	}
-	return err
-}
-
-// paragraph prints text, with its lines broken between words to fit the console.
-func (c *call) paragraph(text string) error {
-	var b strings.Builder
-	for line := range strings.SplitSeq(text, "\n") {
-		column := 0
-		for word := range strings.FieldsSeq(line) {
-			if column > 0 && column+len(" ")+len(word) >= c.width {
-				b.WriteByte('\n')
-				column = 0
-			} else if column > 0 {
-				word = " " + word
-			}
-			b.WriteString(word)
-			column += len(word)
-		}
-		b.WriteByte('\n')
-	}
-	_, err := fmt.Fprint(c.stdout, b.String())
 	return err
 }
 

@@ -215,9 +215,9 @@ func (p *picture) cpuRow(cpu abi.CPU, y length) {
 			continue
 		}
 		if x, w, _ := p.scale.place(trace.Span{From: e.When, To: e.At}); e.Kind == rq.EventTimer && w > 2*charWidth {
-			late := reasonColours[trace.InterruptsOff]
+			late, by := reasonColours[trace.InterruptsOff], trace.Brief(e.At.Since(e.When))+" late"
 			p.box(x, y, w, 3*sliver, late, "")
-			p.label(x, y+gap+sliver, w, late, "timer "+trace.Brief(e.At.Since(e.When))+" late")
+			p.label(x, y+gap+sliver, w, late, "timer "+by, by)
 		}
 		p.mark(e.Kind, p.scale.x(e.At), y, describe(p.Trace, e))
 	}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// awkwardName is that of task 1 in the golden dump, which waits from 1 to 3.01 ms.
+const awkwardName = `<b>"x"&`
+
+func goldenDump(t *testing.T) string {
+	text, err := os.ReadFile("../../kernel/trace/testdata/version1.dump")
+	check(t, err)
+	return string(text)
+}
+
+// convert prepares "lagom trace" in a directory that holds the log as run.log.
+func convert(t *testing.T, log string, args ...string) *invocation {
+	in := invoke(t, append([]string{"trace"}, args...)...)
+	in.Dir, in.Stdin = t.TempDir(), strings.NewReader(log)
+	check(t, os.WriteFile(filepath.Join(in.Dir, "run.log"), []byte(log), 0o644))
+	return in
+}
+
+func (in *invocation) read(name string) string {
+	in.t.Helper()
+	text, err := os.ReadFile(filepath.Join(in.Dir, name))
+	check(in.t, err)
+	return string(text)
+}
+
+func (in *invocation) files() string {
+	names, err := filepath.Glob(filepath.Join(in.Dir, "*"))
+	check(in.t, err)
+	return strings.ReplaceAll(strings.Join(names, " "), in.Dir+"/", "")
+}
+
+// svgText returns the texts that a picture shows. It must be well-formed XML.
+func svgText(t *testing.T, svg string) (texts []string) {
+	t.Helper()
+	var within string
+	for d := xml.NewDecoder(strings.NewReader(svg)); ; {
+		token, err := d.Token()
+		if err == io.EOF {
+			return texts
+		}
+		check(t, err)
+		switch token := token.(type) {
+		case xml.StartElement:
+			if within = token.Name.Local; !slices.Contains([]string{"svg", "rect", "path", "text", "title"}, within) {
+				t.Errorf("the picture has an element <%s>", within)
+			}
+		case xml.EndElement:
+			within = ""
+		case xml.CharData:
+			if within == "text" {
+				texts = append(texts, string(token))
+			}
+		}
+	}
+}
+
+func TestTracePictureShowsTheWaitThatFrozeIt(t *testing.T) {
+	in := convert(t, goldenDump(t), "run.log")
+	in.start().finish(0)
+	texts := svgText(t, in.read("run.svg"))
+	for _, want := range []string{
+		"The trace was frozen by task 1 (" + awkwardName + "), which was held up for 2.02ms.",
+		"12345 older events were lost.", "CPU 0", "CPU 1", awkwardName + " 1", "waiting 2.01ms: interrupts off", "woken",
+	} {
+		if !slices.Contains(texts, want) {
+			t.Errorf("%q is not among %q", want, texts)
+		}
+	}
+}
+
+func TestTraceForPerfettoHasTracksTurnsAndFlows(t *testing.T) {
+	in := convert(t, goldenDump(t), "run.log")
+	in.start().finish(0)
+	var file struct {
+		TraceEvents []struct {
+			Ph, Name string
+			Tid, ID  int
+			Ts, Dur  float64
+			Args     struct{ Name string }
+		}
+	}
+	check(t, json.Unmarshal([]byte(in.read("run.json")), &file))
+	tracks := map[int]string{}
+	var got []string
+	for _, e := range file.TraceEvents {
+		if e.Name == "thread_name" {
+			tracks[e.Tid] = e.Args.Name
+		}
+		got = append(got, fmt.Sprintf("%s: %s %s %v+%v #%d", tracks[e.Tid], e.Ph, e.Name, e.Ts, e.Dur, e.ID))
+	}
+	for _, want := range []string{
+		"CPU 1: X " + awkwardName + " 1 3010+5990 #0",
+		awkwardName + ": X waiting: interrupts off 1000+2010 #0",
+		awkwardName + ": X running 3010+5990 #0",
+		"CPU 0: X wake-up 1000+0 #0", "CPU 0: s wake-up 1000+0 #1", "CPU 1: f wake-up 3010+0 #1",
+		"CPU 0: i IPI 2+0 #0", "CPU 0: i migration 1000+0 #0", "CPU 1: i throttle 3000+0 #0", "CPU 1: i timer 2.5+0 #0",
+		"CPU 1: i 12345 earlier events were lost 2.5+0 #0",
+	} {
+		if !slices.Contains(got, want) {
+			t.Errorf("%q is not among\n%s", want, strings.Join(got, "\n"))
+		}
+	}
+}
+
+func TestTraceSaysWhatItDid(t *testing.T) {
+	whole := goldenDump(t)
+	damaged := strings.Replace(whole, "8000000 8", "8000001 8", 1)
+	for _, test := range []struct {
+		log, args   string
+		status      int
+		said, files string
+	}{
+		{whole, "run.log", 0, "Wrote run.json and run.svg: 8 events in 9ms.", "run.json run.log run.svg"},
+		{whole, "-", 0, "Wrote trace.json", "run.log trace.json trace.svg"},
+		{whole, "run.log -o a.svg", 0, "Wrote a.svg:", "a.svg run.log"},
+		{whole, "-task 2 -o a run.log", 0, "Reason: throttled.", "a.json a.svg run.log"},
+		{whole, "-from 100us -to 200us -o a.svg run.log", 0, "No task waited", "a.svg run.log"},
+		{whole + whole, "-o a.svg run.log", 0, "has 2 dumps", "a.svg run.log"},
+		{whole[:len(whole)-40], "-o a.svg run.log", 0, "truncated: its end is missing. The 7 whole events", "a.svg run.log"},
+		{whole[40:], "-o a.svg run.log", 0, "truncated: its beginning is missing", "a.svg run.log"},
+		{whole[:strings.Index(whole, "\n")], "-o a run.log", 0, "The 0 whole events", "a.json a.svg run.log"},
+		{damaged, "-salvage -o a.svg run.log", 0, "damaged: line 13", "a.svg run.log"},
+		{damaged, "run.log", statusFailed, "line 13 fails its checksum", "run.log"},
+		{strings.ReplaceAll(whole, "@lagom1 ", "@lagom2 "), "run.log", statusFailed, "version 2", "run.log"},
+		{"lagom> ps\n", "run.log", statusFailed, "run.log: there is no trace dump", "run.log"},
+		{whole, "nowhere", statusFailed, "no such file", "run.log"},
+		{whole, "-task 9 run.log", statusFailed, "no wait of task 9", "run.log"},
+		{whole, "-from 5s run.log", statusFailed, "it runs from 0.000001s to 0.009000s", "run.log"},
+		{whole, "-from 5 run.log", statusUsage, "such as 1.25s", "run.log"},
+		{whole, "", statusUsage, "needs a FILE", "run.log"},
+		{whole, "run.log run.log", statusUsage, "one FILE", "run.log"},
+	} {
+		in := convert(t, test.log, strings.Fields(test.args)...)
+		in.start().finish(test.status)
+		if said := in.stdout.String() + in.stderr.String(); !strings.Contains(said, test.said) || in.files() != test.files {
+			t.Errorf("lagom trace %s: got %q and the files %s, want %q and %s", test.args, said, in.files(), test.said, test.files)
+		}
+	}
+}
+
+func TestTraceNeverWritesOverItsInput(t *testing.T) {
+	in := convert(t, goldenDump(t), "run.json")
+	check(t, os.Rename(filepath.Join(in.Dir, "run.log"), filepath.Join(in.Dir, "run.json")))
+	if in.refuses(statusFailed, "would destroy the dump"); in.read("run.json") != goldenDump(t) {
+		t.Error("the dump has changed")
+	}
+}
+
+func TestRunWithoutADumpSparesTheLastTrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.trace")
+	check(t, os.WriteFile(path, []byte("old"), 0o644))
+	in := boot(t, "", "-trace", path) // the fake kernel ignores the boot line's word
+	in.start().finish(statusFailed)
+	if kept, _ := os.ReadFile(path); string(kept) != "old" || !strings.Contains(in.stderr.String(), "is not written") {
+		t.Errorf("got %q, and the file holds %q", &in.stderr, kept)
+	}
+	boot(t, "", "-trace", filepath.Join(path, "below")).refuses(statusFailed, "-trace: open")
+}

@@ -1,0 +1,111 @@
+// Traced gives the tests of tracing something to look at.
+//
+//	traced tick    sleeps for a few milliseconds at a time, on its first thread
+//	traced yield   prints the nanoseconds that a yield to another thread takes
+//	traced churn   starts, reads and clears traces while other threads fill them
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/sched"
+)
+
+func init() { runtime.LockOSThread() }
+
+func main() {
+	debug.SetGCPercent(-1)
+	map[string]func(){"tick": tick, "yield": timeYields, "churn": churn}[os.Args[1]]()
+}
+
+func tick() {
+	for {
+		syscall.Nanosleep(&syscall.Timespec{Nsec: int64(7 * time.Millisecond)}, nil)
+	}
+}
+
+func yield() { syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// startYielders returns once n more threads are yielding, and what stops them.
+func startYielders(n int) (stop func()) {
+	runtime.GOMAXPROCS(n + 2)
+	var done atomic.Bool
+	var started sync.WaitGroup
+	started.Add(n)
+	for range n {
+		go func() {
+			for started.Done(); !done.Load(); {
+				yield()
+			}
+		}()
+	}
+	started.Wait()
+	return func() { done.Store(true) }
+}
+
+// timeYields counts switches and not yields, since not every yield need switch.
+func timeYields() {
+	defer startYielders(1)()
+	var before, after abi.CPUStats
+	sched.Unpreempted(func() {
+		for _, stats := range []*abi.CPUStats{&before, &after} {
+			for range 5000 {
+				yield()
+			}
+			abi.RawCall(stats)
+		}
+	})
+	switches := after.Counters.ToOther - before.Counters.ToOther
+	fmt.Printf(`{"switches":%d,"each_ns":%d}`+"\n", switches, (after.Uptime-before.Uptime)/time.Duration(switches))
+}
+
+// churn fails if it reads an event that was torn, or out of order.
+func churn() {
+	defer startYielders(4)()
+	var wg sync.WaitGroup
+	var events atomic.Uint64
+	var before, after abi.System
+	abi.Call(&before)
+	for range 2 {
+		wg.Go(func() {
+			for range 6 {
+				abi.Call(&abi.Trace{Action: abi.StartTrace})
+				events.Add(readSwitches(0) + readSwitches(1))
+				abi.Call(&abi.Trace{Action: abi.FreezeTrace})
+				abi.Call(&abi.Trace{Action: abi.StartTrace, Long: true})
+				abi.Call(&abi.Trace{Action: abi.ClearTrace})
+			}
+		})
+	}
+	wg.Wait()
+	abi.Call(&after)
+	fmt.Printf(`{"switches":%d,"leaked_bytes":%d}`+"\n", events.Load(), int64(before.FreeMemory-after.FreeMemory))
+}
+
+func readSwitches(cpu abi.CPU) (n uint64) {
+	list := abi.TraceEvents{CPU: cpu}
+	if abi.Call(&list) != nil {
+		return 0
+	}
+	var last *abi.Event
+	for i := range list.Batch[:list.Count] {
+		if e := &list.Batch[i]; e.Kind == rq.EventSwitch {
+			if last != nil && (e.Other != last.Task || e.At < last.At) {
+				log.Fatalf("%+v follows %+v", e, last)
+			}
+			last = e
+			n++
+		}
+	}
+	return n
+}
