@@ -26,6 +26,9 @@ func describeMachine() {
 	m.Clock, m.ClockHz, m.Frequency = abi.NameOf(drivers.Clock), arch.CounterHz(), abi.NameOf(drivers.Frequency)
 	m.Timer, m.Interrupts = abi.NameOf(drivers.Timer), abi.NameOf(drivers.Interrupts)
 	m.Starter, m.Serial = abi.NameOf(drivers.Starter), abi.NameOf(drivers.Serial)
+	if loader.framebuffer != 0 && loader.mode.Usable() {
+		m.ScreenWidth, m.ScreenHeight = uint32(loader.mode.Width), uint32(loader.mode.Height)
+	}
 	m.CPUsFound, m.CPUCount = uint32(found.cpus.Found), uint32(kernel.Online().Len())
 	for _, r := range found.memory.All() {
 		m.Ranges[m.RangeCount] = abi.Range(r)

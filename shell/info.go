@@ -64,6 +64,12 @@ func machineColumns() []table.Column[*abi.Machine] {
 		{Key: "timer", Cell: func(m machine) table.Cell { return name(m.Timer) }},
 		{Key: "interrupt_controller", Cell: func(m machine) table.Cell { return name(m.Interrupts) }},
 		{Key: "serial_port", Cell: func(m machine) table.Cell { return name(m.Serial) }},
+		{Key: "screen", Cell: func(m machine) table.Cell {
+			if m.ScreenWidth == 0 {
+				return table.String("").OrDash()
+			}
+			return table.String(fmt.Sprintf("%dx%d", m.ScreenWidth, m.ScreenHeight))
+		}},
 		{Key: "memory_mib", Cell: func(m machine) table.Cell {
 			var total uint64
 			for _, r := range m.Ranges[:m.RangeCount] {

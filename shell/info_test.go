@@ -11,7 +11,7 @@ func (k *fakeKernel) Machine(r *abi.Machine) error {
 	*r = abi.Machine{
 		Port: abi.NameOf("amd64"), Clock: abi.NameOf("TSC"), ClockHz: 4.8e9, Frequency: abi.NameOf("HPET"),
 		Timer: abi.NameOf("TSC-deadline"), Interrupts: abi.NameOf("x2APIC"), Starter: abi.NameOf("INIT and SIPI"),
-		CPUsFound: 3, CPUCount: 2, RangeCount: 2,
+		ScreenWidth: 1024, ScreenHeight: 768, CPUsFound: 3, CPUCount: 2, RangeCount: 2,
 	}
 	r.CPUs[1] = abi.Processor{HardwareID: 0x100, Package: 1, Core: 128}
 	r.Ranges[0], r.Ranges[1] = abi.Range{Start: 1 << 20, End: 2 << 30}, abi.Range{Start: 4 << 30, End: 8 << 30}
@@ -30,6 +30,7 @@ clock hz from                  HPET
 timer                  TSC-deadline
 interrupt controller         x2APIC
 serial port                       -
+screen                     1024x768
 memory mib                     6143
 
 cpu              0      1
@@ -42,7 +43,7 @@ core             0    128
 0x100000000  0x200000000  4194304
 `,
 		"info -json": `{"arch":"amd64","cpus":2,"cpus_found":3,"cpus_started_by":"INIT and SIPI","clock":"TSC","clock_hz":4800000000,` +
-			`"clock_hz_from":"HPET","timer":"TSC-deadline","interrupt_controller":"x2APIC","serial_port":"","memory_mib":6143}
+			`"clock_hz_from":"HPET","timer":"TSC-deadline","interrupt_controller":"x2APIC","serial_port":"","screen":"1024x768","memory_mib":6143}
 {"cpu":0,"hardware_id":0,"package":0,"core":0}
 {"cpu":1,"hardware_id":256,"package":1,"core":128}
 {"ram_start":1048576,"ram_end":2147483648,"size_kib":2096128}

@@ -14,6 +14,8 @@ type Machine struct {
 	Starter    Name // how the CPUs after the first are started
 	Serial     Name // the console's UART
 
+	ScreenWidth, ScreenHeight uint32 // of the console's framebuffer in pixels, or 0
+
 	CPUsFound uint32 // the firmware may list more than can be used
 	CPUCount  uint32
 	CPUs      [rq.MaxCPUs]Processor
