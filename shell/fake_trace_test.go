@@ -14,6 +14,7 @@ type fakeTracer struct {
 	trace  abi.Trace
 	staged [2][]abi.Event // by CPU, with times from the trace's start
 	lost   [2]uint64      // before those
+	ended  []abi.TraceTask
 
 	plan       latency.Plan // the last
 	tasksThen  int          // how many there were during it
@@ -61,7 +62,7 @@ func (k *fakeKernel) TraceTasks(r *abi.TraceTasks) error {
 	for i, id := range ids {
 		r.Batch[i] = abi.TraceTask{ID: id, Program: k.tasks[id].Program, Name: k.tasks[id].Name}
 	}
-	r.Count, r.Done = uint32(len(ids)), true
+	r.Count, r.Done = uint32(len(ids)+copy(r.Batch[len(ids):], k.ended)), true
 	return nil
 }
 

@@ -86,6 +86,9 @@ func (c *call) recentTimeline() (t *trace.Timeline, ids []abi.TaskID, frozen boo
 	}
 	// They are looked at while the trace records, so that it shows what became of them.
 	live, unknown := c.findThreads(c.args[0])
+	if unknown != nil {
+		live = nil
+	}
 	recorded, err := c.readTrace()
 	if err != nil {
 		return nil, nil, false, err
@@ -96,10 +99,8 @@ func (c *call) recentTimeline() (t *trace.Timeline, ids []abi.TaskID, frozen boo
 			t.AddStarved(&task)
 		}
 	}
-	if unknown != nil {
-		if ids = c.endedThreads(recorded); ids == nil {
-			return nil, nil, false, unknown
-		}
+	if ids = append(ids, c.tracedThreads(recorded, live)...); ids == nil {
+		return nil, nil, false, unknown
 	}
 	return t, ids, frozen, nil
 }
@@ -119,9 +120,12 @@ func (c *call) recordWindow() error {
 	return err
 }
 
-// endedThreads is findThreads for a task that only the trace remembers.
-func (c *call) endedThreads(t *trace.Trace) (ids []abi.TaskID) {
+// tracedThreads is findThreads for a trace, which has tasks that have ended too.
+func (c *call) tracedThreads(t *trace.Trace, live []abi.Task) (ids []abi.TaskID) {
 	id, _ := parseInt("pid", c.args[0], 1, abi.MaxTaskID) // 0, which no task has, if it is no number
+	if len(live) > 0 {
+		id = live[0].ID
+	}
 	named, found := t.Tasks[id]
 	if !found {
 		return nil

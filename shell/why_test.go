@@ -57,6 +57,18 @@ With a higher priority, it would go first:
 	})
 }
 
+func TestWhyKnowsTasksThatHaveEnded(t *testing.T) {
+	for _, args := range []string{"10", "-a 11"} {
+		withRig(t, args, func(r *rig) {
+			r.stageWait(rq.ClaimReady)
+			r.must("trace start; sleep 1; trace stop")
+			r.ended = append(r.ended, abi.TraceTask{ID: 10, Program: 10})
+			delete(r.tasks, 10)
+			equal(r, "its wait", r.values("sched why -json "+args, "id", "wait_us"), "10 3000")
+		})
+	}
+}
+
 func TestWhyAdvisesACommandThatTheShellAccepts(t *testing.T) {
 	for _, test := range []struct {
 		settings string

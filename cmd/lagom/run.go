@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -227,6 +228,13 @@ func (r *runner) banner(choice qemu.Choice) string {
 
 // awaitDebugger makes the machine wait for gdb on a free port, and says how to attach.
 func (r *runner) awaitDebugger(kernel string) error {
+	source, err := findSource()
+	if err == nil {
+		source.Dir, err = filepath.Abs(source.Dir)
+	}
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("finding a port for gdb: %w", err)
@@ -237,7 +245,10 @@ func (r *runner) awaitDebugger(kernel string) error {
 	if runtime.GOOS == "linux" && string(r.machine.Arch) != runtime.GOARCH {
 		gdb = "gdb-multiarch"
 	}
-	fmt.Fprintf(os.Stderr, "lagom: the machine waits for a debugger; attach with\n  %s\n", quote(gdb, "-ex", "target remote "+address, kernel))
+	// The kernel names its files by their import paths.
+	showSource := fmt.Sprintf("set substitute-path %s %q", module, source.Dir)
+	fmt.Fprintf(os.Stderr, "lagom: the machine waits for a debugger; attach with\n  %s\n",
+		quote(gdb, "-ex", showSource, "-ex", "target remote "+address, kernel))
 	return listener.Close()
 }
 

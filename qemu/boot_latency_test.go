@@ -1,0 +1,93 @@
+//go:build boot
+
+package qemu_test
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/boot/image"
+)
+
+type latencyRow struct {
+	CPU, Samples int
+	P50          float64 `json:"p50_us"`
+	Max          float64 `json:"max_us"`
+	Break        float64 `json:"break_us"`
+}
+
+// The drill keeps interrupts off for 2 ms, twenty times a second.
+func TestBootLatencyFindsAPlantedStall(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, "latency -json -stalls -l 60; latency -json -p 90 -i 200 -b 1000; sched why -json -a 1; trace dump",
+			slices.Concat(countedCPU, []string{"-tags", "drills", "-append", "drill=stall"})...).succeeds()
+		found := rows[latencyRow](t, o.stdout, "p999_us")
+		if machine := found[0]; machine.Samples != 60 || machine.Max > 5 {
+			t.Errorf("-stalls blames the machine for what the kernel did: %+v", machine)
+		}
+		// The stall begins at most one interval before the timer is due.
+		if late := found[1]; late.Break < 1800 || late.Break > 2100 || late.Max != late.Break || late.P50 > 100 {
+			t.Errorf("got %+v, want a break at 2 ms after samples that are prompt", late)
+		}
+		why := rows[whyRow](t, o.stdout, "reason")[0]
+		why.want(t, "interrupts off", "staller", 1800, 2100, "latency -stalls -a 0")
+
+		path := filepath.Join(t.TempDir(), "stall.svg")
+		convert := exec.CommandContext(t.Context(), lagomPath, "trace", "-o", path, "-")
+		convert.Stdin = strings.NewReader(o.stdout)
+		finish(t, convert).succeeds()
+		picture, err := os.ReadFile(path)
+		check(t, err)
+		wantMatch(t, string(picture), `>waiting (1\.[89]|2)[\d.]*ms: interrupts off<`, `>staller \d+, OTHER, 2[\d.]*ms<`, `>timer [\d.]+ms late<`)
+	})
+}
+
+// A long run meets Go's preemption at 10 ms, if the threads let it.
+func TestBootLatencyIsNotHeldUpByGoOrByLoad(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, "latency -json -p 90 -t 2 -load 2 -D 200ms; ps -json 1", countedCPU...).succeeds()
+		found := rows[latencyRow](t, o.stdout, "p999_us")
+		if len(found) != 2 || slices.ContainsFunc(found, func(r latencyRow) bool { return r.Samples != 200 || r.Max > 100 }) {
+			t.Errorf("got %+v, want two threads with 200 samples, all under 100 us", found)
+		}
+		if strings.Contains(o.stdout, `"spin"`) {
+			t.Error("the load is still there")
+		}
+	})
+}
+
+// Under -icount the CPUs take turns on one thread, as under a crowded
+// hypervisor. A turn ends whenever a timer fires, as CPU 0's does after each slice.
+func TestBootStallModeSeesTheCPUTakenAway(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, "spin -cpu 0 2; latency -json -stalls -a 1 -i 2ms -l 200 -b 100", slices.Concat(countedCPU, []string{"-cpus", "2"})...).succeeds()
+		if found := rows[latencyRow](t, o.stdout, "p999_us")[0]; found.CPU != 1 || found.Break == 0 {
+			t.Errorf("got %+v, want a stall of CPU 1", found)
+		}
+	})
+}
+
+func TestBootCtrlCEndsStallModeWithItsResults(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		const statusInterrupted = 130
+		cmd := lagomRun(t, arch, "-append", "selftest=off", "-c", "latency -stalls -p 99 -l 0")
+		pipe, err := cmd.StdoutPipe()
+		check(t, err)
+		check(t, cmd.Start())
+		stdout := bufio.NewReader(pipe)
+		heading, _ := stdout.ReadString('\n')
+		time.Sleep(300 * time.Millisecond) // on a slow host there may be no sample yet, which is no failure
+		check(t, cmd.Process.Signal(os.Interrupt))
+		report, _ := io.ReadAll(stdout)
+		if cmd.Wait(); cmd.ProcessState.ExitCode() != statusInterrupted || len(report) > 0 && !strings.HasPrefix(string(report), "CPU  TASK  SAMPLES") {
+			t.Errorf("got %v and\n%s%s", cmd.ProcessState, heading, report)
+		}
+	})
+}
