@@ -4,6 +4,7 @@ package main
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
@@ -33,7 +34,8 @@ func reportOf(samples []time.Duration) trial.Report {
 func wakeup() (trial.Report, error) {
 	const shortestGap, gapRange = 500 * time.Microsecond, 3 * time.Millisecond
 	waits := newSamples()
-	var call, answer event
+	var call event
+	var answered atomic.Int64 // polled, since a wake-up in return would be charged to the sleeper
 	var called instant
 	s := newStage()
 	s.spinners(4)
@@ -41,17 +43,19 @@ func wakeup() (trial.Report, error) {
 		for i := range waits {
 			call.await(i + 1)
 			waits[i] = since(called)
-			answer.signal()
+			answered.Add(1)
 		}
 	})
 	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
 	gaps := rand.New(rand.NewPCG(1, 1))
 	err := s.play(func() error {
 		for i := range waits {
-			sleep(shortestGap + time.Duration(gaps.Int64N(int64(gapRange))))
 			called = now()
 			call.signal()
-			answer.await(i + 1)
+			for done := false; !done; done = answered.Load() > int64(i) {
+				sleep(shortestGap)
+			}
+			sleep(time.Duration(gaps.Int64N(int64(gapRange))))
 		}
 		return nil
 	}, otherCPU)
@@ -100,7 +104,8 @@ func timer() (trial.Report, error) {
 		for i := range lateness {
 			sleepUntil(due)
 			lateness[i] = since(due)
-			due = due.add(lateness[i].Truncate(period) + period) // a missed period is not made up
+			// A period that is missed, or nearly, is skipped: every sample has a sleep in it.
+			due = due.add(lateness[i].Round(period) + period)
 		}
 		return nil
 	}, sched.FIFO(50))

@@ -111,10 +111,10 @@ func (u unit) format(x float64) string {
 	return threeDigits(x) + "×"
 }
 
-// threeDigits has no exponent, and at most three decimals.
+// threeDigits has no exponent, and at most three decimals. Its limits are those that round up to 1, 10 and 100.
 func threeDigits(x float64) string {
 	decimals := 3
-	for limit := 1.0; decimals > 0 && math.Abs(x) >= limit; limit *= 10 {
+	for limit := 0.9995; decimals > 0 && math.Abs(x) >= limit; limit *= 10 {
 		decimals--
 	}
 	return strconv.FormatFloat(x, 'f', decimals, 64)

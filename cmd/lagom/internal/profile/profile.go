@@ -48,20 +48,24 @@ func (s Sources) locate(file string) string {
 
 // New returns an empty profile, given the path of the kernel's ELF file.
 func New(kernelPath string, guest []byte, sources Sources) (*Profile, error) {
-	p := &Profile{sources: sources, locations: map[address]*pprof.Location{}, functions: map[position]*pprof.Function{}}
+	p := newProfile(sources)
 	if err := p.readKernel(kernelPath); err != nil {
 		return nil, fmt.Errorf("reading the kernel: %w", err)
 	}
 	if err := p.readGuest(guest); err != nil {
 		return nil, fmt.Errorf("reading the guest program: %w", err)
 	}
+	kernel := p.out.Mapping[0]
+	kernel.File, kernel.Start, kernel.Limit = kernelPath, uint64(p.text.start), uint64(p.text.end)
+	return p, nil
+}
+
+func newProfile(sources Sources) *Profile {
+	p := &Profile{sources: sources, locations: map[address]*pprof.Location{}, functions: map[position]*pprof.Function{}}
 	instructions := &pprof.ValueType{Type: "instructions", Unit: "count"}
 	p.out.SampleType, p.out.PeriodType, p.out.Period = []*pprof.ValueType{instructions}, instructions, 1
-	p.out.Mapping = []*pprof.Mapping{{
-		ID: 1, File: kernelPath, Start: uint64(p.text.start), Limit: uint64(p.text.end),
-		HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
-	}}
-	return p, nil
+	p.out.Mapping = []*pprof.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}}
+	return p
 }
 
 func (p *Profile) readKernel(path string) error {
