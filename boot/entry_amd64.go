@@ -15,6 +15,7 @@ const (
 	cr4            = arch.CR4
 	msrEFER        = arch.MSRExtendedFeatures
 	efer           = arch.EFERLongMode | arch.EFERNoExecute
+	eferLongMode   = arch.EFERLongMode
 	msrGSBase      = arch.MSRGSBase
 	codeDescriptor = arch.SegmentCode
 	codeSelector   = 8

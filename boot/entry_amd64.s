@@ -72,9 +72,19 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0
 	MOVL $const_cr4, AX
 	MOVQ AX, CR4
 	MOVQ DI, CR3
+	// A CPU without NX faults on EFER's bit for it, and must get far enough to say so.
+	MOVL BX, SI
+	MOVL $0x80000001, AX
+	CPUID
+	MOVL SI, BX
+	MOVL $const_efer, SI
+	BTL  $20, DX // NX
+	JCS  extended
+	MOVL $const_eferLongMode, SI
+extended:
 	MOVL $const_msrEFER, CX
 	RDMSR
-	ORL  $const_efer, AX
+	ORL  SI, AX
 	WRMSR
 	MOVL $const_cr0, AX
 	MOVQ AX, CR0

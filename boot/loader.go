@@ -51,8 +51,3 @@ func showScreen() {
 }
 
 var errManyPieces = errors.New("the firmware's memory map has too many pieces")
-
-func mapped(start arch.Phys, size uintptr) unsafe.Pointer {
-	arch.MapMemory(start, uint64(size))
-	return start.Pointer()
-}

@@ -76,6 +76,11 @@ func readMemoryMap(entries []multiboot.Memory) error {
 	return nil
 }
 
+func mapped(start arch.Phys, size uintptr) unsafe.Pointer {
+	arch.MapMemory(start, uint64(size))
+	return start.Pointer()
+}
+
 func cString(start arch.Phys, limit int) string {
 	if start == 0 {
 		return ""

@@ -61,6 +61,7 @@ func onUSB(path string) []string {
 // A poweredOn is a running QEMU, with either its serial port or its monitor on stdio.
 type poweredOn struct {
 	t      *testing.T
+	life   context.Context // it ends at firmwareTimeout
 	input  io.Writer
 	output io.Reader
 	heard  []byte
@@ -80,7 +81,7 @@ func (f firmware) powerOn(t *testing.T, flags ...string) *poweredOn {
 		}
 		args = append(args, "-bios", f.rom)
 	}
-	args = slices.Concat(args, strings.Fields("-accel tcg,thread=multi -smp 2 -m 512 -nodefaults -nic none -display none -no-reboot"), flags)
+	args = slices.Concat(args, strings.Fields("-accel tcg -smp 2 -m 512 -nodefaults -nic none -display none -no-reboot"), flags)
 	ctx, cancel := context.WithTimeout(t.Context(), firmwareTimeout)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	input, err := cmd.StdinPipe()
@@ -89,7 +90,7 @@ func (f firmware) powerOn(t *testing.T, flags ...string) *poweredOn {
 	check(t, err)
 	cmd.Stderr = cmd.Stdout
 	check(t, cmd.Start())
-	m := &poweredOn{t: t, input: input, output: output}
+	m := &poweredOn{t: t, life: ctx, input: input, output: output}
 	t.Cleanup(func() {
 		cancel()
 		cmd.Wait()
@@ -130,10 +131,9 @@ func (m *poweredOn) enter(format string, args ...any) {
 // powersOff waits until the machine has, and returns all that it printed.
 func (m *poweredOn) powersOff() string {
 	m.t.Helper()
-	start := time.Now()
 	rest, err := io.ReadAll(m.output)
 	check(m.t, err)
-	if m.heard = append(m.heard, rest...); time.Since(start) > bootTimeout {
+	if m.heard = append(m.heard, rest...); m.life.Err() != nil {
 		m.t.Error("the machine did not power off")
 	}
 	return strings.ReplaceAll(string(m.heard), "\r\n", "\n")

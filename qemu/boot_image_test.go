@@ -78,6 +78,15 @@ func TestHardwareWithOnlyACPIIsRefusedOnARM64(t *testing.T) {
 	m.expect(`failed to start .*: Unsupported`) // the firmware has the machine back
 }
 
+func TestHardwareImageNamesWhatTheCPULacks(t *testing.T) {
+	disk := makeImage(t, seaBIOS.arch)
+	for cpu, want := range map[string]string{"qemu32": `the CPU has no 64-bit mode`, "qemu64,-nx": `the CPU has no no-execute bit`} {
+		t.Run(cpu, func(t *testing.T) {
+			seaBIOS.powerOn(t, slices.Concat(serialOnStdio, onDisk(disk), []string{"-cpu", cpu})...).expect(`cannot boot: ` + want)
+		})
+	}
+}
+
 // OVMF keeps some RAM at 8 MiB for itself, which is within an image at the usual address.
 func TestHardwareImageMovesWhenItsAddressIsTaken(t *testing.T) {
 	disk := makeImage(t, ovmf.arch, "-append", "selftest=off")

@@ -171,6 +171,21 @@ func TestHardwareScreenScrolls(t *testing.T) {
 	wantMatch(t, text, `\A0049\d\d 00000\d   00000\d\n`, `^004998 .*\n004999 .*\n# Total`, `credit\n\n\z`)
 }
 
+// Under -icount a nanosecond is an instruction, and drawing one scroll takes millions.
+func TestHardwareScreenDelaysNoRealTimeTask(t *testing.T) {
+	const limitMicros = 20
+	disk := makeImage(t, seaBIOS.arch, "-append", "selftest=off", "-add", "./testdata/chatter", "-c", "chatter & latency -json -p 90 -i 100 -l 3000")
+	m := seaBIOS.powerOn(t, slices.Concat(serialOnStdio, vga, onDisk(disk), []string{"-smp", "1", "-icount", "shift=0,sleep=off"})...)
+	m.expect(`^chatter is done`)
+	type row struct {
+		Max float64 `json:"max_us"`
+	}
+	worst := rows[row](t, m.expect(`^\{.*\n`)[0], "max_us")[0].Max
+	if t.Logf("the latest wake-up took %vus", worst); worst > limitMicros {
+		t.Errorf("want at most %dus", limitMicros)
+	}
+}
+
 func TestHardwareScreenShowsAFatalReport(t *testing.T) {
 	for _, test := range []struct{ name, word, want string }{
 		{"before there are tasks", "nonsense", `\Aboot line: cannot use nonsense`},

@@ -68,7 +68,7 @@ func TestMissingPartsOfGRUBAreNamed(t *testing.T) {
 		root := t.TempDir()
 		for _, name := range files {
 			check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
-			check(t, os.WriteFile(filepath.Join(root, name), []byte("#!/bin/sh\necho out of order; exit 1\n"), 0o755))
+			check(t, os.WriteFile(filepath.Join(root, name), []byte("#!/bin/sh\necho out of order >&2; exit 1\n"), 0o755))
 		}
 		t.Setenv("PATH", filepath.Join(root, "bin"))
 		if _, err := NewLoader(t.Context(), image.AMD64); err == nil || !strings.Contains(err.Error(), want) {

@@ -23,15 +23,28 @@ var (
 	biosPlatform = platform{"i386-pc", "grub-pc-bin", []string{"biosdisk", "vbe"}}
 	uefiPlatform = platform{"x86_64-efi", "grub-efi-amd64-bin", []string{"efi_gop"}}
 
-	commonModules = []string{"part_gpt", "fat", "multiboot2", "boot"}
+	commonModules = []string{"part_gpt", "fat", "normal", "cpuid", "multiboot2", "boot", "serial", "terminal", "echo", "sleep"}
 )
 
 const (
 	grubKernelPath = "/LAGOM/KERNEL"
 	// The prefix names no drive, so GRUB takes the one that it came from.
-	grubPrefix = "(,gpt1)/LAGOM"
-	grubScript = "multiboot2 " + grubKernelPath + "\nboot\n"
+	grubPrefix     = "(,gpt1)/LAGOM"
+	grubScriptPath = "/LAGOM/GRUB.CFG"
 )
+
+// grubScript has no menu. It speaks for a kernel that cannot run at all, and
+// sleeps after a failure because GRUB's prompt would clear the screen.
+const grubScript = `if cpuid -l; then
+	multiboot2 ` + grubKernelPath + `
+	boot
+else
+	serial --speed=115200
+	terminal_output --append serial
+	echo "Lagom cannot boot: the CPU has no 64-bit mode"
+fi
+sleep --interruptible 86400
+`
 
 // A grub is the host's installation.
 type grub struct {
@@ -80,21 +93,19 @@ func newGRUB(ctx context.Context) (*Loader, error) {
 	if len(bios.firstSector) != sectorSize || len(bios.core) < sectorSize || len(bios.core) > biosSize {
 		return nil, fmt.Errorf("GRUB's %s images have unexpected sizes, %d and %d bytes", biosPlatform.name, len(bios.firstSector), len(bios.core))
 	}
-	return &Loader{kernelPath: grubKernelPath, files: []bootFile{{"/EFI/BOOT/BOOTX64.EFI", uefi}}, bios: &bios}, nil
+	files := []bootFile{{"/EFI/BOOT/BOOTX64.EFI", uefi}, {grubScriptPath, []byte(grubScript)}}
+	return &Loader{kernelPath: grubKernelPath, files: files, bios: &bios}, nil
 }
 
-// build returns a GRUB that runs grubScript, with no menu and no other files.
+// build returns a GRUB that needs no file but its script.
 func (g grub) build(ctx context.Context, p platform) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "lagom-grub-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	script, output := filepath.Join(dir, "script"), filepath.Join(dir, "output")
-	if err := os.WriteFile(script, []byte(grubScript), 0o600); err != nil {
-		return nil, err
-	}
-	flags := []string{"-O", p.name, "-d", filepath.Join(g.library, p.name), "-p", grubPrefix, "-c", script, "-o", output}
+	output := filepath.Join(dir, "output") // it cannot write to a pipe
+	flags := []string{"-O", p.name, "-d", filepath.Join(g.library, p.name), "-p", grubPrefix, "-o", output}
 	said, err := exec.CommandContext(ctx, g.mkimage, slices.Concat(flags, commonModules, p.modules)...).CombinedOutput()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
