@@ -78,6 +78,15 @@ func TestHardwareWithOnlyACPIIsRefusedOnARM64(t *testing.T) {
 	m.expect(`failed to start .*: Unsupported`) // the firmware has the machine back
 }
 
+// The device tree has one range of RAM, in which the image and the tree itself make two holes.
+func TestHardwareImageLeavesUEFIItsMemory(t *testing.T) {
+	disk := makeImage(t, aavmf.arch, "-append", "selftest=off", "-c", "info -json; sched sleep")
+	text := aavmf.powerOn(t, slices.Concat(serialOnStdio, onDisk(disk))...).transcript()
+	if ranges := rows[ramRange](t, text, "ram_start"); len(ranges) <= 3 {
+		t.Errorf("the free RAM is %#x, with no hole for the firmware", ranges)
+	}
+}
+
 func TestHardwareImageNamesWhatTheCPULacks(t *testing.T) {
 	disk := makeImage(t, seaBIOS.arch)
 	for cpu, want := range map[string]string{"qemu32": `the CPU has no 64-bit mode`, "qemu64,-nx": `the CPU has no no-execute bit`} {
