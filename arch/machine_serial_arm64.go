@@ -34,14 +34,11 @@ func (s *SerialPort) model() string {
 	switch {
 	case s.is16550:
 		return "16550"
-	case s.pl011.Present():
+	case s.pl011.Base != 0:
 		return "PL011"
 	}
 	return ""
 }
-
-// Present reports whether there is a UART at all.
-func (s *SerialPort) Present() bool { return s.model() != "" }
 
 // Send queues as much of p as the UART has room for, and returns how much.
 func (s *SerialPort) Send(p []byte) int {

@@ -41,9 +41,6 @@ func (u UART) Init() {
 	(u.Base + control).Write(enable | sendEnable | receiveEnable)
 }
 
-// Present reports whether there is a UART at all.
-func (u UART) Present() bool { return u.Base != 0 }
-
 // Send queues as much of p as the UART has room for, and returns how much.
 func (u UART) Send(p []byte) int {
 	if u.Base == 0 {
