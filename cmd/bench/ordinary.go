@@ -115,17 +115,23 @@ func grow(depth int) *tree {
 }
 
 // allocate builds 32 MiB of binary trees in a heap that has been given back to
-// the kernel, and drops every other one.
+// the kernel, and drops every other one. It collects at fixed points: the pacer's
+// choices vary the count by more than all that the kernel does.
 func allocate() (trial.Report, error) {
 	const depth = 14 // 1 MiB
+	const collectEvery = 8
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	forest := func(trees int) {
 		kept := make([]*tree, trees/2)
 		for i := range trees {
 			kept[i/2] = grow(depth)
+			if (i+1)%collectEvery == 0 {
+				runtime.GC()
+			}
 		}
 		runtime.KeepAlive(kept)
 	}
-	forest(6)
+	forest(collectEvery)
 	debug.FreeOSMemory()
 	return measure(func() int {
 		forest(32)
