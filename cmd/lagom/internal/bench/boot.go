@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -120,6 +121,9 @@ func (t *transcript) outcome(trials []trial.Name) (outcome, error) {
 			report.Value, report.Operations = float64(t.greeted), 1
 		}
 		o.reports[report.Trial] = report
+	}
+	if o.kernel == "" {
+		return o, t.explain(errors.New("the machine stopped before the program's first line; the kernel may be damaged, or lack a serial driver"))
 	}
 	for _, name := range trials {
 		if _, reported := o.reports[name]; !reported {

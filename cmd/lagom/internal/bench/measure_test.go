@@ -81,8 +81,9 @@ func TestReportsBecomeFigures(t *testing.T) {
 
 func TestMissingReportIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"Kernel panic - not syncing\r\n": "without a report of timer\nThe machine said:\n  Kernel panic - not syncing",
-		"report {\"Tri[ 1.0] noise\n":    "a report is garbled",
+		"": "before the program's first line",
+		"bench on Linux\r\nKernel panic - not syncing\r\n": "without a report of timer\nThe machine said:\n  Kernel panic - not syncing",
+		"report {\"Tri[ 1.0] noise\n":                      "a report is garbled",
 	} {
 		_, err := printing(selected(t, "timer"), text, new([]string)).perform(t.Context(), qemu.Machine{})
 		if err == nil || !strings.Contains(err.Error(), want) {
