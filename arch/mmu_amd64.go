@@ -10,6 +10,7 @@ const (
 	entryUsed      = 1<<5 | 1<<6 // accessed and dirty: set in advance, so the MMU never writes
 	entryLarge     = 1 << 7
 	entryGlobal    = 1 << 8
+	entryBorrowed  = 1 << 9 // a bit that the MMU ignores
 	entryAddress   = 1<<52 - PageSize
 	entryNoExecute = 1 << 63
 

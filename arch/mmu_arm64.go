@@ -16,6 +16,7 @@ const (
 	entryAddress     = 1<<48 - PageSize
 	entryKernelNever = 1 << 53 // never execute
 	entryUserNever   = 1 << 54
+	entryBorrowed    = 1 << 55 // a bit that the MMU ignores
 
 	BootTableEntry = entryValid | entryTableOrPage
 	BootBlockEntry = entryValid | entryShared | entryAccessed

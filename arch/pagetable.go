@@ -10,7 +10,9 @@ const (
 	PageSize = 4096
 	// UserTop is a page short of the hole in the middle, because a return to
 	// the address after the last instruction there would fault in the kernel.
-	UserTop   = 1<<47 - PageSize
+	UserTop = 1<<47 - PageSize
+	// TableSpan is how much the entries of one table of pages cover.
+	TableSpan = 512 * PageSize
 	directMap = 0xffff800000000000
 )
 
@@ -62,6 +64,14 @@ func (e *Entry) Page() Phys { return Phys(*e & entryAddress) }
 // SetUser makes e hold a program's page. The caller must flush TLBs if e held
 // one before.
 func (e *Entry) SetUser(page Phys, access Access) { e.set(leafEntry(page, access, userMemory, 0)) }
+
+// Borrow is SetUser for a page that the program does not own, and must not write.
+func (e *Entry) Borrow(page Phys, access Access) {
+	e.set(leafEntry(page, access&^Write, userMemory, 0) | entryBorrowed)
+}
+
+// Borrowed reports whether Borrow set e.
+func (e *Entry) Borrowed() bool { return *e&entryBorrowed != 0 }
 
 // Clear empties e. The caller must flush TLBs before it reuses the page.
 func (e *Entry) Clear() { e.set(0) }
@@ -124,7 +134,7 @@ func (root PageTable) Leaves(start, end uintptr) (entries []Entry, next uintptr)
 	return unsafe.Slice(t.entry(start, 0), (next-start)/PageSize), next
 }
 
-// Free passes to free every page and table of a program, the root included.
+// Free passes to free every page and table that a program owns, the root included.
 // No CPU may have it active.
 func (root PageTable) Free(free func(Phys)) {
 	const userEntries = 256
@@ -135,7 +145,7 @@ func (root PageTable) Free(free func(Phys)) {
 func freeEntries(entries []Entry, l level, free func(Phys)) {
 	for i := range entries {
 		page := entries[i].Page()
-		if page == 0 {
+		if page == 0 || entries[i].Borrowed() {
 			continue
 		}
 		if l > 0 {

@@ -39,7 +39,7 @@ func archive(files []File) ([]byte, error) {
 			kind = cpio.S_IFDIR
 		}
 		err := w.WriteRecord(cpio.StaticRecord(f.Data, cpio.Info{
-			Name:  strings.TrimPrefix(name, "/"),
+			Name:  padded(strings.TrimPrefix(name, "/"), out.Len(), f),
 			Ino:   uint64(i + 1),
 			Mode:  kind | uint64(f.Mode.Perm()),
 			NLink: 1,
@@ -53,6 +53,17 @@ func archive(files []File) ([]byte, error) {
 		return nil, err
 	}
 	return out.Bytes(), nil
+}
+
+// padded adds NULs to the name of an entry that will lie at an offset, so that an
+// executable's data starts on a page. The kernel can then map it without a copy.
+func padded(name string, offset int, f File) string {
+	const headerSize, alignment = 110, 4
+	if f.Mode&0o100 == 0 || len(f.Data) < pageSize {
+		return name
+	}
+	end := (offset+alignment-1)&^(alignment-1) + headerSize + len(name) + 1
+	return name + strings.Repeat("\x00", -end&(pageSize-1))
 }
 
 // fileTree returns files and the directories above them by their clean paths,

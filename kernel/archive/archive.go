@@ -53,7 +53,11 @@ func (a Archive) At(offset int) (Entry, bool) {
 	if dataEnd > len(a) || a[nameStart+nameSize-1] != 0 {
 		return Entry{}, false
 	}
-	name := unsafe.String(&a[nameStart], nameSize-1)
+	length := 0
+	for a[nameStart+length] != 0 { // more NULs may follow, to align the data
+		length++
+	}
+	name := unsafe.String(&a[nameStart], length)
 	if name == trailer {
 		return Entry{}, false
 	}

@@ -1,40 +1,72 @@
 package mem
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
+)
+
+// A fault costs far more than a page does, so one may bring in a whole group.
+const (
+	groupOrder order = 4
+	groupPages       = 1 << groupOrder
 )
 
 // Fault makes the page at address present, if its region allows the access.
 // After OK the access should be tried again, and may fault again.
 func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
 	address = PageDown(address)
-	s.lock.Lock()
-	region, outcome := s.regionFor(address, access)
-	present, _ := s.table.Leaves(address, address+arch.PageSize)
-	missing := outcome == OK && (len(present) == 0 || present[0] == 0)
-	s.lock.Unlock()
-	if !missing {
+	region, group, at, outcome := s.examine(address, access)
+	if group == nil {
 		return outcome
 	}
-
-	// Filling the page is the slow part, so it is done with interrupts on.
-	p := newPage(s.claim)
-	if p == 0 {
+	var block arch.Phys
+	if len(group) == groupPages {
+		block = take(groupOrder, s.claim)
+	}
+	if block != 0 {
+		address -= uintptr(at) * arch.PageSize
+	} else if block, group = take(0, s.claim), group[at:at+1]; block == 0 {
 		return NoMemory
 	}
-	content, offset := region.contentOf(address)
-	copy(p.Bytes(arch.PageSize)[offset:], content)
-	if region.Access&arch.Execute != 0 {
-		arch.SyncInstructions(p)
-	}
+	// Filling is the slow part, so it is done with interrupts on.
+	region.fill(block, address, len(group))
+	s.install(address, group, block, &region)
+	return OK
+}
 
-	installed, outcome := s.install(address, p, &region)
-	if !installed {
-		freePage(p)
+// examine returns the region of a fault, the entries that are worth filling, and
+// which of them is the fault's. There are none if it is present, or could be borrowed.
+func (s *Space) examine(address uintptr, access arch.Access) (region Region, group []arch.Entry, at int, outcome Outcome) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if region, outcome = s.regionFor(address, access); outcome != OK {
+		return region, nil, 0, outcome
 	}
-	return outcome
+	if s.table.Slot(address, func() arch.Phys { return newPage(s.claim) }) == nil {
+		return region, nil, 0, NoMemory
+	}
+	start := max(address&^(arch.TableSpan-1), region.Start)
+	entries, _ := s.table.Leaves(start, region.End)
+	index := int((address - start) / arch.PageSize)
+	first := index &^ (groupPages - 1)
+	group, at = entries[first:min(first+groupPages, len(entries))], index-first
+	switch {
+	case group[at] != 0:
+		return region, nil, 0, OK
+	case region.lend(address) != 0:
+		for i := range group {
+			if p := region.lend(start + uintptr(first+i)*arch.PageSize); p != 0 && group[i] == 0 {
+				group[i].Borrow(p, region.Access)
+			}
+		}
+		return region, nil, 0, OK
+	// A program that has used all of the group before is likely to use all of this one.
+	case first > 0 && !slices.Contains(entries[first-groupPages:first], 0) && slices.Max(group) == 0:
+		return region, group, at, OK
+	}
+	return region, group[at : at+1], 0, OK
 }
 
 func (s *Space) regionFor(address uintptr, access arch.Access) (Region, Outcome) {
@@ -49,24 +81,22 @@ func (s *Space) regionFor(address uintptr, access arch.Access) (Region, Outcome)
 	return *region, OK
 }
 
-// install maps p, which was filled for the given region, unless another thread
-// has meanwhile mapped a page there or changed the region.
-func (s *Space) install(address uintptr, p arch.Phys, filledFor *Region) (bool, Outcome) {
+// install maps the pages of a block that was filled for the given region. It frees
+// those whose place another thread has meanwhile filled, or given to another region.
+func (s *Space) install(address uintptr, entries []arch.Entry, block arch.Phys, filledFor *Region) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	region := s.layout.at(address)
-	if region == nil || !region.like(filledFor) {
-		return false, OK
+	end := address
+	if region := s.layout.at(address); region != nil && region.like(filledFor) {
+		end = region.End
 	}
-	e := s.table.Slot(address, func() arch.Phys { return newPage(s.claim) })
-	if e == nil {
-		return false, NoMemory
+	for i := range entries {
+		if p := block + arch.Phys(i)*arch.PageSize; entries[i] == 0 && address+uintptr(i)*arch.PageSize < end {
+			entries[i].SetUser(p, filledFor.Access)
+		} else {
+			freePage(p)
+		}
 	}
-	if *e != 0 {
-		return false, OK
-	}
-	e.SetUser(p, region.Access)
-	return true, OK
 }
 
 // Write copies p into s, whose program must not have started.
@@ -89,7 +119,7 @@ func (s *Space) CompareAndSwap(address uintptr, old, new uint32) bool {
 	defer s.lock.Unlock()
 	page := PageDown(address)
 	entry, _ := s.table.Leaves(page, page+arch.PageSize)
-	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || entry[0] == 0 {
+	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || entry[0] == 0 || entry[0].Borrowed() {
 		return false
 	}
 	return atomic.CompareAndSwapUint32((*uint32)((entry[0].Page() + arch.Phys(address-page)).Pointer()), old, new)

@@ -132,6 +132,10 @@ func (s *Space) followRegion(address uintptr, e *arch.Entry) {
 	if region := s.layout.at(address); region != nil {
 		access = region.Access
 	}
+	if e.Borrowed() {
+		e.Clear() // the next fault borrows it again, or copies it
+		return
+	}
 	if access&arch.Execute != 0 {
 		arch.SyncInstructions(e.Page())
 	}
@@ -168,7 +172,7 @@ func roomIf(ok bool) Outcome {
 }
 
 // batch is how many pages are changed in one hold of the lock.
-const batch = 64
+const batch = 32
 
 // visitPages calls visit, under the lock, for the first few pages present in
 // r. It returns the address to go on from.
@@ -193,13 +197,15 @@ func (s *Space) visitPages(r Range, visit func(uintptr, *arch.Entry)) (next uint
 func (s *Space) dropPages(r Range) {
 	for r.Start < r.End {
 		var pages [batch]arch.Phys
-		n := 0
+		n, changed := 0, false
 		r.Start = s.visitPages(r, func(_ uintptr, e *arch.Entry) {
-			pages[n] = e.Page()
-			n++
+			if changed = true; !e.Borrowed() {
+				pages[n] = e.Page()
+				n++
+			}
 			e.Clear()
 		})
-		if n > 0 {
+		if changed {
 			s.flushTLBs()
 		}
 		for _, p := range pages[:n] {
