@@ -86,6 +86,8 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		Time:    bootTime(),
 		Lab:     linux.Lab{Probe: selftest.Probe, SelfTest: selftest.Serve},
 		Machine: &machine,
+
+		FineTimers: options.fineTimers,
 	})
 	kernel.Idle()
 }

@@ -13,10 +13,11 @@ import (
 
 // options are the settings from the boot line. Of two alike, the later wins.
 var options struct {
-	tests     string // "", "on", "off", or names with commas between
-	sleepRule abi.SleepRule
-	drill     string
-	trace     bool
+	tests      string // "", "on", "off", or names with commas between
+	sleepRule  abi.SleepRule
+	drill      string
+	trace      bool
+	fineTimers bool
 }
 
 // bootLine is a copy, since the loader's may lie in free RAM.
@@ -60,12 +61,14 @@ func setOption(word string) {
 		options.sleepRule = abi.Credit
 	case key == "sleep" && value == abi.Carry.String():
 		options.sleepRule = abi.Carry
+	case key == "timers" && (value == "fine" || value == "coarse"):
+		options.fineTimers = value == "fine"
 	case word == abi.TraceWord:
 		options.trace = true
 	case key == "drill" && hasDrills:
 		options.drill = value
 	default:
-		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry and trace=on", word)
+		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine and trace=on", word)
 	}
 }
 

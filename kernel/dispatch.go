@@ -101,9 +101,14 @@ func Yield() {
 	arch.EnableInterrupts()
 }
 
-// Yield is for t, the caller, when it has interrupts off and holds no lock.
-func (t *Task) Yield() {
-	if c := t.cpu; !c.queue.YieldAlone() {
-		c.dispatch(c.queue.Yield())
+// Yield is for t, the caller, when it has interrupts off and holds no lock. It
+// reports whether another task ran.
+func (t *Task) Yield() (switched bool) {
+	c := t.cpu
+	if c.queue.YieldAlone() {
+		return false
 	}
+	d := c.queue.Yield()
+	c.dispatch(d)
+	return d.Next != &t.sched
 }

@@ -62,6 +62,19 @@ func (t *Task) Inherit(u rq.Urgency) {
 	interrupt(t.sched.Inherit(u))
 }
 
+// IsFair reports whether t is in the fair class, and has inherited no other.
+func (t *Task) IsFair() bool { return t.sched.IsFair() }
+
+// Favour gives other a short turn, if it waits for a CPU and t, the caller, outranks
+// it: see rq.Queue.Favour. Interrupts are off. The result is for LetRun, and empty
+// if it did not.
+func (t *Task) Favour(other *Task, waited time.Duration) rq.CPUSet {
+	if !t.sched.Outranks(&other.sched) || other.sched.RunState() == rq.Sleeping {
+		return 0
+	}
+	return t.cpu.queue.Favour(&other.sched, waited)
+}
+
 // SetAlarm has t Interrupted once its time on the CPU reaches onCPU, or cancels
 // that if it is 0.
 func (t *Task) SetAlarm(onCPU time.Duration) {

@@ -52,6 +52,12 @@ func TestBootLinuxCallsBehaveAsOnLinux(t *testing.T) {
 	})
 }
 
+func TestBootKernelHelpsGosRuntime(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		passTests(t, arch, "-cpus", "1", "-qemu", "-icount shift=3,sleep=off", "-append", "timers=fine", programs+"cooperation")
+	})
+}
+
 func TestBootWildArgumentsHarmNothing(t *testing.T) {
 	eachArch(t, func(t *testing.T, arch image.Arch) { passTests(t, arch, programs+"wild") })
 }

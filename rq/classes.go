@@ -13,7 +13,7 @@ import (
 func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	q.ready++
 	q.counters.Touched++
-	if q.plain && t.fair.parent == &q.fair.root && level(t.level.Load()) == fairLevel {
+	if q.plain && t.fair.parent == &q.fair.root && t.IsFair() {
 		t.place = inFair
 		q.fair.ungrouped++
 		q.fair.root.queue.Join(&t.fair.entity, how)
@@ -58,6 +58,9 @@ func (q *Queue) dequeue(t *Task) {
 	case t.place == outOfBudget:
 		q.sleepers.remove(t)
 	}
+	if q.favour.task == t {
+		q.favour.task = nil
+	}
 	if t.place = nowhere; t.mover.list != nil {
 		q.dropMover(t)
 	}
@@ -86,7 +89,7 @@ func (q *Queue) charge(ran time.Duration) {
 	t, ended := q.current, false
 	switch t.place {
 	case inFair:
-		ended = q.fair.charge(ran, q.now)
+		ended = q.fair.charge(ran, q.now, q.favour.task == t && q.favour.free)
 	case inTurns:
 		ended = q.turns.charge(t, ran)
 	case inDeadlines:
@@ -142,7 +145,11 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 	if next, until = q.choose(); !settled {
 		until = q.now
 	}
-	q.plain = control != idleAlwaysLast && q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved
+	if q.favour.task != nil {
+		next, until = q.chooseFavoured(next, until)
+	}
+	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved && q.favour.task == nil &&
+		control != idleAlwaysLast
 	return next, until
 }
 

@@ -187,13 +187,13 @@ func (f *fairTree) pick(now Time) *Task {
 }
 
 // charge charges the running task and its groups, and reports whether the slice
-// of any of them has ended with another waiting.
-func (f *fairTree) charge(ran time.Duration, now Time) (ended bool) {
+// of any of them has ended with another waiting. A free run counts only against quotas.
+func (f *fairTree) charge(ran time.Duration, now Time, free bool) (ended bool) {
 	for b := &f.root; b != nil; b = b.below() {
 		if b.group != nil {
 			b.spend(ran, now)
 		}
-		if b.queue.Current() != nil && b.queue.Charge(ran) && b.queue.Len() > 1 {
+		if !free && b.queue.Current() != nil && b.queue.Charge(ran) && b.queue.Len() > 1 {
 			ended = true
 		}
 	}

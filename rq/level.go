@@ -102,7 +102,7 @@ func (q *Queue) claimIdle(t *Task) *Queue {
 // claimLowest is claimIdle for the CPU with the lowest level below t's.
 func (q *Queue) claimLowest(t *Task) *Queue {
 	for {
-		if home := q.claimIdle(t); home != nil || level(t.level.Load()) == fairLevel {
+		if home := q.claimIdle(t); home != nil || t.IsFair() {
 			return home
 		}
 		var home *Queue

@@ -43,6 +43,7 @@ type Queue struct {
 	backlog    *Task // taken from the wake stack but not yet admitted, oldest first
 	backlogEnd *Task
 	leaving    *Task // a stack of those that may not stay
+	favour     favour
 	reserve    reserve
 
 	roundRobin bool // fair tasks belong in turns

@@ -47,6 +47,7 @@ type Task struct {
 	queue   atomic.Pointer[Queue]
 	allowed atomic.Uint64 // a CPUSet: its affinity, or the CPU that has admitted it
 	level   atomic.Uint32
+	rank    atomic.Uint32
 }
 
 // A place is the part of a run queue that holds a task that is awake.
@@ -103,7 +104,11 @@ func (t *Task) publish() {
 	}
 	t.allowed.Store(uint64(allowed))
 	t.level.Store(uint32(levelOf(t.urgency())))
+	t.rank.Store(uint32(t.ownRank()))
 }
+
+// IsFair reports whether t has no more urgency than a fair task, its own or inherited.
+func (t *Task) IsFair() bool { return level(t.level.Load()) == fairLevel }
 
 func (t *Task) mayUse() CPUSet { return CPUSet(t.allowed.Load()) }
 

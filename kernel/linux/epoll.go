@@ -192,8 +192,15 @@ func (e *epoll) collect(events []unix.EpollEvent) (n int) {
 
 var epollWait = kernel.Reason{Name: "epoll", State: abi.Sleeping}
 
+// Go's runtime waits for its timers in epoll_pwait, and asks for 1 ms when it wants
+// less. With fineTimers such a wait ends after fineStep, and the runtime looks at its
+// timers and waits again. That costs up to 20 wake-ups for each timer, so it is an option.
+var fineTimers bool
+
+const fineStep = 50 * time.Microsecond
+
 // epoll_pwait(epoll, events, count, milliseconds, mask) waits for events. A
-// signal mask is EINVAL.
+// signal mask is EINVAL. With timers=fine, a wait of 1 ms is EINTR after 50 µs.
 func (t *thread) epollWait(a *args) (uintptr, errno) {
 	var events [32]unix.EpollEvent
 	count, until := min(a.int(2), len(events)), rq.Never
@@ -202,6 +209,10 @@ func (t *thread) epollWait(a *args) (uintptr, errno) {
 	}
 	if a.int(3) >= 0 {
 		until = kernel.Now().Add(time.Duration(a.int(3)) * time.Millisecond)
+	}
+	cutShort := fineTimers && a.int(3) == 1
+	if cutShort {
+		until = kernel.Now().Add(fineStep)
 	}
 	const eventSize = int(unsafe.Sizeof(events[0]))
 	return t.withEpoll(a.int(0), func(e *epoll) (uintptr, errno) {
@@ -215,7 +226,7 @@ func (t *thread) epollWait(a *args) (uintptr, errno) {
 				return n > 0
 			})
 		})
-		if err == errRestart {
+		if err == errRestart || err == unix.ETIMEDOUT && cutShort {
 			return 0, unix.EINTR
 		}
 		return uintptr(n), b.put(bytesOf(&events)[:n*eventSize])

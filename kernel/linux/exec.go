@@ -18,11 +18,12 @@ import (
 
 // A Boot is what the first program starts from.
 type Boot struct {
-	Command []byte // a packed abi.Command
-	Archive archive.Archive
-	Time    time.Duration // when the uptime was 0, since 1970
-	Lab     Lab
-	Machine *abi.Machine
+	Command    []byte // a packed abi.Command
+	Archive    archive.Archive
+	Time       time.Duration // when the uptime was 0, since 1970
+	Lab        Lab
+	FineTimers bool
+	Machine    *abi.Machine
 }
 
 var packed archive.Archive
@@ -30,6 +31,7 @@ var packed archive.Archive
 // Start starts the first program. When that ends, the machine powers off.
 func Start(boot *Boot) {
 	packed, lab, hardware = boot.Archive, boot.Lab, boot.Machine
+	fineTimers = boot.FineTimers
 	buildVDSO(boot.Time)
 	openConsole()
 

@@ -37,6 +37,9 @@ func (t *thread) futex(a *args) (uintptr, errno) {
 	case operation == futexWake:
 		return t.wake(key, max(a.int(2), 1)), 0
 	case operation == futexWait && a[3] == 0:
+		if t.process.ranked.Load() {
+			t.blocking()
+		}
 		return 0, t.waitOn(key, uint32(a[2]), rq.Never)
 	case operation == futexWait:
 		return 0, t.waitAWhile(key, uint32(a[2]), a[3])
@@ -52,7 +55,11 @@ func (t *thread) waitAWhile(key futexKey, expected uint32, timeOutAt uintptr) er
 	}); err != 0 {
 		return err
 	}
-	return noRestart(t.waitOn(key, expected, kernel.Now().Add(timeOut)))
+	err := t.waitOn(key, expected, kernel.Now().Add(timeOut))
+	if err == unix.ETIMEDOUT && timeOut <= longestPoll && t.process.ranked.Load() {
+		t.favourSibling(polled)
+	}
+	return noRestart(err)
 }
 
 var inFutex = kernel.Reason{Name: "futex", State: abi.Sleeping}

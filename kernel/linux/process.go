@@ -29,16 +29,18 @@ type process struct {
 
 	// Each thread holds it until it is off its stack, and so does being waited
 	// for. The first thread stays with it, to keep its pid in the task table.
-	holds atomic.Int32
-	files descriptors
+	holds  atomic.Int32
+	files  descriptors
+	ranked atomic.Bool // the settings of one of its threads have been changed
 
 	// Guarded by processLock.
 	family
 	dir          path // its working directory
 	threads      list.List[thread]
-	reshuffles   int   // of threads, other than by adding to its end
-	retired      usage // of the threads that have exited
-	childrenUsed usage // of the children that have been waited for
+	lastFavoured *thread // one of them, or nil
+	reshuffles   int     // of threads, other than by adding to its end
+	retired      usage   // of the threads that have exited
+	childrenUsed usage   // of the children that have been waited for
 	profiling    cpuTimerSetting
 	actions      [maxSignal]signalAction
 	pending      pendingSignals // those for any thread

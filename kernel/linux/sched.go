@@ -41,9 +41,13 @@ func (t *thread) adjust(id int, change func(*kernel.Task) errno) errno {
 		if target == nil && !isSpinner {
 			return unix.EPERM
 		}
+		was := task.Status().Attributes
 		err := change(task)
 		if target != nil {
 			target.urgencyChanged()
+		}
+		if target != nil && task.Status().Attributes != was {
+			target.process.ranked.Store(true)
 		}
 		return err
 	})
@@ -61,9 +65,12 @@ func errnoFor(r rq.Refusal) errno {
 	return [...]errno{rq.Invalid: unix.EINVAL, rq.Exited: unix.ESRCH, rq.NoBandwidth: unix.EBUSY}[r]
 }
 
-// sched_yield() lets any other eligible task run first.
+// sched_yield() lets any other eligible task run first. A thread that keeps yielding
+// also gives short turns to less urgent threads of its program.
 func (t *thread) schedYield(*args) (uintptr, errno) {
-	t.Yield()
+	if switched := t.Yield(); t.process.ranked.Load() {
+		t.yielded(switched)
+	}
 	return 0, 0
 }
 

@@ -37,6 +37,7 @@ type handler func(t *thread, a *args) (uintptr, errno)
 func (t *thread) Syscall(f *arch.Frame) {
 	var result uintptr
 	var err errno
+	t.inCall = true
 	switch number := f.Syscall(); number {
 	case unix.SYS_SCHED_YIELD:
 		result, err = t.schedYield(nil)
@@ -47,7 +48,7 @@ func (t *thread) Syscall(f *arch.Frame) {
 		result, err = t.call(number, (*args)(f.Args()))
 		arch.DisableInterrupts()
 	}
-	switch err {
+	switch t.inCall = false; err {
 	case 0:
 		*f.Result() = result
 	case errRestart:

@@ -22,6 +22,8 @@ type thread struct {
 
 	// Its own.
 	signalStack signalStack
+	inCall      bool // read by siblings, as a hint
+	polling     polling
 	restarting  bool // a call has been wound back, pending a handler's SA_RESTART
 
 	// Guarded by processLock.
@@ -140,6 +142,9 @@ func (t *thread) die(status waitStatus) {
 	processLock.Lock()
 	p.threads.Remove(&t.link)
 	p.reshuffles++
+	if p.lastFavoured == t {
+		p.lastFavoured = nil
+	}
 	p.retired.add(t)
 	last := p.threads.Len() == 0
 	if last && !p.exiting {

@@ -103,7 +103,13 @@ func (t *thread) nanosleep(a *args) (uintptr, errno) {
 	if err != 0 {
 		return 0, err
 	}
-	return 0, t.sleepUntil(kernel.Now().Add(d), a[1])
+	until := kernel.Now().Add(d)
+	if t.process.ranked.Load() && t.IsFair() {
+		was := arch.DisableInterrupts()
+		t.favourSibling(ticked)
+		was.Restore()
+	}
+	return 0, t.sleepUntil(until, a[1])
 }
 
 // clock_nanosleep(clock, flags, time, left) sleeps for a time or, with

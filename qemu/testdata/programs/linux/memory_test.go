@@ -199,3 +199,45 @@ func TestFaultsArePanics(t *testing.T) {
 		}
 	}
 }
+
+// Lagom maps an executable's read-only pages straight from its image.
+func TestWritingAMappedExecutableChangesOnlyThatMapping(t *testing.T) {
+	f, err := os.Open(os.Args[0])
+	check(t, err)
+	defer f.Close()
+	const size = 64 << 10
+	original := make([]byte, size)
+	_, err = f.ReadAt(original, 0)
+	check(t, err)
+	view := func() pages {
+		p, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_PRIVATE)
+		check(t, err)
+		t.Cleanup(func() { check(t, unix.Munmap(p)) })
+		if !bytes.Equal(p, original) {
+			t.Fatal("the mapping differs from the file")
+		}
+		return p
+	}
+	changed, other := view(), view()
+	check(t, changed.thaw())
+	clear(changed)
+	if view(); !bytes.Equal(other, original) {
+		t.Error("another mapping has changed")
+	}
+	if check(t, changed.discard()); !bytes.Equal(changed, original) {
+		t.Error("the changed pages did not start afresh")
+	}
+}
+
+// Lagom fills a group of pages at once when the one before is full.
+func TestPagesFilledAheadKeepToTheirMapping(t *testing.T) {
+	const n, edge = 96, 70
+	p := markedPages(t, n)
+	check(t, p.discard())
+	check(t, p.part(edge, n).forbid())
+	copy(p.part(0, edge-1), bytes.Repeat([]byte{mark}, len(p)))
+	want := strings.Repeat("w", edge-1) + "0" + strings.Repeat("-", n-edge)
+	if got := p.survey(); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

@@ -1,0 +1,92 @@
+//go:build linux
+
+package linux
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// Go's runtime knows nothing of priorities, and often needs one of its threads to take a
+// step. If that thread is less urgent it may not run for a long time or, behind the one
+// that waits for it, at all. So a thread that shows a sign of such waiting does a likely
+// sibling a favour: see rq.Queue.Favour.
+//
+//	sign                               suspects
+//	a yield; a short futex time-out    those with a signal to take, or in a call
+//	yields in a row, if real-time      any on its own CPU, too
+//	a yield and then a futex wait      any: it wants one of the runtime's locks
+//	nanosleep, as sysmon's tick        those that have long been stuck in a call
+//
+// A thread that waits for the CPU in a call has just been woken, or has been preempted by
+// one that it woke. Either way it may hold a P that no signal can take from it.
+
+const (
+	// longestPoll is the longest time-out, and gap after a yield, that counts as polling.
+	longestPoll = 100 * time.Microsecond
+	// A real-time thread that yields just once has not asked a lower class to run.
+	realTimePolls = 3
+	// stuck keeps the favours that nobody has polled for under 2% of a CPU for each thread.
+	stuck = 50 * rq.FavourTurn
+	// maxSiblings bounds the threads that one sign looks at.
+	maxSiblings = 16
+)
+
+// A sign is how a thread has shown that it may be waiting for a sibling.
+type sign uint8
+
+const (
+	polled sign = iota
+	wantsLock
+	ticked
+)
+
+// polling is a thread's run of yields that let no other task run.
+type polling struct {
+	yields int
+	last   rq.Time
+}
+
+// yielded follows a yield of t's.
+func (t *thread) yielded(switched bool) {
+	p, now := &t.polling, kernel.Now()
+	if switched || now.Since(p.last) > longestPoll {
+		p.yields = 0
+	}
+	if p.yields, p.last = p.yields+1, now; p.yields >= realTimePolls || t.IsFair() {
+		t.favourSibling(polled)
+	}
+}
+
+// blocking comes before a futex wait with no time-out.
+func (t *thread) blocking() {
+	if kernel.Now().Since(t.polling.last) <= longestPoll {
+		t.favourSibling(wantsLock)
+	}
+}
+
+// favourSibling goes on round t's program from where the last search ended.
+// Interrupts are off.
+func (t *thread) favourSibling(why sign) {
+	p := t.process
+	var cpus rq.CPUSet
+	processLock.Lock()
+	for n := min(p.threads.Len(), maxSiblings); n > 0 && cpus == 0; n-- {
+		if p.lastFavoured != nil {
+			p.lastFavoured = p.lastFavoured.link.Next()
+		}
+		if p.lastFavoured == nil {
+			p.lastFavoured = p.threads.First()
+		}
+		switch other := p.lastFavoured; {
+		case why == wantsLock, why == polled && (other.inCall || other.Interrupted() || !t.IsFair() && other.CPU() == t.CPU()):
+			cpus = t.Favour(&other.Task, 0)
+		case other.inCall:
+			cpus = t.Favour(&other.Task, stuck)
+		}
+	}
+	processLock.Unlock()
+	t.LetRun(cpus)
+}

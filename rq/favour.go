@@ -1,0 +1,97 @@
+package rq
+
+import "time"
+
+// A task may wait for another that is less urgent without saying which, as Go's
+// runtime does when it stops the world. So it can do a likely one a favour: a short
+// turn at once. The turn is charged like any other, so shares stay exact unless
+// the favours alone come to more than the task's share.
+
+const (
+	// FavourTurn is enough to take a signal and park a goroutine, even in an emulator.
+	FavourTurn = 200 * time.Microsecond
+	// MaxFavourDebt is how far ahead of its share a fair task can be and still pay for
+	// a favour. Further debt would starve it long after it was needed.
+	MaxFavourDebt = 10 * time.Millisecond
+)
+
+type favour struct {
+	task  *Task // nil if none is in force
+	level level // it runs before anything no more urgent than this
+	until Time
+	free  bool
+}
+
+// A rank orders tasks by level, and fair ones by weight.
+type rank uint32
+
+func (t *Task) ownRank() rank {
+	if l := levelOf(t.urgency()); l > fairLevel {
+		return rank(l) << 24
+	}
+	return rank(t.attributes.weight())
+}
+
+// Outranks reports whether t is in a higher class than other, or weighs more.
+func (t *Task) Outranks(other *Task) bool { return t.rank.Load() > other.rank.Load() }
+
+// Favour has q's current task, which must outrank t, do t a favour if t has been waiting
+// for a CPU for at least so long. It returns that CPU, to interrupt, or none.
+func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet) {
+	by := min(level(q.current.level.Load()), reserveLevel)
+	home := t.lockQueue()
+	if t != home.current && t.mayRun(home.now) && home.now.Since(t.readyAt) >= waited && home.favour.task == nil && by >= home.topLevel() {
+		home.favour = favour{t, by, home.now.Add(FavourTurn), t.inDebt()}
+		home.complicate()
+		home.mustPick, interrupt = true, home.self
+	}
+	home.unlock()
+	return interrupt
+}
+
+// mayRun reports whether t is ready below the Deadline class, and within its quotas.
+func (t *Task) mayRun(now Time) bool {
+	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
+		if b.resumeAt != 0 || b.limits.left(now) <= 0 {
+			return false
+		}
+	}
+	return t.place == inFair || t.place == inTurns
+}
+
+func (t *Task) inDebt() bool {
+	for m := &t.fair; t.place == inFair && m.parent != nil; m = &m.parent.member {
+		if m.parent.queue.Lag(&m.entity) < -MaxFavourDebt {
+			return true
+		}
+	}
+	return false
+}
+
+// chooseFavoured overrides the choice of next, or else ends the favour.
+func (q *Queue) chooseFavoured(next *Task, until Time) (*Task, Time) {
+	t := q.favour.task
+	if q.now >= q.favour.until || q.reserved || !t.mayRun(q.now) || level(next.level.Load()) > q.favour.level {
+		q.favour.task = nil
+		return next, until
+	}
+	if t.place == inFair {
+		t.fair.makeCurrent()
+	} else {
+		q.fair.putBack()
+	}
+	return t, q.favour.until
+}
+
+// makeCurrent makes m current in its branch, and so on up to the root.
+func (m *member) makeCurrent() {
+	b := m.parent
+	if b.group != nil {
+		b.makeCurrent()
+		b.setRunning(true)
+	}
+	if b.queue.Current() != &m.entity {
+		b.putBack()
+		b.queue.Take(&m.entity)
+	}
+}

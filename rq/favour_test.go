@@ -1,0 +1,104 @@
+package rq_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/rq"
+)
+
+// favour has c's running task do t a favour, and reports whether it could.
+func (c *cpu) favour(t *task) bool {
+	interrupt := c.queue.Favour(&t.Task, 0)
+	c.deliver(interrupt)
+	return interrupt != 0
+}
+
+// starved returns a task on c that has just had its slice, and the hog that it waits behind.
+func starved(c *cpu, g *rq.Group, low, high rq.Attributes) (t, hog *task) {
+	t = c.m.placeIn(g, "starved", low, rq.Only(c.id))
+	c.start(t)
+	hog = c.spawn("hog", high)
+	hog.awaitTurn()
+	return t, hog
+}
+
+func TestFavourGivesOneShortTurn(t *testing.T) {
+	nice19, fifo := rq.Attributes{Nice: 19}, func(p rq.Priority) rq.Attributes { return rq.Attributes{Policy: rq.FIFO, Priority: p} }
+	for name, test := range map[string]struct {
+		by, hog, starved rq.Attributes
+		grouped, given   bool
+	}{
+		"fair behind fair":               {starved: nice19, given: true},
+		"idle behind fair":               {starved: rq.Attributes{Policy: rq.Idle}, given: true},
+		"in a group":                     {starved: nice19, grouped: true, given: true},
+		"fair behind an equal priority":  {by: fifo(5), hog: fifo(5), given: true},
+		"real-time behind a higher one":  {by: fifo(9), hog: fifo(5), starved: fifo(1), given: true},
+		"not ahead of a higher priority": {by: fifo(4), hog: fifo(5)},
+		"not ahead of a higher class":    {hog: fifo(1), starved: nice19},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, c0, c1 := twoCPUs(t)
+			var g *rq.Group
+			if test.grouped {
+				g = new(rq.Group)
+				g.Init(nil, rq.GroupSettings{Weight: 1, Period: rq.DefaultQuotaPeriod})
+			}
+			c0.spawn("poller", test.by)
+			task, hog := starved(c1, g, test.starved, test.hog)
+			before := task.onCPU()
+			want(m, "whether it was given", c0.favour(task), test.given)
+			m.run(ms)
+			c1.wantRunning(hog)
+			var turn time.Duration
+			if test.given {
+				turn = rq.FavourTurn
+			}
+			want(m, "its turn", task.onCPU()-before, turn)
+		})
+	}
+}
+
+func TestFavourEndsWhenItsTaskSleeps(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	c0.spinner("poller")
+	task, hog := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
+	c0.favour(task)
+	task.sleep(rq.Never)
+	want(m, "a favour to a sleeper", c0.favour(task), false)
+	c0.wake(task)
+	c1.wantRunning(hog)
+}
+
+func TestFavourCanRequireAWait(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	c0.spinner("poller")
+	task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
+	m.run(ms)
+	want(m, "the CPUs to interrupt, too soon", c0.queue.Favour(&task.Task, ms+1), 0)
+	want(m, "the CPUs to interrupt", c0.queue.Favour(&task.Task, ms), rq.Only(c1.id))
+}
+
+func TestFavoursAreChargedUpToALimit(t *testing.T) {
+	const window = 10 * time.Second
+	const share = window * 15 / (15 + 1024)
+	for name, test := range map[string]struct{ gap, least, most time.Duration }{
+		"within its share, it gets no more": {20 * ms, share - slice, share + 2*slice},
+		"beyond it, it gets only those":     {2 * ms, window / 10, window/10 + slice},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, c0, c1 := twoCPUs(t)
+			c0.spinner("poller")
+			task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
+			for end := m.after(window); m.now < end; m.run(test.gap) {
+				c0.favour(task)
+			}
+			if got := task.onCPU(); got < test.least || got > test.most {
+				t.Errorf("it ran for %v, want %v to %v", got, test.least, test.most)
+			}
+			if lag := c1.standing(task).Lag; lag < -rq.MaxFavourDebt-rq.FavourTurn {
+				t.Errorf("its lag is %v", lag)
+			}
+		})
+	}
+}
