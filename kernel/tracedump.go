@@ -34,7 +34,9 @@ func DumpRun() {
 	if !runTrace.wanted {
 		return
 	}
-	// Threads that are half way out have no id to be named by, until they exit.
+	// A thread that is half way out, as the caller is, is in the task table no
+	// more. The others are named as they exit.
+	nameInTrace(Current())
 	Sleep(time.Millisecond)
 	freezeTrace(abi.Mark{})
 	arch.DisableInterrupts() // so nothing can free the trace, or hold up the dump

@@ -45,7 +45,7 @@ func TestBootLatencyFindsAPlantedStall(t *testing.T) {
 		finish(t, convert).succeeds()
 		picture, err := os.ReadFile(path)
 		check(t, err)
-		wantMatch(t, string(picture), `>waiting (1\.[89]|2)[\d.]*ms: interrupts off<`, `>staller \d+, OTHER, 2[\d.]*ms<`, `>timer [\d.]+ms late<`)
+		wantMatch(t, string(picture), `>waiting (1\.[89]|2)[\d.]*ms: interrupts off<`, `>staller #\d+, OTHER, 2[\d.]*ms<`, `>timer [\d.]+ms late<`)
 	})
 }
 

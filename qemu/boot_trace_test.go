@@ -14,7 +14,6 @@ import (
 	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/kernel/trace"
-	"github.com/lagom-os/lagom/rq"
 )
 
 var addTraced = []string{"-add", "./testdata/traced"}
@@ -79,7 +78,7 @@ func TestBootTracingAddsUnderAQuarterToASwitch(t *testing.T) {
 func TestBootRunTracesAProgramFromStartToEnd(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		path := filepath.Join(t.TempDir(), "run.trace")
-		o := boot(t, arch, "-trace", path, "../examples/hello").succeeds()
+		o := boot(t, arch, slices.Concat(countedCPU, []string{"-cpus", "2", "-trace", path, "../examples/hello"})...).succeeds()
 		wantMatch(t, o.stdout+o.stderr, `\AHello from Go.*\n\z`)
 		text, err := os.ReadFile(path)
 		check(t, err)
@@ -93,14 +92,10 @@ func TestBootRunTracesAProgramFromStartToEnd(t *testing.T) {
 			t.Errorf("the program's start is not among %+v", waits)
 		}
 		// Most of its threads have exited by the time of the dump.
-		threads := map[abi.TaskID]bool{}
 		for _, e := range d.Events {
-			if e.Kind == rq.EventSwitch && d.Name(e.Task) == "hello" {
-				threads[e.Task] = true
+			if _, named := d.Tasks[e.Task]; e.Task != 0 && !named {
+				t.Fatalf("task %d has no name", e.Task)
 			}
-		}
-		if len(threads) < 3 {
-			t.Errorf("the threads with its name are %v", threads)
 		}
 	})
 }

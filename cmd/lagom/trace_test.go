@@ -73,7 +73,7 @@ func TestTracePictureShowsTheWaitThatFrozeIt(t *testing.T) {
 	texts := svgText(t, in.read("run.svg"))
 	for _, want := range []string{
 		"The trace was frozen by task 1 (" + awkwardName + "), which was held up for 2.02ms.",
-		"12345 older events were lost.", "CPU 0", "CPU 1", awkwardName + " 1", "waiting 2.01ms: interrupts off", "woken",
+		"12345 older events were lost.", "CPU 0", "CPU 1", awkwardName + " #1", "waiting 2.01ms: interrupts off", "woken",
 	} {
 		if !slices.Contains(texts, want) {
 			t.Errorf("%q is not among %q", want, texts)
@@ -102,7 +102,7 @@ func TestTraceForPerfettoHasTracksTurnsAndFlows(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s: %s %s %v+%v #%d", tracks[e.Tid], e.Ph, e.Name, e.Ts, e.Dur, e.ID))
 	}
 	for _, want := range []string{
-		"CPU 1: X " + awkwardName + " 1 3010+5990 #0",
+		"CPU 1: X " + awkwardName + " #1 3010+5990 #0",
 		awkwardName + ": X waiting: interrupts off 1000+2010 #0",
 		awkwardName + ": X running 3010+5990 #0",
 		"CPU 0: X wake-up 1000+0 #0", "CPU 0: s wake-up 1000+0 #1", "CPU 1: f wake-up 3010+0 #1",

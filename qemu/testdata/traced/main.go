@@ -53,20 +53,29 @@ func startYielders(n int) (stop func()) {
 	return func() { done.Store(true) }
 }
 
-// timeYields counts switches and not yields, since not every yield need switch.
+// timeYields takes the quickest of the batches in which every yield switched. It
+// needs a machine with one CPU.
 func timeYields() {
 	defer startYielders(1)()
 	var before, after abi.CPUStats
+	total, each := uint64(0), time.Hour
 	sched.Unpreempted(func() {
-		for _, stats := range []*abi.CPUStats{&before, &after} {
-			for range 5000 {
+		for range 10 {
+			abi.RawCall(&before)
+			for range 500 {
 				yield()
 			}
-			abi.RawCall(stats)
+			abi.RawCall(&after)
+			switches := after.Counters.ToOther - before.Counters.ToOther
+			if total += switches; switches == after.Counters.Yields-before.Counters.Yields {
+				each = min(each, (after.Uptime-before.Uptime)/time.Duration(switches))
+			}
 		}
 	})
-	switches := after.Counters.ToOther - before.Counters.ToOther
-	fmt.Printf(`{"switches":%d,"each_ns":%d}`+"\n", switches, (after.Uptime-before.Uptime)/time.Duration(switches))
+	if each == time.Hour {
+		log.Fatal("no batch was clean")
+	}
+	fmt.Printf(`{"switches":%d,"each_ns":%d}`+"\n", total, each)
 }
 
 // churn fails if it reads an event that was torn, or out of order.

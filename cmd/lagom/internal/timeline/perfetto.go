@@ -162,7 +162,7 @@ func (x *exporter) wait(w trace.Wait, flow int) {
 	}
 }
 
-func shortLabel(t *trace.Trace, id abi.TaskID) string { return fmt.Sprint(t.Name(id), " ", id) }
+func shortLabel(t *trace.Trace, id abi.TaskID) string { return fmt.Sprint(t.Name(id), " #", id) }
 
 // describe says in a few words what an event of eventNames was.
 func describe(t *trace.Trace, e *trace.Event) string {

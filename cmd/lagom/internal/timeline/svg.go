@@ -205,7 +205,7 @@ func (p *picture) cpuRow(cpu abi.CPU, y length) {
 			continue
 		}
 		full := name + ", " + turn.Class() + ", " + long
-		p.bar(&thin, y, turn.Span, p.colourOf(turn.ID), ink, full, full, name, fmt.Sprint(turn.ID))
+		p.bar(&thin, y, turn.Span, p.colourOf(turn.ID), ink, full, full, name, fmt.Sprint("#", turn.ID))
 	}
 	y += barHeight + 2
 	var thinMarks [rq.EventResume + 1]thinner
