@@ -52,10 +52,10 @@ func TestBootLatencyFindsAPlantedStall(t *testing.T) {
 // A long run meets Go's preemption at 10 ms, if the threads let it.
 func TestBootLatencyIsNotHeldUpByGoOrByLoad(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "latency -json -p 90 -t 2 -load 2 -D 200ms; ps -json 1", countedCPU...).succeeds()
+		o := script(t, arch, "latency -json -p 90 -t 2 -load 2 -i 200 -D 100ms; ps -json 1", countedCPU...).succeeds()
 		found := rows[latencyRow](t, o.stdout, "p999_us")
-		if len(found) != 2 || slices.ContainsFunc(found, func(r latencyRow) bool { return r.Samples != 200 || r.Max > 100 }) {
-			t.Errorf("got %+v, want two threads with 200 samples, all under 100 us", found)
+		if len(found) != 2 || slices.ContainsFunc(found, func(r latencyRow) bool { return r.Samples != 500 || r.Max > 50 }) {
+			t.Errorf("got %+v, want two threads with 500 samples, all under 50 us", found)
 		}
 		if strings.Contains(o.stdout, `"spin"`) {
 			t.Error("the load is still there")

@@ -31,8 +31,9 @@ type crew struct {
 	stopped    atomic.Bool
 }
 
-// leadTime lets the threads finish waking each other before a sample is due.
-const leadTime = 10 * time.Millisecond
+// quietTime passes before a thread's first sample and after its last, so that the
+// work of starting or ending one falls in no sample of another.
+const quietTime = 10 * time.Millisecond
 
 // Measure carries out a plan. If ctx is cancelled, it returns what it has so far.
 func Measure(ctx context.Context, plan *Plan) ([]*Result, error) {
@@ -40,28 +41,29 @@ func Measure(ctx context.Context, plan *Plan) ([]*Result, error) {
 	c := &crew{Plan: plan, begin: make(chan struct{}), end: make(chan struct{})}
 	defer context.AfterFunc(ctx, func() { c.stopped.Store(true) })()
 
-	var threads []*sched.Thread
+	var err error
+	threads := map[*sampler]*sched.Thread{}
 	results := make([]*Result, len(plan.CPUs))
-	errs := make([]error, len(plan.CPUs))
 	for i, cpu := range plan.CPUs {
 		results[i] = &Result{CPU: cpu, Bins: make([]uint64, plan.Bins)}
-		c.measuring.Add(1)
-		thread, err := sched.Go(func() { c.work(results[i], &errs[i]) }, plan.settings(cpu)...)
-		if err != nil {
-			errs[i] = fmt.Errorf("starting a thread on CPU %d: %w", cpu, err)
+		s := &sampler{crew: c, Result: results[i]}
+		thread, refusal := sched.Go(s.work, plan.settings(cpu)...)
+		if refusal != nil {
+			err = fmt.Errorf("starting a thread on CPU %d: %w", cpu, refusal)
 			c.stopped.Store(true)
-			c.measuring.Done()
 			break
 		}
-		threads, results[i].Thread = append(threads, thread), abi.TaskID(thread.ID())
+		threads[s], s.Thread = thread, abi.TaskID(thread.ID())
 	}
+	c.measuring.Add(len(threads))
 	close(c.begin)
 	c.measuring.Wait()
 	close(c.end)
-	for _, thread := range threads {
+	for s, thread := range threads {
 		thread.Wait()
+		err = cmp.Or(err, s.err)
 	}
-	return results, cmp.Or(errs...)
+	return results, err
 }
 
 func (p *Plan) settings(cpu abi.CPU) []sched.Setting {
@@ -72,52 +74,71 @@ func (p *Plan) settings(cpu abi.CPU) []sched.Setting {
 	return settings
 }
 
-func (c *crew) work(r *Result, err *error) {
+// A sampler is one thread. Its requests are kept here, since any other would be
+// allocated when it is made.
+type sampler struct {
+	*crew
+	*Result
+	held   abi.Stall
+	freeze abi.Trace
+	err    error
+}
+
+func (s *sampler) work() {
 	// The runtime sends SIGURG to a thread that keeps its P. The thread is
 	// thrown away afterwards, so the mask need not be restored.
 	preemption := unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}
-	*err = unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, nil)
-	// Pages are allocated on first use, which must not be during a sample.
-	clear(r.Bins)
-	clear(r.buckets[:])
+	s.err = unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, nil)
+	// Pages of data and of code are loaded on first use, which must not be
+	// during a sample. An error in the rehearsal comes again.
+	clear(s.Result.Bins)
+	clear(s.buckets[:])
+	clear(s.Octaves[:])
+	rehearsal := sampler{crew: &crew{Plan: &Plan{Interval: s.Interval, Loops: 1, Window: min(s.Window, 1)}}, Result: new(Result)}
+	rehearsal.sample(now())
 
-	<-c.begin
+	<-s.begin
 	var errno syscall.Errno
-	sched.Unpreempted(func() { errno = c.sample(r) })
+	sched.Unpreempted(func() {
+		if errno = s.sample(now().Add(quietTime)); errno != 0 {
+			s.stopped.Store(true)
+		}
+		sleepUntil(now().Add(quietTime))
+	})
 	if errno != 0 {
-		*err = errno
-		c.stopped.Store(true)
+		s.err = errno
 	}
-	c.measuring.Done()
-	<-c.end
+	s.measuring.Done()
+	<-s.end
 }
 
-func (c *crew) sample(r *Result) syscall.Errno {
-	due, end := now().Add(leadTime), rq.Never
-	if c.Duration != 0 {
-		end = due.Add(c.Duration)
+// sample takes the thread's samples, of which the first is due then.
+func (s *sampler) sample(due abi.Time) syscall.Errno {
+	end, held := rq.Never, &s.held
+	if s.Duration != 0 {
+		end = due.Add(s.Duration)
 	}
-	for due < end && (c.Loops == 0 || r.Count < uint64(c.Loops)) && !c.stopped.Load() {
+	for due < end && (s.Loops == 0 || s.Count < uint64(s.Loops)) && !s.stopped.Load() {
 		if errno := sleepUntil(due); errno != 0 {
 			return errno
 		}
-		held := abi.Stall{Window: c.Window, From: due, To: now()}
-		if c.stopped.Load() {
+		*held = abi.Stall{Window: s.Window, From: due, To: now()}
+		if s.stopped.Load() {
 			break // this sample may have been held up by the thread that broke off
 		}
-		if c.Window != 0 {
-			if errno := abi.RawCall(&held); errno != 0 {
+		if s.Window != 0 {
+			if errno := abi.RawCall(held); errno != 0 {
 				return errno
 			}
 		}
 		late := held.To.Since(held.From)
-		r.Add(late)
-		if c.Break != 0 && late > c.Break && !c.stopped.Swap(true) {
-			r.Broke = late
-			return abi.RawCall(&abi.Trace{Action: abi.FreezeTrace, TraceSpan: abi.TraceSpan{Mark: abi.Mark{Task: r.Thread, From: held.From, To: held.To}}})
+		s.Add(late)
+		if s.Break != 0 && late > s.Break && !s.stopped.Swap(true) {
+			s.Broke, s.freeze.Action, s.freeze.Mark = late, abi.FreezeTrace, abi.Mark{Task: s.Thread, From: held.From, To: held.To}
+			return abi.RawCall(&s.freeze)
 		}
 		// Periods that have gone by are skipped, or one delay would count many times.
-		due = due.Add((now().Since(due)/c.Interval + 1) * c.Interval)
+		due = due.Add((now().Since(due)/s.Interval + 1) * s.Interval)
 	}
 	return 0
 }
