@@ -21,7 +21,7 @@ type crowd struct {
 	limit    atomic.Int64 // of yields
 }
 
-// For the assembly.
+//lint:ignore U1000 used by the assembly
 const (
 	sysClone    = unix.SYS_CLONE
 	sysExit     = unix.SYS_EXIT
