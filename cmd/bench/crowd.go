@@ -1,5 +1,7 @@
 //go:build linux
 
+//lint:file-ignore U1000 the assembly uses these constants
+
 package main
 
 import (
@@ -21,7 +23,7 @@ type crowd struct {
 	limit    atomic.Int64 // of yields
 }
 
-//lint:ignore U1000 used by the assembly
+// For the assembly.
 const (
 	sysClone    = unix.SYS_CLONE
 	sysExit     = unix.SYS_EXIT
