@@ -65,9 +65,10 @@ func TestBootLatencyIsNotHeldUpByGoOrByLoad(t *testing.T) {
 
 // Under -icount the CPUs take turns on one thread, as under a crowded
 // hypervisor. A turn ends whenever a timer fires, as CPU 0's does after each slice.
+// Undisturbed, two readings of the clock are 0.3 us apart.
 func TestBootStallModeSeesTheCPUTakenAway(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "spin -cpu 0 2; latency -json -stalls -a 1 -i 2ms -l 200 -b 100", slices.Concat(countedCPU, []string{"-cpus", "2"})...).succeeds()
+		o := script(t, arch, "spin -cpu 0 2; latency -json -stalls -a 1 -i 2ms -l 200 -b 2", slices.Concat(countedCPU, []string{"-cpus", "2"})...).succeeds()
 		if found := rows[latencyRow](t, o.stdout, "p999_us")[0]; found.CPU != 1 || found.Break == 0 {
 			t.Errorf("got %+v, want a stall of CPU 1", found)
 		}

@@ -41,8 +41,9 @@ func TestBootWhyNamesTheCause(t *testing.T) {
 	}{
 		// Nice 10 has a tenth of the weight, so it pays for a slice with nine or ten.
 		{"ineligible", "spin; spin -nice 10; sched why -json $! 100", "spin", 24_000, 36_000, "sched nice "},
-		// It has slept, and is owed the CPU, but asks for a longer slice than they do.
-		{"later deadline", "chrt -o -T 50ms traced tick & sleep 50ms; spin 4; sched why -json %1 150", "spin", 2_000, 13_000, "sched slice "},
+		// It has slept, and is owed the CPU, but has a longer slice and less weight. So
+		// it waits out the spinners' round.
+		{"later deadline", "nice chrt -o -T 50ms traced tick & sleep 50ms; spin 4; sleep 20ms; sched why -json %1 150", "spin", 2_000, 13_000, "sched slice "},
 		{"higher class", "chrt -d -T 5ms -P 20ms spin; spin; sched why -json $! 100", "spin", 4_900, 7_000, "chrt -o -p 0 "},
 		{"throttled", "group create g -quota 2ms -period 20ms; group run g spin; sched why -json $! 100", "", 17_000, 19_000, "group set g -quota 4ms"},
 	} {

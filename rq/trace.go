@@ -2,6 +2,7 @@ package rq
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
 )
@@ -42,6 +43,8 @@ const (
 	EventThrottle
 	// The groups whose period has come may run again.
 	EventResume
+	// Task, which has just joined, will be eligible at When if the others run until then.
+	EventIneligible
 )
 
 // A Claim is how a task that is not running stands to get the CPU.
@@ -110,8 +113,12 @@ func (q *Queue) record(t *Task, e Event) {
 	slot := r.slot()
 	*slot = e
 	r.commit(slot, t)
-	if e.Kind == EventReady && e.Claim == ClaimThrottled {
+	switch {
+	case e.Kind != EventReady:
+	case e.Claim == ClaimThrottled:
 		q.traceThrottle(t)
+	case e.Claim == ClaimIneligible:
+		q.record(t, Event{At: q.now, When: q.now.Add(t.untilEligible()), Kind: EventIneligible})
 	}
 }
 
@@ -191,6 +198,16 @@ func (t *Task) claimOnCPU() Claim {
 		return ClaimNone
 	}
 	return ClaimReady
+}
+
+// untilEligible returns how long the others must run for t and its groups to be
+// eligible. Each of those earns back its part of that time.
+func (t *Task) untilEligible() (longest time.Duration) {
+	for m := &t.fair; m.parent != nil; m = &m.parent.member {
+		peers := &m.parent.queue
+		longest = max(longest, -peers.Lag(&m.entity)*time.Duration(peers.TotalWeight())/time.Duration(m.entity.Weight()))
+	}
+	return longest
 }
 
 // throttledUntil returns when t's budget or quota comes back, or 0 if it has some.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -132,6 +133,23 @@ func TestTraceHasTheSettingsThatRankATask(t *testing.T) {
 	c.wake(holder)
 	e := r.events(c)[2]
 	want(m, "the switch", e, rq.Event{Kind: rq.EventSwitch, Task: holder.ID, Policy: rq.Other, Priority: 30, Group: 7})
+}
+
+func TestTraceForetellsWhenASleeperIsEligible(t *testing.T) {
+	m, c := oneCPU(t)
+	m.setRule(eevdf.Carry)
+	a := c.spinner("a")
+	c.spawn("b", rq.Attributes{Nice: -5})
+	a.work(ms)
+	a.sleep(rq.Never)
+	r := m.record(8)
+	c.wake(a)
+	e := r.events(c)[2]
+	want(m, "the kind", e.Kind, rq.EventIneligible)
+	m.now = e.When.Add(-us)
+	want(m, "eligible just before", c.standing(a).Eligible, false)
+	m.now = e.When.Add(us)
+	want(m, "eligible just after", c.standing(a).Eligible, true)
 }
 
 func TestTraceShowsOnlyAnExitAsOne(t *testing.T) {

@@ -74,11 +74,11 @@ func (t *Timeline) Explain(w Wait) *Explanation {
 }
 
 func (t *Timeline) explainLeg(x *Explanation, l leg, s Span) {
-	deaf, throttled := t.hindrances(x.Runner, l, s)
+	h := t.hindrances(x.Runner, l, s)
 	for at := s.From; at < s.To; {
 		turn := t.turnAt(l.cpu, at)
-		isDeaf, deafUntil := deaf.at(at)
-		isThrottled, throttledUntil := throttled.at(at)
+		isDeaf, deafUntil := h.deaf.at(at)
+		isThrottled, throttledUntil := h.throttled.at(at)
 		cause := Cause{CPU: l.cpu, Instead: turn.Runner}
 		switch {
 		case isThrottled:
@@ -86,9 +86,13 @@ func (t *Timeline) explainLeg(x *Explanation, l leg, s Span) {
 		case isDeaf || l.claim == rq.ClaimNone:
 			cause.Reason = InterruptsOff
 		default:
-			cause.Reason = lostTo(x.Runner, l.claim, turn.Runner)
+			cause.Reason = lostTo(x.Runner, h.debt > 0, turn.Runner)
 		}
 		until := min(s.To, turn.To, deafUntil, throttledUntil)
+		if cause.Reason == Ineligible {
+			until = min(until, at.Add(h.debt))
+			h.debt -= until.Since(at)
+		}
 		if n := len(x.Stretches); n > 0 && x.Stretches[n-1].Cause == cause {
 			x.Stretches[n-1].To = until
 		} else {
@@ -98,9 +102,17 @@ func (t *Timeline) explainLeg(x *Explanation, l leg, s Span) {
 	}
 }
 
-// hindrances returns when, during a leg, its CPU was late for a timer or was
-// deciding, and when the waiter was out of budget or quota.
-func (t *Timeline) hindrances(waiter Runner, l leg, s Span) (deaf, throttled spans) {
+// hindrances are what held a waiter back during a leg, other than its rivals.
+type hindrances struct {
+	deaf      spans         // the CPU was late for a timer, or was deciding
+	throttled spans         // the waiter was out of budget or quota
+	debt      time.Duration // how long its equals had to run before it was eligible
+}
+
+func (t *Timeline) hindrances(waiter Runner, l leg, s Span) (h hindrances) {
+	if l.claim == rq.ClaimIneligible {
+		h.debt = s.Len() // unless an event says otherwise
+	}
 	first := sort.Search(len(t.Events), func(i int) bool { return t.Events[i].At >= s.From })
 	for _, e := range t.Events[first:] {
 		if e.At > s.To {
@@ -109,15 +121,17 @@ func (t *Timeline) hindrances(waiter Runner, l leg, s Span) (deaf, throttled spa
 		switch {
 		case e.On != l.cpu:
 		case (e.Kind == rq.EventTimer || e.Kind == rq.EventSwitch) && e.When < e.At:
-			deaf = deaf.add(Span{e.When, e.At})
+			h.deaf = h.deaf.add(Span{e.When, e.At})
 		case e.Kind == rq.EventThrottle && e.When > e.At && (e.Task == waiter.ID || sharesQuota(e.Runner(), waiter)):
-			throttled = throttled.add(Span{e.At, e.When})
+			h.throttled = h.throttled.add(Span{e.At, e.When})
+		case e.Kind == rq.EventIneligible && e.Task == waiter.ID:
+			h.debt = e.When.Since(e.At)
 		}
 	}
-	if throttled == nil && l.claim == rq.ClaimThrottled {
-		throttled = spans{s} // since before the trace, which so does not say until when
+	if h.throttled == nil && l.claim == rq.ClaimThrottled {
+		h.throttled = spans{s} // since before the trace, which so does not say until when
 	}
-	return deaf, throttled
+	return h
 }
 
 func sharesQuota(a, b Runner) bool {
@@ -125,13 +139,13 @@ func sharesQuota(a, b Runner) bool {
 }
 
 // lostTo returns why a CPU that knew of the waiter ran something else.
-func lostTo(waiter Runner, claim rq.Claim, running Runner) Reason {
+func lostTo(waiter Runner, ineligible bool, running Runner) Reason {
 	switch {
 	case running.ID == 0, running.rank() < waiter.rank():
 		return Throttled // nothing else makes a CPU pass over a task that ranks higher
 	case running.rank() > waiter.rank(), waiter.Priority != 0 && waiter.Policy != rq.Deadline:
 		return HigherClass
-	case claim == rq.ClaimIneligible:
+	case ineligible:
 		return Ineligible
 	}
 	return LaterDeadline

@@ -91,6 +91,11 @@ func TestEveryMomentOfAWaitHasItsCause(t *testing.T) {
 			runs(0, hog), ready(0, 100, fair, rq.ClaimIneligible), switches(0, 400, hog, rival), switches(0, 500, rival, fair),
 		}, "timer 100-500: higher class = higher class/0/2/300 ineligible/0/2/100"},
 
+		"ineligible only until its equals have caught up": {[]Event{
+			runs(0, hog), ready(0, 100, fair, rq.ClaimIneligible), event(0, 100, rq.EventIneligible, fair).when(120),
+			switches(0, 150, hog, third), switches(0, 400, third, fair),
+		}, "timer 100-400: later deadline = higher class/0/2/50 ineligible/0/3/20 later deadline/0/3/230"},
+
 		"behind its own priority": {[]Event{
 			runs(0, hog), ready(0, 100, urgent, rq.ClaimReady), switches(0, 200, hog, urgent),
 		}, "timer 100-200: higher class = higher class/0/2/100"},

@@ -172,7 +172,7 @@ func (d *Dump) add(kind string, fields []string) bool {
 		}
 	case "e":
 		e := Event{abi.CPU(f.next(lastCPU)), abi.Event{
-			At: f.time(), Kind: rq.EventKind(f.next(int64(rq.EventResume))), Task: f.task(), Other: f.task(), When: f.time(),
+			At: f.time(), Kind: rq.EventKind(f.next(int64(rq.EventIneligible))), Task: f.task(), Other: f.task(), When: f.time(),
 			CPU: uint8(f.next(lastCPU)), Policy: abi.Policy(f.next(int64(rq.Deadline))), Priority: abi.Priority(f.next(int64(rq.MaxPriority))),
 			Group: abi.GroupID(f.next(math.MaxUint16)), Claim: rq.Claim(f.next(int64(rq.ClaimThrottled))), Arrival: eevdf.Arrival(f.next(math.MaxUint8)),
 		}}
