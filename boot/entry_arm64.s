@@ -185,11 +185,16 @@ TEXT prepare<>(SB), NOSPLIT|NOFRAME, $0
 hypervisor:
 	MOVD $(1<<31), R0
 	WORD $0xd51c1100 // MSR R0, HCR_EL2: EL1 is 64-bit, and nothing traps
+	ISB  SY
 	MOVD $0x33ff, R0
 	WORD $0xd51c1140 // MSR R0, CPTR_EL2: nor do the vector registers
 	MOVD $3, R0
 	WORD $0xd51ce100 // MSR R0, CNTHCTL_EL2: nor the timers
 	WORD $0xd51ce07f // MSR ZR, CNTVOFF_EL2: all CPUs read the same count
+	WORD $0xd51c113f // MSR ZR, MDCR_EL2: nor the debug registers
+	WORD $0xd51c211f // MSR ZR, VTTBR_EL2: all CPUs' TLBs have the same VMID
+	MRS  MIDR_EL1, R0
+	WORD $0xd51c0000 // MSR R0, VPIDR_EL2
 	MRS  MPIDR_EL1, R0
 	WORD $0xd51c00a0 // MSR R0, VMPIDR_EL2
 	MRS  ID_AA64PFR0_EL1, R0
@@ -197,6 +202,8 @@ hypervisor:
 	BEQ  drop
 	MOVD $0xf, R0
 	WORD $0xd51cc9a0 // MSR R0, ICC_SRE_EL2: EL1 may use its system registers
+	ISB  SY
+	WORD $0xd51ccb1f // MSR ZR, ICH_HCR_EL2: and they do not trap
 drop:
 	MOVD $0x3c5, R0
 	WORD $0xd51c4000 // MSR R0, SPSR_EL2: EL1, on its own stack, all masked
