@@ -1,6 +1,7 @@
 package mem
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/lagom-os/lagom/arch"
@@ -26,13 +27,15 @@ type buddyPool struct {
 	total, free uint64 // bytes
 }
 
-// A freeBlock is the start of one. Nothing else in it is touched, so starting
-// the pool costs one write for every 4 MiB.
+// A freeBlock is the start of one.
 type freeBlock struct{ link list.Link[freeBlock] }
 
 // A zone is one stretch of RAM.
 type zone struct {
 	start, end arch.Phys
+	// The largest blocks from fresh up to freshEnd are free but on no list. To
+	// list one is to write to it, and a hypervisor then has to find it memory.
+	fresh, freshEnd arch.Phys
 	// For each page, one more than the order of the free block that starts
 	// there, or 0.
 	freeOrder []order
@@ -62,7 +65,7 @@ func (pool *buddyPool) add(start, end arch.Phys) {
 	pages := (end - start) / arch.PageSize
 	z := &pool.zones[pool.zoneCount]
 	pool.zoneCount++
-	*z = zone{start + PageUp(pages), end, sliceAt[order](start, int(pages))}
+	*z = zone{start: start + PageUp(pages), end: end, freeOrder: sliceAt[order](start, int(pages))}
 	clear(z.freeOrder)
 
 	pool.total += uint64(z.end - z.start)
@@ -71,14 +74,35 @@ func (pool *buddyPool) add(start, end arch.Phys) {
 		for p%o.size() != 0 || p+o.size() > z.end {
 			o--
 		}
-		pool.insert(z, p, o)
+		if o < maxOrder {
+			pool.insert(z, p, o)
+		} else {
+			z.fresh, z.freshEnd = cmp.Or(z.fresh, p), p+o.size()
+			*z.mark(p) = o + 1
+			pool.free += uint64(o.size())
+		}
 		p += o.size()
+	}
+}
+
+// listFresh puts one of the fresh blocks on its list, if any is left.
+func (pool *buddyPool) listFresh() {
+	for i := range pool.zoneCount {
+		if z := &pool.zones[i]; z.fresh < z.freshEnd {
+			block := (*freeBlock)(z.fresh.Pointer())
+			pool.blocks[maxOrder].Append(block, &block.link)
+			z.fresh += maxOrder.size()
+			return
+		}
 	}
 }
 
 // take returns a block, with whatever it last held, or 0.
 func (pool *buddyPool) take(wanted order) arch.Phys {
 	for o := wanted; o <= maxOrder; o++ {
+		if o == maxOrder && pool.blocks[o].Len() == 0 {
+			pool.listFresh()
+		}
 		block := pool.blocks[o].First()
 		if block == nil {
 			continue

@@ -54,6 +54,9 @@ func freeBlocks(pool *buddyPool) (counts [maxOrder + 1]int) {
 	for o := range counts {
 		counts[o] = pool.blocks[o].Len()
 	}
+	for _, z := range pool.zones[:pool.zoneCount] {
+		counts[maxOrder] += int((z.freshEnd - z.fresh) / maxOrder.size())
+	}
 	return counts
 }
 
