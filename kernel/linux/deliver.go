@@ -127,6 +127,9 @@ func (t *thread) runHandler(f *arch.Frame, s signal, cause signalCause, action *
 		*f.Result() = ^uintptr(unix.EINTR) + 1
 	}
 	t.restarting = false
+	if s == unix.SIGURG {
+		t.polling.parking = parkingTurns
+	}
 
 	top := f.SP - redZone
 	if action.flags&actionOnStack != 0 && t.signalStack.describe(f.SP).flags == 0 {

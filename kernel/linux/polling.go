@@ -15,13 +15,13 @@ import (
 // sibling a favour: see rq.Queue.Favour.
 //
 //	sign                               suspects
-//	a yield; a short futex time-out    those with a signal to take, or in a call
+//	a yield; a short futex time-out    those with a signal to take, or in mid-step
 //	yields in a row, if real-time      any on its own CPU, too
 //	a yield and then a futex wait      any: it wants one of the runtime's locks
-//	nanosleep, as sysmon's tick        those that have long been stuck in a call
+//	nanosleep, as sysmon's tick        those that have long been stuck in mid-step
 //
-// A thread that waits for the CPU in a call has just been woken, or has been preempted by
-// one that it woke. Either way it may hold a P that no signal can take from it.
+// A thread is in mid-step while it is in a call, or has taken a SIGURG and not yet parked.
+// It may then hold a P, or a goroutine's stack, that no signal can take from it.
 
 const (
 	// longestPoll is the longest time-out, and gap after a yield, that counts as polling.
@@ -30,6 +30,8 @@ const (
 	realTimePolls = 3
 	// stuck keeps the favours that nobody has polled for under 2% of a CPU for each thread.
 	stuck = 50 * rq.FavourTurn
+	// parkingTurns is how many favours a thread may need to get from a SIGURG to parking.
+	parkingTurns = 8
 	// maxSiblings bounds the threads that one sign looks at.
 	maxSiblings = 16
 )
@@ -43,11 +45,17 @@ const (
 	ticked
 )
 
-// polling is a thread's run of yields that let no other task run.
+// polling is what a thread shows of these signs. Its siblings use the last two
+// without its knowing, so they are only hints.
 type polling struct {
-	yields int
+	yields int // in a row, that let no other task run
 	last   rq.Time
+
+	inCall  bool
+	parking int // the favours left for that
 }
+
+func (p *polling) inMidStep() bool { return p.inCall || p.parking > 0 }
 
 // yielded follows a yield of t's.
 func (t *thread) yielded(switched bool) {
@@ -62,7 +70,7 @@ func (t *thread) yielded(switched bool) {
 
 // blocking comes before a futex wait with no time-out.
 func (t *thread) blocking() {
-	if kernel.Now().Since(t.polling.last) <= longestPoll {
+	if t.polling.parking = 0; kernel.Now().Since(t.polling.last) <= longestPoll {
 		t.favourSibling(wantsLock)
 	}
 }
@@ -81,11 +89,14 @@ func (t *thread) favourSibling(why sign) {
 			p.lastFavoured = p.threads.First()
 		}
 		switch other := p.lastFavoured; {
-		case why == wantsLock, why == polled && (other.inCall || other.Interrupted() || !t.IsFair() && other.CPU() == t.CPU()):
+		case why == wantsLock, why == polled && (other.polling.inMidStep() || other.Interrupted() || !t.IsFair() && other.CPU() == t.CPU()):
 			cpus = t.Favour(&other.Task, 0)
-		case other.inCall:
+		case other.polling.inMidStep():
 			cpus = t.Favour(&other.Task, stuck)
 		}
+	}
+	if cpus != 0 {
+		p.lastFavoured.polling.parking--
 	}
 	processLock.Unlock()
 	t.LetRun(cpus)

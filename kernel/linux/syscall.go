@@ -37,7 +37,7 @@ type handler func(t *thread, a *args) (uintptr, errno)
 func (t *thread) Syscall(f *arch.Frame) {
 	var result uintptr
 	var err errno
-	t.inCall = true
+	t.polling.inCall = true
 	switch number := f.Syscall(); number {
 	case unix.SYS_SCHED_YIELD:
 		result, err = t.schedYield(nil)
@@ -48,7 +48,7 @@ func (t *thread) Syscall(f *arch.Frame) {
 		result, err = t.call(number, (*args)(f.Args()))
 		arch.DisableInterrupts()
 	}
-	switch t.inCall = false; err {
+	switch t.polling.inCall = false; err {
 	case 0:
 		*f.Result() = result
 	case errRestart:

@@ -22,7 +22,6 @@ type thread struct {
 
 	// Its own.
 	signalStack signalStack
-	inCall      bool // read by siblings, as a hint
 	polling     polling
 	restarting  bool // a call has been wound back, pending a handler's SA_RESTART
 
