@@ -16,6 +16,7 @@ import (
 type painter struct {
 	Task
 	present bool
+	keep    bool // the machine stays on after the first program
 	started atomic.Bool
 
 	recent  ring.Ring     // guarded by console.lock
@@ -32,11 +33,12 @@ var (
 	recentBuffer [16 << 10]byte
 )
 
-// UseScreen shows on a framebuffer all that is printed from here on.
-func UseScreen(pixels []byte, mode screen.Mode) {
+// UseScreen shows on a framebuffer all that is printed from here on. With keep,
+// PowerOff leaves the machine on, since a dark screen would lose the results.
+func UseScreen(pixels []byte, mode screen.Mode, keep bool) {
 	p := &thePainter
 	p.screen.Init(pixels, mode)
-	p.recent, p.present = ring.Over(recentBuffer[:]), true
+	p.recent, p.present, p.keep = ring.Over(recentBuffer[:]), true, keep
 }
 
 // StartPainter starts the task that draws the console, if it has a screen. The

@@ -23,6 +23,10 @@ func stopMachine() (stillRunning int) {
 // PowerOff sends all waiting output and the exit status, and stops the machine.
 func PowerOff(status uint8) {
 	stopMachine()
+	if thePainter.keep {
+		Logf("Finished with status %d. The machine stays on so that this can be read, and is safe to switch off.", int(status))
+		arch.Freeze()
+	}
 	powerOff(status)
 }
 

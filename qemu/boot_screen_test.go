@@ -130,16 +130,15 @@ func (m *poweredOn) readScreen(scale int, pattern string) string {
 
 var vga = []string{"-device", "VGA"}
 
-// forever keeps the shell busy after the commands before it.
-const forever = "; sleep 1h"
+const finished = `^Finished with status 0. The machine stays on`
 
 // latencyTable matches the end of what latency -q -l 100 prints, on 2 CPUs.
 const latencyTable = `^CPU +TASK +SAMPLES +MIN +MEAN .* MAX\n +0 +\d+ +100 .*s\n +1 +\d+ +100 .*s$`
 
 func TestBootShowsResultsOnTheScreenOfAPCWithoutSerial(t *testing.T) {
-	disk := makeImage(t, seaBIOS.arch, "-append", quickSelfTest, "-c", "latency -q -l 100"+forever)
-	text := seaBIOS.withoutSerial(t, slices.Concat(vga, onDisk(disk))...).readScreen(1, latencyTable)
-	wantMatch(t, text, `\ALagom on amd64: 2 of 2 CPUs`, `^PASS$`)
+	disk := makeImage(t, seaBIOS.arch, "-append", quickSelfTest, "-c", "latency -q -l 100")
+	text := seaBIOS.withoutSerial(t, slices.Concat(vga, onDisk(disk))...).readScreen(1, finished)
+	wantMatch(t, text, `\ALagom on amd64: 2 of 2 CPUs`, `^PASS$`, latencyTable)
 }
 
 func TestHardwareScreenShowsTheSelfTestsAndLatency(t *testing.T) {
@@ -157,8 +156,9 @@ func TestHardwareScreenShowsTheSelfTestsAndLatency(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			disk := makeImage(t, test.firmware.arch, "-c", "latency -q -l 100"+forever)
-			text := test.firmware.withoutSerial(t, slices.Concat(test.flags, onDisk(disk))...).readScreen(test.scale, latencyTable)
+			disk := makeImage(t, test.firmware.arch, "-c", "latency -q -l 100")
+			text := test.firmware.withoutSerial(t, slices.Concat(test.flags, onDisk(disk))...).readScreen(test.scale, finished)
+			wantMatch(t, text, latencyTable)
 			wantAllSelfTests(t, text)
 		})
 	}
@@ -166,9 +166,9 @@ func TestHardwareScreenShowsTheSelfTestsAndLatency(t *testing.T) {
 
 // The output is far more than the screen, the painter or the serial port's buffer holds.
 func TestHardwareScreenScrolls(t *testing.T) {
-	disk := makeImage(t, seaBIOS.arch, "-append", "selftest=off", "-c", "latency -q -l 1 -h 5000; sched sleep"+forever)
-	text := seaBIOS.withoutSerial(t, slices.Concat(vga, onDisk(disk))...).readScreen(1, `^credit$`)
-	wantMatch(t, text, `\A0049\d\d 00000\d   00000\d\n`, `^004998 .*\n004999 .*\n# Total`, `credit\n\n\z`)
+	disk := makeImage(t, seaBIOS.arch, "-append", "selftest=off", "-c", "latency -q -l 1 -h 5000; sched sleep")
+	text := seaBIOS.withoutSerial(t, slices.Concat(vga, onDisk(disk))...).readScreen(1, finished)
+	wantMatch(t, text, `\A0049\d\d 00000\d   00000\d\n`, `^004998 .*\n004999 .*\n# Total`, `^credit\nFinished .*\n\n\z`)
 }
 
 // Under -icount a nanosecond is an instruction, and drawing one scroll takes millions.
