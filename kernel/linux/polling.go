@@ -18,7 +18,7 @@ import (
 //	a yield; a short futex time-out    those with a signal to take, or in mid-step
 //	yields in a row, if real-time      any on its own CPU, too
 //	a yield and then a futex wait      any: it wants one of the runtime's locks
-//	nanosleep, as sysmon's tick        those that have long been stuck in mid-step
+//	nanosleep, as sysmon's tick        the same as the first, once they have waited long
 //
 // A thread is in mid-step while it is in a call, or has taken a SIGURG and not yet parked.
 // It may then hold a P, or a goroutine's stack, that no signal can take from it.
@@ -28,8 +28,10 @@ const (
 	longestPoll = 100 * time.Microsecond
 	// A real-time thread that yields just once has not asked a lower class to run.
 	realTimePolls = 3
-	// stuck keeps the favours that nobody has polled for under 2% of a CPU for each thread.
-	stuck = 50 * rq.FavourTurn
+	// How long a suspect waits for a favour that nobody has polled for. Every starved
+	// spinner has a signal to take, so that wait must keep it within a nice 19 share.
+	stuckInMidStep  = 10 * time.Millisecond
+	stuckWithSignal = 100 * time.Millisecond
 	// parkingTurns is how many favours a thread may need to get from a SIGURG to parking.
 	parkingTurns = 8
 	// maxSiblings bounds the threads that one sign looks at.
@@ -92,7 +94,9 @@ func (t *thread) favourSibling(why sign) {
 		case why == wantsLock, why == polled && (other.polling.inMidStep() || other.Interrupted() || !t.IsFair() && other.CPU() == t.CPU()):
 			cpus = t.Favour(&other.Task, 0)
 		case other.polling.inMidStep():
-			cpus = t.Favour(&other.Task, stuck)
+			cpus = t.Favour(&other.Task, stuckInMidStep)
+		case other.Interrupted():
+			cpus = t.Favour(&other.Task, stuckWithSignal)
 		}
 	}
 	if cpus != 0 {
