@@ -65,13 +65,15 @@ func (t *Task) Inherit(u rq.Urgency) {
 // IsFair reports whether t is in the fair class, and has inherited no other.
 func (t *Task) IsFair() bool { return t.sched.IsFair() }
 
-// Favour gives other a short turn, if it waits for a CPU and t, the caller, outranks
-// it: see rq.Queue.Favour. Interrupts are off. The result is for LetRun, and empty
-// if it did not.
+// Rank returns t's.
+func (t *Task) Rank() rq.Rank { return t.sched.Rank() }
+
+// Asleep reports whether t was, a moment ago.
+func (t *Task) Asleep() bool { return t.sched.RunState() == rq.Sleeping }
+
+// Favour is rq.Queue.Favour for t, the caller, with interrupts off. The result is for
+// LetRun, and empty if other got no turn.
 func (t *Task) Favour(other *Task, waited time.Duration) rq.CPUSet {
-	if !t.sched.Outranks(&other.sched) || other.sched.RunState() == rq.Sleeping {
-		return 0
-	}
 	return t.cpu.queue.Favour(&other.sched, waited)
 }
 

@@ -22,18 +22,18 @@ type favour struct {
 	free  bool
 }
 
-// A rank orders tasks by level, and fair ones by weight.
-type rank uint32
+// A Rank orders tasks by class and priority, and fair ones by weight.
+type Rank uint32
 
-func (t *Task) ownRank() rank {
+func (t *Task) ownRank() Rank {
 	if l := levelOf(t.urgency()); l > fairLevel {
-		return rank(l) << 24
+		return Rank(l) << 24
 	}
-	return rank(t.attributes.weight())
+	return Rank(t.attributes.weight())
 }
 
-// Outranks reports whether t is in a higher class than other, or weighs more.
-func (t *Task) Outranks(other *Task) bool { return t.rank.Load() > other.rank.Load() }
+// Rank returns t's, with what it has inherited.
+func (t *Task) Rank() Rank { return Rank(t.rank.Load()) }
 
 // Favour has q's current task, which must outrank t, do t a favour if t has been waiting
 // for a CPU for at least so long. It returns that CPU, to interrupt, or none.

@@ -26,7 +26,8 @@ const (
 )
 
 // futex(address, operation, value, timeout) does FUTEX_WAIT and FUTEX_WAKE and, with
-// priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI.
+// priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI. A wait
+// may end with EINTR while a less urgent thread of the program is starved.
 func (t *thread) futex(a *args) (uintptr, errno) {
 	key, operation := futexKey{t.process.pid, a[0]}, a.int(1)&^futexPrivate
 	switch {
@@ -37,8 +38,8 @@ func (t *thread) futex(a *args) (uintptr, errno) {
 	case operation == futexWake:
 		return t.wake(key, max(a.int(2), 1)), 0
 	case operation == futexWait && a[3] == 0:
-		if t.process.ranked.Load() {
-			t.blocking()
+		if t.polling.parking = 0; t.mayOutrankSibling() {
+			return 0, t.waitWatchfully(key, uint32(a[2]))
 		}
 		return 0, t.waitOn(key, uint32(a[2]), rq.Never)
 	case operation == futexWait:
@@ -56,7 +57,7 @@ func (t *thread) waitAWhile(key futexKey, expected uint32, timeOutAt uintptr) er
 		return err
 	}
 	err := t.waitOn(key, expected, kernel.Now().Add(timeOut))
-	if err == unix.ETIMEDOUT && timeOut <= longestPoll && t.process.ranked.Load() {
+	if err == unix.ETIMEDOUT && timeOut <= longestPoll && t.mayOutrankSibling() {
 		t.favourSibling(polled)
 	}
 	return noRestart(err)

@@ -5,6 +5,8 @@ package linux
 import (
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -18,7 +20,7 @@ import (
 //	a yield; a short futex time-out    those with a signal to take, or in mid-step
 //	yields in a row, if real-time      any on its own CPU, too
 //	a yield and then a futex wait      any: it wants one of the runtime's locks
-//	nanosleep, as sysmon's tick        the same as the first, once they have waited long
+//	nanosleep or another futex wait    the same as the first, once they have waited long
 //
 // A thread is in mid-step while it is in a call, or has taken a SIGURG and not yet parked.
 // It may then hold a P, or a goroutine's stack, that no signal can take from it.
@@ -50,8 +52,8 @@ const (
 // polling is what a thread shows of these signs. Its siblings use the last two
 // without its knowing, so they are only hints.
 type polling struct {
-	yields int // in a row, that let no other task run
-	last   rq.Time
+	yields         int // in a row, that let no other task run
+	last, searched rq.Time
 
 	inCall  bool
 	parking int // the favours left for that
@@ -59,49 +61,80 @@ type polling struct {
 
 func (p *polling) inMidStep() bool { return p.inCall || p.parking > 0 }
 
+// mayOutrankSibling spares a program whose threads are all alike the rest of this file.
+func (t *thread) mayOutrankSibling() bool { return t.Rank() > rq.Rank(t.process.lowest.Load()) }
+
+// noteRank follows t's start, and every change of its settings. processLock is held.
+func (t *thread) noteRank() {
+	if p, rank := t.process, uint32(t.Rank()); rank < p.lowest.Load() || p.threads.Len() == 1 && t.link.Listed() {
+		p.lowest.Store(rank)
+	}
+}
+
 // yielded follows a yield of t's.
 func (t *thread) yielded(switched bool) {
 	p, now := &t.polling, kernel.Now()
 	if switched || now.Since(p.last) > longestPoll {
 		p.yields = 0
 	}
-	if p.yields, p.last = p.yields+1, now; p.yields >= realTimePolls || t.IsFair() {
+	p.yields, p.last = p.yields+1, now
+	if (p.yields >= realTimePolls || t.IsFair()) && now.Since(p.searched) >= longestPoll/2 {
+		p.searched = now
 		t.favourSibling(polled)
 	}
 }
 
-// blocking comes before a futex wait with no time-out.
-func (t *thread) blocking() {
-	if t.polling.parking = 0; kernel.Now().Since(t.polling.last) <= longestPoll {
-		t.favourSibling(wantsLock)
+// waitWatchfully is a futex wait with no time-out. If the others all wait too, sysmon
+// among them, nobody is left to show a sign. So while there is a suspect, t wakes to look.
+func (t *thread) waitWatchfully(key futexKey, expected uint32) errno {
+	now, why := kernel.Now(), ticked
+	if now.Since(t.polling.last) <= longestPoll {
+		why = wantsLock
 	}
+	if why == ticked && !t.IsFair() || !t.favourSibling(why) {
+		return t.waitOn(key, expected, rq.Never)
+	}
+	if err := t.waitOn(key, expected, now.Add(stuckInMidStep)); err != unix.ETIMEDOUT {
+		return err
+	}
+	return unix.EINTR
 }
 
-// favourSibling goes on round t's program from where the last search ended.
-// Interrupts are off.
-func (t *thread) favourSibling(why sign) {
+// favourSibling goes on round t's program from where the last search ended. It reports
+// whether it saw a less urgent thread in mid-step. Interrupts are off.
+func (t *thread) favourSibling(why sign) (sawMidStep bool) {
 	p := t.process
 	var cpus rq.CPUSet
 	processLock.Lock()
 	for n := min(p.threads.Len(), maxSiblings); n > 0 && cpus == 0; n-- {
-		if p.lastFavoured != nil {
-			p.lastFavoured = p.lastFavoured.link.Next()
+		other := p.nextToFavour()
+		if other.Rank() >= t.Rank() || other.Asleep() {
+			continue
 		}
-		if p.lastFavoured == nil {
-			p.lastFavoured = p.threads.First()
-		}
-		switch other := p.lastFavoured; {
-		case why == wantsLock, why == polled && (other.polling.inMidStep() || other.Interrupted() || !t.IsFair() && other.CPU() == t.CPU()):
+		midStep, signalled := other.polling.inMidStep(), other.Interrupted()
+		switch sawMidStep = sawMidStep || midStep; {
+		case why == wantsLock, why == polled && (midStep || signalled || !t.IsFair() && other.CPU() == t.CPU()):
 			cpus = t.Favour(&other.Task, 0)
-		case other.polling.inMidStep():
+		case midStep:
 			cpus = t.Favour(&other.Task, stuckInMidStep)
-		case other.Interrupted():
+		case signalled:
 			cpus = t.Favour(&other.Task, stuckWithSignal)
 		}
-	}
-	if cpus != 0 {
-		p.lastFavoured.polling.parking--
+		if cpus != 0 {
+			other.polling.parking--
+		}
 	}
 	processLock.Unlock()
 	t.LetRun(cpus)
+	return sawMidStep
+}
+
+func (p *process) nextToFavour() *thread {
+	if p.lastFavoured != nil {
+		p.lastFavoured = p.lastFavoured.link.Next()
+	}
+	if p.lastFavoured == nil {
+		p.lastFavoured = p.threads.First()
+	}
+	return p.lastFavoured
 }

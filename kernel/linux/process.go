@@ -31,7 +31,7 @@ type process struct {
 	// for. The first thread stays with it, to keep its pid in the task table.
 	holds  atomic.Int32
 	files  descriptors
-	ranked atomic.Bool // the settings of one of its threads have been changed
+	lowest atomic.Uint32 // an rq.Rank that none of its threads is below
 
 	// Guarded by processLock.
 	family

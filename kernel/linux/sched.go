@@ -41,13 +41,12 @@ func (t *thread) adjust(id int, change func(*kernel.Task) errno) errno {
 		if target == nil && !isSpinner {
 			return unix.EPERM
 		}
-		was := task.Status().Attributes
 		err := change(task)
 		if target != nil {
 			target.urgencyChanged()
-		}
-		if target != nil && task.Status().Attributes != was {
-			target.process.ranked.Store(true)
+			processLock.Lock()
+			target.noteRank()
+			processLock.Unlock()
 		}
 		return err
 	})
@@ -68,7 +67,7 @@ func errnoFor(r rq.Refusal) errno {
 // sched_yield() lets any other eligible task run first. A thread that keeps yielding
 // also gives short turns to less urgent threads of its program.
 func (t *thread) schedYield(*args) (uintptr, errno) {
-	if switched := t.Yield(); t.process.ranked.Load() {
+	if switched := t.Yield(); t.mayOutrankSibling() {
 		t.yielded(switched)
 	}
 	return 0, 0

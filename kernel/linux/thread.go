@@ -73,6 +73,7 @@ func threadOf(t *kernel.Task) *thread {
 func (t *thread) start() {
 	processLock.Lock()
 	t.process.threads.Append(t, &t.link)
+	t.noteRank()
 	// It may have missed the news that its program is stopping or exiting.
 	t.Interrupt()
 	processLock.Unlock()

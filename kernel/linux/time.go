@@ -104,7 +104,7 @@ func (t *thread) nanosleep(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	until := kernel.Now().Add(d)
-	if t.process.ranked.Load() && t.IsFair() {
+	if t.mayOutrankSibling() && t.IsFair() {
 		was := arch.DisableInterrupts()
 		t.favourSibling(ticked)
 		was.Restore()
