@@ -163,7 +163,7 @@ var calls = []call{
 		entries, err := os.ReadDir(".")
 		s.check(err)
 		first := (unsafe.Offsetof(unix.Dirent{}.Name) + uintptr(len(entries[0].Name())) + 8) &^ 7 // with its NUL and padding
-		return args{s.open("."), s.out(first), loose(length(first))}
+		return args{s.open("."), s.out(first), loose(length(int(first)))}
 	}},
 	{"fstat", unix.SYS_FSTAT, 0, func(s scene) args { return args{s.open(file), s.out(statSize)} }},
 	{"newfstatat", unix.SYS_NEWFSTATAT, 0, func(s scene) args { return append(onePath(s), s.out(statSize), word(0)) }},
