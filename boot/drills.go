@@ -31,7 +31,7 @@ var drills = [...]struct {
 	{"stall", drillStall},
 }
 
-func runDrill(name string) {
+func drill(name string) {
 	if name == "" {
 		return
 	}

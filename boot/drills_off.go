@@ -4,4 +4,4 @@ package main
 
 const hasDrills = false
 
-func runDrill(string) {}
+func drill(string) {}

@@ -79,6 +79,9 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
 	drill(options.drill)
 	selftest.AtBoot(wantsTest)
+	if options.trace {
+		kernel.TraceRun()
+	}
 
 	linux.Start(&linux.Boot{
 		Command: section(header.Command),

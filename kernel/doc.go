@@ -11,4 +11,5 @@
 //	an Event
 //	an address space, then the page allocator
 //	one run queue
+//	the trace
 package kernel
