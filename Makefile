@@ -5,9 +5,14 @@
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
+# make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
+# make image [COMMANDS='latency']  a disk image for a real machine
+# make flash DEVICE=/dev/sdX       write that image to a stick or a card
+# make test-hardware               every rehearsal of real machines
 # make boots                       the long boot tests: 30 boots in a row, and 2 MB through the console
 
 ARCH ?= $(shell go env GOHOSTARCH)
+IMAGE ?= build/lagom-$(ARCH).img
 ARCHES := amd64 arm64
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 LINT_TAGS := boot,conformance,drills
@@ -15,7 +20,7 @@ LINT_TAGS := boot,conformance,drills
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test conformance boots lab dist lint clean
+.PHONY: build/lagom run test conformance boots lab bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -30,6 +35,7 @@ run: build/lagom
 # make lint has go vet. Here it would add a minute to a first run.
 test:
 	@scripts/install-qemu $(ARCHES)
+	@scripts/install-image-tools -firmware $(ARCHES)
 	go test -vet=off ./...
 	@if go build -race runtime/race 2>/dev/null; then \
 		echo go test -vet=off -race ./rq; go test -vet=off -race ./rq; \
@@ -54,6 +60,26 @@ boots:
 lab:
 	@scripts/install-qemu $(ARCHES)
 	go test -tags boot -count=1 -timeout 10m -v -run '^TestLabAll' ./qemu
+
+bench: build/lagom
+	@scripts/install-qemu $(ARCH)
+	@scripts/fetch-linux $(ARCH) build
+	@build/lagom bench -linux build/linux-$(ARCH)
+
+export COMMANDS
+image: build/lagom
+	@scripts/install-image-tools $(ARCH)
+	build/lagom image -arch $(ARCH) -o $(IMAGE) $(if $(COMMANDS),-c "$$COMMANDS")
+
+flash: build/lagom
+	@test -n "$(DEVICE)" || { echo "Name the disk: make flash DEVICE=/dev/sdX" >&2; exit 2; }
+	@test -f $(IMAGE) || $(MAKE) image
+	$$(test -w "$(DEVICE)" || echo sudo) build/lagom flash $(IMAGE) "$(DEVICE)"
+
+test-hardware:
+	@scripts/install-qemu $(ARCHES)
+	@scripts/install-image-tools -firmware $(ARCHES)
+	go test -tags boot -count=1 -timeout 60m -v -run '^TestHardware' ./qemu
 
 # staticcheck is built for the host, and -exec gives it the target to check.
 lint:
