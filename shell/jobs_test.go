@@ -156,6 +156,12 @@ func TestJobsAtATerminal(t *testing.T) {
 	}
 }
 
+// goroutinesInBubble leaves out those that run cleanups, which NumGoroutine counts at times.
+func goroutinesInBubble() int {
+	stacks := make([]byte, 1<<20)
+	return strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "(durable), synctest bubble")
+}
+
 func TestJobsLeaveNothingBehind(t *testing.T) {
 	withRig(t, "an idle shell collects a job that ends", func(r *rig) {
 		r.terminal().press("nap 1ms &\r")
@@ -163,14 +169,15 @@ func TestJobsLeaveNothingBehind(t *testing.T) {
 	})
 	withRig(t, "hundreds of starts", func(r *rig) {
 		synctest.Wait()
-		before := runtime.NumGoroutine()
+		before := goroutinesInBubble()
 		r.pipeIn(strings.Repeat("nap 1ms\nask\nAda\nnap 1h &\nkill -9 $!\nnap 1ms &\nwait\n./nope\n", 100) + "nap 1ms")
 		synctest.Wait()
 		equal(r, "programs", len(r.children), 401)
+		equal(r, "the shell has goroutines to count", before > 0, true)
 		equal(r, "programs and pipes left", r.leftovers(), 0)
 		equal(r, "jobs left", len(r.sh.jobs.list), 0)
 		equal(r, "jobs remembered", len(r.sh.jobs.past), maxPast)
-		equal(r, "goroutines", runtime.NumGoroutine(), before)
+		equal(r, "goroutines", goroutinesInBubble(), before)
 	})
 	withRig(t, "a start that fails", func(r *rig) {
 		r.refusal = syscall.ENOMEM
