@@ -7,6 +7,8 @@ import (
 	"github.com/lagom-os/lagom/kernel/abi"
 )
 
+func (k *fakeKernel) Flush(*abi.Flush) error { return nil }
+
 func (k *fakeKernel) Machine(r *abi.Machine) error {
 	*r = abi.Machine{
 		Port: abi.NameOf("amd64"), Clock: abi.NameOf("TSC"), ClockHz: 4.8e9, Frequency: abi.NameOf("HPET"),

@@ -32,6 +32,7 @@ type kernel interface {
 	Tune(*abi.Tune) error
 	Group(*abi.Group) error
 	Groups(*abi.Groups) error
+	Flush(*abi.Flush) error
 	Move(*abi.Move) error
 	Machine(*abi.Machine) error
 	Trace(*abi.Trace) error

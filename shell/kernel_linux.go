@@ -33,6 +33,7 @@ func (lagom) Probe(r *abi.Probe) error               { return abi.Call(r) }
 func (lagom) SelfTest(r *abi.SelfTest) error         { return abi.Call(r) }
 func (lagom) Log(r *abi.Log) error                   { return abi.Call(r) }
 func (lagom) Machine(r *abi.Machine) error           { return abi.Call(r) }
+func (lagom) Flush(r *abi.Flush) error               { return abi.Call(r) }
 func (lagom) Tune(r *abi.Tune) error                 { return abi.Call(r) }
 func (lagom) Group(r *abi.Group) error               { return abi.Call(r) }
 func (lagom) Groups(r *abi.Groups) error             { return abi.Call(r) }

@@ -61,7 +61,7 @@ func measureLatency(c *call) error {
 		return err
 	}
 	c.paragraph(describePlan(plan, load))
-	if err := pause(c.ctx, settleTime); err != nil {
+	if err := c.kernel.Flush(&abi.Flush{Within: 2 * time.Second}); err != nil {
 		return err
 	}
 	spinners, err := c.startLoad(plan.CPUs, load)

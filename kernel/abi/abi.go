@@ -43,6 +43,7 @@ const (
 	OpTraceEvents
 	OpTraceTasks
 	OpStall
+	OpFlush
 )
 
 // The scheduler's own types cross the boundary unchanged.
@@ -283,6 +284,12 @@ type Log struct {
 	Offset uint64 // in: bytes logged before those wanted; out: the value for the next call
 	Len    uint32
 	Text   [1024]byte
+}
+
+// Flush waits until the serial port and the screen have had all output, so that
+// neither disturbs a measurement.
+type Flush struct {
+	Within time.Duration // in: it gives up after so long
 }
 
 // Spawn starts a packed program as the caller's child, for wait4 to collect. It

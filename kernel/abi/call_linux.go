@@ -25,6 +25,7 @@ func (*Spawn) op() Op        { return OpSpawn }
 func (*Tune) op() Op         { return OpTune }
 func (*Group) op() Op        { return OpGroup }
 func (*Groups) op() Op       { return OpGroups }
+func (*Flush) op() Op        { return OpFlush }
 func (*Move) op() Op         { return OpMove }
 func (*Machine) op() Op      { return OpMachine }
 func (*Trace) op() Op        { return OpTrace }

@@ -67,6 +67,8 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 		return serve(b, kernel.ReadTraceTasks)
 	case abi.OpStall:
 		return serve(b, kernel.WatchForStall)
+	case abi.OpFlush:
+		return serve(b, flush)
 	case abi.OpLog:
 		return serve(b, readLog)
 	}
@@ -105,6 +107,11 @@ func describeMachine(r *abi.Machine) errno {
 
 func listTasks(r *abi.Tasks) errno {
 	kernel.ListTasks(r)
+	return 0
+}
+
+func flush(r *abi.Flush) errno {
+	kernel.FlushConsole(kernel.Now().Add(max(r.Within, 0)))
 	return 0
 }
 
