@@ -17,8 +17,8 @@ func (c *cpu) dispatch(d rq.Decision) {
 	if d.Alarm {
 		to.interrupted.Store(true)
 	}
-	// Setting the timer is slow, above all under a hypervisor. One that will fire a
-	// little early is left, since it will then be set again.
+	// Setting the timer is slow, above all under a hypervisor. One that is too early
+	// but will soon fire anyway is left, since it will then be set again.
 	if c.timer != d.Timer && c.timer > min(d.Timer, d.Spare) {
 		c.setTimer(d.Timer)
 	}

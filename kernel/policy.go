@@ -71,9 +71,8 @@ func (t *Task) Rank() rq.Rank { return t.sched.Rank() }
 // Asleep reports whether t was, a moment ago.
 func (t *Task) Asleep() bool { return t.sched.RunState() == rq.Sleeping }
 
-// Favour is rq.Queue.Favour for t, the caller, with interrupts off. The result is for
-// LetRun, and empty if other got no turn.
-func (t *Task) Favour(other *Task, waited time.Duration) rq.CPUSet {
+// Favour is rq.Queue.Favour for t, the caller, with interrupts off. The CPUs are for LetRun.
+func (t *Task) Favour(other *Task, waited time.Duration) (cpus rq.CPUSet, starved bool) {
 	return t.cpu.queue.Favour(&other.sched, waited)
 }
 

@@ -63,8 +63,8 @@ func (t *Task) sleep(until rq.Time) {
 // The next three let a condition be guarded by a lock, and keep interrupts off
 // throughout. They are the quickest way to hand over a CPU. t is the caller.
 
-// SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. Ready
-// means only that the condition is worth another look.
+// SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. Interrupt
+// always cuts it short. Ready means only that the condition is worth another look.
 func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until rq.Time) Outcome {
 	t.sched.PrepareToSleep()
 	switch {

@@ -98,7 +98,7 @@ func (q *Queue) charge(ran time.Duration) {
 			t.server.budget -= ran
 		}
 	}
-	if t.isFair() {
+	if t.isFair() && q.favour.task != t { // or favours could use up what the others are owed
 		q.reserve.chargeFair(ran, q.now)
 	}
 	if ended {

@@ -13,6 +13,8 @@ const (
 	// MaxFavourDebt is how far ahead of its share a fair task can be and still pay for
 	// a favour. Further debt would starve it long after it was needed.
 	MaxFavourDebt = 10 * time.Millisecond
+	// FreeFavourGap keeps the favours that are not paid for to a fifth of a CPU.
+	FreeFavourGap = 5 * FavourTurn
 )
 
 type favour struct {
@@ -20,33 +22,52 @@ type favour struct {
 	level level // it runs before anything no more urgent than this
 	until Time
 	free  bool
+
+	nextFree Time
 }
 
 // A Rank orders tasks by class and priority, and fair ones by weight.
 type Rank uint32
 
-func (t *Task) ownRank() Rank {
-	if l := levelOf(t.urgency()); l > fairLevel {
-		return Rank(l) << 24
+// Rank returns that of a task with a, which has inherited nothing.
+func (a *Attributes) Rank() Rank {
+	switch {
+	case a.Policy == Deadline:
+		return deadlineLevel.rank()
+	case a.Policy.IsRealTime():
+		return levelOf(Urgency{Priority: a.Priority}).rank()
 	}
-	return Rank(t.attributes.weight())
+	return Rank(a.weight())
 }
+
+// rank is above every weight, except for a fair task's level.
+func (l level) rank() Rank { return Rank(l-fairLevel) << 24 }
 
 // Rank returns t's, with what it has inherited.
 func (t *Task) Rank() Rank { return Rank(t.rank.Load()) }
 
-// Favour has q's current task, which must outrank t, do t a favour if t has been waiting
-// for a CPU for at least so long. It returns that CPU, to interrupt, or none.
-func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet) {
+// Favour has q's current task do t a favour, if t has been waiting for a CPU for at least so
+// long. It returns that CPU, to interrupt, or none. It also reports whether t is starved:
+// it waits, or runs only by favour.
+func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved bool) {
 	by := min(level(q.current.level.Load()), reserveLevel)
 	home := t.lockQueue()
-	if t != home.current && t.mayRun(home.now) && home.now.Since(t.readyAt) >= waited && home.favour.task == nil && by >= home.topLevel() {
-		home.favour = favour{t, by, home.now.Add(FavourTurn), t.inDebt()}
-		home.complicate()
-		home.mustPick, interrupt = true, home.self
+	defer home.unlock()
+	f, now := &home.favour, home.now
+	if t == home.current || !t.mayRun(now) {
+		return 0, f.task == t || t.RunState() == Waking
 	}
-	home.unlock()
-	return interrupt
+	// A real-time task that gives away time on its own CPU takes none from others.
+	free, rationed := t.inDebt(), home != q || by == fairLevel
+	if f.task != nil || now.Since(t.readyAt) < waited || by < home.topLevel() || free && rationed && now < f.nextFree {
+		return 0, true
+	}
+	if f.task, f.level, f.until, f.free = t, by, now.Add(FavourTurn), free; free {
+		f.nextFree = now.Add(FreeFavourGap)
+	}
+	home.complicate()
+	home.mustPick = true
+	return home.self, true
 }
 
 // mayRun reports whether t is ready below the Deadline class, and within its quotas.

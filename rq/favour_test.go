@@ -9,7 +9,7 @@ import (
 
 // favour has c's running task do t a favour, and reports whether it could.
 func (c *cpu) favour(t *task) bool {
-	interrupt := c.queue.Favour(&t.Task, 0)
+	interrupt, _ := c.queue.Favour(&t.Task, 0)
 	c.deliver(interrupt)
 	return interrupt != 0
 }
@@ -75,8 +75,32 @@ func TestFavourCanRequireAWait(t *testing.T) {
 	c0.spinner("poller")
 	task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
 	m.run(ms)
-	want(m, "the CPUs to interrupt, too soon", c0.queue.Favour(&task.Task, ms+1), 0)
-	want(m, "the CPUs to interrupt", c0.queue.Favour(&task.Task, ms), rq.Only(c1.id))
+	interrupt, isStarved := c0.queue.Favour(&task.Task, ms+1)
+	want(m, "the CPUs to interrupt, too soon", interrupt, 0)
+	want(m, "it is starved", isStarved, true)
+	interrupt, _ = c0.queue.Favour(&task.Task, ms)
+	want(m, "the CPUs to interrupt", interrupt, rq.Only(c1.id))
+}
+
+func TestTaskThatHasItsCPUIsNotStarved(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	c0.spinner("poller")
+	_, isStarved := c0.queue.Favour(&c1.spawn("alone", rq.Attributes{Nice: 19}).Task, 0)
+	want(m, "it is starved", isStarved, false)
+}
+
+func TestFavoursDoNotUseUpTheReserve(t *testing.T) {
+	m, c := oneCPU(t)
+	task, other := starved(c, nil, rq.Attributes{}, rq.Attributes{})
+	poller := c.spawn("poller", rq.Attributes{Policy: rq.FIFO, Priority: 1})
+	for end := m.after(5 * time.Second); m.now < end; m.run(2 * ms) {
+		if c.running == poller {
+			c.favour(task)
+		}
+	}
+	if got := other.onCPU(); got < 5*50*ms/2 {
+		t.Errorf("the other fair task ran for %v, less than half of the reserve", got)
+	}
 }
 
 func TestFavoursAreChargedUpToALimit(t *testing.T) {
@@ -85,6 +109,7 @@ func TestFavoursAreChargedUpToALimit(t *testing.T) {
 	for name, test := range map[string]struct{ gap, least, most time.Duration }{
 		"within its share, it gets no more": {20 * ms, share - slice, share + 2*slice},
 		"beyond it, it gets only those":     {2 * ms, window / 10, window/10 + slice},
+		"and at most a fifth more":          {10 * us, window / 6, window/5 + share + rq.MaxFavourDebt + slice},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)

@@ -48,7 +48,7 @@ func (q *Queue) fairLoad() eevdf.Load {
 // with a waiting task stores that and then looks at the levels. So at least one
 // of them sees the other, as in RunState.
 func (q *Queue) publish() {
-	top, load, alone := level(min(q.ready, 1)), q.fair.root.queue.TotalWeight(), uint32(0)
+	top, load, alone := level(min(q.ready, 1))*fairLevel, q.fair.root.queue.TotalWeight(), uint32(0)
 	if !q.plain {
 		top, load = q.topLevel(), q.fairLoad()
 	} else if q.ready == 1 {

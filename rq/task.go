@@ -104,7 +104,7 @@ func (t *Task) publish() {
 	}
 	t.allowed.Store(uint64(allowed))
 	t.level.Store(uint32(levelOf(t.urgency())))
-	t.rank.Store(uint32(t.ownRank()))
+	t.rank.Store(uint32(max(t.attributes.Rank(), levelOf(t.urgency()).rank())))
 }
 
 // IsFair reports whether t has no more urgency than a fair task, its own or inherited.

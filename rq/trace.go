@@ -11,7 +11,7 @@ import (
 type Event struct {
 	At, When    Time
 	Task, Other TaskID
-	Group       GroupID // Task's; EventWake and EventMigrate leave it out, and the two below
+	Group       GroupID // Task's; EventWake and EventMigrate leave it out, and Policy and Priority
 	Kind        EventKind
 	CPU         uint8
 	Policy      Policy   // Task's

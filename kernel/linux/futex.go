@@ -13,7 +13,7 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// All in this file runs with interrupts off.
+// All in this file is called with interrupts off.
 
 // The operations.
 const (

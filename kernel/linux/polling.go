@@ -66,7 +66,8 @@ func (t *thread) mayOutrankSibling() bool { return t.Rank() > rq.Rank(t.process.
 
 // noteRank follows t's start, and every change of its settings. processLock is held.
 func (t *thread) noteRank() {
-	if p, rank := t.process, uint32(t.Rank()); rank < p.lowest.Load() || p.threads.Len() == 1 && t.link.Listed() {
+	own := t.Status().Attributes
+	if p, rank := t.process, uint32(own.Rank()); rank < p.lowest.Load() || p.threads.Len() == 1 && t.link.Listed() {
 		p.lowest.Store(rank)
 	}
 }
@@ -101,7 +102,7 @@ func (t *thread) waitWatchfully(key futexKey, expected uint32) errno {
 }
 
 // favourSibling goes on round t's program from where the last search ended. It reports
-// whether it saw a less urgent thread in mid-step. Interrupts are off.
+// whether it saw a starved thread in mid-step. Interrupts are off.
 func (t *thread) favourSibling(why sign) (sawMidStep bool) {
 	p := t.process
 	var cpus rq.CPUSet
@@ -111,18 +112,25 @@ func (t *thread) favourSibling(why sign) (sawMidStep bool) {
 		if other.Rank() >= t.Rank() || other.Asleep() {
 			continue
 		}
-		midStep, signalled := other.polling.inMidStep(), other.Interrupted()
-		switch sawMidStep = sawMidStep || midStep; {
-		case why == wantsLock, why == polled && (midStep || signalled || !t.IsFair() && other.CPU() == t.CPU()):
-			cpus = t.Favour(&other.Task, 0)
-		case midStep:
-			cpus = t.Favour(&other.Task, stuckInMidStep)
-		case signalled:
-			cpus = t.Favour(&other.Task, stuckWithSignal)
+		if why == wantsLock { // it may not get its turn yet, and t will not yield again
+			other.polling.parking = max(other.polling.parking, 2)
 		}
-		if cpus != 0 {
+		midStep, signalled := other.polling.inMidStep(), other.Interrupted()
+		var waited time.Duration
+		switch {
+		case why == wantsLock, why == polled && (midStep || signalled || !t.IsFair() && other.CPU() == t.CPU()):
+		case midStep:
+			waited = stuckInMidStep
+		case signalled:
+			waited = stuckWithSignal
+		default:
+			continue
+		}
+		var starved bool
+		if cpus, starved = t.Favour(&other.Task, waited); cpus != 0 {
 			other.polling.parking--
 		}
+		sawMidStep = sawMidStep || midStep && starved
 	}
 	processLock.Unlock()
 	t.LetRun(cpus)

@@ -33,7 +33,7 @@ func (a *args) int(i int) int { return int(int32(a[i])) }
 type handler func(t *thread, a *args) (uintptr, errno)
 
 // Syscall implements kernel.Program. The two calls by which threads hand over a
-// CPU are short, and do without turning interrupts on and off again.
+// CPU are short, and turn interrupts on only for their slow cases.
 func (t *thread) Syscall(f *arch.Frame) {
 	var result uintptr
 	var err errno
