@@ -60,10 +60,11 @@ func TheClock() Clock { return clock }
 // CounterHz returns the frequency of the counter behind Uptime.
 func CounterHz() uint64 { return counterHz }
 
-// countAt returns a count by which Uptime has reached a time, or 73 years.
+// countAt returns a count by which Uptime has reached a time, or 36 years. Up to 8 GHz,
+// that is near enough for its distance from the counter to keep its sign.
 func countAt(uptime time.Duration) uint64 {
 	const roundUp = 2 // for this product, and for countScale
-	count, _ := bits.Mul64(uint64(min(max(uptime, 0), 1<<61-1))<<(64-61), countScale)
+	count, _ := bits.Mul64(uint64(min(max(uptime, 0), 1<<60-1))<<(64-61), countScale)
 	return clock.Origin + count + roundUp
 }
 

@@ -43,9 +43,16 @@ func TestTimerIsNeverEarlyAndBarelyLate(t *testing.T) {
 	})
 }
 
+func TestFarthestTimeStaysAheadOfAFastCounter(t *testing.T) {
+	startClock(0, 7e9)
+	if left := int64(countAt(math.MaxInt64)); left <= 0 {
+		t.Errorf("it is %d counts away", left)
+	}
+}
+
 func TestTimeOfTheTimerIsClamped(t *testing.T) {
 	startClock(0, 3e9)
-	for at, like := range map[time.Duration]time.Duration{-1: 0, math.MinInt64: 0, math.MaxInt64: 1<<61 - 1} {
+	for at, like := range map[time.Duration]time.Duration{-1: 0, math.MinInt64: 0, math.MaxInt64: 1<<60 - 1} {
 		if got, want := countAt(at), countAt(like); got != want {
 			t.Errorf("%v is the count %d, want %d", at, got, want)
 		}
