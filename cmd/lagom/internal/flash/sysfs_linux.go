@@ -74,7 +74,7 @@ func (b blockDevice) model() string {
 }
 
 // uses returns those of b, of its partitions and of all that is built on them,
-// such as logical volumes.
+// such as logical volumes and loop devices.
 func (s sysfs) uses(b blockDevice) ([]use, error) {
 	mounts, err := s.table("proc/self/mountinfo")
 	if err != nil {
@@ -85,8 +85,19 @@ func (s sysfs) uses(b blockDevice) ([]use, error) {
 		return nil, fmt.Errorf("cannot tell whether it is swap space: %w", err)
 	}
 	var mounted, others []use
+	loops, seen := devicesIn(filepath.Join(s.root, "sys/block")), map[blockDevice]bool{}
 	for devices := []blockDevice{b}; len(devices) > 0; devices = devices[1:] {
 		b := devices[0]
+		if seen[b] {
+			continue
+		}
+		seen[b] = true
+		// A loop device is nobody's holder, and does not stop an exclusive open.
+		for _, loop := range loops {
+			if file := loop.attribute(backingFile); file != "" && (s.names(file, b) || file == b.attribute(backingFile)) {
+				devices = append(devices, loop)
+			}
+		}
 		for _, fields := range mounts {
 			// Btrfs gives its mounts numbers of their own, so the source counts too.
 			const number, mountPoint = 2, 4

@@ -73,6 +73,15 @@ func TestLinuxRefusesADiskThatCannotBeSpared(t *testing.T) {
 		{"root on Btrfs", "8:16", files{mounts: "40 1 0:33 /@ / rw shared:1 - btrfs /dev/sdb2 rw"}, "system disk"},
 		{"root on a logical volume", "8:16", files{"sdb/sdb2/holders/dm-0": volume, mounts: "40 1 0:33 / / rw - btrfs /dev/mapper/root rw"}, "system disk: /dev/dm-0"},
 		{"an idle logical volume", "8:16", files{"sdb/sdb2/holders/dm-0": volume}, "in use: /dev/sdb2 is part of /dev/dm-0"},
+		{"mounted through a loop device", "8:16", files{
+			"sys/block/loop0/dev": "7:0", "sys/block/loop0/size": "8", "sys/block/loop0/" + backingFile: "/dev/sdb",
+			mounts: "40 1 7:0 / /mnt rw - vfat /dev/loop0 rw",
+		}, "/dev/loop0 is mounted on /mnt"},
+		{"a loop device whose file is mounted through another", "7:1", files{
+			"sys/block/loop0/dev": "7:0", "sys/block/loop0/size": "8", "sys/block/loop0/" + backingFile: "/disk.img",
+			"sys/block/loop1/dev": "7:1", "sys/block/loop1/size": "4096", "sys/block/loop1/" + backingFile: "/disk.img",
+			"sys/dev/block/7:1": "-> sys/block/loop1", mounts: "40 1 7:0 / /mnt rw - vfat /dev/loop0 rw",
+		}, "/dev/loop0 is mounted on /mnt"},
 		{"swap", "8:16", files{"proc/swaps": "Filename\tType\n/dev/sdb1    partition\t1024"}, "in use: /dev/sdb1 is swap space"},
 		{"a partition", "8:17", nil, "a whole disk, such as /dev/sdb"},
 		{"read-only", "8:16", files{"sdb/ro": "1"}, "read-only"},
