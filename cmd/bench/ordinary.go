@@ -12,7 +12,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,22 +36,12 @@ func shortSleep() (trial.Report, error) {
 // share measures what a spinner at nice 19 gets of the time that it shares with one at nice 0.
 func share() (trial.Report, error) {
 	const window = 3 * time.Second
-	var over atomic.Bool
-	var spinners []*sched.Thread
-	defer func() {
-		over.Store(true)
-		for _, t := range spinners {
-			t.Wait()
-		}
-	}()
-	for _, nice := range []sched.Nice{19, 0} {
-		t, err := sched.Go(func() { spinUntil(&over) }, measuredCPU, nice)
-		if err != nil {
-			return trial.Report{}, err
-		}
-		spinners = append(spinners, t)
+	var r rivals
+	defer r.stop()
+	if err := r.start(19, 0); err != nil {
+		return trial.Report{}, err
 	}
-	time.Sleep(settleTime)
+	spinners := r.threads
 	lowBefore, err1 := cpuTime(spinners[0])
 	highBefore, err2 := cpuTime(spinners[1])
 	time.Sleep(window)

@@ -173,6 +173,11 @@ func (b *bencher) compile(ctx context.Context) (err error) {
 	if b.Kernel, err = b.source.Kernel(ctx, b.Machine.Arch, b.guest.tags...); err != nil {
 		return err
 	}
+	if bench.NeedsLab(b.rows) {
+		if b.Lab, err = b.source.Program(ctx, b.Machine.Arch, "./cmd/lab"); err != nil {
+			return err
+		}
+	}
 	b.Guest, err = b.source.Program(ctx, b.Machine.Arch, "./cmd/bench")
 	return err
 }

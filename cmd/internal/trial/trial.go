@@ -14,6 +14,8 @@ const (
 	ServiceBeside  Name = "service-beside" // Samples
 	Timer          Name = "timer"          // Samples
 	Sleep          Name = "sleep"          // Samples
+	Collect        Name = "collect"        // Samples
+	YieldToSibling Name = "yield-sibling"  // Samples
 	Share          Name = "share"          // Value, in thousandths
 	TaskMemory     Name = "task-memory"    // Value, in bytes
 	YieldAlone     Name = "yield-alone"    // Value, in nanoseconds for each of Operations; so too the rest
@@ -27,7 +29,15 @@ const (
 
 	// Start is the Greeting, which the host times. The guest has no more to do.
 	Start Name = "start"
+
+	// In these the guest runs a child, and the host fills in the report from QEMU's log.
+	Lab  Name = "lab"  // the child is LabPath
+	Exit Name = "exit" // the child is the guest's Fill
+	Fill Name = "fill" // uses 256 MiB, and leaves them for the kernel to free
 )
+
+// LabPath is where the guest finds cmd/lab.
+const LabPath = "/bin/lab"
 
 // A Report is the outcome of a trial.
 type Report struct {
@@ -35,6 +45,7 @@ type Report struct {
 	Value      float64         `json:",omitempty"`
 	Operations int             `json:",omitempty"`
 	Samples    []time.Duration `json:",omitempty"`
+	Where      string          `json:"-"` // the host's account of Value
 }
 
 // The guest prints Greeting and its kernel's release, and then for each trial

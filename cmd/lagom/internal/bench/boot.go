@@ -23,6 +23,7 @@ type Rig struct {
 	Machine qemu.Machine // its Arch, its Accel, and words for Lagom's boot line
 	Kernel  *image.Kernel
 	Guest   []byte // cmd/bench
+	Lab     []byte // cmd/lab, if a row NeedsLab
 	Linux   string // the path of a kernel, or ""
 	Dir     string // for scratch files
 }
@@ -39,6 +40,9 @@ func (r *Rig) machine(s setup) qemu.Machine {
 		m.Memory = qemu.DefaultMemory
 	case counted:
 		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", "shift=0,sleep=off"}
+	case watched:
+		// At 64 ns an instruction, lab's seconds of spinning take little longer than they should.
+		m.Accel, m.Extra = qemu.TCG, []string{"-icount", "shift=6,sleep=off"}
 	}
 	return m
 }
@@ -48,7 +52,11 @@ func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*tr
 	const path = "/bin/bench"
 	var packed bytes.Buffer
 	first := abi.Command{Dir: "/", Path: path, Args: append([]string{path}, args...), Affinity: abi.AnyCPU}
-	if err := r.Kernel.Pack(&packed, first, []image.File{{Path: path, Mode: 0o755, Data: r.Guest}}); err != nil {
+	files := []image.File{{Path: path, Mode: 0o755, Data: r.Guest}}
+	if slices.Contains(args, string(trial.Lab)) {
+		files = append(files, image.File{Path: trial.LabPath, Mode: 0o755, Data: r.Lab})
+	}
+	if err := r.Kernel.Pack(&packed, first, files); err != nil {
 		return nil, err
 	}
 	m.Image, m.BootLine = filepath.Join(r.Dir, "lagom.img"), append([]string{"selftest=off"}, r.Machine.BootLine...)

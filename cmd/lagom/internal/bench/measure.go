@@ -28,7 +28,7 @@ type step struct {
 }
 
 // plan interleaves the kernels, so that a change in the host's load meets both.
-// They take turns to go first.
+// They take turns to go first. The watched rows are slow, and come last.
 func plan(contenders []contender, runs int) (steps []step) {
 	for run := range runs {
 		for _, s := range []setup{starting, timed, counted} {
@@ -37,6 +37,13 @@ func plan(contenders []contender, runs int) (steps []step) {
 				if c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r Row) bool { return r.setup != s }); len(c.rows) > 0 {
 					steps = append(steps, step{c, s, run + 1})
 				}
+			}
+		}
+	}
+	for _, c := range contenders {
+		for _, row := range c.rows {
+			if c.rows = []Row{row}; row.setup == watched {
+				steps = append(steps, step{c, watched, 1})
 			}
 		}
 	}
@@ -54,7 +61,13 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 	steps := plan(contenders, runs)
 	for i, s := range steps {
 		progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
-		o, err := s.perform(ctx, r.machine(s.setup))
+		var o outcome
+		var err error
+		if s.setup == watched {
+			o, err = r.watch(ctx, s.rows[0])
+		} else {
+			o, err = s.perform(ctx, r.machine(s.setup))
+		}
 		if err != nil {
 			return results, fmt.Errorf("%s: %w", s.name, err)
 		}

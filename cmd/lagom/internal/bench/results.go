@@ -30,6 +30,7 @@ type Figures struct {
 	Kernel    string                         `json:"kernel"`
 	Rows      map[string]series              `json:"rows"`
 	Latencies map[trial.Name][]time.Duration `json:"latencies,omitempty"` // the samples of all runs, sorted
+	Where     map[string]string              `json:"where,omitempty"`     // for a watched row, the functions that its stretch was in
 }
 
 // add takes in one boot's reports.
@@ -40,6 +41,12 @@ func (f *Figures) add(rows []Row, o outcome) {
 	f.Kernel = o.kernel
 	for _, r := range rows {
 		f.Rows[r.Name] = append(f.Rows[r.Name], r.from(o.reports))
+		if r.setup == watched {
+			if f.Where == nil {
+				f.Where = map[string]string{}
+			}
+			f.Where[r.Name] = o.reports[r.trials[0]].Where
+		}
 	}
 	for _, p := range plots {
 		if samples := o.reports[p.trial].Samples; samples != nil {

@@ -33,16 +33,17 @@ const (
 	times        unit = "ratio"
 )
 
-// A setup is a kind of machine. All the trials of a setup share one boot.
+// A setup is a kind of machine. The trials of a setup share one boot, unless it says otherwise.
 type setup uint8
 
 const (
 	starting setup = iota // the default machine, timed by the host
 	timed                 // two CPUs and the real clock
 	counted               // one CPU, whose clock counts instructions
+	watched               // two CPUs that take turns, with QEMU's log; each row has one boot, however many runs there are
 )
 
-func (s setup) String() string { return [...]string{"start", "times", "counts"}[s] }
+func (s setup) String() string { return [...]string{"start", "times", "counts", "interrupts off"}[s] }
 
 // A target is the most that Lagom's median may be. The zero value is none.
 type target struct {
@@ -70,8 +71,12 @@ var rows = []Row{
 	{Name: "decide/sleepers", unit: instructions, setup: counted, trials: of(trial.DecideSleepers), figure: value},
 	{Name: "decide/many/ratio", unit: times, setup: counted, trials: of(trial.DecideMany, trial.DecideFew), figure: value, target: atMost(4)},
 	{Name: "decide/sleepers/ratio", unit: times, setup: counted, trials: of(trial.DecideSleepers, trial.DecideFew), figure: value, target: atMost(1.1)},
+	{Name: "off/lab", unit: instructions, setup: watched, trials: of(trial.Lab), figure: value, target: atMost(20_000), lagomOnly: true},
+	{Name: "off/exit", unit: instructions, setup: watched, trials: of(trial.Exit), figure: value, target: atMost(20_000), lagomOnly: true},
 	{Name: "go/nice19", unit: thousandths, setup: timed, trials: of(trial.Share), figure: value, target: atMost(30)},
 	{Name: "go/sleep", unit: nanoseconds, setup: timed, trials: of(trial.Sleep), figure: p50},
+	{Name: "go/collect", unit: nanoseconds, setup: timed, trials: of(trial.Collect), figure: mean},
+	{Name: "go/yield", unit: nanoseconds, setup: timed, trials: of(trial.YieldToSibling), figure: p50},
 	{Name: "compute/time", unit: nanoseconds, setup: timed, trials: of(trial.Compute), figure: value, target: ofLinux(1)},
 	{Name: "compute/count", unit: instructions, setup: counted, trials: of(trial.Compute), figure: value, target: ofLinux(1)},
 	{Name: "allocate/time", unit: nanoseconds, setup: timed, trials: of(trial.Allocate), figure: value, target: ofLinux(1)},
@@ -84,6 +89,13 @@ func of(trials ...trial.Name) []trial.Name { return trials }
 func value(r trial.Report) float64 { return r.Value }
 func p50(r trial.Report) float64   { return float64(percentile(r.Samples, 50)) }
 func p99(r trial.Report) float64   { return float64(percentile(r.Samples, 99)) }
+
+func mean(r trial.Report) (nanoseconds float64) {
+	for _, sample := range r.Samples {
+		nanoseconds += float64(sample)
+	}
+	return nanoseconds / float64(len(r.Samples))
+}
 
 // from returns the row's figure, given the reports of its trials.
 func (r Row) from(reports map[trial.Name]trial.Report) float64 {

@@ -31,6 +31,11 @@ func (r *Results) WriteTable(w io.Writer) error {
 		line(row.Name, row.cells(lagom), row.cells(linux), ratio, row.describeTarget(), row.target.verdict(lagom, linux))
 	}
 	table.Flush()
+	for _, row := range r.rows() {
+		if where := r.Lagom.Where[row.Name]; where != "" {
+			fmt.Fprintf(&text, "\n%s: %s", row.Name, where)
+		}
+	}
 	for line := range strings.Lines(text.String()) {
 		if _, err := fmt.Fprintln(w, strings.TrimRight(line, " \n")); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // An address is an instruction's, in the guest.
@@ -17,6 +18,13 @@ type address uint64
 type block struct {
 	instructions []address
 	exit         exit
+	maskings     []masking
+}
+
+// A masking is an instruction that turns interrupts off or on.
+type masking struct {
+	index int // in its block
+	off   bool
 }
 
 // An exit is what a block's last instruction does to the call stack.
@@ -36,15 +44,21 @@ var exits = map[string]exit{
 	"iretq": byTrapReturn, "sysret": byTrapReturn, "sysretl": byTrapReturn, "sysretq": byTrapReturn, "eret": byTrapReturn,
 }
 
+// turnsOff has the instructions that mask interrupts and unmask them, an MSR by its register.
+var turnsOff = map[string]bool{"cli": true, "daifset": true, "sti": false, "daifclr": false}
+
 // A run is the first instructions of a block, executed once.
 type run struct {
 	*block
 	length int
 }
 
-// A follower hears what one CPU does, in order.
+// A cpu is numbered as QEMU does.
+type cpu int
+
+// A follower hears what the CPUs do, in order. The log does not say whose a trap is.
 type follower interface {
-	ran(run)
+	ran(cpu, run)
 	trapped(at address)
 }
 
@@ -57,7 +71,17 @@ type logReader struct {
 	translated *block            // listed, and yet to run
 	blocks     map[uint64]*block // by the address of QEMU's own code for them
 	held       run
+	heldBy     cpu
 	aborted    bool // arm64: the exception being described is a fault
+}
+
+// logFlags makes QEMU write what readLog reads, of the code in some spans.
+func logFlags(path string, spans ...span) []string {
+	var filter []string
+	for _, s := range spans {
+		filter = append(filter, fmt.Sprintf("%#x+%#x", s.start, s.end-s.start))
+	}
+	return []string{"-d", "in_asm,exec,nochain,int", "-dfilter", strings.Join(filter, ","), "-D", path}
 }
 
 func readLog(log io.Reader, f follower) error {
@@ -115,10 +139,18 @@ func (r *logReader) list(line []byte) error {
 	at, err := hexAfter(line, "0x")
 	_, code, _ := bytes.Cut(line, []byte(":  "))
 	_, text, _ := bytes.Cut(code, []byte("  "))
-	if words := bytes.Fields(text); len(words) > 0 {
-		r.translated.instructions = append(r.translated.instructions, address(at))
-		r.translated.exit = exits[string(words[0])]
+	words := strings.Fields(string(text))
+	if len(words) == 0 {
+		return err
 	}
+	b, name := r.translated, words[0]
+	if name == "msr" && len(words) > 1 {
+		name = strings.TrimSuffix(words[1], ",")
+	}
+	if off, masks := turnsOff[name]; masks {
+		b.maskings = append(b.maskings, masking{len(b.instructions), off})
+	}
+	b.instructions, b.exit = append(b.instructions, address(at)), exits[name]
 	return err
 }
 
@@ -128,6 +160,10 @@ func (r *logReader) enter(line []byte) error {
 	host, err := hexAfter(line, "0x")
 	if err != nil {
 		return err
+	}
+	r.heldBy = 0
+	for _, digit := range line[len("Trace "):max(bytes.IndexByte(line, ':'), len("Trace "))] {
+		r.heldBy = 10*r.heldBy + cpu(digit-'0')
 	}
 	if b := r.translated; b != nil && len(b.instructions) > 0 {
 		r.blocks[host], r.translated = b, nil
@@ -160,7 +196,7 @@ func (r *logReader) stopBefore(at address) {
 
 func (r *logReader) release() {
 	if r.held.length > 0 {
-		r.ran(r.held)
+		r.ran(r.heldBy, r.held)
 	}
 	r.held = run{}
 }

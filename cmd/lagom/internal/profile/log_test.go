@@ -9,7 +9,7 @@ import (
 // A recorder writes down a run as "FIRST+LENGTH", with a letter if it ends in a call or a return.
 type recorder []string
 
-func (r *recorder) ran(run run) {
+func (r *recorder) ran(_ cpu, run run) {
 	exit := ""
 	if run.length == len(run.instructions) {
 		exit = [...]string{"", "c", "r", "t"}[run.exit]

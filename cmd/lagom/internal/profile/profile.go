@@ -1,6 +1,7 @@
 // Package profile turns QEMU's log of what one CPU executes into a pprof profile
 // of the kernel. Nothing is sampled: every instruction is counted, with its
-// call stack, whether interrupts are on or off.
+// call stack, whether interrupts are on or off. From the log of several CPUs it
+// also finds the longest that any had them off.
 package profile
 
 import (
@@ -77,8 +78,7 @@ func (p *Profile) readKernel(path string) error {
 	if p.switcher, err = findFunction(file, stackSwitcher); err != nil {
 		return err
 	}
-	text := file.Section(".text")
-	p.text = span{address(text.Addr), address(text.Addr + text.Size)}
+	p.text = textOf(file)
 	p.debug, err = readDebugInfo(file)
 	return err
 }
@@ -96,8 +96,7 @@ func (p *Profile) readGuest(program []byte) error {
 
 // Flags returns what makes QEMU write the log that Add reads.
 func (p *Profile) Flags(logPath string) []string {
-	filter := fmt.Sprintf("%#x..%#x,%#x+1,%#x+1", p.text.start, p.text.end-1, p.begin, p.end)
-	return []string{"-d", "in_asm,exec,nochain,int", "-dfilter", filter, "-D", logPath}
+	return logFlags(logPath, p.text, span{p.begin, p.begin + 1}, span{p.end, p.end + 1})
 }
 
 // A window passes on what the kernel does between the guest's marks.
@@ -107,7 +106,7 @@ type window struct {
 	open, closed bool
 }
 
-func (w *window) ran(r run) {
+func (w *window) ran(_ cpu, r run) {
 	switch at := r.instructions[0]; {
 	case at == w.begin:
 		w.open = true

@@ -17,7 +17,7 @@ func follow(story string) string {
 	t := newTracker(span{start('S'), start('S') + size})
 	var blocks []*block
 	for _, step := range strings.Fields(story) {
-		b := &block{[]address{start(step[0]) + 8}, map[byte]exit{'(': byCall, ')': byReturn, ']': byTrapReturn}[step[1]]}
+		b := &block{instructions: []address{start(step[0]) + 8}, exit: map[byte]exit{'(': byCall, ')': byReturn, ']': byTrapReturn}[step[1]]}
 		switch step[1] {
 		case '!':
 			t.trapped(start(step[0]) + resume)

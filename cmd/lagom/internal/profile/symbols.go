@@ -129,6 +129,11 @@ func (d *debugInfo) positions(a address) (found []position) {
 	return found
 }
 
+func textOf(file *elf.File) span {
+	text := file.Section(".text")
+	return span{address(text.Addr), address(text.Addr + text.Size)}
+}
+
 // findFunction returns the code of a Go program's function, even if the program
 // is stripped. Of an assembly function and its wrapper, it is the assembly.
 func findFunction(file *elf.File, name string) (span, error) {
