@@ -14,7 +14,12 @@ type Event struct {
 	lock    Lock
 	waiters list.List[Task]
 	waiting atomic.Int32 // waiters.Len(), so that Signal can skip the lock
+	untold  atomic.Int32 // how many of the first have yet to hear of a Signal; changed under the lock
 }
+
+// wakesWhileOff is the most waiters that a Signal wakes if its caller has
+// interrupts off. Whichever of them runs first wakes the rest.
+const wakesWhileOff = 8
 
 // Await is Task.Await for the caller, woken by Signal.
 func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
@@ -23,6 +28,7 @@ func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome 
 	}
 	t := Current()
 	outcome := t.Await(reason, until, func() bool {
+		e.tell()
 		e.lock.Lock()
 		if !t.eventLink.Listed() {
 			e.waiters.Append(t, &t.eventLink)
@@ -34,6 +40,7 @@ func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome 
 	e.lock.Lock()
 	e.remove(t)
 	e.lock.Unlock()
+	e.tell()
 	return outcome
 }
 
@@ -47,13 +54,29 @@ func (e *Event) remove(t *Task) {
 // interrupt handler.
 func (e *Event) Signal() {
 	arch.Fence()
-	// One at a time, so that interrupts get in between.
-	for range e.waiting.Load() {
+	if e.waiting.Load() > 0 {
 		e.lock.Lock()
-		if t := e.waiters.First(); t != nil {
+		e.untold.Store(e.waiting.Load())
+		e.lock.Unlock()
+		e.tell()
+	}
+}
+
+// tell wakes the untold one at a time, so that interrupts get in between.
+func (e *Event) tell() {
+	for woken := 1; e.untold.Load() > 0; woken++ {
+		e.lock.Lock()
+		untold := min(e.untold.Load(), e.waiting.Load()) // some may have left
+		if untold > 0 {
+			t := e.waiters.First()
 			e.remove(t)
 			t.Wake()
+			untold--
 		}
-		e.lock.Unlock()
+		e.untold.Store(untold)
+		was := e.lock.spin.Release()
+		if restoreInterrupts(was); was == arch.Off && woken == wakesWhileOff {
+			return
+		}
 	}
 }

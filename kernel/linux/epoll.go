@@ -53,10 +53,17 @@ func (w *watch) end() {
 	mem.Delete(w)
 }
 
+// notifyWatches lets go of the lock after each, which goes to the back of the list.
+// Those that have yet to be stirred are thus at its front, whatever happens meanwhile.
 func (f *file) notifyWatches() {
 	epollLock.Lock()
-	for w := range f.watches.All() {
+	for left := f.watches.Len(); left > 0 && f.watches.Len() > 0; left-- {
+		w := f.watches.First()
+		f.watches.Remove(&w.inTarget)
+		f.watches.Append(w, &w.inTarget)
 		w.stir()
+		epollLock.Unlock()
+		epollLock.Lock()
 	}
 	epollLock.Unlock()
 }
