@@ -12,6 +12,7 @@ import (
 type group struct {
 	sched    rq.Group
 	path     abi.GroupPath
+	pathLen  int // so that a search need not look for the end of every path
 	parent   *group
 	tasks    int
 	children int
@@ -30,7 +31,7 @@ func (g *group) forScheduler() *rq.Group {
 // findGroup returns the group at a path, or nil for the top level.
 func findGroup(path []byte) (*group, syscall.Errno) {
 	for _, g := range groups {
-		if g != nil && string(g.path.Bytes()) == string(path) {
+		if g != nil && string(g.path[:g.pathLen]) == string(path) {
 			return g, 0
 		}
 	}
@@ -84,7 +85,7 @@ func createGroup(r *abi.Group, parentPath []byte) syscall.Errno {
 	if g == nil {
 		return syscall.ENOMEM
 	}
-	g.path = r.Path
+	g.path, g.pathLen = r.Path, len(r.Path.Bytes())
 	err := g.register(parentPath, r.Settings)
 	if err != 0 {
 		mem.Delete(g)
@@ -95,7 +96,7 @@ func createGroup(r *abi.Group, parentPath []byte) syscall.Errno {
 func (g *group) register(parentPath []byte, settings abi.GroupSettings) (err syscall.Errno) {
 	policyLock.Lock()
 	defer policyLock.Unlock()
-	if _, missing := findGroup(g.path.Bytes()); missing == 0 {
+	if _, missing := findGroup(g.path[:g.pathLen]); missing == 0 {
 		return syscall.EEXIST
 	}
 	if g.parent, err = findGroup(parentPath); err != 0 {

@@ -108,11 +108,12 @@ func (l *layout) covers(r Range) bool {
 // highestGap returns the highest vacant Range of the given size inside within.
 func (l *layout) highestGap(size uintptr, within Range) (Range, bool) {
 	end := within.End
-	for i := min(l.firstAfter(end), l.count-1); i >= 0; i-- {
-		if r := &l.regions[i]; r.End <= end && end-r.End >= size {
-			break
-		}
-		end = min(end, l.regions[i].Start)
+	below := l.regions[:l.firstAfter(end)]
+	if len(below) < l.count {
+		end = min(end, l.regions[len(below)].Start)
+	}
+	for i := len(below) - 1; i >= 0 && end-below[i].End < size; i-- {
+		end = below[i].Start
 	}
 	return Range{end - size, end}, end >= within.Start && end-within.Start >= size
 }

@@ -68,12 +68,20 @@ func (s *Space) Map(region Region) Outcome {
 // MapWithin adds a region of the same size and content, at the highest place
 // in within that is free, and returns where.
 func (s *Space) MapWithin(region Region, within Range) (uintptr, Outcome) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	gap, found := s.layout.highestGap(region.End-region.Start, within)
-	region.ContentAt += gap.Start - region.Start
-	region.Range = gap
-	return gap.Start, roomIf(found && s.layout.replace(gap, &region))
+	// Finding a gap and filling it may each pass over every region, so interrupts get in between.
+	for {
+		s.lock.Lock()
+		gap, found := s.layout.highestGap(region.End-region.Start, within)
+		s.lock.Unlock()
+		if !found {
+			return 0, NoRoom
+		}
+		region.ContentAt += gap.Start - region.Start
+		region.Range = gap
+		if outcome := s.Map(region); outcome != Occupied {
+			return gap.Start, outcome
+		}
+	}
 }
 
 // Remap adds a region in place of whatever is there.
@@ -118,8 +126,12 @@ func (s *Space) Protect(r Range, access arch.Access) Outcome {
 	for outcome == OK && done.End < r.End {
 		done.End, outcome = s.protectRegion(Range{done.End, r.End}, access)
 	}
+	most := batch
+	if access&arch.Execute != 0 {
+		most = 1 // on arm64 each is cleaned from the cache, line by line
+	}
 	for done.Start < done.End {
-		done.Start = s.visitPages(done, func(address uintptr, e *arch.Entry) { s.followRegion(address, e) })
+		done.Start = s.visitPages(done, most, func(address uintptr, e *arch.Entry) { s.followRegion(address, e) })
 	}
 	s.flushTLBs()
 	return outcome
@@ -174,9 +186,9 @@ func roomIf(ok bool) Outcome {
 // batch is how many pages are changed in one hold of the lock.
 const batch = 32
 
-// visitPages calls visit, under the lock, for the first few pages present in
+// visitPages calls visit, under the lock, for the first most pages present in
 // r. It returns the address to go on from.
-func (s *Space) visitPages(r Range, visit func(uintptr, *arch.Entry)) (next uintptr) {
+func (s *Space) visitPages(r Range, most int, visit func(uintptr, *arch.Entry)) (next uintptr) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	entries, next := s.table.Leaves(r.Start, r.End)
@@ -185,7 +197,7 @@ func (s *Space) visitPages(r Range, visit func(uintptr, *arch.Entry)) (next uint
 			continue
 		}
 		address := r.Start + uintptr(i)*arch.PageSize
-		if visited++; visited > batch {
+		if visited++; visited > most {
 			return address
 		}
 		visit(address, &entries[i])
@@ -198,7 +210,7 @@ func (s *Space) dropPages(r Range) {
 	for r.Start < r.End {
 		var pages [batch]arch.Phys
 		n, changed := 0, false
-		r.Start = s.visitPages(r, func(_ uintptr, e *arch.Entry) {
+		r.Start = s.visitPages(r, batch, func(_ uintptr, e *arch.Entry) {
 			if changed = true; !e.Borrowed() {
 				pages[n] = e.Page()
 				n++
