@@ -27,6 +27,7 @@ var benchCommand = command{
 	details: `Bench measures latencies and counts instructions in QEMU, and prints a table
 with a target for each row. With -linux it runs the same program on that kernel
 too, in turns with Lagom. A missed target does not change the exit status.
+The rows named off take minutes: they run only if -run matches them, and once.
 
 With -profile it counts every instruction that Lagom's kernel executes for the
 rows of -run, by default those named switch, for "go tool pprof".`,
@@ -104,7 +105,7 @@ func (b *bencher) check(flags *flag.FlagSet) (err error) {
 	case b.rows == nil && b.profile != "":
 		b.rows, err = bench.Select("^switch/")
 	case b.rows == nil:
-		b.rows, err = bench.Select("")
+		b.rows = bench.Usual()
 	case b.profile != "":
 		b.rows, err = bench.Profilable(b.rows)
 	case b.svg != "" && !bench.Drawable(b.rows):

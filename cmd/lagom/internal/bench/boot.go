@@ -41,8 +41,9 @@ func (r *Rig) machine(s setup) qemu.Machine {
 	case counted:
 		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", "shift=0,sleep=off"}
 	case watched:
-		// At 64 ns an instruction, lab's seconds of spinning take little longer than they should.
-		m.Accel, m.Extra = qemu.TCG, []string{"-icount", "shift=6,sleep=off"}
+		// Slow CPUs get through lab's seconds of spinning sooner. These take 16 ns an
+		// instruction; at twice that, lab can get stuck handling Go's preemption signals.
+		m.Accel, m.Extra = qemu.TCG, []string{"-icount", "shift=4,sleep=off"}
 	}
 	return m
 }

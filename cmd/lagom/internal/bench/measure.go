@@ -60,12 +60,13 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 	}
 	steps := plan(contenders, runs)
 	for i, s := range steps {
-		progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
 		var o outcome
 		var err error
 		if s.setup == watched {
+			progress(i, len(steps), fmt.Sprintf("once, %s, %s", s.name, s.rows[0].Name))
 			o, err = r.watch(ctx, s.rows[0])
 		} else {
+			progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
 			o, err = s.perform(ctx, r.machine(s.setup))
 		}
 		if err != nil {

@@ -32,12 +32,13 @@ func selected(t *testing.T, pattern string) []Row {
 }
 
 func TestKernelsTakeTurns(t *testing.T) {
-	contenders := []contender{{name: "a", rows: selected(t, "start|wakeup|memory")}, {name: "b", rows: selected(t, "start|wakeup")}}
+	contenders := []contender{{name: "a", rows: selected(t, "start|wakeup|memory|off")}, {name: "b", rows: selected(t, "start|wakeup")}}
 	var got []string
 	for _, s := range plan(contenders, 2) {
 		got = append(got, fmt.Sprint(s.name, ":", s.setup, len(s.rows)))
 	}
-	const want = "a:start 1, b:start 1, a:times 2, b:times 2, a:counts 1, b:start 1, a:start 1, b:times 2, a:times 2, a:counts 1"
+	const want = "a:start 1, b:start 1, a:times 2, b:times 2, a:counts 1, b:start 1, a:start 1, b:times 2, a:times 2, a:counts 1, " +
+		"a:interrupts off 1, a:interrupts off 1"
 	if strings.Join(got, ", ") != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -106,6 +106,11 @@ func (r Row) from(reports map[trial.Name]trial.Report) float64 {
 	return figure
 }
 
+// Usual returns all the rows but those that take minutes each.
+func Usual() []Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.setup == watched })
+}
+
 // Select returns the rows whose names match a regular expression.
 func Select(pattern string) ([]Row, error) {
 	wanted, err := regexp.Compile(pattern)
