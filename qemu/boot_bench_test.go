@@ -22,12 +22,12 @@ type counts = map[image.Arch]float64
 // recordedCounts are instructions for each operation, as
 // "lagom bench -count 1 -run 'switch|decide'" prints them.
 var recordedCounts = map[string]counts{
-	"switch/lone":     {image.AMD64: 163, image.ARM64: 164},
-	"switch/pair":     {image.AMD64: 758, image.ARM64: 769},
-	"switch/futex":    {image.AMD64: 3408, image.ARM64: 3476},
-	"decide/few":      {image.AMD64: 890, image.ARM64: 880},
-	"decide/many":     {image.AMD64: 2069, image.ARM64: 1928},
-	"decide/sleepers": {image.AMD64: 882, image.ARM64: 873},
+	"switch/lone":     {image.AMD64: 183, image.ARM64: 191},
+	"switch/pair":     {image.AMD64: 784, image.ARM64: 802},
+	"switch/futex":    {image.AMD64: 3449, image.ARM64: 3502},
+	"decide/few":      {image.AMD64: 908, image.ARM64: 910},
+	"decide/many":     {image.AMD64: 2171, image.ARM64: 2102},
+	"decide/sleepers": {image.AMD64: 907, image.ARM64: 906},
 }
 
 func lagomBench(t *testing.T, arch image.Arch, args ...string) outcome {

@@ -126,7 +126,7 @@ func TestBootSettingsReachEveryThreadOrNone(t *testing.T) {
 		"chrt -oap %1; bg; renice -a 7 %1; taskset -acp 0 %1; group move -a a/b %1; chrt -d -T 1ms -P 10ms spin -cpu 1",
 		refused + "ps -L -json 10; sched rt -json; jobs -json",
 	}
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		printed, o := stages(t, arch, scripts, "-add", "./testdata/crowd")
 		o.exits(2)
 		for stage, want := range map[int]classRow{

@@ -35,7 +35,7 @@ func lagomTest(t *testing.T, args ...string) outcome {
 }
 
 func TestBootLagomTestPassesWithThePackagesFiles(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := lagomTest(t, "-arch", string(arch), "-env", "GREETING=hej då", "./...", "-v", "-bench=.", "-benchtime=3x").succeeds()
 		wantMatch(t, o.stdout, `^--- PASS: TestFiles `, `^--- PASS: TestTimeZones `, `: hej då from `+string(arch)+`$`,
 			`^BenchmarkNothing-2\s+3\s`, `^ok  \texample.com/module/guest\t[\d.]+s$`)

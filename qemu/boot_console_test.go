@@ -95,7 +95,7 @@ func converse(t *testing.T, console *expect.Console) {
 }
 
 func TestBootConversesAtATerminal(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		warmUp(t, arch)
 		var screen bytes.Buffer
 		console, err := expect.NewConsole(expect.WithStdout(&screen), expect.WithDefaultTimeout(bootTimeout))
@@ -130,7 +130,7 @@ func TestBootConversesAtATerminal(t *testing.T) {
 }
 
 func TestBootConversesInPlainTextWithoutFrames(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		m := shellMachine(t, arch)
 		command := m.Command()
 		command[slices.Index(command, "-append")+1] = strings.Join(m.BootLine, " ")

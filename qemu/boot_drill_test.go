@@ -22,7 +22,7 @@ func drill(t *testing.T, arch image.Arch, name string, flags ...string) outcome 
 
 func TestBootPanicShowsCauseAndBacktrace(t *testing.T) {
 	const first = "main.bootFirst  boot/main.go"
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		for _, test := range []struct {
 			drill, cause string
 			cpu          int
@@ -67,7 +67,7 @@ func drillLine(t *testing.T, function, text string) int {
 
 func TestBootHangTimesOut(t *testing.T) {
 	const statusTimeout = 124
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := drill(t, arch, "hang", "-timeout", "2s").exits(statusTimeout)
 		wantMatch(t, o.stderr, `^lagom: timed out after 2s`, `drill: hang$`)
 	})
@@ -76,7 +76,7 @@ func TestBootHangTimesOut(t *testing.T) {
 func TestBootInterruptsLeaveNoTrace(t *testing.T) {
 	const least = 10_000
 	passed := regexp.MustCompile(`stress: PASS: (\d+) interrupts in (\d+) rounds`)
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := drill(t, arch, "stress", "-v", "-cpus", "1", "-qemu", "-icount shift=0,sleep=off").succeeds()
 		report := passed.FindStringSubmatch(o.stderr)
 		if report == nil {

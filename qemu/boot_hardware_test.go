@@ -186,9 +186,9 @@ func junkRAM(t *testing.T) (flags []string, untouched func(from, to int) bool) {
 	}
 }
 
-func TestBootInRAMFullOfJunk(t *testing.T) { eachArch(t, bootInJunk) }
+func TestBootInRAMFullOfJunk(t *testing.T) { bothAtOnce(t, bootInJunk) }
 
-func TestHardwareRAMFullOfJunk(t *testing.T) { eachArch(t, bootInJunk) }
+func TestHardwareRAMFullOfJunk(t *testing.T) { bothAtOnce(t, bootInJunk) }
 
 // bootInJunk uses most of the RAM. On arm64 the tree reserves some of it, in both ways.
 func bootInJunk(t *testing.T, arch image.Arch) {

@@ -1,7 +1,7 @@
 //go:build boot
 
 // The boot tests run real images in QEMU, under TCG. Many of them measure time,
-// so none runs in parallel.
+// so no two run in parallel.
 package qemu_test
 
 import (
@@ -56,7 +56,7 @@ func eachArch(t *testing.T, test func(*testing.T, image.Arch)) {
 	}
 }
 
-// bothAtOnce is eachArch for a long test that measures no time. The two run
+// bothAtOnce is eachArch for a test that measures no time. The two run
 // side by side, and are over before the next test begins.
 func bothAtOnce(t *testing.T, test func(*testing.T, image.Arch)) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {

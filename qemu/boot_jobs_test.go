@@ -105,7 +105,7 @@ func TestBootControlsJobsAtATerminal(t *testing.T) {
 }
 
 func TestBootPipedScriptLosesNoLineToAProgram(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := piped(t, arch, "puppet exit 3\npuppet ask\nAda\npuppet stop\nfg\none\ntwo").succeeds()
 		_, got, _ := strings.Cut(o.stdout, "lagom> ")
 		want := `puppet exit 3
@@ -126,7 +126,7 @@ lagom> ` + "\n"
 }
 
 func TestBootScriptGivesItsInputToTheForeground(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := piped(t, arch, "a\r\x03\x1a\n", "-env", "X=1", "-c", `puppet ask & wait $!; puppet ask; puppet exit 3; X=2 /bin/puppet show $? 'a b'`).exits(3)
 		want := `got "", EOF
 got "a\r\x03\x1a\n", <nil>
@@ -154,7 +154,7 @@ func TestBootScriptPassesOnSIGINT(t *testing.T) {
 }
 
 func TestBootShellOutlivesCrashes(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		const commands = "puppet panic; puppet show $?; puppet fault; puppet show $?; puppet hog; puppet show $?; poweroff 7"
 		o := piped(t, arch, "", "-mem", "64M", "-c", commands).exits(7)
 		wantMatch(t, o.stdout, `\Aargs \["2"\].*\nargs \["139"\].*\nargs \["137"\].*\n\z`)

@@ -16,7 +16,7 @@ func TestBootKillReachesAProgramWhoseFirstThreadIsStarved(t *testing.T) {
 }
 
 func TestBootSaysWhenASignalEndedTheProgram(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		wantMatch(t, boot(t, arch, "./testdata/starver", "suicide").exits(128+9).stderr, "starver was ended by signal 9")
 	})
 }

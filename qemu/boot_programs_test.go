@@ -59,7 +59,7 @@ func TestBootKernelHelpsGosRuntime(t *testing.T) {
 }
 
 func TestBootWildArgumentsHarmNothing(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) { passTests(t, arch, programs+"wild") })
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) { passTests(t, arch, programs+"wild") })
 }
 
 func TestBootPackageSchedPassesItsTests(t *testing.T) {
@@ -120,7 +120,7 @@ func TestBootProgramGetsItsArgumentsInputTimeAndEntropy(t *testing.T) {
 
 func TestBootWithoutEntropyFailsCryptoRand(t *testing.T) {
 	without := map[image.Arch]string{image.AMD64: "-cpu qemu64", image.ARM64: "-M dtb-randomness=off"}
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := boot(t, arch, "-v", "-qemu", without[arch], subject, "describe").exits(2)
 		wantMatch(t, o.stderr, `crypto/rand: failed to read random data`, `no source of entropy`)
 	})
@@ -203,7 +203,7 @@ func copyPastAStall(t *testing.T, size int) {
 }
 
 func TestBootLogNamesEachLackOnce(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := boot(t, arch, "-v", subject, "lack").succeeds()
 		const errors = "listen: listen tcp 127.0.0.1:0: socket: address family not supported by protocol\nsysinfo: function not implemented\n"
 		if o.stdout != errors+errors {
@@ -231,7 +231,7 @@ func TestBootProfileChargesTheFunctionsThatRan(t *testing.T) {
 }
 
 func TestBootServesTamaGosCalls(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		file := filepath.Join(t.TempDir(), "tamago")
 		build := exec.Command("go", "build", "-ldflags=-E=main.start", "-o", file, programs+"tamago")
 		build.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+string(arch), "CGO_ENABLED=0")

@@ -38,7 +38,7 @@ func TestBootShellRefusesBadInput(t *testing.T) {
 	for _, mistake := range mistakes {
 		commands += mistake.command + " && poweroff 0\n"
 	}
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, commands+"ps -json 10").exits(2)
 		lines := slices.Collect(strings.Lines(o.stderr))
 		if len(lines) != len(mistakes) {
@@ -54,7 +54,7 @@ func TestBootShellRefusesBadInput(t *testing.T) {
 }
 
 func TestBootRefusesBadSettings(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		for _, test := range []struct {
 			flag, value string
 			status      int

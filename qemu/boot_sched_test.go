@@ -160,7 +160,7 @@ func TestBootPlacesSpinnersOnTheLeastLoadedCPU(t *testing.T) {
 }
 
 func TestBootKillEndsOnlyItsTask(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, "spin -cpu 1 -nice 3; spin -cpu 1; kill $!; spin -cpu 0; kill -KILL $!; ps -json 10").succeeds()
 		if left := spinners(t, o, 1)[0]; left.Nice != 3 {
 			t.Errorf("%+v is left, want the first spinner", left)

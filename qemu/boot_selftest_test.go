@@ -96,6 +96,13 @@ func TestConsecutiveBoots(t *testing.T) {
 }
 
 func TestBootControlFailsItsOwnTest(t *testing.T) {
+	t.Run("building", func(t *testing.T) { // which, unlike the boots, can share the host
+		bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+			for _, test := range selfTests {
+				kernelSymbols(t, arch, test.control)
+			}
+		})
+	})
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		for _, test := range selfTests {
 			t.Run(test.control, func(t *testing.T) {
@@ -110,7 +117,7 @@ func TestBootControlFailsItsOwnTest(t *testing.T) {
 }
 
 func TestBootNormalImageHoldsNoControlOrDrill(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		normal := kernelSymbols(t, arch)
 		onlyWith := func(tag, pattern string) {
 			matches := regexp.MustCompile(pattern).MatchString
