@@ -1,0 +1,190 @@
+package machine
+
+import (
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"unsafe"
+)
+
+type integer interface {
+	~int32 | ~uint32 | ~int64 | ~uint64 | ~uintptr
+}
+
+// A delayed store is one that only its own CPU can see yet.
+type delayed struct {
+	word  unsafe.Pointer
+	size  uintptr
+	value uint64
+}
+
+// buffers holds each CPU's delayed stores, oldest first.
+var buffers [MaxCPUs][]delayed
+
+func (c *CPU) drainOne() {
+	s := buffers[c.id][0]
+	buffers[c.id] = slices.Delete(buffers[c.id], 0, 1)
+	if s.size == 4 {
+		*(*uint32)(s.word) = uint32(s.value)
+	} else {
+		*(*uint64)(s.word) = s.value
+	}
+	if run.logging {
+		run.log = append(run.log, fmt.Sprintf("cpu%d's store to %s reaches memory", c.id, search.Name(uintptr(s.word))))
+	}
+}
+
+// drainAfterStep makes a step that waits for the CPU's delayed stores.
+func drainAfterStep(visible bool) {
+	step(visible || len(buffers[run.cpu.id]) > 0)
+	for len(buffers[run.cpu.id]) > 0 {
+		run.cpu.drainOne()
+	}
+}
+
+// Fence waits until the caller's stores have reached memory.
+func Fence() { drainAfterStep(false) }
+
+// read returns a word as c sees it.
+func read[T integer](c *CPU, word *T) T {
+	for _, s := range slices.Backward(buffers[c.id]) {
+		if s.word == unsafe.Pointer(word) {
+			return T(s.value)
+		}
+	}
+	return *word
+}
+
+func load[T integer](word *T) T {
+	if run.over {
+		return *word
+	}
+	shared := conflicts(unsafe.Pointer(word), false)
+	step(shared)
+	conflicts(unsafe.Pointer(word), false) // an interrupt may have moved the caller
+	v := read(run.cpu, word)
+	if observe(uint64(v)); shared {
+		noteAccess("loads", word, v)
+	}
+	return v
+}
+
+func store[T integer](word *T, v T) {
+	if run.over {
+		return
+	}
+	if search.DelayStores {
+		step(false)
+	} else {
+		step(conflicts(unsafe.Pointer(word), true))
+	}
+	c := run.cpu
+	if l := lockAt(unsafe.Pointer(word)); l != nil && l.leaf {
+		c.holdsLeaf = false
+	}
+	if conflicts(unsafe.Pointer(word), true) && search.DelayStores {
+		buffers[c.id] = append(buffers[c.id], delayed{unsafe.Pointer(word), unsafe.Sizeof(v), uint64(v)})
+		noteAccess("delays a store to", word, v)
+		return
+	}
+	*word = v
+	noteAccess("stores", word, v)
+}
+
+// modify is a read-modify-write. It returns the old value.
+func modify[T integer](word *T, change func(T) T) T {
+	drainAfterStep(conflicts(unsafe.Pointer(word), true))
+	conflicts(unsafe.Pointer(word), true) // as in load
+	old := *word
+	observe(uint64(old))
+	if *word = change(old); *word == old {
+		noteAccess("leaves", word, old)
+	} else {
+		noteAccess("changes", word, *word)
+	}
+	return old
+}
+
+func compareAndSwap[T integer](word *T, old, v T) bool {
+	if l := lockAt(unsafe.Pointer(word)); l != nil {
+		l.acquire()
+		return true
+	}
+	return old == modify(word, func(found T) T {
+		if found == old {
+			return v
+		}
+		return found
+	})
+}
+
+func noteAccess[T integer](verb string, word *T, v T) {
+	if run.logging {
+		note(fmt.Sprintf("%s %s = %s", verb, search.Name(uintptr(unsafe.Pointer(word))), search.Name(uintptr(v))))
+	}
+}
+
+// A lock is a word whose compare-and-swap waits until it can succeed. Failed
+// attempts change nothing, so no schedule is lost by leaving them out.
+type lock struct {
+	word    *uint32
+	guarded []byte
+	leaf    bool
+}
+
+// DeclareLock says that word is a spin lock. Nothing may be locked while a leaf is held.
+func DeclareLock(word *Uint32, guarded []byte, leaf bool) {
+	run.locks = append(run.locks, lock{&word.v, guarded, leaf})
+}
+
+func lockAt(word unsafe.Pointer) *lock {
+	for i := range run.locks {
+		if l := &run.locks[i]; unsafe.Pointer(l.word) == word {
+			return l
+		}
+	}
+	return nil
+}
+
+func (l *lock) acquire() {
+	c := run.cpu
+	if c.holdsLeaf || c.interrupts == On {
+		finish(fmt.Errorf("cpu%d takes %s with a queue locked, or with interrupts on", c.id, search.Name(uintptr(unsafe.Pointer(l.word)))))
+	}
+	c.wants = l.word
+	drainAfterStep(conflicts(unsafe.Pointer(l.word), true) || *l.word != 0)
+	c.wants, c.holdsLeaf, *l.word = nil, l.leaf, 1
+	noteAccess("takes", l.word, 1)
+	if run.racing {
+		search.Tidy()
+		observe(maphash.Bytes(seed, l.guarded))
+	}
+}
+
+// A SpinLock is arch's.
+type SpinLock struct {
+	held Uint32
+	was  Interrupts
+}
+
+// Declare must come before any use of l.
+func (l *SpinLock) Declare() { DeclareLock(&l.held, nil, false) }
+
+// Take is Lock for a caller that has interrupts off.
+func (l *SpinLock) Take() { l.held.CompareAndSwap(0, 1) }
+
+// Drop undoes Take.
+func (l *SpinLock) Drop() { l.held.Store(0) }
+
+// Lock turns interrupts off and takes l.
+func (l *SpinLock) Lock() {
+	was := DisableInterrupts()
+	l.Take()
+	l.was = was
+}
+
+// Release lets go of l, and returns how interrupts were.
+func (l *SpinLock) Release() Interrupts {
+	defer l.Drop()
+	return l.was
+}

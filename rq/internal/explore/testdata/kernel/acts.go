@@ -1,0 +1,132 @@
+package main
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/rq/internal/explore/machine"
+)
+
+// An act is one line of a task's script. After the last, the task exits.
+type act func(t *Task)
+
+// subject is the task that the others act on: the first of its scenario.
+var subject = &world.tasks[0]
+
+var interruptible = Reason{"wait", abi.Sleeping}
+
+// timeOut is when timed waits end. The clock jumps past it, and past a slice.
+const (
+	timeOut = rq.Time(machine.Epoch + time.Millisecond)
+	jump    = 5 * time.Millisecond
+)
+
+// race keeps the CPU until the race begins. What comes before it sets the scene.
+func race(*Task) { machine.AwaitRace() }
+
+// spin runs in user mode until t is Interrupted. To the scheduler, that is a
+// wait for interrupts with the check of kernel.Task.attend after each.
+func spin(t *Task) {
+	machine.DisableInterrupts()
+	for !t.Interrupted() {
+		machine.Halt()
+	}
+	machine.EnableInterrupts()
+}
+
+func yield(*Task) { Yield() }
+
+func await(t *Task) { t.Await(&interruptible, rq.Never, world.flags[0].Load) }
+
+func awaitTimed(t *Task) { t.Await(&interruptible, timeOut, world.flags[0].Load) }
+
+func awaitBoth(t *Task) {
+	t.Await(&interruptible, rq.Never, func() bool { return world.flags[0].Load() && world.flags[1].Load() })
+}
+
+func signal(flag int) act {
+	return func(*Task) {
+		world.flags[flag].Store(true)
+		subject.Wake()
+	}
+}
+
+func sendErrand(*Task) {
+	cpus[0].errand.Store(true)
+	cpus[0].idle.Wake()
+}
+
+// awaitUnder and signalUnder are a futex's two halves.
+func awaitUnder(t *Task) {
+	machine.DisableInterrupts()
+	world.lock.spin.Take()
+	for !world.posted && t.SleepUnder(&world.lock.spin, &interruptible, rq.Never) == Ready {
+	}
+	world.lock.spin.Drop()
+	machine.EnableInterrupts()
+}
+
+func signalUnder(t *Task) {
+	machine.DisableInterrupts()
+	world.lock.spin.Take()
+	world.posted = true
+	woken := t.WakeUnder(subject)
+	world.lock.spin.Drop()
+	t.LetRun(woken)
+	machine.EnableInterrupts()
+}
+
+func configure(a rq.Attributes) act {
+	return func(*Task) {
+		defer machine.DisableInterrupts().Restore()
+		others, _ := subject.sched.Configure(func(old *rq.Attributes) { *old = a })
+		interrupt(others)
+	}
+}
+
+func pin(id rq.CPU) act {
+	return func(*Task) {
+		defer machine.DisableInterrupts().Restore()
+		others, _ := subject.sched.SetAffinity(rq.Only(id))
+		interrupt(others)
+	}
+}
+
+func favour(t *Task) {
+	machine.DisableInterrupts()
+	t.LetRun(t.cpu.queue.Favour(&subject.sched, 0))
+	machine.EnableInterrupts()
+}
+
+func poke(*Task) { subject.Interrupt() }
+
+func stop(*Task) { send(&world.stopped) }
+
+func kill(*Task) { send(&world.killed) }
+
+func send(signal *bool) {
+	world.lock.Lock()
+	*signal = true
+	subject.Interrupt()
+	world.lock.Unlock()
+}
+
+// obey spins, or sleeps while t is stopped, until t is killed.
+func obey(t *Task) {
+	for {
+		t.ClearInterrupt()
+		world.lock.Lock()
+		stopped, killed := world.stopped, world.killed
+		machine.Keep(stopped, killed)
+		world.lock.Unlock()
+		switch {
+		case killed:
+			return
+		case stopped:
+			t.Await(&interruptible, rq.Never, t.Interrupted)
+		default:
+			spin(t)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"unsafe"
+
+	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/rq/internal/explore/machine"
+)
+
+// The overlay adds the kernel's own wait.go and dispatch.go to this package.
+// This file is what they need of the rest of the kernel.
+
+// world is all that the CPUs share.
+var world struct {
+	scheduler rq.Scheduler
+	cpus      [machine.MaxCPUs]cpu
+	tasks     [5]Task
+
+	flags           [2]machine.Bool
+	lock            Lock
+	posted          bool // guarded by lock, as are the next two
+	stopped, killed bool
+}
+
+var cpus = &world.cpus
+
+type cpu struct {
+	hardware *machine.CPU
+	id       rq.CPU
+	queue    rq.Queue
+	mmu      absent
+	idle     Task
+	timer    rq.Time
+	exited   *Task
+	errand   machine.Bool
+}
+
+type Task struct {
+	context     machine.Context // first, for Current
+	sched       rq.Task
+	cpu         *cpu
+	waitsIn     *Reason
+	interrupted machine.Bool
+	news        *machine.Bool
+	space, body absent
+}
+
+// absent stands for address spaces, and for what a task owns.
+type absent struct{}
+
+func (absent) Uses(absent) bool { return true }
+func (absent) Use(absent) bool  { return false }
+func (absent) Release()         {}
+
+func Now() rq.Time            { return rq.Time(machine.Uptime()) }
+func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())) }
+func thisCPU() *cpu           { return &cpus[machine.ThisCPU()] }
+func (c *cpu) current() *Task { return Current() }
+
+func taskOf(t *rq.Task) *Task {
+	return (*Task)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(Task{}.sched))))
+}
+
+func onInterrupt(timer bool) {
+	if c := thisCPU(); timer {
+		c.timer = timerSpent
+		c.dispatch(c.queue.Timer())
+	} else {
+		c.dispatch(c.queue.IPI())
+	}
+}
+
+var idleNames = [machine.MaxCPUs]string{"idle0", "idle1", "idle2"}
+
+func (s *scenario) boot() {
+	clear(memory())
+	world.scheduler.Clock = Now
+	world.lock.spin.Declare()
+	for id := range s.cpus {
+		c := &cpus[id]
+		c.id, c.timer, c.idle.cpu = rq.CPU(id), rq.Never, c
+		c.idle.context.Init(idleNames[id], c.runIdle)
+		c.hardware = machine.Start(id, &c.idle.context)
+		c.queue.DeclareLock()
+		world.scheduler.Add(&c.queue, c.id, rq.Location{Core: uint32(id)}, &c.idle.sched)
+	}
+	for i := range s.tasks {
+		world.tasks[i].start(&s.tasks[i])
+	}
+}
+
+func (c *cpu) runIdle() {
+	machine.EnableInterrupts()
+	for {
+		c.idle.context.Mark(0)
+		c.idle.Await(&pauseWait, rq.Never, c.errand.Load)
+		c.errand.Store(false)
+	}
+}
+
+func (t *Task) start(r *role) {
+	t.context.Init(r.name, func() {
+		thisCPU().finishSwitch()
+		machine.EnableInterrupts()
+		for i, act := range r.script {
+			t.context.Mark(1 + i)
+			act(t)
+		}
+		t.context.Mark(1 + len(r.script))
+		c := enterScheduler()
+		c.exited = t
+		c.dispatch(c.queue.Exit())
+		panic("a dead task ran")
+	})
+	t.sched.Init(r.attributes, rq.Only(r.cpu), nil)
+	world.scheduler.Place(&t.sched)
+	t.sched.SetAffinity(rq.Only(r.cpu) | r.also)
+	cpus[r.cpu].queue.Start(&t.sched)
+}

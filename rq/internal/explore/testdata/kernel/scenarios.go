@@ -1,0 +1,94 @@
+package main
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A scenario is a few tasks, of which every one that sleeps is owed a wake-up.
+type scenario struct {
+	name  string
+	cpus  int
+	timed bool // the clock jumps
+	tasks []role
+}
+
+// A role is a task. Those of one CPU first run in the order given.
+type role struct {
+	name       string
+	cpu        rq.CPU
+	also       rq.CPUSet // where else it may run
+	attributes rq.Attributes
+	script     []act
+}
+
+func pinned(name string, cpu rq.CPU, script ...act) role {
+	return role{name: name, cpu: cpu, script: script}
+}
+
+// mover may use CPUs 0 and 1, and begins on the first.
+func mover(script ...act) role { return role{name: "mover", also: rq.Only(1), script: script} }
+
+func (r role) with(a rq.Attributes) role {
+	r.attributes = a
+	return r
+}
+
+var (
+	nice     = rq.Attributes{Nice: 5, Slice: time.Millisecond}
+	batch    = rq.Attributes{Policy: rq.Batch} // its waking preempts nobody
+	fifo     = rq.Attributes{Policy: rq.FIFO, Priority: 1}
+	deadline = rq.Attributes{Policy: rq.Deadline, Runtime: time.Millisecond, Deadline: time.Second, Period: time.Second}
+
+	spinner = pinned("spinner", 0, spin)
+	hog     = spinner.with(rq.Attributes{Policy: rq.FIFO, Priority: 2}) // keeps a mover waiting
+)
+
+// other acts from CPU 1, which then falls idle and looks for work.
+func other(script ...act) role { return pinned("other", 1, append([]act{race}, script...)...) }
+
+var scenarios = []scenario{
+	{"wake/sleep", 2, false, []role{pinned("sleeper", 0, race, await), other(signal(0))}},
+	{"wake/futex", 2, false, []role{mover(race, awaitUnder), other(signalUnder)}},
+	{"wake/wake", 2, false, []role{mover(awaitBoth), pinned("waker", 0, race, signal(1)), other(signal(0))}},
+	{"wake/wake/sleep", 3, false, []role{pinned("sleeper", 0, race, awaitBoth), other(signal(0), spin), pinned("waker", 2, race, signal(1), spin)}},
+	{"wake/time-out", 2, true, []role{pinned("sleeper", 0, race, awaitTimed), other(signal(0), spin)}},
+	{"wake/time-out/move", 2, true, []role{mover(awaitTimed), spinner, other(signal(0))}},
+	{"wake/halt", 2, false, []role{pinned("leaver", 0, race), other(sendErrand, spin)}},
+	{"wake/move", 2, false, []role{mover(race, await), spinner, other(signal(0))}},
+	{"wake/move/switch", 3, false, []role{mover(race, await), spinner, pinned("waker", 2, race, signal(0), spin)}},
+	{"yield/pull", 2, false, []role{mover(race, yield, spin), spinner, other()}},
+	{"slice-end/pull", 2, true, []role{mover(spin), spinner, other()}},
+	{"push/pull", 2, false, []role{mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other()}},
+	{"push/pull/crowded", 3, false, []role{
+		mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other(),
+		{name: "waiter", also: rq.Only(2), script: []act{spin}}, pinned("spinner", 2, spin),
+	}},
+	{"nice/exit", 2, false, []role{mover(race), spinner, other(configure(nice))}},
+	{"nice/move", 3, false, []role{mover(spin), hog, other(), pinned("setter", 2, race, configure(nice), spin)}},
+	{"class/exit", 2, false, []role{mover(race), spinner, other(configure(fifo))}},
+	{"class/move", 2, false, []role{mover(race, pin(1), spin), other(configure(fifo))}},
+	{"deadline/exit", 2, false, []role{mover(race, pin(1)), other(configure(deadline))}},
+	{"affinity/exit", 2, false, []role{mover(race), other(pin(1))}},
+	{"affinity/move", 2, false, []role{mover(race, pin(1), spin), other(pin(0))}},
+	{"affinity/wake", 2, false, []role{mover(race, await), other(pin(1), signal(0))}},
+	{"kill/sleep", 2, false, []role{mover(race, await), other(poke)}},
+	{"kill/futex", 2, false, []role{mover(race, awaitUnder), other(poke)}},
+	{"kill/time-out", 2, true, []role{pinned("sleeper", 0, awaitTimed, spin), other(poke, spin)}},
+	{"kill/exit", 2, false, []role{mover(race), other(poke)}},
+	{"kill/move", 2, false, []role{mover(race, pin(1), spin), other(poke)}},
+	{"stop/kill", 2, false, []role{mover(obey), other(stop, kill)}},
+	{"stop/kill/move", 2, false, []role{mover(obey), other(stop, pin(1), kill)}},
+	{"favour/sleep", 2, false, []role{mover(race, yield, await), spinner, other(favour, signal(0), spin)}},
+	{"favour/exit", 2, false, []role{mover(race, yield), spinner, other(favour, spin)}},
+	{"favour/move", 2, false, []role{mover(race, yield, spin), spinner, other(favour)}},
+}
+
+type limited struct {
+	scenario string
+	delay    bool
+}
+
+// limits holds a bound for each search that is too large to do without one.
+var limits = map[limited]int{}
