@@ -95,7 +95,8 @@ func pin(id rq.CPU) act {
 
 func favour(t *Task) {
 	machine.DisableInterrupts()
-	t.LetRun(t.cpu.queue.Favour(&subject.sched, 0))
+	home, _ := t.cpu.queue.Favour(&subject.sched, 0)
+	t.LetRun(home)
 	machine.EnableInterrupts()
 }
 

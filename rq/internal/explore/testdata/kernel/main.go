@@ -31,15 +31,12 @@ func main() {
 		if s.timed {
 			c.Jump = jump
 		}
-		if limit, ok := limits[limited{s.name, *delay}]; ok && c.Bound == machine.Unbounded {
-			c.Bound = limit
-		}
 		r := machine.Explore(c)
 		if r.Failure != nil {
 			fmt.Printf("%s\n%s FAILS: %v\n", strings.Join(r.Schedule, "\n"), s.name, r.Failure)
 			continue
 		}
-		fmt.Printf("%-20s %9d states %9d schedules, bound %d\n", s.name, r.States, r.Schedules, c.Bound)
+		fmt.Printf("%-20s %9d states %9d schedules\n", s.name, r.States, r.Schedules)
 	}
 }
 

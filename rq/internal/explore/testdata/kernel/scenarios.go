@@ -69,13 +69,17 @@ var scenarios = []scenario{
 	{"nice/move", 3, false, []role{mover(spin), hog, other(), pinned("setter", 2, race, configure(nice), spin)}},
 	{"class/exit", 2, false, []role{mover(race), spinner, other(configure(fifo))}},
 	{"class/move", 2, false, []role{mover(race, pin(1), spin), other(configure(fifo))}},
+	{"class/pull", 3, false, []role{mover(spin), hog, other(), pinned("setter", 2, race, configure(fifo), spin)}},
 	{"deadline/exit", 2, false, []role{mover(race, pin(1)), other(configure(deadline))}},
 	{"affinity/exit", 2, false, []role{mover(race), other(pin(1))}},
 	{"affinity/move", 2, false, []role{mover(race, pin(1), spin), other(pin(0))}},
+	{"affinity/pull", 3, false, []role{mover(spin), hog, other(), pinned("setter", 2, race, pin(2), spin)}},
 	{"affinity/wake", 2, false, []role{mover(race, await), other(pin(1), signal(0))}},
 	{"kill/sleep", 2, false, []role{mover(race, await), other(poke)}},
 	{"kill/futex", 2, false, []role{mover(race, awaitUnder), other(poke)}},
 	{"kill/time-out", 2, true, []role{pinned("sleeper", 0, awaitTimed, spin), other(poke, spin)}},
+	{"kill/wake", 3, false, []role{pinned("sleeper", 0, race, await, spin), other(signal(0), spin), pinned("killer", 2, race, poke, spin)}},
+	{"kill/class", 2, false, []role{mover(spin), pinned("setter", 0, race, configure(fifo)).with(nice), other(poke)}},
 	{"kill/exit", 2, false, []role{mover(race), other(poke)}},
 	{"kill/move", 2, false, []role{mover(race, pin(1), spin), other(poke)}},
 	{"stop/kill", 2, false, []role{mover(obey), other(stop, kill)}},
@@ -84,11 +88,3 @@ var scenarios = []scenario{
 	{"favour/exit", 2, false, []role{mover(race, yield), spinner, other(favour, spin)}},
 	{"favour/move", 2, false, []role{mover(race, yield, spin), spinner, other(favour)}},
 }
-
-type limited struct {
-	scenario string
-	delay    bool
-}
-
-// limits holds a bound for each search that is too large to do without one.
-var limits = map[limited]int{}
