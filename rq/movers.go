@@ -77,7 +77,6 @@ func (q *Queue) dropMover(t *Task) {
 }
 
 func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
-	wasCrowded := q.movers[urgentMovers].len+q.movers[fairMovers].len > 0
 	m.len += by
 	m.untried = min(m.untried, m.len)
 	if allowed == AnyCPU {
@@ -96,10 +95,11 @@ func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
 		m.wanted.Store(uint64(m.some))
 	}
 
-	switch crowded := q.movers[urgentMovers].len+q.movers[fairMovers].len > 0; {
-	case crowded && !wasCrowded:
+	switch {
+	case by > 0:
+		// Even if the bit is set: this keeps planChores's loads behind the stores above.
 		q.scheduler.crowded.Or(uint64(q.self))
-	case !crowded && wasCrowded:
+	case q.movers[urgentMovers].len+q.movers[fairMovers].len == 0:
 		q.scheduler.crowded.And(^uint64(q.self))
 	}
 }

@@ -44,6 +44,8 @@ var bugs = []bug{
 		"Wake() {\n\tarch.Fence()", "Wake() {\n\tif !BUG { arch.Fence() }", "wake/sleep", true, "is lost"},
 	{"Interrupt has no fence", "kernel/wait.go",
 		"Store(true)\n\tarch.Fence()", "Store(true)\n\tif !BUG { arch.Fence() }", "kill/sleep", true, "is lost"},
+	{"a second mover is shown by stores alone", "rq/movers.go",
+		"case by > 0:", "case by > 0 && !(BUG && m.len > 1):", "push/pull/crowded", true, "waits while"},
 }
 
 func (b bug) plant(t *testing.T, text string) string {

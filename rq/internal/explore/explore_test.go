@@ -4,7 +4,6 @@ import (
 	"flag"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
 )
@@ -22,12 +21,9 @@ func TestEveryScheduleIsSafe(t *testing.T) {
 	for _, memory := range []struct {
 		name  string
 		delay bool
-		known []string
 	}{
-		{"stores in order", false, nil},
-		// A queue that is crowded already shows a new mover by stores alone, and
-		// its load of the idle CPUs can pass them.
-		{"stores delayed", true, []string{"push/pull/crowded FAILS: mover waits while cpu1 idles, or runs something lower"}},
+		{"stores in order", false},
+		{"stores delayed", true},
 	} {
 		t.Run(memory.name, func(t *testing.T) {
 			t.Parallel()
@@ -38,9 +34,7 @@ func TestEveryScheduleIsSafe(t *testing.T) {
 				t.Fatalf("the explorer ran no scenario, or did not finish: %v", err)
 			}
 			for _, found := range failure.FindAllString(string(out), -1) {
-				if !slices.Contains(memory.known, found) {
-					t.Error(found)
-				}
+				t.Error(found)
 			}
 		})
 	}
