@@ -5,6 +5,7 @@
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
+# make explore                     every interleaving of the scheduler's small cases
 # make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
 # make image [COMMANDS='latency']  a disk image for a real machine
 # make flash DEVICE=/dev/sdX       write that image to a stick or a card
@@ -20,7 +21,7 @@ LINT_TAGS := boot,conformance,drills
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test conformance boots lab bench image flash test-hardware dist lint clean
+.PHONY: build/lagom run test conformance boots lab explore bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -60,6 +61,9 @@ boots:
 lab:
 	@scripts/install-qemu $(ARCHES)
 	go test -tags boot -count=1 -timeout 10m -v -run '^TestLabAll' ./qemu
+
+explore:
+	go test -count=1 -timeout 20m -v ./rq/internal/explore -bound=-1
 
 bench: build/lagom
 	@scripts/install-qemu $(ARCH)
