@@ -41,9 +41,9 @@ func (r *Rig) machine(s setup) qemu.Machine {
 	case counted:
 		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", "shift=0,sleep=off"}
 	case watched:
-		// Slow CPUs get through lab's seconds of spinning sooner. These take 16 ns an
-		// instruction; at twice that, lab can get stuck handling Go's preemption signals.
-		m.Accel, m.Extra = qemu.TCG, []string{"-icount", "shift=4,sleep=off"}
+		// Slow CPUs get through lab's seconds of spinning sooner. These take 8 ns an instruction.
+		// At twice that, a signal takes longer than the 100 µs after which Go sends the next.
+		m.Accel, m.Extra = qemu.TCG, []string{"-icount", "shift=3,sleep=off"}
 	}
 	return m
 }
