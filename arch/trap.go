@@ -93,7 +93,7 @@ func copyUser(to, from unsafe.Pointer, size int) bool
 var copyUserPC, copyFailedPC uintptr
 
 // copyUserSize is what the assembly pads copyUser to.
-const copyUserSize = 128
+const copyUserSize = 256
 
 // InUserCopy reports whether f was interrupted in CopyFromUser or CopyToUser.
 func (f *Frame) InUserCopy() bool { return f.PC-copyUserPC < copyUserSize }

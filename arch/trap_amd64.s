@@ -121,6 +121,15 @@ TEXT ·copyUser(SB), NOSPLIT|NOFRAME, $0-25
 	MOVQ to+0(FP), DI
 	MOVQ from+8(FP), SI
 	MOVQ size+16(FP), CX
+wide: // a signal's frame is over a kilobyte, each way
+	CMPQ CX, $64
+	JLT  eight
+	MOVUPS (SI), X0; MOVUPS 16(SI), X1; MOVUPS 32(SI), X2; MOVUPS 48(SI), X3
+	MOVUPS X0, (DI); MOVUPS X1, 16(DI); MOVUPS X2, 32(DI); MOVUPS X3, 48(DI)
+	ADDQ $64, SI
+	ADDQ $64, DI
+	SUBQ $64, CX
+	JMP  wide
 eight:
 	CMPQ CX, $8
 	JLT  four

@@ -105,6 +105,13 @@ TEXT ·copyUser(SB), NOSPLIT|NOFRAME, $0-25
 	MOVD    to+0(FP), R0
 	MOVD    from+8(FP), R1
 	MOVD    size+16(FP), R2
+wide: // a signal's frame is over a kilobyte, each way
+	CMP     $64, R2
+	BLT     eight
+	VLD1.P  64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VST1.P  [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUB     $64, R2
+	B       wide
 eight:
 	CMP     $8, R2
 	BLT     four
