@@ -91,6 +91,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		Machine: &machine,
 
 		FineTimers: options.fineTimers,
+		WakeEarly:  options.wakeEarly,
 	})
 	kernel.Idle()
 }

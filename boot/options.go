@@ -18,6 +18,7 @@ var options struct {
 	drill      string
 	trace      bool
 	fineTimers bool
+	wakeEarly  bool
 }
 
 // bootLine is a copy, since the loader's may lie in free RAM.
@@ -63,12 +64,14 @@ func setOption(word string) {
 		options.sleepRule = abi.Carry
 	case key == "timers" && (value == "fine" || value == "coarse"):
 		options.fineTimers = value == "fine"
+	case key == "wake" && (value == "early" || value == "due"):
+		options.wakeEarly = value == "early"
 	case word == abi.TraceWord:
 		options.trace = true
 	case key == "drill" && hasDrills:
 		options.drill = value
 	default:
-		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine and trace=on", word)
+		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine, wake=due|early and trace=on", word)
 	}
 }
 

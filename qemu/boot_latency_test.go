@@ -92,3 +92,19 @@ func TestBootCtrlCEndsStallModeWithItsResults(t *testing.T) {
 		}
 	})
 }
+
+func TestBootWakingEarlyIsMorePunctualAndNeverEarly(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		type lateness struct {
+			Min float64 `json:"min_us"`
+			P50 float64 `json:"p50_us"`
+		}
+		measure := func(word string) lateness {
+			o := script(t, arch, "latency -p 90 -i 500 -l 500 -json", "-cpus", "1", "-qemu", "-icount shift=3,sleep=off", "-append", word)
+			return rows[lateness](t, o.succeeds().stdout, "p50_us")[0]
+		}
+		if due, early := measure("wake=due"), measure("wake=early"); early.Min <= 0 || early.P50 > due.P50/2 {
+			t.Errorf("the lateness is %+v, against %+v without", early, due)
+		}
+	})
+}

@@ -23,6 +23,7 @@ type Boot struct {
 	Time       time.Duration // when the uptime was 0, since 1970
 	Lab        Lab
 	FineTimers bool
+	WakeEarly  bool
 	Machine    *abi.Machine
 }
 
@@ -31,7 +32,7 @@ var packed archive.Archive
 // Start starts the first program. When that ends, the machine powers off.
 func Start(boot *Boot) {
 	packed, lab, hardware = boot.Archive, boot.Lab, boot.Machine
-	fineTimers = boot.FineTimers
+	fineTimers, wakeEarly = boot.FineTimers, boot.WakeEarly
 	buildVDSO(boot.Time)
 	openConsole()
 

@@ -22,6 +22,7 @@ type thread struct {
 
 	// Its own.
 	signalStack signalStack
+	lead        lead
 	polling     polling
 	restarting  bool // a call has been wound back, pending a handler's SA_RESTART
 

@@ -131,8 +131,17 @@ func (t *thread) clockNanosleep(a *args) (uintptr, errno) {
 
 // sleepUntil stores the time that is left at leftAt, if a handler cuts it short.
 func (t *thread) sleepUntil(until rq.Time, leftAt uintptr) errno {
-	err := t.await(func() kernel.Outcome { return t.Await(&sleepWait, until, func() bool { return false }) })
+	wakeAt := until
+	if wakeEarly && !t.IsFair() && until != rq.Never {
+		wakeAt = t.lead.before(until, kernel.Now())
+	}
+	err := t.await(func() kernel.Outcome { return t.Await(&sleepWait, wakeAt, func() bool { return false }) })
 	if err == unix.ETIMEDOUT {
+		if wakeEarly {
+			t.lead.learn(kernel.Now().Since(wakeAt))
+			for kernel.Now() < until {
+			}
+		}
 		return 0
 	}
 	left := timespecOf(until.Since(kernel.Now()))

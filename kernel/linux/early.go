@@ -1,0 +1,41 @@
+//go:build linux
+
+package linux
+
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A timer's interrupt takes the machine a while to deliver: most of a real-time thread's
+// lateness, under an emulator or a hypervisor. With wakeEarly such a thread is woken ahead
+// of its time, and spins for the rest. That takes the CPU from lower tasks, and hides the
+// machine's delay from whoever wants to measure it, so it is an option.
+var wakeEarly bool
+
+const (
+	longestLead = 200 * time.Microsecond
+	// A lead rises by so many steps after a late wake-up and falls by one after an early
+	// one, so it settles where one in 20 is late.
+	riseSteps = 19
+)
+
+// A lead is how far ahead of its time a thread is woken.
+type lead time.Duration
+
+// before returns when to wake a thread that is to sleep from now until a time. It
+// spins for a quarter of that at most.
+func (l lead) before(until, now rq.Time) rq.Time {
+	return until - rq.Time(min(time.Duration(l), until.Since(now)/4))
+}
+
+// learn adjusts l, given how long a wake-up took.
+func (l *lead) learn(took time.Duration) {
+	step := *l/256 + lead(10*time.Nanosecond)
+	if lead(took) > *l {
+		*l = min(*l+riseSteps*step, lead(longestLead))
+	} else {
+		*l = max(*l-step, 0)
+	}
+}
