@@ -10,7 +10,7 @@
 # make image [COMMANDS='latency']  a disk image for a real machine
 # make flash DEVICE=/dev/sdX       write that image to a stick or a card
 # make test-hardware               every rehearsal of real machines
-# make boots                       the long boot tests: 30 boots in a row, and 2 MB through the console
+# make boots                       the long boot tests: 30 boots in a row, 2 MB through the console, leaks, go install
 
 ARCH ?= $(shell go env GOHOSTARCH)
 IMAGE ?= build/lagom-$(ARCH).img

@@ -118,7 +118,7 @@ func worksOffline(t *testing.T, lagom string, env ...string) {
 	wantMatch(t, run("-c", "help").stdout, `poweroff`)
 }
 
-func TestBootAfterGoInstall(t *testing.T) {
+func TestLongAfterGoInstall(t *testing.T) {
 	origin, clone, bin := newRepository(t), t.TempDir(), t.TempDir()
 	finish(t, exec.Command("git", "clone", "-q", "file://"+origin, clone)).succeeds()
 	revision := finish(t, exec.Command("git", "-C", clone, "rev-parse", "HEAD")).succeeds().stdout[:12]

@@ -169,7 +169,7 @@ func TestBootShellOutlivesCrashes(t *testing.T) {
 // The program churn reads the machine's figures around 200 starts of its own,
 // and around a shell that makes 400 more. Those must match to the byte. What the
 // shell holds on to while it lives is judged by its own reports.
-func TestBootStartsAndExitsLeaveNothingBehind(t *testing.T) {
+func TestLongStartsAndExitsLeaveNothingBehind(t *testing.T) {
 	const (
 		brief  = "puppet sleep &\nkill -9 $!\n"
 		report = "ps -L -json 1\nfree -json\n"

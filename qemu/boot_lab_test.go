@@ -19,7 +19,7 @@ var countedCPU = []string{"-cpus", "1", "-qemu", "-icount shift=3,sleep=off", "-
 func TestBootLab(t *testing.T) {
 	experiments := []string{"nice", "reserve", "equals", "service", "deadline", "inversion", "groups"}
 	type labRow struct{ Experiment, What, Verdict string }
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, "lab -json -icount "+strings.Join(experiments, " "), countedCPU...).succeeds()
 		var passed []string
 		for _, row := range rows[labRow](t, o.stdout, "experiment") {

@@ -169,12 +169,8 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// This is enough to fill every buffer on the way.
-func TestBootStreamsLoseNothingToAStalledReader(t *testing.T) { copyPastAStall(t, 320<<10) }
-
-func TestLongStreamsLoseNothingToAStalledReader(t *testing.T) { copyPastAStall(t, 2<<20) }
-
-func copyPastAStall(t *testing.T, size int) {
+func TestLongStreamsLoseNothingToAStalledReader(t *testing.T) {
+	const size = 2 << 20
 	sent := make([]byte, size)
 	rand.NewChaCha8([32]byte{}).Read(sent)
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {

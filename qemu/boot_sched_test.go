@@ -42,7 +42,11 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-func TestBootProbeWakesPromptlyAndSharesEvenly(t *testing.T) {
+func TestBootProbeWakesPromptlyAndSharesEvenly(t *testing.T) { checkProbe(t, "credit") }
+
+func TestLongProbeUnderTheClassicRule(t *testing.T) { checkProbe(t, "carry") }
+
+func checkProbe(t *testing.T, rule string) {
 	const maxMedian = 200 // µs
 	type probeRow struct {
 		Spinners int
@@ -51,30 +55,26 @@ func TestBootProbeWakesPromptlyAndSharesEvenly(t *testing.T) {
 		Shares   []float64
 	}
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		for _, rule := range []string{"credit", "carry"} {
-			t.Run(rule, func(t *testing.T) {
-				o := script(t, arch, "sched sleep "+rule+"; sched sleep -json; sched probe -json").succeeds()
-				if got := rows[struct{ Rule string }](t, o.stdout, "rule")[0].Rule; got != rule {
-					t.Fatalf("the rule is %s", got)
-				}
-				var loads []int
-				for _, row := range rows[probeRow](t, o.stdout, "p50_us") {
-					loads = append(loads, row.Spinners)
-					t.Logf("%d spinners: p50 %.0fµs, p99 %.0fµs, shares %v‰", row.Spinners, row.P50, row.P99, row.Shares)
-					if row.Spinners > 0 && (row.P50 <= 0 || row.P50 >= maxMedian) {
-						t.Errorf("want a median under %dµs", maxMedian)
-					}
-					if len(row.Shares) != row.Spinners {
-						t.Errorf("want a share for each spinner")
-					}
-					for _, share := range row.Shares {
-						wantNear(t, "a share", share, 1000/float64(row.Spinners), 5)
-					}
-				}
-				if want := []int{0, 1, 2, 4}; !slices.Equal(loads, want) {
-					t.Errorf("the rows are for %v spinners, want %v", loads, want)
-				}
-			})
+		o := script(t, arch, "sched sleep "+rule+"; sched sleep -json; sched probe -json").succeeds()
+		if got := rows[struct{ Rule string }](t, o.stdout, "rule")[0].Rule; got != rule {
+			t.Fatalf("the rule is %s", got)
+		}
+		var loads []int
+		for _, row := range rows[probeRow](t, o.stdout, "p50_us") {
+			loads = append(loads, row.Spinners)
+			t.Logf("%d spinners: p50 %.0fµs, p99 %.0fµs, shares %v‰", row.Spinners, row.P50, row.P99, row.Shares)
+			if row.Spinners > 0 && (row.P50 <= 0 || row.P50 >= maxMedian) {
+				t.Errorf("want a median under %dµs", maxMedian)
+			}
+			if len(row.Shares) != row.Spinners {
+				t.Errorf("want a share for each spinner")
+			}
+			for _, share := range row.Shares {
+				wantNear(t, "a share", share, 1000/float64(row.Spinners), 5)
+			}
+		}
+		if want := []int{0, 1, 2, 4}; !slices.Equal(loads, want) {
+			t.Errorf("the rows are for %v spinners, want %v", loads, want)
 		}
 	})
 }
