@@ -14,5 +14,5 @@ import (
 
 // Source is the part of this module that images are built from.
 //
-//go:embed go.mod go.sum arch boot cmd/bench cmd/internal cmd/lab eevdf kernel rq sched selftest shell
+//go:embed go.mod go.sum arch boot cmd/bench cmd/internal cmd/lab eevdf internal kernel rq sched selftest shell
 var Source embed.FS

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"math"
 
-	"github.com/lagom-os/lagom/arch/apic"
-	"github.com/lagom-os/lagom/arch/bus"
-	"github.com/lagom-os/lagom/arch/hpet"
-	"github.com/lagom-os/lagom/arch/pit"
-	"github.com/lagom-os/lagom/arch/tsc"
+	"github.com/lagom-os/lagom/arch/internal/apic"
+	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/internal/hpet"
+	"github.com/lagom-os/lagom/arch/internal/pit"
+	"github.com/lagom-os/lagom/arch/internal/tsc"
 )
 
 var (

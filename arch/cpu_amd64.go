@@ -3,7 +3,7 @@ package arch
 import (
 	"unsafe"
 
-	"github.com/lagom-os/lagom/arch/apic"
+	"github.com/lagom-os/lagom/arch/internal/apic"
 )
 
 // A CPU is one processor's private state. In the kernel, GS points at self.

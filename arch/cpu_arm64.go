@@ -1,6 +1,6 @@
 package arch
 
-import "github.com/lagom-os/lagom/arch/gic"
+import "github.com/lagom-os/lagom/arch/internal/gic"
 
 // A CPU is one processor's private state. TPIDR_EL1 points at it.
 type CPU struct {

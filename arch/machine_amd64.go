@@ -5,27 +5,34 @@ import (
 	"math"
 	"time"
 
-	"github.com/lagom-os/lagom/arch/apic"
-	"github.com/lagom-os/lagom/arch/bus"
-	"github.com/lagom-os/lagom/arch/cmos"
-	"github.com/lagom-os/lagom/arch/ns16550"
+	"github.com/lagom-os/lagom/arch/internal/apic"
+	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/internal/cmos"
+	"github.com/lagom-os/lagom/arch/internal/ns16550"
+)
+
+// The drivers' types that describe a Machine.
+type (
+	APICID   = apic.ID
+	APICLine = apic.Line
+	IOPort   = bus.Port
 )
 
 // A Machine is what the firmware says of the devices.
 type Machine struct {
 	LocalAPIC  Phys
-	HighestID  apic.ID // of any CPU
-	IOAPIC     Phys    // the one that the serial port is wired to
-	SerialLine apic.Line
+	HighestID  APICID // of any CPU
+	IOAPIC     Phys   // the one that the serial port is wired to
+	SerialLine APICLine
 	HPET       Phys         // or 0
-	PMTimer    bus.Port     // or 0
+	PMTimer    IOPort       // or 0
 	Century    uint8        // the RTC's register for it, or 0
 	PowerOff   [2]PortWrite // those with a Port, in order
 }
 
 // A PortWrite is a word to write, and where.
 type PortWrite struct {
-	Port  bus.Port
+	Port  IOPort
 	Value uint16
 }
 

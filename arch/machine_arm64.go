@@ -5,16 +5,19 @@ import (
 	"math"
 	"time"
 
-	"github.com/lagom-os/lagom/arch/bus"
-	"github.com/lagom-os/lagom/arch/gic"
+	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/internal/gic"
 )
+
+// An IRQ is an interrupt's number at the GIC.
+type IRQ = gic.ID
 
 // A Machine is what the firmware says of the devices.
 type Machine struct {
 	Distributor    Region
 	CPUInterface   Region    // a GICv2's, or none
 	Redistributors [8]Region // a GICv3's: those with a Size
-	Timer, Serial  gic.ID
+	Timer, Serial  IRQ
 	RTC            Phys // a PL031, or 0
 }
 

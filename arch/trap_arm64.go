@@ -3,7 +3,7 @@ package arch
 import (
 	"unsafe"
 
-	"github.com/lagom-os/lagom/arch/gic"
+	"github.com/lagom-os/lagom/arch/internal/gic"
 )
 
 // A Vector is one 128-bit register.

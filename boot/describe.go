@@ -4,8 +4,8 @@ package main
 
 import (
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -8,9 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/arch/apic"
-	"github.com/lagom-os/lagom/arch/bus"
-	"github.com/lagom-os/lagom/boot/acpi"
+	"github.com/lagom-os/lagom/boot/internal/acpi"
 )
 
 const port = "amd64"
@@ -40,13 +38,13 @@ func discover(handOver arch.Phys) {
 	found.cpus = tables.CPUs
 	found.devices = arch.Machine{
 		LocalAPIC:  arch.Phys(tables.LocalAPIC),
-		HighestID:  apic.ID(slices.Max(tables.CPUs.IDs[:])),
+		HighestID:  arch.APICID(slices.Max(tables.CPUs.IDs[:])),
 		IOAPIC:     arch.Phys(serial.IOAPIC),
-		SerialLine: apic.Line{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow},
+		SerialLine: arch.APICLine{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow},
 		HPET:       arch.Phys(tables.HPET),
-		PMTimer:    bus.Port(tables.PMTimer),
+		PMTimer:    arch.IOPort(tables.PMTimer),
 		Century:    tables.CenturyRegister,
-		PowerOff:   [...]arch.PortWrite{{Port: bus.Port(off.PortA), Value: off.ValueA}, {Port: bus.Port(off.PortB), Value: off.ValueB}},
+		PowerOff:   [...]arch.PortWrite{{Port: arch.IOPort(off.PortA), Value: off.ValueA}, {Port: arch.IOPort(off.PortB), Value: off.ValueB}},
 	}
 }
 

@@ -4,9 +4,8 @@ package main
 
 import (
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/arch/gic"
-	"github.com/lagom-os/lagom/boot/fdt"
-	"github.com/lagom-os/lagom/boot/firmware"
+	"github.com/lagom-os/lagom/boot/internal/fdt"
+	"github.com/lagom-os/lagom/boot/internal/firmware"
 )
 
 const port = "arm64"
@@ -43,7 +42,7 @@ func discover(handOver arch.Phys) {
 	reserveFirmware()
 	reserve(handOver, uint64(size))
 	d := &found.devices
-	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), gic.ID(tree.TimerIRQ), gic.ID(tree.UART.IRQ)
+	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), arch.IRQ(tree.TimerIRQ), arch.IRQ(tree.UART.IRQ)
 	d.CPUInterface, d.RTC = regionOf(tree.GICInterface), arch.Phys(tree.RTC)
 	for i, r := range tree.GICRedistributors.All() {
 		if i < len(d.Redistributors) {

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/internal/layout"
 )
 
 // For the entry code.

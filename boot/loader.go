@@ -7,10 +7,10 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/boot/firmware"
-	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/boot/internal/firmware"
+	"github.com/lagom-os/lagom/internal/layout"
+	"github.com/lagom-os/lagom/internal/screen"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/screen"
 )
 
 // loader is what the loader handed over, whichever it was. A loader of Linux

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/boot/firmware"
-	"github.com/lagom-os/lagom/boot/multiboot"
+	"github.com/lagom-os/lagom/boot/internal/firmware"
+	"github.com/lagom-os/lagom/boot/internal/multiboot"
 )
 
 // loaderMagic is what the entry code found in EAX.

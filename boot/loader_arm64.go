@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/boot/layout"
-	"github.com/lagom-os/lagom/boot/uefi"
+	"github.com/lagom-os/lagom/boot/internal/uefi"
+	"github.com/lagom-os/lagom/internal/layout"
 )
 
 // leaveUEFI does what a loader of Linux Images would have done, when UEFI has

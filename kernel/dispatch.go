@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/list"
+	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/rq"
 )
 

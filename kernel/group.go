@@ -3,8 +3,8 @@ package kernel
 import (
 	"syscall"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -2,8 +2,8 @@ package kernel
 
 import (
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/ring"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/ring"
 )
 
 // consoleInput is guarded by the console's lock.

@@ -1,8 +1,8 @@
 package kernel
 
 import (
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/text"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/text"
 )
 
 // Logf prints a line on the log's stream, and keeps it for dmesg. It never

@@ -2,12 +2,12 @@ package kernel
 
 import (
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/symtab"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/symtab"
 )
 
 // Compiled code calls the runtime to panic, and the runtime is not running. So
-// boot/image overwrites each of those entry points with a jump to one of these.
+// internal/image overwrites each of those entry points with a jump to one of these.
 var panicHandlers struct {
 	value                                func(any)
 	bounds, divide, append, stack, other func()

@@ -3,10 +3,10 @@ package kernel
 import (
 	"sync/atomic"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/kernel/ring"
-	"github.com/lagom-os/lagom/kernel/screen"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/mem"
+	"github.com/lagom-os/lagom/internal/ring"
+	"github.com/lagom-os/lagom/internal/screen"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -4,7 +4,7 @@ import (
 	"syscall"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // WatchForStall answers a program's abi.Stall.

@@ -1,6 +1,6 @@
 package kernel
 
-import "github.com/lagom-os/lagom/kernel/abi"
+import "github.com/lagom-os/lagom/internal/abi"
 
 // tasks finds a task by its id. A listed task cannot be released while the lock
 // is held, which is what makes it safe to use.

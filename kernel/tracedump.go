@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace/dump"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace/dump"
 	"github.com/lagom-os/lagom/rq"
 )
 

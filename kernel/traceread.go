@@ -3,7 +3,7 @@ package kernel
 import (
 	"syscall"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // This file hands a trace to a program, in pieces that are small enough to copy

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 // An Accel is a way for QEMU to run the machine's code.

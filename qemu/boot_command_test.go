@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 // commandIn prepares a command in a directory, with more environment variables.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/Netflix/go-expect"
 	vmtest "github.com/hugelgupf/vmtest/qemu"
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/rq"
 	"golang.org/x/term"

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 // firmwareTimeout ends a machine that hangs. Firmware is slow under TCG.

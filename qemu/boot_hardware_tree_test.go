@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 	"github.com/u-root/u-root/pkg/dt"
 )

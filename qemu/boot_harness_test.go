@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 // bootTimeout ends a machine that hangs.

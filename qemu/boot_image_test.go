@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/layout"
 )
 
 // quickSelfTest is the boot line's word for one that a busy host cannot fail.

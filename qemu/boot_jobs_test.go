@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/Netflix/go-expect"
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 var withPuppet = []string{"-cpus", "2", "-append", "selftest=off", "-add", "./testdata/jobs/puppet"}

@@ -5,7 +5,7 @@ package qemu_test
 import (
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 func TestBootKillReachesAProgramWhoseFirstThreadIsStarved(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	vmtest "github.com/hugelgupf/vmtest/qemu"
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

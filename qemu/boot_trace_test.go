@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/trace"
 )
 
 var addTraced = []string{"-add", "./testdata/traced"}

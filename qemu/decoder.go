@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A Decoder takes what the kernel writes to its serial port and hands each

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 func TestCommandSuitsTheAccelerator(t *testing.T) {

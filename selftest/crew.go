@@ -4,10 +4,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/mem"
+	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/kernel/text"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -3,8 +3,8 @@ package selftest
 import (
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 

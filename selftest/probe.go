@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/text"
 )
 
 type test struct {

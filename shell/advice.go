@@ -5,8 +5,8 @@ import (
 	"path"
 	"syscall"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A situation is what decides, beside a task's own settings, what they do.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // warned runs source, which has to succeed, and returns its stderr.

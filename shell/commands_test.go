@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func TestTextReports(t *testing.T) {

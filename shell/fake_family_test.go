@@ -15,7 +15,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 var fakeFiles = fstest.MapFS{

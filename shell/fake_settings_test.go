@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // The part of a fakeKernel that changes how tasks are scheduled.

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/latency"
 )
 

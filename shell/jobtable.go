@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A phase is a job's stage of life.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/console"
 	"github.com/lagom-os/lagom/shell/internal/latency"
 )

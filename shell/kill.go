@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A signalNumber is one of Linux's, which are not those of every host.

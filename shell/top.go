@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 

@@ -7,8 +7,8 @@ import (
 	"math"
 	"syscall"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 

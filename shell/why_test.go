@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -14,9 +14,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/bench"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

@@ -8,8 +8,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/rq"
 	"golang.org/x/sync/errgroup"
 )

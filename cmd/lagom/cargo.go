@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/elf"
+	"github.com/lagom-os/lagom/internal/elf"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

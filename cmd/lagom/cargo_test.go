@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lagom-os/lagom/kernel/elf"
+	"github.com/lagom-os/lagom/internal/elf"
 	"github.com/lagom-os/lagom/qemu"
 )
 

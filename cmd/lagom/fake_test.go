@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // TestMain lets the test binary stand in for lagom and for QEMU, by the name it is run under.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 	sh "mvdan.cc/sh/v3/shell"
 )

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/boot/layout"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
+	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/layout"
 	"mvdan.cc/sh/v3/syntax"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/elf"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/elf"
 )
 
 func TestProgramIsSplitFromItsArguments(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lagom-os/lagom/boot/image"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 	"mvdan.cc/sh/v3/syntax"
 )

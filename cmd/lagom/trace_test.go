@@ -16,7 +16,7 @@ import (
 const awkwardName = `<b>"x"&`
 
 func goldenDump(t *testing.T) string {
-	text, err := os.ReadFile("../../kernel/trace/testdata/version1.dump")
+	text, err := os.ReadFile("../../internal/trace/testdata/version1.dump")
 	check(t, err)
 	return string(text)
 }

@@ -10,7 +10,7 @@ import (
 	"runtime/debug"
 
 	embedded "github.com/lagom-os/lagom"
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 var versionCommand = command{

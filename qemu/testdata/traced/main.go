@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/sched"
 )

@@ -18,7 +18,7 @@ const (
 var rewrite = strings.NewReplacer(
 	`"sync/atomic"`, "atomic"+standIn,
 	`"`+module+`arch"`, "arch"+standIn,
-	`"`+module+`kernel/mem"`, "mem"+standIn,
+	`"`+module+`internal/mem"`, "mem"+standIn,
 	"package kernel\n", "package main\n",
 )
 

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A Plan says what to measure. It ends at the first limit that is reached.

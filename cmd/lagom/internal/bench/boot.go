@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/u-root/u-root/pkg/cpio"
 
-	"github.com/lagom-os/lagom/boot/image"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagom-os/lagom/boot/image"
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 

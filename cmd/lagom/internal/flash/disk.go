@@ -40,7 +40,7 @@ func (u use) String() string {
 }
 
 func (u use) bySystem() bool {
-	return slices.Contains([]string{"/", "/boot", "/boot/efi", "/boot/firmware", "/efi", "/home", "/usr", "/var"}, u.mountPoint) ||
+	return slices.Contains([]string{"/", "/boot", "/boot/efi", "/boot/internal/firmware", "/efi", "/home", "/usr", "/var"}, u.mountPoint) ||
 		strings.HasPrefix(u.mountPoint, "/System/")
 }
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/rq"
 )
 

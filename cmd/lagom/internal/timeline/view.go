@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
-	"github.com/lagom-os/lagom/kernel/trace"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace"
 )
 
 // A View is the part of a timeline that a picture shows.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/lagom-os/lagom/boot/layout"
+	"github.com/lagom-os/lagom/internal/layout"
 )
 
 const pageSize = 4096

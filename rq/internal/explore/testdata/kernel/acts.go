@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/lagom-os/lagom/kernel/abi"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/rq/internal/explore/machine"
 )

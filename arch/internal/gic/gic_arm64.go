@@ -1,0 +1,65 @@
+// Package gic drives Arm's Generic Interrupt Controller, in version 2 (IHI 0048,
+// chapter 4) or 3 (IHI 0069, chapter 12). Every interrupt has one priority.
+package gic
+
+import "github.com/lagom-os/lagom/arch/internal/bus"
+
+// An ID names an interrupt: 0 to 15 are sent by software, 16 to 31 are private
+// to a CPU, and the rest are shared.
+type ID uint32
+
+// Spurious and the IDs above it mean that no interrupt is pending.
+const Spurious ID = 1020
+
+// An Affinity names a CPU, in the layout of MPIDR_EL1.
+type Affinity uint64
+
+// The distributor's registers that both versions have.
+const (
+	distributorControl = 0x000
+
+	distributorType = 0x004
+	lineWords       = 0x1f // the number of 32-line words, less one
+)
+
+// Registers with a bit or a byte for each interrupt. Those of a CPU's own are in
+// its view of the distributor, or in version 3 in its redistributor.
+const (
+	enableBits     = 0x100
+	disableBits    = 0x180
+	deactivateBits = 0x380
+	priorities     = 0x400
+)
+
+func enable(base bus.Register, id ID) {
+	const priority = 0xa0
+	(base + priorities + bus.Register(id&^3)).Write(priority * 0x01010101)
+	(base + enableBits + bus.Register(id/32*4)).Write(1 << (id % 32))
+}
+
+// silence masks 32 interrupts, and ends any that the firmware left unfinished.
+func silence(base, word bus.Register) {
+	(base + disableBits + 4*word).Write(^uint32(0))
+	(base + deactivateBits + 4*word).Write(^uint32(0))
+}
+
+func silenceShared(distributor bus.Register) {
+	for word := range bus.Register((distributor + distributorType).Read() & lineWords) {
+		silence(distributor, 1+word)
+	}
+}
+
+// Accept returns the pending interrupt, having acknowledged and ended it. A
+// line that is still raised when interrupts come back on is pending again.
+func Accept() ID
+
+// Interrupt sends a software-generated interrupt to a CPU.
+func Interrupt(to Affinity, id ID) {
+	if v2.cpuInterface != 0 {
+		interruptV2(to, id)
+		return
+	}
+	level := func(shift uint) uint64 { return uint64(to) >> shift & 0xff }
+	// ICC_SGI1R_EL1: three levels of affinity, then a block of 16 CPUs and a bit within it.
+	generateV3(level(32)<<48 | level(16)<<32 | level(8)<<16 | level(0)/16<<44 | 1<<(level(0)%16) | uint64(id)<<24)
+}

@@ -1,0 +1,61 @@
+package image
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/layout"
+)
+
+const pageSize = 4096
+
+func pageUp(n uint64) uint64 { return (n + pageSize - 1) &^ (pageSize - 1) }
+
+// Pack writes an image that QEMU's -kernel boots. Its file system holds files,
+// and its first program is started by the command first.
+func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File) error {
+	command, err := first.Pack()
+	if err != nil {
+		return err
+	}
+	archive, err := archive(files)
+	if err != nil {
+		return err
+	}
+
+	header := layout.Header{TextEnd: k.TextEnd, ReadOnlyEnd: k.ReadOnlyEnd, Size: pageUp(uint64(len(k.Memory)))}
+	place := func(part []byte) layout.Section {
+		s := layout.Section{Offset: header.Size, Size: uint64(len(part))}
+		header.Size = pageUp(s.Offset + s.Size)
+		return s
+	}
+	header.Symbols = place(k.Symbols)
+	header.Command = place(command)
+	header.Archive = place(archive)
+	if header.Size > layout.MaxImage {
+		return fmt.Errorf("the image would take %d MiB, and the most is %d MiB", header.Size>>20, layout.MaxImage>>20)
+	}
+
+	image := make([]byte, header.Size)
+	copy(image, k.Memory)
+	copy(image[layout.HeaderOffset:], encode(header))
+	copy(image[header.Symbols.Offset:], k.Symbols)
+	copy(image[header.Command.Offset:], command)
+	copy(image[header.Archive.Offset:], archive)
+
+	if k.Arch == AMD64 {
+		return writePVH(w, image, k.Entry)
+	}
+	return writeLinuxImage(w, image, k.Entry)
+}
+
+// encode lays out a struct of fixed size, little-endian and without padding.
+func encode[T any](fields T) []byte {
+	b, err := binary.Append(nil, binary.LittleEndian, fields)
+	if err != nil {
+		panic(err) // T has no fixed size
+	}
+	return b
+}

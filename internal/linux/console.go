@@ -1,0 +1,77 @@
+//go:build linux
+
+package linux
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
+)
+
+// A consoleFile is the console's input, or one of its streams of output. It is
+// a plain stream of bytes: echo and line editing are the shell's.
+type consoleFile struct {
+	file
+	stream abi.Stream
+}
+
+// console has the first program's descriptors 0, 1 and 2. The kernel holds them too.
+var console [3]consoleFile
+
+var consoleListener = kernel.Listener{Input: notifyInput, Interrupt: interruptFirstProgram}
+
+func openConsole() {
+	console[1].stream, console[2].stream = abi.Stdout, abi.Stderr
+	console[0].open(&console[0], unix.O_RDONLY)
+	console[1].open(&console[1], unix.O_WRONLY)
+	console[2].open(&console[2], unix.O_WRONLY)
+	kernel.Listen(&consoleListener)
+}
+
+func notifyInput() { console[0].notify() }
+
+func interruptFirstProgram() {
+	kernel.WithTask(kernel.FirstProgram, func(task *kernel.Task) {
+		processLock.Lock()
+		threadOf(task).process.send(nil, unix.SIGINT, signalCause{code: sentByKernel})
+		processLock.Unlock()
+	})
+}
+
+func (c *consoleFile) read(t *thread, b buffer) (uintptr, errno) {
+	var chunk [1024]byte
+	p := b.fit(chunk[:])
+	if !t.writable(&b, len(p)) {
+		return 0, unix.EFAULT
+	}
+	n, readable := kernel.ReadConsole(p)
+	if n == 0 && !readable {
+		return 0, unix.EAGAIN
+	}
+	return uintptr(n), b.put(p[:n])
+}
+
+// write waits for the UART even with O_NONBLOCK, as a write to a disk would.
+func (c *consoleFile) write(t *thread, b buffer) (uintptr, errno) {
+	var chunk [kernel.MaxPrint]byte
+	p := b.fit(chunk[:])
+	if err := t.await(kernel.AwaitConsole); err != 0 {
+		return 0, err
+	}
+	if err := b.take(p); err != 0 {
+		return 0, err
+	}
+	kernel.Print(c.stream, p)
+	return uintptr(len(p)), 0
+}
+
+func (c *consoleFile) poll() uint32 {
+	if c.access == unix.O_WRONLY {
+		return unix.EPOLLOUT
+	}
+	_, readable := kernel.ReadConsole(nil)
+	return flagIf[uint32](readable, unix.EPOLLIN)
+}
+
+func (c *consoleFile) release() { panic("the kernel's hold on the console was dropped") }

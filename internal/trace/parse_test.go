@@ -1,0 +1,201 @@
+package trace
+
+import (
+	"fmt"
+	"hash/fnv"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace/dump"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// goldenTrace is what testdata/version1.dump holds. That file must never change.
+func goldenTrace() *Trace {
+	t := &Trace{
+		TraceSpan: abi.TraceSpan{CPUs: 2, Start: 1000, End: 9_000_000, Mark: abi.Mark{Task: 1, From: 1_000_000, To: 3_020_000}},
+		Tasks: map[abi.TaskID]abi.TraceTask{
+			1: {ID: 1, Program: 1, Name: abi.NameOf(`<b>"x"&`)},
+			2: {ID: 2, Name: abi.NameOf("a b*@lagom1 %+\x1b\xff\né")},
+			3: {ID: 3, Program: 1},
+		},
+		Events: []Event{
+			event(0, 2000, rq.EventIPI, third), event(1, 2500, rq.EventTimer, sibling).when(rq.Never),
+			event(0, 1_000_000, rq.EventWake, fair).by(third).to(1), event(0, 1_000_000, rq.EventMigrate, fair).to(1),
+			ready(1, 3_000_000, urgent, rq.ClaimReady).when(1_000_000).by(sibling),
+			event(1, 3_000_000, rq.EventThrottle, sibling).when(8_000_000),
+			switches(1, 3_010_000, sibling, urgent).when(3_000_000).claiming(rq.ClaimThrottled),
+			event(1, 8_000_000, rq.EventResume, halt),
+		},
+	}
+	t.Lost[1] = 12345
+	return t
+}
+
+func golden(t testing.TB) string {
+	text, err := os.ReadFile("testdata/version1.dump")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func parse(t *testing.T, log string) *Dump {
+	t.Helper()
+	d, err := Parse(strings.NewReader(log))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func sealed(body string) string {
+	return fmt.Sprintf("%s%d %s%s%s\n", dump.Marker, dump.Version, body, dump.Seal, dump.Check([]byte(body)))
+}
+
+func TestVersion1IsWrittenAsItAlwaysWas(t *testing.T) {
+	var got strings.Builder
+	if err := goldenTrace().WriteDump(&got); err != nil || got.String() != golden(t) {
+		t.Errorf("got %v and\n%s", err, &got)
+	}
+}
+
+func TestSumIsFNV(t *testing.T) {
+	oracle := fnv.New32a()
+	oracle.Write([]byte(golden(t)))
+	if got := dump.EmptySum.Add([]byte(golden(t))); uint32(got) != oracle.Sum32() {
+		t.Errorf("got %x, want %x", got, oracle.Sum32())
+	}
+}
+
+func TestALogGivesTheSameTraceWhateverSurroundsIt(t *testing.T) {
+	text := golden(t)
+	each := func(replacement string) string {
+		return regexp.MustCompile(`(.+)\n`).ReplaceAllString(text, replacement)
+	}
+	for name, log := range map[string]string{
+		"nothing":               text,
+		"CRLF":                  each("$1\r\n"),
+		"CR alone":              each("$1\r"),
+		"no last newline":       strings.TrimSpace(text),
+		"timestamps":            each("[2026-01-02 03:04:05.678] $1\n"),
+		"text after each line":  each("$1 | com1\n"),
+		"terminal escapes":      strings.ReplaceAll(each("\x1b]0;title\a\x1b[?2004l\x1b(B$1\x1b[K\r\n"), " 1", " \x1b[1;32m1"),
+		"UTF-16":                "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00"),
+		"text between lines":    each("$1\nmail me@lagom.example about @lagom1 e 0 *ffff\n"),
+		"a session around it":   "SeaBIOS\xfe\x00\nlagom> trace dump\n" + text + "lagom> poweroff\n",
+		"an endless line first": strings.Repeat("x", 1<<20) + text,
+		"a broken dump first":   text[:len(text)/2] + "^C\n" + text,
+		"a newer dump first":    strings.ReplaceAll(text, "@lagom1 ", "@lagom2 ") + text,
+		"a scrap afterwards":    text + sealed("lost 0 1"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if d := parse(t, log); d.NoBegin || d.NoEnd || d.Damage != nil || !reflect.DeepEqual(&d.Trace, goldenTrace()) {
+				t.Errorf("got %+v", d)
+			}
+		})
+	}
+}
+
+func TestATruncatedLogGivesWhatIsWhole(t *testing.T) {
+	text, all := golden(t), goldenTrace().Events
+	wholeEvents := regexp.MustCompile(`@lagom1 e [\d ]+\*[0-9a-f]{4}`)
+	for cut := strings.Index(text, "\n"); cut < strings.LastIndex(text, "@"); cut++ {
+		head, tail := text[:cut], text[cut:]
+		n := len(wholeEvents.FindAllString(head, -1))
+		if d := parse(t, head); d.NoBegin || !d.NoEnd || d.Damage != nil || !slices.Equal(d.Events, all[:n]) {
+			t.Fatalf("up to byte %d: got %+v, want %d events", cut, d, n)
+		} else if n > 0 && d.End != all[n-1].At {
+			t.Fatalf("up to byte %d: it ends at %d, after its last event", cut, d.End)
+		}
+		n = len(wholeEvents.FindAllString(tail, -1))
+		if d := parse(t, tail); !d.NoBegin || d.NoEnd || d.Damage != nil || !slices.Equal(d.Events, all[len(all)-n:]) {
+			t.Fatalf("from byte %d: got %+v, want %d events", cut, d, n)
+		}
+	}
+}
+
+func TestNoChangedByteGoesUnnoticed(t *testing.T) {
+	text := golden(t)
+	for i := range len(text) {
+		for bit := range 8 {
+			changed := []byte(text)
+			changed[i] ^= 1 << bit
+			d, err := Parse(strings.NewReader(string(changed)))
+			if err == nil && !d.NoBegin && !d.NoEnd && d.Damage == nil && !reflect.DeepEqual(&d.Trace, goldenTrace()) {
+				t.Fatalf("bit %d of byte %d changed the trace in silence", bit, i)
+			}
+		}
+	}
+}
+
+func TestDamageIsNamed(t *testing.T) {
+	lines := slices.Collect(strings.Lines(golden(t)))
+	with := func(at int, replacement ...string) string {
+		return strings.Join(slices.Concat(lines[:at], replacement, lines[at+1:]), "")
+	}
+	garbled := with(6, strings.Replace(lines[6], "2500", "2600", 1))
+	for name, test := range map[string]struct {
+		log, want string
+		events    int
+	}{
+		"a changed digit":         {garbled, "line 7 fails its checksum", 7},
+		"and no end":              {garbled[:len(garbled)-9], "line 7 fails its checksum", 7},
+		"a missing line":          {with(6), "lines are missing", 7},
+		"a repeated line":         {with(6, lines[6], lines[6]), "repeated", 9},
+		"a CPU out of range":      {with(6, sealed("e 64 2500 5 0 0 0 0 0 0 0 0 0")), "line 7", 7},
+		"too few fields":          {with(6, sealed("e 0 2500")), "line 7", 7},
+		"a line of no known kind": {with(6, sealed("mood good")), "line 7", 7},
+	} {
+		if d := parse(t, test.log); !strings.Contains(fmt.Sprint(d.Damage), test.want) || len(d.Events) != test.events {
+			t.Errorf("%s: got %v and %d events, want %q and %d", name, d.Damage, len(d.Events), test.want, test.events)
+		}
+	}
+}
+
+func TestWhatCannotBeReadIsRefused(t *testing.T) {
+	newer := strings.ReplaceAll(golden(t), "@lagom1 ", "@lagom2 ")
+	for name, test := range map[string]struct{ log, want string }{
+		"nothing":                  {"", "no trace dump"},
+		"other text":               {"lagom> ps\n@lagom1 begin\n", "no trace dump"},
+		"a newer version":          {newer, "has version 2, and this lagom reads version 1"},
+		"the end of a newer one":   {newer[len(newer)/2:], "has version 2"},
+		"a newer one after an old": {golden(t) + newer, "has version 2"},
+	} {
+		if _, err := Parse(strings.NewReader(test.log)); !strings.Contains(fmt.Sprint(err), test.want) {
+			t.Errorf("%s: got %v, want %q", name, err, test.want)
+		}
+	}
+}
+
+// FuzzParse also seals each line of its input, since chance would never get one
+// past its checksum. Whatever is accepted must be explicable.
+func FuzzParse(f *testing.F) {
+	f.Add(golden(f))
+	f.Add(regexp.MustCompile(`(?m)^@lagom1 | \*....$`).ReplaceAllString(golden(f), ""))
+	f.Fuzz(func(t *testing.T, log string) {
+		for _, line := range strings.Split(log, "\n") {
+			log += "\n" + sealed(line)
+		}
+		d, err := Parse(strings.NewReader(log))
+		if err != nil {
+			return
+		}
+		timeline := NewTimeline(&d.Trace)
+		for _, w := range timeline.Waits {
+			x, sum := timeline.Explain(w), time.Duration(0)
+			for _, share := range x.Shares {
+				sum += share.Time
+			}
+			if words := timeline.HowLong(x) + timeline.HowBegun(x) + timeline.Why(x); sum != w.Len() {
+				t.Errorf("%s The shares add up to %v", words, sum)
+			}
+		}
+	})
+}

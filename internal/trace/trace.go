@@ -1,0 +1,92 @@
+// Package trace reads what the run queues recorded, and works out from it who
+// ran when, who waited, and why. The shell and the lagom command use it; the
+// kernel does not.
+package trace
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/trace/dump"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A Trace is the events of all CPUs over one stretch of time.
+type Trace struct {
+	abi.TraceSpan
+	Lost   [rq.MaxCPUs]uint64 // each CPU's events before the first that is here
+	Tasks  map[abi.TaskID]abi.TraceTask
+	Events []Event
+}
+
+// An Event is a run queue's, with the CPU that recorded it.
+type Event struct {
+	On abi.CPU
+	abi.Event
+}
+
+// Sort puts the events in order of time, and drops those outside t's span: the
+// CPUs do not start and stop recording at one instant.
+func (t *Trace) Sort() {
+	t.Events = slices.DeleteFunc(t.Events, func(e Event) bool { return e.At < t.Start || e.At > t.End })
+	slices.SortStableFunc(t.Events, func(a, b Event) int { return cmp.Compare(a.At, b.At) })
+}
+
+// KeepNewest counts all but the last n events as lost.
+func (t *Trace) KeepNewest(n int) {
+	older := max(len(t.Events)-n, 0)
+	for _, e := range t.Events[:older] {
+		t.Lost[e.On]++
+	}
+	t.Events = t.Events[older:]
+}
+
+// TotalLost returns how many events were overwritten, on all CPUs.
+func (t *Trace) TotalLost() (n uint64) {
+	for _, lost := range t.Lost {
+		n += lost
+	}
+	return n
+}
+
+// Name returns a task's name as printable text, or "?" if the trace lacks it.
+func (t *Trace) Name(id abi.TaskID) string {
+	name := t.Tasks[id].Name
+	return cmp.Or(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, string(name.Bytes())), "?")
+}
+
+// Label names a task in a sentence.
+func (t *Trace) Label(id abi.TaskID) string { return fmt.Sprintf("task %d (%s)", id, t.Name(id)) }
+
+// WriteDump writes t in the form that Parse reads.
+func (t *Trace) WriteDump(out io.Writer) error {
+	b, w := bufio.NewWriter(out), new(dump.Writer) // b keeps its first error for Flush
+	b.Write(w.Begin(&t.TraceSpan))
+	for cpu, lost := range t.Lost {
+		if lost > 0 {
+			b.Write(w.Lost(abi.CPU(cpu), lost))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.Tasks)) {
+		b.Write(w.Task(new(t.Tasks[id])))
+	}
+	for i := range t.Events {
+		if _, err := b.Write(w.Event(t.Events[i].On, &t.Events[i].Event)); err != nil {
+			return err
+		}
+	}
+	b.Write(w.End())
+	return b.Flush()
+}
