@@ -1,76 +1,99 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/lagom-os/lagom/internal/typed"
 )
 
 var errHelp = errors.New("help was asked for")
 
 // parse sorts words into flags and arguments. Package flag will not do: it
 // stops at the first argument, and takes a negative number for a flag.
-func (c *call) parse(words []string) error {
+func (c *call) parse(words []string) (err error) {
 	cmd := c.command
 	c.flags = make(map[string]string)
-	for onlyArgs := false; len(words) > 0; {
+	for onlyArgs := false; len(words) > 0 && err == nil; {
 		word := words[0]
-		words = words[1:]
-		if word == "--" && !onlyArgs {
-			onlyArgs = true
-			continue
+		if cmd.spellsFlag != nil {
+			word = cmd.spellsFlag(c, word)
 		}
-		if onlyArgs || !cmd.isFlag(word) {
-			if cmd.wraps != nil && cmd.wraps(c, word) {
-				c.wrapped = append([]string{word}, words...)
-				break
-			}
-			c.args = append(c.args, word)
-			continue
-		}
-		if apart := cmd.unbundle(word); apart != nil {
-			word, words = apart[0], append(apart[1:], words...)
-		}
-		name, value, hasValue := strings.Cut("-"+strings.TrimPrefix(word[1:], "-"), "=")
-		f, err := cmd.findFlag(name)
 		switch {
-		case err != nil:
-			return err
-		case f.wildcard && c.has(f):
-			return c.misused(f.name + " is given twice")
-		case f.wildcard:
-			value = word[1:]
-		case f.value == "" && hasValue:
-			return fmt.Errorf("%s takes no value", name)
-		case f.optional && !hasValue && (len(words) == 0 || cmd.isFlag(words[0]) || !isNumber(words[0])):
-		case f.value != "" && !hasValue:
-			if len(words) == 0 && name == "-h" {
-				return errHelp
-			}
-			if len(words) == 0 {
-				return c.misused(name + " needs a value")
-			}
-			value, words = words[0], words[1:]
+		case word == "--" && !onlyArgs:
+			onlyArgs, words = true, words[1:]
+		case cmd.isFlag(word) && !onlyArgs:
+			words, err = c.parseFlag(word, words[1:])
+		case cmd.wraps != nil && cmd.wraps(c) && (!isNumber(word) || c.isProgram(word)):
+			c.wrapped, words = words, nil
+		default:
+			word, words = rejoin(word, words[1:], cmd.timed, isNumber(word))
+			c.args = append(c.args, word)
 		}
-		if f.adds && c.has(f) {
-			value = c.flags[f.name] + "," + value
-		}
-		c.flags[f.name] = value
 	}
-	if len(c.args) < cmd.min {
+	switch {
+	case err != nil:
+		return err
+	case len(c.args) < cmd.min:
 		return c.misused("too few arguments")
-	}
-	if len(c.args) > cmd.max {
+	case len(c.args) > cmd.max, len(c.args) > 1 && c.wrapped != nil:
 		return c.misused("too many arguments")
 	}
 	return nil
 }
+
+// parseFlag records a flag, and returns the words after it and its value.
+func (c *call) parseFlag(word string, words []string) ([]string, error) {
+	cmd := c.command
+	if apart := cmd.unbundle(word); apart != nil {
+		word, words = apart[0], append(apart[1:], words...)
+	}
+	name, value, hasValue := strings.Cut(oneDash(word), "=")
+	f, err := cmd.findFlag(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.wildcard && c.has(f):
+		return nil, c.misused(f.name + " is given twice")
+	case f.wildcard:
+		value = oneDash(word)[1:]
+	case f.value == "" && hasValue:
+		return nil, fmt.Errorf("%s takes no value", name)
+	case f.value == "", hasValue:
+	case f.optional && (len(words) == 0 || cmd.isFlag(words[0]) || !isNumber(words[0])):
+	case len(words) == 0 && name == "-h":
+		return nil, errHelp
+	case len(words) == 0:
+		return nil, c.misused(name + " needs a value")
+	default:
+		value, words = words[0], words[1:]
+	}
+	value, words = rejoin(value, words, f.timed(), true)
+	if f.adds && c.has(f) {
+		value = c.flags[f.name] + "," + value
+	}
+	c.flags[f.name] = value
+	return words, nil
+}
+
+// rejoin adds to a value the words that a space has parted from it, as in the
+// time "3 ms" or the list "0, 1", and returns the others.
+func rejoin(value string, words []string, timed, listed bool) (string, []string) {
+	for len(words) > 0 {
+		isUnit := timed && typed.IsBareNumber(value) && typed.IsTimeUnit(words[0])
+		isItem := listed && strings.HasSuffix(value, ",") && !strings.HasPrefix(words[0], "-")
+		if !isUnit && !isItem {
+			break
+		}
+		value, words = value+words[0], words[1:]
+	}
+	return value, words
+}
+
+// oneDash returns a flag with one dash, whether it has one or two.
+func oneDash(word string) string { return "-" + strings.TrimPrefix(word[1:], "-") }
 
 func (c *call) misused(how string) error { return usagef("%s; usage: %s", how, c.command.usage()) }
 
@@ -108,7 +131,11 @@ func (cmd *command) isFlag(word string) bool {
 	return !isNumber(word) || slices.ContainsFunc(cmd.flags, func(f flag) bool { return f.wildcard })
 }
 
+// findFlag takes a name with one dash. Case matters only if that is one letter.
 func (cmd *command) findFlag(name string) (flag, error) {
+	if len(name) > len("-x") {
+		name = strings.ToLower(name)
+	}
 	asksHelp := name == "-h" || name == "-help"
 	for _, f := range cmd.flags {
 		if f.name == name || f.long == "-"+name || f.wildcard && !asksHelp {
@@ -119,75 +146,4 @@ func (cmd *command) findFlag(name string) (flag, error) {
 		return flag{}, errHelp
 	}
 	return flag{}, fmt.Errorf("unknown flag %q; usage: %s", name, cmd.usage())
-}
-
-// parseInt returns word as a number from low to high.
-func parseInt[N ~int | ~int8 | ~int32 | ~uint8 | ~uint32](what, word string, low, high N) (N, error) {
-	n, err := strconv.ParseInt(word, 10, 64)
-	if errors.Is(err, strconv.ErrSyntax) {
-		return 0, usagef("%s %q is not a whole number; the range is %d to %d", what, word, low, high)
-	}
-	if n < int64(low) || n > int64(high) {
-		return 0, usagef("%s %s is out of range; the range is %d to %d", what, word, low, high)
-	}
-	return N(n), nil
-}
-
-// A timeRange says what a time on the command line may be.
-type timeRange struct {
-	what      string
-	unit      string // of a bare number
-	low, high time.Duration
-}
-
-func (r timeRange) parse(word string) (time.Duration, error) {
-	withUnit := word
-	if strings.Trim(word, "+-.0123456789") == "" {
-		withUnit += r.unit
-	}
-	d, err := time.ParseDuration(withUnit)
-	if err != nil {
-		return 0, usagef("%s %q is not a time such as 500us or 3ms; the range is %s", r.what, word, r)
-	}
-	if d < r.low || d > r.high {
-		return 0, usagef("%s %s is out of range; the range is %s", r.what, withUnit, r)
-	}
-	return d, nil
-}
-
-func (r timeRange) String() string { return brief(r.low) + " to " + brief(r.high) }
-
-// brief returns d exactly, as it can be typed.
-func brief(d time.Duration) string {
-	return strings.NewReplacer("µ", "u", "h0m0s", "h", "m0s", "m").Replace(d.String())
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func unknown(kind, word, suggestion string) error {
-	return usagef("unknown %s %q; did you mean %q?", kind, word, suggestion)
-}
-
-// nearest returns the choice that word is most likely a slip for.
-func nearest(word string, choices []string) string {
-	if len(choices) == 0 {
-		return ""
-	}
-	typed := strings.ToLower(word)
-	distance := func(choice string) int {
-		choice = strings.ToLower(choice)
-		switch {
-		case strings.HasPrefix(choice, typed):
-			return 0
-		case slices.Equal(slices.Sorted(slices.Values([]byte(choice))), slices.Sorted(slices.Values([]byte(typed)))):
-			return 1 // swapped letters are one slip, but two edits
-		}
-		return levenshtein.ComputeDistance(typed, choice)
-	}
-	return slices.MinFunc(choices, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 }

@@ -110,7 +110,7 @@ func (c *call) printChanges(changes []change, columns []table.Column[change]) er
 func oldAndNew(key, heading string, show func(abi.Task) table.Cell) []table.Column[change] {
 	return []table.Column[change]{
 		{Key: "old_" + key, Heading: "OLD " + heading, Cell: func(ch change) table.Cell { return show(ch.old) }},
-		{Key: "new_" + key, Heading: "NEW " + heading, Cell: func(ch change) table.Cell { return show(ch.new) }},
+		{Key: key, Heading: "NEW " + heading, Cell: func(ch change) table.Cell { return show(ch.new) }},
 	}
 }
 

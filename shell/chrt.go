@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -65,14 +66,27 @@ func chrtCommand() *command {
 		flags:   append(flags, runtimeFlag, deadlineFlag, periodFlag, resetFlag, pidFlag, allThreadsFlag, limitsFlag, jsonFlag),
 		summary: "show or set a class, or start a program in one",
 		detail: fmt.Sprintf(`Start a program, or spin, in a scheduling class. PRIO is from %d to %d for -f and
--r, and 0 or left out for the rest.
+-r, and 0 or left out for the rest. A class may be named, as in chrt fifo 50.
 
   chrt -f 50 PROGRAM                chrt -p <pid>          shows a task's class
   chrt -d -T 10ms -P 50ms PROGRAM   chrt -fap 50 <pid>     sets a program's`, abi.MinPriority, abi.MaxPriority),
-		wraps:   func(c *call, word string) bool { return !c.has(pidFlag) && (len(c.args) > 0 || !isNumber(word)) },
-		choices: jobChoices,
-		run:     chrt,
+		wraps:      func(c *call) bool { return !c.has(pidFlag) },
+		spellsFlag: policyByName,
+		choices:    jobChoices,
+		run:        chrt,
 	}
+}
+
+// policyByName takes a first word such as fifo or SCHED_FIFO for that policy's flag.
+// No program can stand there, since the default policy needs a priority.
+func policyByName(c *call, word string) string {
+	name := strings.TrimPrefix(strings.ToUpper(word), "SCHED_")
+	for _, f := range policyFlags {
+		if name == abi.PolicyNames[f.policy] && len(c.args)+len(c.chosenPolicies()) == 0 {
+			return f.name
+		}
+	}
+	return word
 }
 
 func chrt(c *call) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/lagom-os/lagom/internal/typed"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
@@ -17,6 +18,7 @@ type command struct {
 	name     string // a sub-command's begins with its parent's
 	args     string // as the usage shows them
 	min, max int    // how many arguments it takes
+	timed    bool   // a time is among them
 	flags    []flag
 	summary  string
 	detail   string
@@ -24,8 +26,10 @@ type command struct {
 	subs     []*command
 	choices  func(sh *shell, args []string) []string // for the argument after args
 	// wraps is set if the command starts the rest of its line, and reports
-	// whether that begins at word.
-	wraps       func(c *call, word string) bool
+	// whether that may begin at the next word.
+	wraps func(*call) bool
+	// spellsFlag returns the flag that word stands for, or else word.
+	spellsFlag  func(c *call, word string) string
 	startsTasks bool // it takes settings from such a command, as a program does
 	run         func(*call) error
 }
@@ -42,6 +46,9 @@ type flag struct {
 	// wildcard marks a flag whose name is its value, as in kill -9.
 	wildcard bool
 }
+
+// timed reports whether the flag takes a time, whose value is named for its unit.
+func (f flag) timed() bool { return f.value == "NS" || f.value == "US" || f.value == "SECONDS" }
 
 var jsonFlag = flag{name: "-json", help: "print a JSON object for each row"}
 
@@ -96,7 +103,9 @@ func (sh *shell) resolve(words []string) (*command, []string, error) {
 	for i := 0; i < len(args) && cmd.subs != nil; i++ {
 		switch word := args[i]; {
 		case slices.ContainsFunc(cmd.subs, func(sub *command) bool { return sub.takesValue(word) }):
-			i++
+			if i++; i+1 < len(args) && typed.IsBareNumber(args[i]) && typed.IsTimeUnit(args[i+1]) {
+				i++
+			}
 		case strings.IndexFunc(word, unicode.IsLetter) == 0:
 			sub, err := findCommand(cmd.name+" command", cmd.subs, word, func() []string { return nil })
 			return sub, slices.Concat(args[:i], args[i+1:]), err
@@ -108,51 +117,11 @@ func (sh *shell) resolve(words []string) (*command, []string, error) {
 }
 
 func (cmd *command) takesValue(word string) bool {
-	return slices.ContainsFunc(cmd.flags, func(f flag) bool { return (f.name == word || f.long == word) && f.value != "" })
-}
-
-// choices returns the words that Tab offers after words.
-func (sh *shell) choices(words []string) []string {
-	for len(words) > 0 && strings.Contains(words[0], "=") {
-		words = words[1:]
+	if !cmd.isFlag(word) {
+		return false
 	}
-	if len(words) == 0 {
-		return slices.Compact(slices.Sorted(slices.Values(append(names(sh.commands), sh.programs()...))))
-	}
-	if sh.isProgram(words[0]) {
-		return sh.paths(".")
-	}
-	cmd, rest, err := sh.resolve(words)
-	if err != nil || cmd.takesValue(words[len(words)-1]) {
-		return nil
-	}
-	if cmd.wraps != nil {
-		// The word being typed stands in as a name, to see if a program would begin there.
-		c := &call{shell: sh, command: cmd}
-		_ = c.parse(append(slices.Clone(rest), "name")) // a line that is unfinished may well be wrong
-		if n := len(c.wrapped); n > 1 {
-			return sh.choices(c.wrapped[:n-1])
-		} else if n == 1 {
-			return append(sh.startable(), flagNames(cmd.flags)...)
-		}
-	}
-	var choices []string
-	args := slices.DeleteFunc(slices.Clone(rest), cmd.isFlag)
-	if len(args) == 0 {
-		choices = names(cmd.subs)
-	}
-	if cmd.choices != nil && len(args) < cmd.max {
-		choices = cmd.choices(sh, args)
-	}
-	return append(choices, flagNames(cmd.flags)...)
-}
-
-// startable returns the names that can follow a command such as nice.
-func (sh *shell) startable() []string {
-	starters := slices.DeleteFunc(slices.Clone(sh.commands), func(cmd *command) bool {
-		return !cmd.startsTasks && !slices.ContainsFunc(append([]*command{cmd}, cmd.subs...), func(c *command) bool { return c.wraps != nil })
-	})
-	return append(slices.DeleteFunc(sh.programs(), func(name string) bool { return !sh.isProgram(name) }), names(starters)...)
+	f, _ := cmd.findFlag(oneDash(word))
+	return f.value != ""
 }
 
 // A call is one run of a command.

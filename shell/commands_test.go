@@ -81,13 +81,13 @@ func TestJSONReports(t *testing.T) {
 			"0 7 42.5 180 1234.567 3000 []; 1 7 42.5 180 1234.567 3000 [1000]; 2 7 42.5 180 1234.567 3000 [333.3,666.7]; 4 7 42.5 180 1234.567 3000 [100,200,300,400]"},
 		{"spin; spin -cpu=1; sched nice $! 5", "sched queue 1 -json", "cpu id name nice weight slice_us lag_us deadline_us eligible running", `1 21 "spin" 5 335 3000 -1.5 2000 false true`},
 		{"", "sched queue -json", "id", ""},
-		{"", "sched slice 11 500 -a -json", "id old_slice_us new_slice_us threads_left", "10 3000 500 0; 11 3000 500 0"},
+		{"", "sched slice 11 500 -a -json", "id old_slice_us slice_us threads_left", "10 3000 500 0; 11 3000 500 0"},
 		{"", "sched sleep -json; sched sleep -json carry", "rule old_rule", `"credit" ; "carry" "credit"`},
 		{"", "spin -json -nice 19 2", "id cpu nice", "20 0 19; 21 0 19"},
 		{"", "free -json", "total_bytes used_bytes free_bytes tasks", "536870912 12578816 524292096 7"},
 		{"", "ls -json ../home/", "path name size_bytes program", `"../home/notes.txt" "notes.txt" 5 false; "../home/sub/nap" "nap" 0 true`},
 		{"nap 1h & nap 1h & nap 0s 3 & kill %2", "jobs -json", "job pid state status signal command", `1 20 "running" 0 0 "nap 1h"; 2 21 "killed" 143 15 "nap 1h"; 3 22 "done" 3 0 "nap 0s 3"`},
-		{"nap 1h &", "sched nice -a -json %1 5", "id new_nice", "20 5"},
+		{"nap 1h &", "sched nice -a -json %1 5", "id nice", "20 5"},
 		{"", "selftest -json testidlewake", "name verdict elapsed_ms text", `"TestIdleWake" "PASS" 1200 "one\ntwo\n"`},
 	} {
 		withRig(t, test.source, func(r *rig) {
@@ -191,7 +191,7 @@ func TestSettings(t *testing.T) {
 	})
 	withRig(t, "the threads left are counted", func(r *rig) {
 		stdout, _, _ := r.run("sched nice -json 10 3")
-		equal(r, "row", stdout, `{"id":10,"name":"server","old_nice":0,"new_nice":3,"threads_left":1}`+"\n")
+		equal(r, "row", stdout, `{"id":10,"name":"server","old_nice":0,"nice":3,"threads_left":1}`+"\n")
 	})
 	withRig(t, "all threads change or none", func(r *rig) {
 		r.tasks[11].fixed = true

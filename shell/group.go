@@ -41,7 +41,7 @@ deep, as in batch/night, and %s is the top level. Alone, group lists them.`, abi
 			},
 			{
 				name: "group run", args: "NAME PROGRAM...", min: 1, max: 1, summary: "start a program, or spin, in a group",
-				wraps: func(c *call, _ string) bool { return len(c.args) > 0 }, choices: groupChoices, run: runInGroup,
+				wraps: func(c *call) bool { return len(c.args) > 0 }, choices: groupChoices, run: runInGroup,
 			},
 			{name: "group list", flags: []flag{jsonFlag}, summary: "list the groups, with their use of the CPU", run: listGroups},
 			{name: "group remove", args: "NAME", min: 1, max: 1, summary: "remove an empty group", standsIn: []string{"rm", "delete"}, choices: groupChoices, run: removeGroup},
@@ -189,7 +189,7 @@ func (c *call) parseGroupSettings(s *abi.GroupSettings) (err error) {
 	}
 	// A quota that stays is checked too, since its range moves with the period.
 	const maxPeriods = 64
-	if word := c.value(quotaFlag, s.Quota.String()); word == "max" || word == "-1" || !c.has(quotaFlag) && s.Quota == 0 {
+	if word := c.value(quotaFlag, s.Quota.String()); strings.EqualFold(word, "max") || word == "-1" || !c.has(quotaFlag) && s.Quota == 0 {
 		s.Quota = 0
 	} else if s.Quota, err = (timeRange{"quota", "us", abi.MinQuota, maxPeriods * s.Period}).parse(word); err != nil {
 		return fmt.Errorf("%w, or max", err)

@@ -61,12 +61,15 @@ func (sig signalNumber) fatal() bool {
 	return !sig.stops() && !sig.among("0", "CHLD", "CONT", "URG", "WINCH")
 }
 
-var signalFlag = flag{name: "-SIGNAL", wildcard: true, help: "a name or a number, such as -KILL or -9 (default -TERM)"}
+var (
+	signalFlag      = flag{name: "-s", long: "--signal", value: "SIGNAL", help: "a name or a number, such as KILL or 9 (default TERM)"}
+	shortSignalFlag = flag{name: "-SIGNAL", wildcard: true, help: "the same, as in -KILL or -9"}
+)
 
 func killCommand() *command {
 	return &command{
 		name: "kill", args: "<pid>...", min: 1, max: math.MaxInt,
-		flags:   []flag{signalFlag},
+		flags:   []flag{signalFlag, shortSignalFlag},
 		summary: "end tasks, or send them a signal",
 		detail: `Send a signal to tasks or jobs, and wait up to a second for those that it
 should end or stop. A thread stands for its program. -STOP stops a program and
@@ -79,7 +82,10 @@ should end or stop. A thread stands for its program. -STOP stops a program and
 }
 
 func kill(c *call) error {
-	sig, err := parseSignal(c.value(signalFlag, "TERM"))
+	if c.has(signalFlag) && c.has(shortSignalFlag) {
+		return c.misused("the signal is given twice")
+	}
+	sig, err := parseSignal(c.value(signalFlag, c.value(shortSignalFlag, "TERM")))
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (c *call) latencyPlan() (*latency.Plan, error) {
 	plan.Interval, errs[2] = timeRange{"interval", "us", 10 * time.Microsecond, time.Second}.parse(c.value(intervalFlag, "1000"))
 	plan.Loops, errs[3] = parseInt("loops", c.value(loopsFlag, "0"), 0, math.MaxInt32)
 	if c.has(durationFlag) || !c.has(loopsFlag) {
-		plan.Duration, errs[4] = parseRunTime(c.value(durationFlag, "5"))
+		plan.Duration, errs[4] = timeRange{"duration", "s", time.Millisecond, 365 * 24 * time.Hour}.parse(c.value(durationFlag, "5"))
 	}
 	if c.has(binsFlag) {
 		var limit time.Duration
@@ -97,16 +97,6 @@ func (c *call) latencyPlan() (*latency.Plan, error) {
 		plan.Window = min(plan.Interval/2, abi.MaxStallWindow)
 	}
 	return &plan, cmp.Or(errs[:]...)
-}
-
-// parseRunTime also takes days, as in 2d.
-func parseRunTime(word string) (time.Duration, error) {
-	const day = 24 * time.Hour
-	var days int
-	if _, err := fmt.Sscanf(word, "%dd\n", &days); err == nil && days <= math.MaxInt32 {
-		word = fmt.Sprintf("%dh", 24*days)
-	}
-	return timeRange{"duration", "s", time.Millisecond, 365 * day}.parse(word)
 }
 
 // latencyCPUs returns the CPU of each thread.

@@ -31,14 +31,14 @@ func niceCommand() *command {
 		summary: "start a program with a smaller or larger share",
 		detail: fmt.Sprintf(`Start a program, or spin, with N added to its nice value, which is from %d to
 %d. Each step up costs it about a fifth of its weight.`, abi.MinNice, abi.MaxNice),
-		wraps: func(c *call, word string) bool { return len(c.args) > 0 || !isNumber(word) },
+		wraps: func(*call) bool { return true },
 		run:   nice,
 	}
 }
 
 func nice(c *call) error {
 	word, isShort := strings.CutPrefix(c.arg("-10"), "-")
-	if !isShort || len(c.args) > 0 && c.has(adjustmentFlag) {
+	if !isShort && word[0] != '+' || len(c.args) > 0 && c.has(adjustmentFlag) {
 		return c.misused("the value goes after -n")
 	}
 	own := abi.Task{ID: c.kernel.PID()}
@@ -104,7 +104,7 @@ func sliceSetting(slice time.Duration) setting {
 
 func sliceCommand() *command {
 	return &command{
-		name: "sched slice", args: "<pid> <us>", min: 2, max: 2,
+		name: "sched slice", args: "<pid> <us>", min: 2, max: 2, timed: true,
 		flags:   []flag{allThreadsFlag, jsonFlag},
 		summary: "set how long a task runs at a stretch",
 		detail: `Set how long an OTHER or BATCH task runs at a stretch. A short slice buys

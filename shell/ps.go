@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
@@ -19,7 +18,7 @@ var (
 
 func psCommand() *command {
 	return &command{
-		name: "ps", args: "[ms]", max: 1,
+		name: "ps", args: "[ms]", max: 1, timed: true,
 		flags:   []flag{threadsFlag, columnsFlag, onlyFlag, everyFlag, jsonFlag},
 		summary: "list the tasks, with their use of the CPU",
 		detail: `List the programs, each with its threads summed, and the kernel's tasks. A *
@@ -63,12 +62,15 @@ func (c *call) listing(usual string) (listing, error) {
 	l := listing{c, c.value(columnsFlag, usual), c.tasks}
 	if c.has(onlyFlag) {
 		var named []abi.Task
-		for word := range strings.SplitSeq(c.value(onlyFlag, ""), ",") {
+		for _, word := range splitList(c.value(onlyFlag, "")) {
 			task, err := c.findTask(word)
 			if err != nil {
 				return l, err
 			}
 			named = append(named, task)
+		}
+		if named == nil {
+			return l, c.misused("-p needs a pid")
 		}
 		l.tasks = func() ([]abi.Task, error) { return c.threads(named...) }
 	}

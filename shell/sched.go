@@ -13,7 +13,7 @@ var verboseFlag = flag{name: "-v", help: "show every counter"}
 
 func schedCommand() *command {
 	return &command{
-		name: "sched", args: "[ms]", max: 1,
+		name: "sched", args: "[ms]", max: 1, timed: true,
 		flags:   []flag{verboseFlag, jsonFlag},
 		summary: "count what each CPU does over a window",
 		detail: `Count what each CPU does over a window, 1000 ms by default. READY and SLEEPERS
@@ -27,9 +27,11 @@ WAKE-P99 bounds the wait of woken tasks, and DECISION is the mean cost of one.`,
 	}
 }
 
+var windowRange = timeRange{"window", "ms", time.Millisecond, time.Hour}
+
 // overWindow reads before and after the window that the call's argument gives.
 func overWindow[R any](c *call, read func() (R, error)) (before, after R, err error) {
-	window, err := timeRange{"window", "ms", time.Millisecond, time.Hour}.parse(c.arg("1000"))
+	window, err := windowRange.parse(c.arg("1000"))
 	if err == nil {
 		before, err = read()
 	}

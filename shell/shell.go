@@ -10,7 +10,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/script"
 )
 
-const prompt = "lagom> "
+const prompt, morePrompt = "lagom> ", "> "
 
 // A status is how a command, or the shell, ended. As an error it means that
 // the command has already said why.
@@ -78,18 +78,43 @@ func (sh *shell) servePipe() status {
 // serveTerminal runs a person's lines. Leaving with Ctrl-D is no failure,
 // whatever came before it.
 func (sh *shell) serveTerminal() status {
+	editor := console.NewEditor(sh.in, sh.stdout, sh.width, sh.choices)
+	defer editor.Close()
 	fmt.Fprintln(sh.stdout, "Type help for the commands, or try sched probe. Ctrl-D powers off.")
-	sh.serve(console.NewEditor(sh.in, sh.stdout, sh.width, sh.choices).ReadLine)
+	sh.serve(editor.ReadLine)
 	if sh.off {
 		return sh.last
 	}
 	return success
 }
 
-func (sh *shell) serve(readLine func(prompt string) (string, error)) {
+// A lineReader prints a prompt and returns the next line.
+type lineReader func(prompt string) (string, error)
+
+// maxJoined bounds the lines that a forgotten quote can swallow.
+const maxJoined = 100
+
+// statements reads a line, and those that continue it. If they stay unfinished,
+// running them says what is missing.
+func (read lineReader) statements() (string, error) {
+	source, err := read(prompt)
+	for n := 1; n < maxJoined && err == nil; n++ {
+		if _, mistake := script.Parse(source); !script.IsUnfinished(mistake) {
+			break
+		}
+		var line string
+		if line, err = read(morePrompt); err == io.EOF {
+			return source, nil
+		}
+		source += "\n" + line
+	}
+	return source, err
+}
+
+func (sh *shell) serve(read lineReader) {
 	for sh.interactive = true; !sh.off; {
 		sh.announceChanges()
-		switch line, err := readLine(prompt); err {
+		switch line, err := read.statements(); err {
 		case nil:
 			sh.in.Foreground(func(ctx context.Context) {
 				if sh.run(ctx, line); ctx.Err() != nil {
@@ -97,7 +122,7 @@ func (sh *shell) serve(readLine func(prompt string) (string, error)) {
 				}
 			})
 		case console.ErrInterrupted:
-		case console.ErrTooLong:
+		case console.ErrTooLong, console.ErrTooLongToEdit:
 			sh.last = sh.report("shell", usageError{err})
 		case io.EOF:
 			return

@@ -74,7 +74,7 @@ func TestTerminal(t *testing.T) {
 		equal(r, "echo", k.press("sleep 9; spin\r"), "sleep 9; spin\n")
 		equal(r, "while it runs", k.press("sched sleep\rno"), "")
 		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
-		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nice\"?\nlagom> \n")
+		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nice\"?\nlagom> \n\x1b[?2004l")
 		equal(r, "status", <-k.status, success)
 	})
 }
@@ -87,7 +87,7 @@ func TestChoices(t *testing.T) {
 		"fg":             "%1 %3",
 		"fg %1":          "",
 		"wait %1":        "%1 %3",
-		"kill -9":        "%1 %3 -CONT -HUP -INT -KILL -QUIT -STOP -TERM",
+		"kill -9":        "%1 %3 -CONT -HUP -INT -KILL -QUIT -STOP -TERM -s --signal",
 		"sched":          "probe queue stat why nice slice sleep policy rt -v -json",
 		"sched -json":    "probe queue stat why nice slice sleep policy rt -v -json",
 		"sched 100":      "-v -json",

@@ -77,7 +77,7 @@ func free(c *call) error {
 
 func sleepCommand() *command {
 	return &command{
-		name: "sleep", args: "<seconds>", min: 1, max: 1,
+		name: "sleep", args: "<seconds>", min: 1, max: 1, timed: true,
 		summary: "wait",
 		detail:  "Wait for a time, such as 2, 0.5 or 20ms.",
 		run: func(c *call) error {

@@ -22,7 +22,7 @@ lowest bit is CPU 0.
 
   taskset -c 1 PROGRAM    taskset -p <pid>           shows a task's CPUs
   taskset 0x6 PROGRAM     taskset -acp 1-2 <pid>     sets a program's`,
-		wraps:   func(c *call, _ string) bool { return !c.has(pidFlag) && len(c.args) > 0 },
+		wraps:   func(c *call) bool { return !c.has(pidFlag) && len(c.args) > 0 },
 		choices: jobChoices,
 		run:     taskset,
 	}
@@ -33,6 +33,9 @@ func taskset(c *call) error {
 		{Key: "cpus", Heading: "CPUS", Left: true, Cell: func(ch change) table.Cell { return cpusCell(ch.new.Affinity) }},
 		{Key: "mask", Heading: "MASK", Cell: func(ch change) table.Cell { return table.String(fmt.Sprintf("%x", ch.new.Affinity)) }},
 		{Key: "old_cpus", Heading: "WAS", Left: true, Cell: func(ch change) table.Cell { return cpusCell(ch.old.Affinity) }},
+	}
+	if !c.has(pidFlag) && len(c.wrapped) == 0 {
+		return c.misused("it needs a program, or -p and a pid")
 	}
 	if c.has(pidFlag) && len(c.args) == 1 {
 		return c.show(c.args[0], columns[:2])
@@ -73,10 +76,11 @@ func parseMask(word string, last abi.CPU) (abi.CPUSet, error) {
 }
 
 func parseCPUList(list string, last abi.CPU) (cpus abi.CPUSet, err error) {
-	if list == "" {
+	items := splitList(list)
+	if len(items) == 0 {
 		return 0, usagef("the list of CPUs is empty; the range is 0 to %d", last)
 	}
-	for item := range strings.SplitSeq(list, ",") {
+	for _, item := range items {
 		span, strideWord, hasStride := strings.Cut(item, ":")
 		lowWord, highWord, isSpan := strings.Cut(span, "-")
 		if !isSpan || lowWord == "" {

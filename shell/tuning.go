@@ -40,7 +40,7 @@ func sleepRule(c *call) error {
 		}
 		return newTable(c, columns[:1]).Print(request{Rule: system.SleepRule})
 	}
-	rule := slices.Index(sleepRules, c.args[0])
+	rule := slices.Index(sleepRules, strings.ToLower(c.args[0]))
 	if rule < 0 {
 		return usagef("unknown rule %q; the rules are %s", c.args[0], strings.Join(sleepRules, " and "))
 	}
@@ -89,9 +89,9 @@ func policy(c *call) error {
 	if len(c.args) == 0 {
 		return newTable(c, columns[:1]).Print(old)
 	}
-	name := c.args[0]
+	name := strings.ToLower(c.args[0])
 	if name != eevdfPolicy && name != roundRobinPolicy {
-		return usagef("unknown policy %q; the policies are %s and %s, and chrt sets a task's class", name, eevdfPolicy, roundRobinPolicy)
+		return usagef("unknown policy %q; the policies are %s and %s, and chrt sets a task's class", c.args[0], eevdfPolicy, roundRobinPolicy)
 	}
 	tasks, err := c.tasks()
 	if err == nil {
@@ -116,7 +116,7 @@ const noLimit = "-1"
 
 func reserveCommand() *command {
 	return &command{
-		name: "sched rt", args: "[runtime [period]]", max: 2,
+		name: "sched rt", args: "[runtime [period]]", max: 2, timed: true,
 		flags:   []flag{jsonFlag},
 		summary: "show or set the limit on real-time tasks",
 		detail: fmt.Sprintf(`Show or set the runtime that FIFO and RR tasks get in each period, on a CPU

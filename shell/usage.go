@@ -148,7 +148,7 @@ var procpsNames = map[string]string{
 // pickColumns returns the columns in a list of keys, headings and procpsNames.
 func pickColumns(all []usageColumn, list string) ([]usageColumn, error) {
 	var picked []usageColumn
-	for word := range strings.SplitSeq(list, ",") {
+	for _, word := range splitList(strings.ToLower(list)) {
 		name := cmp.Or(procpsNames[word], word)
 		i := slices.IndexFunc(all, func(c usageColumn) bool { return c.Key == name || strings.EqualFold(c.Heading, name) })
 		if i < 0 {
@@ -159,6 +159,9 @@ func pickColumns(all []usageColumn, list string) ([]usageColumn, error) {
 			return nil, unknown("column", word, nearest(word, keys))
 		}
 		picked = append(picked, all[i])
+	}
+	if picked == nil {
+		return nil, usagef("the list of columns is empty")
 	}
 	return picked, nil
 }

@@ -10,7 +10,7 @@ import (
 
 func vmstatCommand() *command {
 	return &command{
-		name: "vmstat", args: "[delay [count]]", max: 2,
+		name: "vmstat", args: "[delay [count]]", max: 2, timed: true,
 		flags:   []flag{jsonFlag},
 		summary: "sum up the machine, a row at a time",
 		detail: `Sum up the machine since it booted and then every delay seconds, for count rows

@@ -15,7 +15,7 @@ var anyThreadFlag = flag{name: "-a", long: "--all-tasks", help: "take the longes
 
 func whyCommand() *command {
 	return &command{
-		name: "sched why", args: "<pid> [ms]", min: 1, max: 2,
+		name: "sched why", args: "<pid> [ms]", min: 1, max: 2, timed: true,
 		flags:   []flag{anyThreadFlag, jsonFlag},
 		summary: "explain a task's longest recent wait",
 		detail: `Explain a task's longest recent wait for a CPU: what woke it, what ran instead,
@@ -109,7 +109,7 @@ func (c *call) recordWindow() error {
 	window := time.Second
 	_, err := c.findTask(c.args[0])
 	if err == nil && len(c.args) > 1 {
-		window, err = timeRange{"window", "ms", time.Millisecond, time.Hour}.parse(c.args[1])
+		window, err = windowRange.parse(c.args[1])
 	}
 	if err == nil {
 		err = startTrace(c)

@@ -45,7 +45,11 @@ func TestEditing(t *testing.T) {
 		{"Tab completes before the cursor", "sc-v\x02\x02\t\r", "sched -v", ""},
 		{"Tab extends in any case", "te\t\r", "TestIdle", ""},
 		{"Tab lists", "s\t\r", "s", "sched  selftest\n> s"},
-		{"Tab without a match", "x\t\r", "x", ""},
+		{"Tab without a match is a space", "x\t1\r", "x 1", ""},
+		{"Tab after a space chooses nothing", "x \t1\r", "x 1", ""},
+		{"pasted tabs do not complete", "\x1b[200~\tsc\t1\r\nse\t\x1b[201~2\rsc\t\r", " sc 1/se 2/sched ", ""},
+		{"Ctrl-C ends a paste", "\x1b[200~a\x03sc\t\r", "sched ", ""},
+		{"Latin-1 is not dropped", "5\xb5s\r", "5?s", ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			for _, keys := range []io.Reader{strings.NewReader(test.keys), iotest.OneByteReader(strings.NewReader(test.keys))} {

@@ -4,9 +4,16 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
+
+// maxEdited is the most characters that a term.Terminal holds. It drops the rest.
+const maxEdited = 4096
+
+// ErrTooLongToEdit means that a line at a terminal was skipped for its length.
+var ErrTooLongToEdit = fmt.Errorf("the line is longer than %d characters, the most at a terminal", maxEdited)
 
 // A Completer returns the words that may follow the words of a command.
 type Completer func(words []string) []string
@@ -25,8 +32,12 @@ func NewEditor(in *Input, out io.Writer, width int, choices Completer) *Editor {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.screen = out
+	fmt.Fprint(out, markPastes)
 	return &Editor{keyboard: keyboard{in, out}, width: width, choices: choices}
 }
+
+// Close leaves the terminal as it was found.
+func (e *Editor) Close() { fmt.Fprint(e.keyboard.out, unmarkPastes) }
 
 // ReadLine prints prompt and returns the next line. Ctrl-D on an empty line is
 // io.EOF.
@@ -34,7 +45,9 @@ func (e *Editor) ReadLine(prompt string) (string, error) {
 	// A terminal cannot forget an abandoned line, so each line has its own.
 	t := term.NewTerminal(&e.keyboard, prompt)
 	t.History = &e.history
+	overflowed := false
 	t.AutoCompleteCallback = func(line string, pos int, key rune) (string, int, bool) {
+		overflowed = utf8.RuneCountInString(line) >= maxEdited
 		if key != '\t' {
 			return "", 0, false
 		}
@@ -52,11 +65,14 @@ func (e *Editor) ReadLine(prompt string) (string, error) {
 	if err != nil {
 		fmt.Fprintln(e.keyboard.out)
 	}
+	if err == nil && overflowed {
+		return "", ErrTooLongToEdit
+	}
 	return line, err
 }
 
 // complete extends the last word of head as far as all its choices agree. If
-// that adds nothing, it lists them.
+// that adds nothing, it lists them. Without a choice, Tab is a space.
 func (e *Editor) complete(list io.Writer, head string) string {
 	command := head[strings.LastIndexAny(head, ";&|")+1:]
 	start := strings.LastIndexByte(command, ' ') + 1
@@ -68,7 +84,7 @@ func (e *Editor) complete(list io.Writer, head string) string {
 		}
 	}
 	if len(matches) == 0 {
-		return head
+		return head + " "
 	}
 	common := matches[0] + " "
 	for _, match := range matches[1:] {
@@ -76,7 +92,7 @@ func (e *Editor) complete(list io.Writer, head string) string {
 			common = common[:len(common)-1]
 		}
 	}
-	if len(common) <= len(typed) {
+	if len(common) <= len(typed) || typed == "" && len(matches) > 1 {
 		fmt.Fprintln(list, strings.Join(matches, "  "))
 		return head
 	}

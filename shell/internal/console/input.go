@@ -25,11 +25,11 @@ const (
 var ErrInterrupted = errors.New("interrupted")
 
 // Input is the only reader of a stream. It reads ahead, so that it sees Ctrl-C
-// while a command runs, and keeps every other byte for later. It turns CR and
-// CR LF into LF.
+// while a command runs, and keeps every other byte for later.
 type Input struct {
 	mu      sync.Mutex
 	changed sync.Cond
+	filter  filter
 	ahead   []byte
 	shown   int                // how much of ahead a Loan has edited and echoed
 	err     error              // what follows ahead, once the stream has ended
@@ -48,20 +48,11 @@ func NewInput(r io.Reader) *Input {
 
 func (in *Input) fill(r io.Reader) {
 	buf := make([]byte, 4096)
-	for afterCR := false; ; {
+	for {
 		n, err := r.Read(buf)
-		typed := buf[:0]
-		for _, b := range buf[:n] {
-			if b == '\r' {
-				typed = append(typed, '\n')
-			} else if b != '\n' || !afterCR {
-				typed = append(typed, b)
-			}
-			afterCR = b == '\r'
-		}
 		in.mu.Lock()
 		in.err = err
-		in.add(typed...)
+		in.add(in.filter.pass(buf[:n], in.loan == nil, err != nil)...)
 		for err == nil && len(in.ahead) >= maxAhead {
 			in.changed.Wait()
 		}
@@ -159,8 +150,8 @@ func (in *Input) IsTerminal() bool {
 }
 
 // AwaitQuit waits until a display that runs for ever should end, or ctx does.
-// On a terminal that is q, and other keys are dropped. On a pipe it is any
-// input, which is kept unless it is the line "q". The end of input counts too.
+// On a terminal that is q, and on a pipe any input. The end of input counts too.
+// Whole lines are kept for the prompt, except the line "q".
 func (in *Input) AwaitQuit(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() {
 		in.mu.Lock()
@@ -170,17 +161,25 @@ func (in *Input) AwaitQuit(ctx context.Context) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for ; ctx.Err() == nil; in.changed.Wait() {
-		for in.screen != nil && len(in.ahead) > 0 {
-			if in.take(1)[0] == 'q' {
-				return
-			}
-		}
 		if line, _, _ := bytes.Cut(in.ahead, []byte("\n")); string(line) == "q" {
 			in.take(min(len(in.ahead), len("q\n")))
 			return
 		}
-		if len(in.ahead) > 0 || in.err != nil {
+		if in.screen == nil && len(in.ahead) > 0 || in.takeQuitKey() || in.err != nil {
 			return
 		}
 	}
+}
+
+// takeQuitKey drops the line that is being typed up to a q, unless that may be
+// part of a pasted command. The caller holds mu.
+func (in *Input) takeQuitKey() bool {
+	start := bytes.LastIndexByte(in.ahead, '\n') + 1
+	typed, alone := in.ahead[start:], len(bytes.TrimSpace(in.ahead[:start])) == 0
+	q := bytes.IndexByte(typed, 'q')
+	if q < 0 || in.filter.pasting || !alone && len(typed) > 1 {
+		return false
+	}
+	in.ahead, in.shown = slices.Delete(in.ahead, start, start+q+1), min(in.shown, start)
+	return true
 }

@@ -63,7 +63,10 @@ func complete(key []byte) bool {
 // translate returns the terminal's spelling of key, or nothing if it has none.
 func translate(key []byte) string {
 	if key[0] != escape {
-		if r, _ := utf8.DecodeRune(key); r == utf8.RuneError || string(r) == byteOrderMark {
+		switch r, _ := utf8.DecodeRune(key); {
+		case !utf8.RuneStart(key[0]):
+			return "?" // such as Latin-1's micro sign, without which 5µs would be 5s
+		case r == utf8.RuneError || string(r) == byteOrderMark:
 			return ""
 		}
 		return string(key)

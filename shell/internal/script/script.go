@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lagom-os/lagom/internal/typed"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -78,8 +79,20 @@ func (e Expanded) String() string {
 	return strings.Join(words, " ")
 }
 
+var errLastBackslash = errors.New("nothing follows the last backslash")
+
+// IsUnfinished reports whether Parse's error is one that another line may mend.
+func IsUnfinished(err error) bool {
+	mistake, _ := errors.AsType[syntax.ParseError](err)
+	return mistake.Incomplete || err == errLastBackslash
+}
+
 // Parse returns all the statements of source, or none.
 func Parse(source string) ([]Statement, error) {
+	source, err := typed.Commands(source)
+	if err != nil {
+		return nil, err
+	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(source), "")
 	if err != nil {
 		return nil, fmt.Errorf("syntax error at %w", err)
@@ -191,6 +204,8 @@ func (w *word) addLiteral(source string, where place) error {
 		switch c := source[i]; {
 		case c == '\\' && i+1 < len(source) && (where != inQuotes || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
 			i++
+		case c == '\\' && i+1 == len(source):
+			return errLastBackslash
 		case where == inArgument && (c == '*' || c == '?'):
 			return unsupported("patterns (*, ?)")
 		}
