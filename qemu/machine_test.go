@@ -31,12 +31,13 @@ func TestCommandSuitsTheAccelerator(t *testing.T) {
 func TestSizesAreReadAsQEMUReadsThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"512M": "512M", "512mb": "512M", "1GiB": "1G", "1024": "1G", "1.5G": "1536M", "65536k": "64M", "2T": "2T", "0": "0B",
+		"1g": "1G", "1GB": "1G", "1Gi": "1G", "1 G": "1G", "1\u00a0GiB": "1G", "+1024M": "1G", ".5G": "512M",
 	} {
 		if got, err := ParseSize(text); err != nil || got.String() != want {
 			t.Errorf("ParseSize(%q) = %v, %v, want %s", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "G", "-1G", "1X", "1e3", "512B", "1 G", "99999999T"} {
+	for _, text := range []string{"", "G", "-1G", "1X", "1e3", "512B", "1,5G", "99999999T"} {
 		if got, err := ParseSize(text); err == nil {
 			t.Errorf("ParseSize(%q) = %v", text, got)
 		}

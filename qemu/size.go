@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lagom-os/lagom/internal/typed"
 )
 
 // A Size is an amount of memory, in bytes.
@@ -20,7 +22,7 @@ const (
 )
 
 var (
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:([KMGT])(?:I?B)?)?$`)
+	sizePattern = regexp.MustCompile(`^\+?(\d*\.?\d+)[\s\pZ]*(?:([KMGT])I?B?)?$`)
 	units       = map[string]Size{"": MiB, "K": KiB, "M": MiB, "G": GiB, "T": TiB}
 )
 
@@ -28,6 +30,9 @@ var (
 // a power of two and a bare number is in MiB.
 func ParseSize(text string) (Size, error) {
 	parts := sizePattern.FindStringSubmatch(strings.ToUpper(text))
+	if strings.Contains(text, ",") {
+		return 0, typed.ErrComma
+	}
 	if parts == nil {
 		return 0, errors.New("want a size such as 512M or 1G")
 	}
@@ -37,6 +42,12 @@ func ParseSize(text string) (Size, error) {
 		return 0, errors.New("that is more memory than can be addressed")
 	}
 	return Size(bytes), nil
+}
+
+// IsSizeUnit reports whether word is a unit that ParseSize knows.
+func IsSizeUnit(word string) bool {
+	parts := sizePattern.FindStringSubmatch("1" + strings.ToUpper(word))
+	return parts != nil && parts[1] == "1" && parts[2] != ""
 }
 
 // Truncate rounds s down to a multiple of unit.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -32,7 +31,7 @@ The rows named off take minutes: they run only if -run matches them, and once.
 With -profile it counts every instruction that Lagom's kernel executes for the
 rows of -run, by default those named switch, for "go tool pprof".`,
 	declare: func(flags *flag.FlagSet) action {
-		b := new(bencher)
+		b := &bencher{runs: 5}
 		b.declare(flags)
 		return func(ctx context.Context, build builder, args []string) (int, error) {
 			if err := b.check(flags); err != nil {
@@ -59,19 +58,15 @@ type bencher struct {
 }
 
 func (b *bencher) declare(flags *flag.FlagSet) {
-	var all flag.FlagSet
-	b.guest.declare(&all)
-	for name, usage := range map[string]string{
+	borrowFlags(flags, &b.guest, map[string]string{
 		"arch":   "the `architecture`: amd64 or arm64 (default the Linux kernel's, else the host's)",
 		"accel":  "the `accelerator` for the times: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
 		"append": "`words` for Lagom's boot line, such as sleep=carry",
 		"tags":   "a comma-separated `list` of build tags for the kernel",
-	} {
-		flags.Var(all.Lookup(name).Value, name, usage)
-	}
+	})
 	flags.StringVar(&b.Linux, "linux", "", "also measure the Linux kernel in this `file`")
 	flags.Func("run", "only the rows whose names match this `regexp`", parseInto(&b.rows, bench.Select))
-	flags.IntVar(&b.runs, "count", 5, "the `number` of runs of each kernel")
+	flags.Func("count", fmt.Sprintf("the `number` of runs of each kernel (default %d)", b.runs), parseInto(&b.runs, parseCount))
 	flags.BoolVar(&b.json, "json", false, "print the results in JSON, for -read, instead of the table")
 	flags.BoolVar(&b.benchstat, "benchstat", false, "print the results for benchstat, instead of the table")
 	flags.StringVar(&b.svg, "svg", "", "also draw the distributions of latency in this `file`")
@@ -195,7 +190,12 @@ func (b *bencher) chooseAccel(ctx context.Context, build builder) error {
 }
 
 func (b *bencher) presentSaved() error {
-	text, err := os.ReadFile(b.saved)
+	file, err := os.Open(b.saved)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(asUTF8(file))
 	if err != nil {
 		return err
 	}
@@ -241,13 +241,4 @@ func (b *bencher) writeProfile(ctx context.Context) error {
 		fmt.Println(tally)
 	}
 	return writeOutput(b.profile, p.Write)
-}
-
-// writeOutput leaves the file as it is if write fails.
-func writeOutput(path string, write func(io.Writer) error) error {
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
 }

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/typed"
 	"github.com/lagom-os/lagom/qemu"
 	sh "mvdan.cc/sh/v3/shell"
 )
@@ -23,9 +26,9 @@ type guestFlags struct {
 
 func (f *guestFlags) declare(flags *flag.FlagSet) {
 	m := &f.machine
-	*m = qemu.Machine{Memory: qemu.DefaultMemory, Accel: qemu.Auto}
+	*m = qemu.Machine{CPUs: qemu.DefaultCPUs, Memory: qemu.DefaultMemory, Accel: qemu.Auto}
 	flags.Func("arch", "the `architecture`: amd64 or arm64 (default the ELF file's, else the host's)", parseInto(&m.Arch, image.ParseArch))
-	flags.IntVar(&m.CPUs, "cpus", qemu.DefaultCPUs, fmt.Sprintf("the `number` of CPUs, 1 to %d", qemu.MaxCPUs))
+	flags.Func("cpus", fmt.Sprintf("the `number` of CPUs, 1 to %d (default %d)", qemu.MaxCPUs, m.CPUs), parseInto(&m.CPUs, parseCount))
 	flags.Func("mem", fmt.Sprintf("the `size` of memory, such as 64M or 1G; a bare number is MiB (default %v)", m.Memory),
 		parseInto(&m.Memory, qemu.ParseSize))
 	flags.Func("accel", "the `accelerator`: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
@@ -35,6 +38,10 @@ func (f *guestFlags) declare(flags *flag.FlagSet) {
 		return nil
 	})
 	flags.Func("qemu", "more `flags` for QEMU, quoted as in a shell; with -icount, TCG has one thread", func(text string) error {
+		text, err := typed.Commands(text)
+		if err != nil {
+			return err
+		}
 		words, err := sh.Fields(text, nil)
 		m.Extra = append(m.Extra, words...)
 		return err
@@ -73,53 +80,39 @@ func (f *guestFlags) environment(defaults ...string) []string {
 	return env
 }
 
-// splitFlag takes apart -name=value or --name=value. The name is empty if arg is no flag.
-func splitFlag(arg string) (name, value string, hasValue bool) {
-	if !strings.HasPrefix(arg, "-") {
-		return "", "", false
-	}
-	return strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
-}
-
-// endsFlags reports whether go test leaves all that follows arg to the test binary.
-func endsFlags(arg string) bool { return arg == "--" || arg == "-args" || arg == "--args" }
-
-// ownFlagsFirst reorders args so that parsing them takes the flags of the set,
-// wherever they are, and leaves the rest as arguments. Each of those flags
-// must take a value.
-func ownFlagsFirst(flags *flag.FlagSet, args []string) []string {
-	var own, others []string
-	for len(args) > 0 && !endsFlags(args[0]) {
-		words := 1
-		switch name, _, hasValue := splitFlag(args[0]); {
-		case name == "h" || name == "help":
-			return args[:1]
-		case flags.Lookup(name) == nil:
-			others = append(others, args[0])
-		case hasValue:
-			own = append(own, args[0])
-		case len(args) == 1:
-			return args // for Parse to say that the value is missing
-		default:
-			own, words = append(own, args[:2]...), 2
-		}
-		args = args[words:]
-	}
-	return slices.Concat(own, []string{"--"}, others, args)
-}
-
-// parseInto makes a flag's setter from a parser.
+// parseInto makes a flag's setter from a parser. It drops spaces around the value,
+// such as the CR that ends a line of a script from Windows.
 func parseInto[T any](value *T, parse func(string) (T, error)) func(string) error {
 	return func(text string) (err error) {
-		*value, err = parse(text)
+		*value, err = parse(strings.TrimSpace(text))
 		return err
 	}
 }
 
-func parseTimeout(text string) (time.Duration, error) {
-	timeout, err := time.ParseDuration(text)
-	if err != nil || timeout < 0 {
-		return 0, errors.New("want a duration such as 30s or 2m, or 0 for none")
+// parseCount reads a decimal number. Package flag would take 010 for eight.
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, errors.New("want a whole number")
 	}
-	return timeout, nil
+	return n, nil
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	d, err := typed.Duration(text)
+	if err == nil && d < 0 {
+		return 0, errors.New("it cannot be negative; 0 is none")
+	}
+	return d, err
+}
+
+// borrowFlags gives flags some of those of "lagom run", each with its usage there
+// unless another is given, and has them set r.
+func borrowFlags(flags *flag.FlagSet, r *runner, usages map[string]string) {
+	var all flag.FlagSet
+	r.declare(&all)
+	for name, usage := range usages {
+		f := all.Lookup(name)
+		flags.Var(f.Value, name, cmp.Or(usage, f.Usage))
+	}
 }

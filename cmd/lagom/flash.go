@@ -27,11 +27,12 @@ or /dev/disk4, and reads it back to compare. What DEVICE held is lost.
 It first shows the disk's model and size, and asks. It refuses a partition, and
 a disk that holds the running system, is mounted or otherwise in use, or is too
 small. DEVICE may also be an existing file.`,
+	order: flagsAnywhere,
 	declare: func(flags *flag.FlagSet) action {
 		agreed := flags.Bool("y", false, "do not ask; the refusals still hold")
 		return func(ctx context.Context, _ builder, args []string) (int, error) {
 			if len(args) != 2 {
-				return 0, usageError{errors.New("usage: lagom flash [-y] IMAGE DEVICE")}
+				return 0, usagef("usage: lagom flash [-y] IMAGE DEVICE")
 			}
 			return 0, flashImage(ctx, args[0], args[1], *agreed)
 		}

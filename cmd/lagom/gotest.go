@@ -27,7 +27,7 @@ those below: -v, -run, -timeout, -tags and the rest.
 The tests start in the package's directory and can read its files, its testdata
 and its parents' testdata. They cannot write files, start programs or use the
 network.`,
-	passesFlags: true,
+	order: flagsAmongOthers,
 	declare: func(flags *flag.FlagSet) action {
 		t := new(tester)
 		t.declare(flags)
@@ -147,7 +147,7 @@ func quoteForGo(words []string) (string, error) {
 		case !strings.Contains(word, `"`):
 			quoted[i] = `"` + word + `"`
 		default:
-			return "", usageError{fmt.Errorf("go test cannot pass on %s, which has a space and both kinds of quote", word)}
+			return "", usagef("go test cannot pass on %s, which has a space and both kinds of quote", word)
 		}
 	}
 	return strings.Join(quoted, " "), nil

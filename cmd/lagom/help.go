@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -11,7 +10,7 @@ import (
 
 func help(args []string) error {
 	if len(args) > 1 {
-		return usageError{errors.New("usage: lagom help [COMMAND]")}
+		return usagef("usage: lagom help [COMMAND]")
 	}
 	if len(args) == 0 || args[0] == "help" {
 		printOverview(os.Stdout)
@@ -35,7 +34,7 @@ func help(args []string) error {
 func (c command) usage() string { return strings.TrimSpace(c.name + " " + c.arguments) }
 
 func printOverview(w io.Writer) {
-	const line = "  lagom %-38s %s\n"
+	const line = "  lagom %-40s %s\n"
 	fmt.Fprint(w, "Lagom is a Go unikernel built around its scheduler.\n\nUsage:\n")
 	for _, c := range commands {
 		fmt.Fprintf(w, line, c.usage(), c.summary)

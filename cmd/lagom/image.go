@@ -13,12 +13,13 @@ import (
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/layout"
+	"github.com/lagom-os/lagom/internal/typed"
 	"mvdan.cc/sh/v3/syntax"
 )
 
 var imageCommand = command{
 	name:      "image",
-	arguments: "[flags] -o FILE [PROGRAM...]",
+	arguments: "[flags] -o FILE [PROGRAM [ARG...]]",
 	summary:   "make an image that boots a real machine",
 	details: `Image writes a disk image for "lagom flash". For amd64 it boots under UEFI and
 legacy BIOS, and making it takes GRUB. For arm64 it boots under UEFI with a
@@ -45,27 +46,26 @@ type imager struct {
 }
 
 func (m *imager) declare(flags *flag.FlagSet) {
-	var all flag.FlagSet
-	m.guest.declare(&all)
-	for _, name := range []string{"add", "append", "arch", "env", "tags"} {
-		f := all.Lookup(name)
-		flags.Var(f.Value, name, f.Usage)
-	}
-	flags.Var(all.Lookup("c").Value, "c", "run shell `commands`, such as 'info; latency -q -D 60', after the self-tests")
-	flags.StringVar(&m.output, "o", "", "the `file` to write")
-	flags.Func("format", "the `format`: disk, or for arm64 linux (default disk)", func(name string) error {
-		if m.linux = name == "linux"; !m.linux && name != "disk" {
-			return errors.New("want disk or linux")
-		}
-		return nil
+	borrowFlags(flags, &m.guest, map[string]string{
+		"add": "", "append": "", "arch": "", "env": "", "tags": "",
+		"c": "run shell `commands`, such as 'info; latency -q -D 60', after the self-tests",
 	})
+	flags.StringVar(&m.output, "o", "", "the `file` to write")
+	flags.Func("format", "the `format`: disk, or for arm64 linux (default disk)", parseInto(&m.linux, isLinuxFormat))
+}
+
+func isLinuxFormat(name string) (bool, error) {
+	if name = strings.ToLower(name); name != "disk" && name != "linux" {
+		return false, errors.New("want disk or linux")
+	}
+	return name == "linux", nil
 }
 
 func (m *imager) run(ctx context.Context, build builder, args []string) (int, error) {
 	ctx, stop := cancelOn(ctx, os.Interrupt)
 	defer stop()
 	if m.output == "" {
-		return 0, usageError{errors.New("name the file to write with -o, before any PROGRAM; see \"lagom help image\"")}
+		return 0, usagef("name the file to write with -o, before any PROGRAM; see \"lagom help image\"")
 	}
 	if err := m.guest.choose(args); err != nil {
 		return 0, err
@@ -93,7 +93,11 @@ func (m *imager) settings() (image.Settings, error) {
 		return s, nil
 	}
 	// A mistake here would otherwise show only after flashing and booting.
-	script, err := syntax.NewParser().Parse(strings.NewReader(*m.guest.script), "-c")
+	source, err := typed.Commands(*m.guest.script)
+	if err != nil {
+		return s, usagef("-c: %w", err)
+	}
+	script, err := syntax.NewParser().Parse(strings.NewReader(source), "-c")
 	if err != nil {
 		return s, usageError{err}
 	}
@@ -109,7 +113,7 @@ func (m *imager) format(ctx context.Context) (write func(f *os.File, kernel []by
 	arch := m.guest.machine.Arch
 	switch {
 	case m.linux && arch != image.ARM64:
-		return nil, usageError{fmt.Errorf("-format linux is for arm64, not %s", arch)}
+		return nil, usagef("-format linux is for arm64, not %s", arch)
 	case m.linux:
 		return func(f *os.File, kernel []byte) error {
 			_, err := f.Write(kernel)

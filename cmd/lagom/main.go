@@ -20,7 +20,7 @@ func main() { os.Exit(lagom(buildFromSource, os.Args[1:])) }
 type command struct {
 	name, arguments, summary, details string
 
-	passesFlags bool // flags that it does not declare count as arguments
+	order order
 
 	// declare adds the command's flags to a set, and returns what runs once they are parsed.
 	declare func(*flag.FlagSet) action
@@ -41,6 +41,8 @@ const (
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // lagom carries out a command line and returns the exit status.
 func lagom(build builder, args []string) int {
@@ -80,6 +82,8 @@ func dispatch(build builder, args []string) (int, error) {
 	switch args[0] {
 	case "help", "-h", "-help", "--help":
 		return 0, help(args[1:])
+	case "-version", "--version":
+		args[0] = versionCommand.name
 	}
 	c, err := findCommand(args[0])
 	if err != nil {
@@ -88,13 +92,13 @@ func dispatch(build builder, args []string) (int, error) {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	act := c.declare(flags)
-	if args = args[1:]; c.passesFlags {
-		args = ownFlagsFirst(flags, args)
+	if args, err = c.order.arrange(flags, args[1:]); err == nil {
+		err = flags.Parse(args)
 	}
-	if err := flags.Parse(args); err == flag.ErrHelp {
+	if err == flag.ErrHelp {
 		return 0, help([]string{c.name})
 	} else if err != nil {
-		return 0, usageError{fmt.Errorf("%w; see \"lagom help %s\"", err, c.name)}
+		return 0, usagef("%w; see \"lagom help %s\"", err, c.name)
 	}
 
 	// With SIGPIPE caught, a closed stdout is an error to return, and so is cleaned up after.
@@ -110,5 +114,5 @@ func findCommand(name string) (command, error) {
 			return c, nil
 		}
 	}
-	return command{}, usageError{fmt.Errorf("unknown command %q; see \"lagom help\"", name)}
+	return command{}, usagef("unknown command %q; see \"lagom help\"", name)
 }

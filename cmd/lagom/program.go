@@ -42,7 +42,7 @@ func findProgram(words []string) (p program, args []string, err error) {
 	word := words[0]
 	switch info, statErr := os.Stat(word); {
 	case word == "":
-		return p, nil, usageError{errors.New("the program's name is empty")}
+		return p, nil, usagef("the program's name is empty")
 	case statErr == nil && info.IsDir():
 		p = packageIn(word)
 	case statErr == nil && n > 0:

@@ -13,6 +13,9 @@ import (
 
 const quitKey = ']' & 0x1f // Ctrl-]
 
+// unmarkPastes turns off bracketed paste, which a shell that is cut short leaves on.
+const unmarkPastes = "\x1b[?2004l"
+
 // A terminal is the user's keyboard, as input for the machine. It turns raw at
 // the first Read, so that Ctrl-C is an ordinary signal until the shell listens.
 type terminal struct {
@@ -106,5 +109,6 @@ func (t *terminal) restore() {
 	t.restored = true
 	if t.saved != nil {
 		_ = unix.IoctlSetTermios(unix.Stdin, setTermios, t.saved) // fails only if it has hung up
+		fmt.Print(unmarkPastes)
 	}
 }

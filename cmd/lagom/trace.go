@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -11,11 +10,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lagom-os/lagom/cmd/lagom/internal/timeline"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
+	"github.com/lagom-os/lagom/internal/typed"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -29,10 +28,11 @@ ui.perfetto.dev opens, and NAME.svg, a timeline of one wait: the one that froze
 the trace, or else the longest.
 
 Of a dump that is cut short it uses what is whole, and says so.`,
+	order: flagsAnywhere,
 	declare: func(flags *flag.FlagSet) action {
 		c := new(converter)
 		c.declare(flags)
-		return func(_ context.Context, _ builder, args []string) (int, error) { return 0, c.run(flags, args) }
+		return func(_ context.Context, _ builder, args []string) (int, error) { return 0, c.run(args) }
 	},
 }
 
@@ -47,7 +47,7 @@ type converter struct {
 func (c *converter) declare(flags *flag.FlagSet) {
 	flags.StringVar(&c.output, "o", "", "the `name` to write to; if it ends in .json or .svg, only that file is written\n(default FILE's, without its extension)")
 	flags.Func("task", "draw the longest wait of the task with this `id`", func(text string) error {
-		id, err := strconv.ParseInt(text, 10, 32)
+		id, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
 		if c.task = abi.TaskID(id); err != nil || id < 1 {
 			return errors.New("want a task's id")
 		}
@@ -55,7 +55,7 @@ func (c *converter) declare(flags *flag.FlagSet) {
 	})
 	bound := func(end func() *abi.Time) func(string) error {
 		return func(text string) error {
-			since, err := time.ParseDuration(text)
+			since, err := typed.Duration(text)
 			if err != nil || since < 0 {
 				return errors.New("want a time since boot, such as 1.25s")
 			}
@@ -71,14 +71,9 @@ func (c *converter) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&c.salvage, "salvage", false, "use the good lines of a damaged dump")
 }
 
-func (c *converter) run(flags *flag.FlagSet, args []string) error {
-	// Flags may follow the file, too.
-	if len(args) == 0 {
-		return usageError{errors.New(`it needs a FILE; see "lagom help trace"`)}
-	} else if err := flags.Parse(args[1:]); err != nil {
-		return usageError{fmt.Errorf(`%w; see "lagom help trace"`, err)}
-	} else if flags.NArg() > 0 {
-		return usageError{errors.New(`it takes one FILE; see "lagom help trace"`)}
+func (c *converter) run(args []string) error {
+	if len(args) != 1 {
+		return usagef("usage: lagom trace [flags] FILE")
 	}
 	input := args[0]
 	dump, err := c.read(input)
@@ -99,13 +94,11 @@ func (c *converter) run(flags *flag.FlagSet, args []string) error {
 		return err
 	}
 	for _, path := range outputs {
-		var contents bytes.Buffer
+		write := func(w io.Writer) error { return timeline.WritePerfetto(w, t) }
 		if filepath.Ext(path) == ".svg" {
-			err = timeline.WriteSVG(&contents, t, view, notes)
-		} else {
-			err = timeline.WritePerfetto(&contents, t)
+			write = func(w io.Writer) error { return timeline.WriteSVG(w, t, view, notes) }
 		}
-		if err = errors.Join(err, os.WriteFile(path, contents.Bytes(), 0o666)); err != nil {
+		if err := writeOutput(path, write); err != nil {
 			return err
 		}
 	}
@@ -124,7 +117,7 @@ func (c *converter) read(path string) (*trace.Dump, error) {
 		defer file.Close()
 		log = file
 	}
-	dump, err := trace.Parse(log)
+	dump, err := trace.Parse(asUTF8(log))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)

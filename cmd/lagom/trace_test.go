@@ -140,8 +140,8 @@ func TestTraceSaysWhatItDid(t *testing.T) {
 		{whole, "-task 9 run.log", statusFailed, "no wait of task 9", "run.log"},
 		{whole, "-from 5s run.log", statusFailed, "it runs from 0.000001s to 0.009000s", "run.log"},
 		{whole, "-from 5 run.log", statusUsage, "such as 1.25s", "run.log"},
-		{whole, "", statusUsage, "needs a FILE", "run.log"},
-		{whole, "run.log run.log", statusUsage, "one FILE", "run.log"},
+		{whole, "", statusUsage, "usage: lagom trace [flags] FILE", "run.log"},
+		{whole, "run.log run.log", statusUsage, "usage: lagom trace [flags] FILE", "run.log"},
 	} {
 		in := convert(t, test.log, strings.Fields(test.args)...)
 		in.start().finish(test.status)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -23,7 +22,7 @@ built for, and a hash of the kernel's and the shell's source code within it.`,
 
 func version(_ context.Context, _ builder, args []string) (int, error) {
 	if len(args) > 0 {
-		return 0, usageError{errors.New("usage: lagom version")}
+		return 0, usagef("usage: lagom version")
 	}
 	snapshot, err := image.ReadSnapshot(embedded.Source)
 	if err != nil {

@@ -1,13 +1,31 @@
 package main
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// asUTF8 decodes text that begins with a byte order mark, as Notepad's and
+// PowerShell's may. Any other passes as it is.
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// writeOutput leaves the file as it is if write fails.
+func writeOutput(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content.Bytes(), 0o666)
+}
 
 // replaceFile has fill write a new file, which takes the place of the one at path
 // only once it is whole. It follows a link, and refuses all but a regular file.
