@@ -9,6 +9,7 @@ type Handlers struct {
 	Start     func()                 // a new Context's first act; it never returns
 	Interrupt func(*Frame, Interrupt)
 	Fault     func(*Frame, Fault)
+	Spin      func() // from Relax, and so with interrupts as its caller has them
 }
 
 var handlers Handlers

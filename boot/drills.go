@@ -29,6 +29,12 @@ var drills = [...]struct {
 	{"hang", drillHang},
 	{"stress", drillStress},
 	{"stall", drillStall},
+	{"lost-timer", drillLostTimer},
+	{"lost-ipi", drillLostIPI},
+	{"lost-task", drillLostTask},
+	{"deaf", drillDeaf},
+	{"deadlock", drillDeadlock},
+	{"jam", drillJam},
 }
 
 func drill(name string) {
@@ -74,15 +80,13 @@ func drillReadOnly() {
 
 // drillRemote panics on the last CPU while every CPU has a spinner.
 func drillRemote() {
-	last := kernel.BootCPU
 	for cpu := range kernel.Online().All() {
 		if !kernel.Spin(&abi.Spin{Affinity: rq.Only(cpu)}) {
 			kernel.Fatalf("drill: cannot start a spinner")
 		}
-		last = cpu
 	}
 	kernel.Sleep(10 * time.Millisecond)
-	drillErrand.RunOn(last)
+	drillErrand.RunOn(lastCPU())
 }
 
 var drillErrand = kernel.Errand{Do: drillPanic}
@@ -92,29 +96,15 @@ func drillHang() {
 	arch.Freeze()
 }
 
-// A staller keeps interrupts off for 2 ms, twenty times a second.
-type staller struct{ kernel.Task }
-
-var drillStaller staller
-
+// drillStall keeps interrupts off for 2 ms, twenty times a second.
 func drillStall() {
-	last := rq.CPU(kernel.Online().Len() - 1)
-	if !drillStaller.Init(&kernel.Spec{Name: abi.NameOf("staller"), Body: &drillStaller, Affinity: rq.Only(last)}) {
-		kernel.Fatalf("drill: cannot start a task")
-	}
-	drillStaller.Start()
-}
-
-// Run implements kernel.Body.
-func (*staller) Run() {
-	for {
-		kernel.Sleep(48 * time.Millisecond)
-		arch.DisableInterrupts()
-		for end := kernel.Now().Add(2 * time.Millisecond); kernel.Now() < end; {
+	culprit.start("staller", lastCPU(), func() {
+		for {
+			kernel.Sleep(48 * time.Millisecond)
+			arch.DisableInterrupts()
+			for end := kernel.Now().Add(2 * time.Millisecond); kernel.Now() < end; {
+			}
+			arch.EnableInterrupts()
 		}
-		arch.EnableInterrupts()
-	}
+	})
 }
-
-// Release implements kernel.Body.
-func (*staller) Release() {}

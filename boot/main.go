@@ -73,6 +73,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	startCPUs()
 	describeMachine()
 	kernel.StartPainter()
+	kernel.StartWatchdog(options.watchdog)
 
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",

@@ -4,6 +4,7 @@ package main
 
 import (
 	"iter"
+	"time"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -12,14 +13,15 @@ import (
 )
 
 // options are the settings from the boot line. Of two alike, the later wins.
-var options struct {
+var options = struct {
 	tests      string // "", "on", "off", or names with commas between
 	sleepRule  abi.SleepRule
 	drill      string
 	trace      bool
 	fineTimers bool
 	wakeEarly  bool
-}
+	watchdog   time.Duration
+}{watchdog: kernel.DefaultWatchdog}
 
 // bootLine is a copy, since the loader's may lie in free RAM.
 var bootLine [1024]byte
@@ -66,13 +68,31 @@ func setOption(word string) {
 		options.fineTimers = value == "fine"
 	case key == "wake" && (value == "early" || value == "due"):
 		options.wakeEarly = value == "early"
+	case key == "watchdog":
+		options.watchdog = watchdogLimit(value)
 	case word == abi.TraceWord:
 		options.trace = true
 	case key == "drill" && hasDrills:
 		options.drill = value
 	default:
-		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine, wake=due|early and trace=on", word)
+		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine, wake=due|early, watchdog=SECONDS|off and trace=on", word)
 	}
+}
+
+// watchdogLimit reads "off", or a whole number of seconds with or without its unit.
+func watchdogLimit(value string) (limit time.Duration) {
+	const longest = 24 * time.Hour
+	if value == "off" {
+		return 0
+	}
+	digits := 0
+	for ; digits < len(value) && value[digits]-'0' <= 9 && limit <= longest; digits++ {
+		limit = 10*limit + time.Duration(value[digits]-'0')*time.Second
+	}
+	if unit := value[digits:]; unit != "" && unit != "s" || limit == 0 || limit > longest {
+		kernel.Fatalf("boot line: cannot use watchdog=%s; give off, or whole seconds from 1s to 86400s", value)
+	}
+	return limit
 }
 
 func wantsTest(name string) bool {

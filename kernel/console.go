@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"sync/atomic"
+
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/ring"
@@ -13,6 +15,8 @@ var console struct {
 	lock     Lock
 	framed   bool
 	buffered bool // interrupts are at work; until then, printing waits
+	// The lock's holder is waiting for the reader, who may take any time.
+	clogged atomic.Bool
 
 	output ring.Ring
 	stream abi.Stream // the one that the last data belonged to
@@ -94,9 +98,13 @@ func queueFrame(kind byte) { queue([]byte{abi.Escape, kind}) }
 
 // queue adds all of p at once, so that a panic never cuts a frame in two.
 func queue(p []byte) {
-	for console.output.Room() < len(p) {
-		feedUART()
-		arch.Relax()
+	if console.output.Room() < len(p) {
+		console.clogged.Store(true)
+		for console.output.Room() < len(p) {
+			feedUART()
+			arch.Relax()
+		}
+		console.clogged.Store(false)
 	}
 	console.output.Write(p)
 }
@@ -157,6 +165,17 @@ func outputWaiting() int {
 	console.lock.Lock()
 	defer console.lock.Unlock()
 	return console.output.Len()
+}
+
+// drainConsole sends the output that is waiting, without the help of interrupts.
+func drainConsole() {
+	for left := outputWaiting(); left > 0; {
+		console.lock.Lock()
+		before := console.output.Len()
+		feedUART()
+		left = min(left, before) - (before - console.output.Len())
+		console.lock.Unlock()
+	}
 }
 
 var (

@@ -26,6 +26,7 @@ type cpu struct {
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]
+	roll   rollEntry
 }
 
 var (
@@ -52,7 +53,7 @@ func Online() rq.CPUSet { return scheduler.Online() }
 func TakeCPU(id rq.CPU, stack *arch.Stack) {
 	if id == BootCPU {
 		scheduler.Clock, scheduler.Relax = arch.UptimeAs[rq.Time](), arch.Relax
-		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault})
+		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
 		initConsole()
 		keepPanicHandlers()
 	}
@@ -110,9 +111,9 @@ func (e *Errand) RunOn(id rq.CPU) {
 	errandDone.Await(&errandWait, rq.Never, func() bool { return c.errand.Load() != e })
 }
 
-// StallTime is how late a timer interrupt must be to count as a stall. The
-// kernel never keeps interrupts off so long, so a hypervisor or the firmware
-// has taken the CPU away.
+// StallTime is how late a timer interrupt must be to count as a stall of the
+// machine. The kernel never keeps interrupts off so long, so a hypervisor or the
+// firmware has taken the CPU away. The kernel's own stalls are the watchdog's.
 const StallTime = 5 * time.Millisecond
 
 // Stalls returns the number of stalls so far, on all CPUs.

@@ -3,7 +3,6 @@ package kernel
 import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/symtab"
 )
 
 // Compiled code calls the runtime to panic, and the runtime is not running. So
@@ -71,37 +70,19 @@ func beginPanic() (stillRunning int) {
 	return stillRunning
 }
 
-// Symbols names the functions in a backtrace. The boot sets it.
-var Symbols symtab.Table
-
-const maxBacktrace = 32
+// panicTrace is not on the stack, which may be nearly full.
+var panicTrace backtrace
 
 // endPanic prints the function at pc, if any, and the callers found from fp.
 func endPanic(pc, fp uintptr, stillRunning int) {
 	t := Current()
 	Reportf(abi.Fatal, "on cpu%d, in task %d (%s):", thisCPU().id, t.sched.ID, t.name.Bytes())
-	if pc != 0 {
-		printFrame(pc)
-	}
-	for range maxBacktrace {
-		var ok bool
-		if fp, pc, ok = arch.Caller(fp); !ok || pc == 0 {
-			break
-		}
-		printFrame(pc - 1) // the call, not the instruction after it
-	}
+	panicTrace.capture(pc, fp)
+	panicTrace.print()
 	if stillRunning > 0 {
 		Reportf(abi.Fatal, "%d other CPUs did not stop", stillRunning)
 	} else {
 		Reportf(abi.Fatal, "every CPU has stopped")
 	}
 	die()
-}
-
-func printFrame(pc uintptr) {
-	if where, ok := Symbols.Lookup(pc); ok {
-		Reportf(abi.Fatal, "    %s  %s:%d", where.Func, where.File, where.Line)
-	} else {
-		Reportf(abi.Fatal, "    %x", pc)
-	}
 }

@@ -12,6 +12,7 @@ import (
 // and the console to itself. It returns how many CPUs failed to stop.
 func stopMachine() (stillRunning int) {
 	arch.StopOthers()
+	StartWatchdog(0)
 	others := Online() &^ rq.Only(thisCPU().id)
 	interrupt(others)
 	// An emulated CPU may have to wait its turn on the host.

@@ -20,19 +20,28 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 	c := thisCPU()
 	switch source {
 	case arch.TimerInterrupt:
-		if Now().Since(c.timer) > StallTime {
+		now := Now()
+		if now.Since(c.timer) > StallTime {
 			c.stalls.Add(1)
 		}
+		considerPatrol(now)
 		c.timer = timerSpent
 		c.dispatch(c.queue.Timer())
 	case arch.IPI:
 		c.mmu.Serve()
+		if c.roll.called() {
+			c.roll.answer(f)
+		}
 		c.dispatch(c.queue.IPI())
 	case arch.SerialInterrupt:
 		serveConsole()
+		considerPatrol(Now())
 		if c.queue.HasWoken() {
 			c.admit()
 		}
+	}
+	if watchdog.alert.Load() {
+		patrol(f)
 	}
 	if f.FromUser() {
 		Current().attend(f)

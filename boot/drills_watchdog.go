@@ -1,0 +1,139 @@
+//go:build linux && drills
+
+package main
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// These drills plant stalls on the last CPU, for the watchdog to find.
+
+// A drillTask runs one function.
+type drillTask struct {
+	kernel.Task
+	run func()
+}
+
+// Run implements kernel.Body.
+func (t *drillTask) Run() { t.run() }
+
+// Release implements kernel.Body.
+func (*drillTask) Release() {}
+
+func lastCPU() rq.CPU { return rq.CPU(kernel.Online().Len() - 1) }
+
+func (t *drillTask) start(name string, cpu rq.CPU, run func()) {
+	t.run = run
+	if !t.Init(&kernel.Spec{Name: abi.NameOf(name), Body: t, Affinity: rq.Only(cpu)}) {
+		kernel.Fatalf("drill: cannot start a task")
+	}
+	t.Start()
+}
+
+var (
+	culprit, victim          drillTask
+	drillReported, drillOver atomic.Bool
+)
+
+// awaitReport takes a step every 10 ms until the report, which gives the watchdog
+// interrupts to ride on. Those go on for a while, so that a flood would be seen.
+func awaitReport(step func()) {
+	for end := rq.Never; kernel.Now() < end; kernel.Sleep(10 * time.Millisecond) {
+		switch {
+		case end != rq.Never:
+		case stallLogged():
+			drillReported.Store(true)
+			kernel.InterruptCPUs(kernel.Online()) // in case a step came after the report
+			end = kernel.Now().Add(options.watchdog / 2)
+		default:
+			step()
+		}
+	}
+	drillOver.Store(true)
+}
+
+var drillLog abi.Log
+
+func stallLogged() bool {
+	const word = "stall:"
+	kernel.ReadLog(&drillLog)
+	return drillLog.Len >= uint32(len(word)) && string(drillLog.Text[:len(word)]) == word
+}
+
+var drillWait = kernel.Reason{Name: "drill", State: abi.Uninterruptible}
+
+func awaitDrillsEnd() {
+	kernel.Current().Await(&drillWait, rq.Never, func() bool { return drillOver.Load() })
+}
+
+// drillLostTimer stops the timer behind the kernel's back.
+func drillLostTimer() {
+	victim.start("victim", lastCPU(), func() {
+		for !drillOver.Load() {
+			kernel.Sleep(10 * time.Millisecond)
+		}
+	})
+	culprit.start("culprit", lastCPU(), stopTimers)
+	awaitReport(func() {})
+}
+
+func stopTimers() {
+	for !drillReported.Load() {
+		arch.StopTimer()
+	}
+}
+
+// drillLostIPI wakes a task, and does not tell its CPU.
+func drillLostIPI() {
+	victim.start("victim", lastCPU(), awaitDrillsEnd)
+	awaitReport(func() {
+		defer arch.DisableInterrupts().Restore()
+		kernel.Current().WakeUnder(&victim.Task)
+	})
+}
+
+func drillLostTask() {
+	victim.start("victim", lastCPU(), awaitDrillsEnd)
+	awaitReport(func() { victim.DropWakeUp() })
+}
+
+// drillDeaf keeps interrupts off, while a task is woken for that CPU.
+func drillDeaf() {
+	victim.start("victim", lastCPU(), awaitDrillsEnd)
+	culprit.start("culprit", lastCPU(), playDeaf)
+	awaitReport(func() { victim.Wake() })
+}
+
+func playDeaf() {
+	defer arch.DisableInterrupts().Restore()
+	for !drillOver.Load() {
+	}
+}
+
+var drillLock arch.SpinLock
+
+// drillDeadlock leaves every CPU spinning with interrupts off.
+func drillDeadlock() {
+	drillLock.Lock()
+	for cpu := range (kernel.Online() &^ rq.Only(kernel.BootCPU)).All() {
+		deadlocked[cpu].start("deadlocked", cpu, takeDrillLock)
+	}
+	takeDrillLock()
+}
+
+var deadlocked [rq.MaxCPUs]drillTask
+
+//go:noinline
+func takeDrillLock() { drillLock.Lock() }
+
+// drillJam deadlocks on the very lock that a report needs.
+func drillJam() {
+	kernel.JamConsole()
+	kernel.Logf("drill: the console is not jammed")
+}
