@@ -1,6 +1,10 @@
 package arch
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/internal/checks"
+)
 
 // Interrupts says whether a CPU takes interrupts.
 type Interrupts bool
@@ -70,8 +74,9 @@ func Stopped() int { return int(stopped.Load()) }
 // A SpinLock keeps interrupts off while it is held, so its holder is neither
 // preempted nor deadlocked by a handler. Hold one only for bounded work.
 type SpinLock struct {
-	held atomic.Uint32
-	was  Interrupts
+	held  atomic.Uint32
+	was   Interrupts
+	class checks.Class
 }
 
 // Lock turns interrupts off and takes l.
@@ -93,13 +98,21 @@ func (l *SpinLock) Release() Interrupts {
 
 // Take is Lock for a caller that has interrupts off, and keeps them so.
 func (l *SpinLock) Take() {
+	if checks.On {
+		checks.Taking(&l.class)
+	}
 	if !l.held.CompareAndSwap(0, 1) {
 		l.contend()
 	}
 }
 
 // Drop undoes Take.
-func (l *SpinLock) Drop() { l.held.Store(0) }
+func (l *SpinLock) Drop() {
+	if checks.On {
+		checks.Dropping(&l.class)
+	}
+	l.held.Store(0)
+}
 
 //go:noinline
 func (l *SpinLock) contend() {

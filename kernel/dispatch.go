@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/checks"
 	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -14,6 +15,9 @@ import (
 // Interrupts are off, c is the caller's CPU, and the caller holds no lock.
 func (c *cpu) dispatch(d rq.Decision) {
 	from, to := c.current(), taskOf(d.Next)
+	if checks.On {
+		c.check(to)
+	}
 	if d.Alarm {
 		to.interrupted.Store(true)
 	}

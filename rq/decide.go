@@ -1,6 +1,9 @@
 package rq
 
-import "github.com/lagom-os/lagom/eevdf"
+import (
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/checks"
+)
 
 // A Decision is what the queue's CPU must do next. Once it has, and whether or
 // not that took a switch, it must call Switched.
@@ -98,6 +101,9 @@ func (q *Queue) Exit() Decision {
 	q.dequeue(t)
 	q.admitServer(t, &Attributes{}, t.affinity)
 	t.attributes, t.group = Attributes{Nice: t.attributes.Nice}.clamped(), nil
+	if checks.On {
+		q.strikeOff(t)
+	}
 	return q.decide(left)
 }
 
@@ -147,6 +153,9 @@ func (q *Queue) decide(why cause) (d Decision) {
 		}
 	}
 	q.timerAt = d.Timer
+	if checks.On {
+		census.decided[q.cpu] = q.checkDecision()
+	}
 	q.unlock()
 	return d
 }

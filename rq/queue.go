@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/checks"
 )
 
 // cacheLine is padding enough to keep two fields on different lines.
@@ -83,18 +84,29 @@ type unlockedCounters struct {
 }
 
 func (q *Queue) lock() {
+	if checks.On {
+		checks.Taking(&queueLocks)
+	}
 	if !q.locked.CompareAndSwap(0, 1) {
 		q.contend()
 	}
 }
 
-func (q *Queue) contend() {
-	for q.locked.Load() != 0 || !q.locked.CompareAndSwap(0, 1) {
-		q.scheduler.Relax()
+//go:noinline
+func (q *Queue) contend() { q.scheduler.acquire(&q.locked) }
+
+func (s *Scheduler) acquire(lock *atomic.Uint32) {
+	for lock.Load() != 0 || !lock.CompareAndSwap(0, 1) {
+		s.Relax()
 	}
 }
 
-func (q *Queue) unlock() { q.locked.Store(0) }
+func (q *Queue) unlock() {
+	if checks.On {
+		checks.Dropping(&queueLocks)
+	}
+	q.locked.Store(0)
+}
 
 // enter takes the lock and charges for the time that has passed.
 func (q *Queue) enter() {

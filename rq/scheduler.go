@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/checks"
 )
 
 // A Scheduler is the set of all run queues.
@@ -54,6 +55,9 @@ func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
 	q.choose()
 	q.publish()
 
+	if checks.On {
+		q.enrol(idle)
+	}
 	s.queues[cpu] = q
 	s.meet(q)
 	s.online.Or(uint64(Only(cpu)))

@@ -1,6 +1,9 @@
 package rq
 
-import "github.com/lagom-os/lagom/eevdf"
+import (
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/checks"
+)
 
 // Wake makes t runnable, if it is asleep or preparing to be. q is the queue of
 // the caller's CPU, not t's. An interrupt handler may call it. It returns the
@@ -78,7 +81,12 @@ func (q *Queue) sendToIdle(t *Task) bool {
 
 // Place gives the new task t to the least loaded CPU that it may use. There
 // must be one online.
-func (s *Scheduler) Place(t *Task) { s.leastLoaded(t).expect(t, t.share()) }
+func (s *Scheduler) Place(t *Task) {
+	if checks.On {
+		census.unstarted.Add(1)
+	}
+	s.leastLoaded(t).expect(t, t.share())
+}
 
 // expect makes q the queue of t, which is about to be delivered. Its load
 // counts at once, or a burst of tasks would all find q the least loaded.
@@ -90,6 +98,9 @@ func (q *Queue) expect(t *Task, load eevdf.Load) {
 
 // Start makes a placed task runnable. In all else it is like Wake.
 func (q *Queue) Start(t *Task) (interrupt CPUSet) {
+	if checks.On {
+		q.enrol(t)
+	}
 	t.arrival, t.readyAt = eevdf.New, q.scheduler.Clock()
 	return q.deliver(t, t.queue.Load())
 }

@@ -57,6 +57,8 @@ func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())
 func thisCPU() *cpu           { return &cpus[machine.ThisCPU()] }
 func (c *cpu) current() *Task { return Current() }
 
+func (*cpu) check(*Task) {} // scenario.check stands in for it
+
 func taskOf(t *rq.Task) *Task {
 	return (*Task)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(Task{}.sched))))
 }
