@@ -93,7 +93,7 @@ func (t *Task) LetRun(cpus rq.CPUSet) {
 		interrupt(cpus)
 	}
 	if c := t.cpu; c.queue.HasWoken() {
-		c.admit()
+		c.dispatch(c.queue.Admit()) // admit, less the cost of its call
 	}
 }
 
