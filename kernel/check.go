@@ -33,7 +33,8 @@ func failCheck(what string, takenAt uintptr) {
 	stillRunning := beginPanic()
 	if Reportf(abi.Fatal, "kernel panic: check: %s", what); takenAt != 0 {
 		Reportf(abi.Fatal, "it holds the lock that it took in:")
-		printFrame(takenAt)
+		panicTrace.capture(takenAt, 0)
+		panicTrace.print()
 	}
 	endPanic(0, arch.FramePointer(), stillRunning)
 }
