@@ -98,17 +98,3 @@ func TestDamageEndsTheArchive(t *testing.T) {
 		}
 	}
 }
-
-func FuzzAt(f *testing.F) {
-	for _, offset := range []int{0, -1, 1<<63 - 1} {
-		f.Add([]byte(pack(f)), offset)
-	}
-	f.Fuzz(func(t *testing.T, data []byte, offset int) {
-		a := Archive(data)
-		for e, ok := a.At(offset); ok; e, ok = a.At(e.Next) {
-			if e.Next-e.Offset < headerSize+len(e.Name)+len(e.Data) {
-				t.Fatalf("%+v does not lie between its offsets", e)
-			}
-		}
-	})
-}

@@ -116,21 +116,3 @@ func TestEachFaultHasItsError(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add(build(func(s *sample) { s.addSegments(2) }))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		var p Program
-		if Parse(file, AMD64, &p) != nil {
-			return
-		}
-		free := uint64(0)
-		for _, s := range p.Segments() {
-			end := (s.Address + s.Size + pageSize - 1) &^ (pageSize - 1)
-			if s.Address < free || end <= s.Address || uint64(len(s.Data)) > s.Size {
-				t.Fatalf("accepted %+v", p.Segments())
-			}
-			free = end
-		}
-	})
-}

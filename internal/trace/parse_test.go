@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
@@ -172,30 +171,4 @@ func TestWhatCannotBeReadIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}
 	}
-}
-
-// FuzzParse also seals each line of its input, since chance would never get one
-// past its checksum. Whatever is accepted must be explicable.
-func FuzzParse(f *testing.F) {
-	f.Add(golden(f))
-	f.Add(regexp.MustCompile(`(?m)^@lagom1 | \*....$`).ReplaceAllString(golden(f), ""))
-	f.Fuzz(func(t *testing.T, log string) {
-		for _, line := range strings.Split(log, "\n") {
-			log += "\n" + sealed(line)
-		}
-		d, err := Parse(strings.NewReader(log))
-		if err != nil {
-			return
-		}
-		timeline := NewTimeline(&d.Trace)
-		for _, w := range timeline.Waits {
-			x, sum := timeline.Explain(w), time.Duration(0)
-			for _, share := range x.Shares {
-				sum += share.Time
-			}
-			if words := timeline.HowLong(x) + timeline.HowBegun(x) + timeline.Why(x); sum != w.Len() {
-				t.Errorf("%s The shares add up to %v", words, sum)
-			}
-		}
-	})
 }

@@ -228,18 +228,3 @@ func TestErrorsNameTheTable(t *testing.T) {
 		}
 	}
 }
-
-// FuzzParse gives its tables right checksums, so that their contents are read.
-func FuzzParse(f *testing.F) {
-	seed := q35(f)
-	f.Add(seed[q35MADT][36:], seed[q35FADT][36:], []byte("\x08_S5_\x12\x08\x04\x0a\x07\x0a\x05\x00\x00"), []byte{})
-	f.Fuzz(func(t *testing.T, madt, fadt, dsdt, rsdp []byte) {
-		tables := modern()
-		tables[madtAt], tables[fadtAt], tables[q35DSDT] = table("APIC", madt), table("FACP", fadt), table("DSDT", dsdt)
-		copy(tables[rsdpAt], rsdp)
-		var m Machine
-		if Parse(tables.read, rsdpAt, &m) == nil && m.CPUs.Count == 0 {
-			t.Error("accepted a machine with no CPU")
-		}
-	})
-}

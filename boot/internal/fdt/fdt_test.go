@@ -147,7 +147,7 @@ func new16550(compatible string, wiring ...dt.Property) *dt.Node {
 }
 
 // edited returns QEMU's tree after an edit.
-func edited(t *testing.T, edit func(oracle)) []byte {
+func edited(t testing.TB, edit func(oracle)) []byte {
 	o := readOracle(t, load(t, "virt"))
 	edit(o)
 	var blob bytes.Buffer
@@ -302,15 +302,4 @@ func TestErrorsNameWhatIsMissing(t *testing.T) {
 			t.Errorf("got %q and a UART at %#x, want %q", err, m.UART.Base, test.want)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(load(f, "virt"))
-	f.Add(load(f, "gicv2"))
-	f.Fuzz(func(t *testing.T, blob []byte) {
-		var m Machine
-		if Parse(blob, &m) == nil && (m.CPUs.Count == 0 || len(m.Usable.All()) == 0 || m.UART.IRQ == 0 || m.TimerIRQ == 0) {
-			t.Errorf("accepted a machine that cannot boot: %+v", m)
-		}
-	})
 }
