@@ -24,9 +24,12 @@ var console struct {
 	input  consoleInput
 	log    ring.Ring
 
-	// What the UART has been told to interrupt on.
-	onInput, onRoom bool
+	onInput bool // the UART has been told to interrupt on input
 }
+
+// awaitsUART says that the UART has been told to interrupt on room for output. It
+// is the console's too, but stands alone so that the host can find it after a time-out.
+var awaitsUART bool
 
 var (
 	outputBuffer [32 << 10]byte
@@ -123,10 +126,10 @@ func transmit() {
 		}
 		return
 	}
-	if !console.onRoom && console.output.Len() > 0 {
+	if !awaitsUART && console.output.Len() > 0 {
 		feedUART()
 	}
-	if input, room := wantedInterrupts(); input != console.onInput || room != console.onRoom {
+	if input, room := wantedInterrupts(); input != console.onInput || room != awaitsUART {
 		setInterrupts(input, room)
 	}
 }
@@ -136,7 +139,7 @@ func wantedInterrupts() (input, room bool) {
 }
 
 func setInterrupts(input, room bool) {
-	console.onInput, console.onRoom = input, room
+	console.onInput, awaitsUART = input, room
 	arch.Serial.InterruptOn(input, room)
 }
 

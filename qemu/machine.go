@@ -22,6 +22,7 @@ type Machine struct {
 	Memory   Size
 	Accel    Accel    // TCG, unless it is KVM or HVF
 	Image    string   // the path of a packed image
+	Kernel   string   // if set, the path of its kernel's ELF file: a time-out then says what each CPU was doing
 	BootLine []string // words for the kernel, after abi.FramedWord
 	Extra    []string // more arguments for QEMU
 }

@@ -1,6 +1,7 @@
 package qemu
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -13,27 +14,27 @@ import (
 type process struct {
 	cmd           *exec.Cmd
 	input, output *os.File // the serial line
+	monitor       *os.File // of use if the command has monitorFlags
 	gone          chan struct{}
 	err           error // how it ended; set before gone is closed
 }
 
 func start(command []string, stderr io.Writer) (*process, error) {
-	itsInput, input, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+	itsInput, input, inputErr := os.Pipe()
 	defer itsInput.Close()
-	output, itsOutput, err := os.Pipe()
-	if err != nil {
-		input.Close()
-		return nil, err
-	}
+	output, itsOutput, outputErr := os.Pipe()
 	defer itsOutput.Close()
+	monitor, itsMonitor, monitorErr := socketPair()
+	defer itsMonitor.Close()
 
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = itsInput, itsOutput, stderr
+	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, gone: make(chan struct{})}
+	if err := cmp.Or(inputErr, outputErr, monitorErr); err != nil {
+		p.close()
+		return nil, err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = itsInput, itsOutput, stderr, []*os.File{itsMonitor}
 	cmd.WaitDelay = time.Second // a child of QEMU's may hold its stderr open
-	p := &process{cmd: cmd, input: input, output: output, gone: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// Linux ties the child to the thread that starts it, which must therefore last.
@@ -67,4 +68,5 @@ func (p *process) stop(patience time.Duration) {
 func (p *process) close() {
 	p.input.Close()
 	p.output.Close()
+	p.monitor.Close()
 }

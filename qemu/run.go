@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,10 @@ func (m Machine) Run(ctx context.Context, s Session) (status int, err error) {
 	if err := m.Check(); err != nil {
 		return 0, err
 	}
-	r := &run{Session: s}
+	r := &run{Session: s, machine: m}
+	if m.Kernel != "" && s.Timeout > 0 {
+		m.Extra = slices.Concat(m.Extra, monitorFlags)
+	}
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	defer r.end(nil)
 	if r.qemu, err = start(m.Command(), cmp.Or[io.Writer](s.QEMULog, &r.qemuTail)); err != nil {
@@ -65,12 +69,14 @@ func (m Machine) Run(ctx context.Context, s Session) (status int, err error) {
 // A run is the state of one Machine.Run.
 type run struct {
 	Session
-	ctx   context.Context
-	end   context.CancelCauseFunc
-	qemu  *process
-	input *input
+	machine Machine
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	qemu    *process
+	input   *input
 
 	logTail, qemuTail tail
+	hasKernel         atomic.Bool // it has sent its first frame
 	hasProgram        atomic.Bool // a frame has shown that the first program runs
 	lastInterrupt     time.Time
 }
@@ -134,6 +140,7 @@ func (r *run) decode(d *Decoder) error {
 func (r *run) noteFrame(kind byte) {
 	switch kind {
 	case abi.FrameHello:
+		r.hasKernel.Store(true)
 		if r.Loaded != nil {
 			r.Loaded()
 		}
@@ -169,14 +176,20 @@ func (r *run) finish(d *Decoder) (int, error) {
 
 // abandon ends a run that was cut short, and returns the reason.
 func (r *run) abandon(drained <-chan struct{}) error {
+	err, cpus := context.Cause(r.ctx), ""
+	if err == ErrTimeout {
+		cpus = r.machine.examine(r.qemu.monitor)
+		if cpus != "" && !r.hasKernel.Load() {
+			cpus += "\nThe kernel has sent nothing: it has not started, or the machine has no serial port that it can find."
+		}
+	}
 	r.qemu.stop(0)
 	select {
 	case <-drained:
 	case <-time.After(drainTime):
 	}
-	err := context.Cause(r.ctx)
 	if err == ErrTimeout {
-		return fmt.Errorf("%w after %v%s", err, r.Timeout, r.evidence())
+		return fmt.Errorf("%w after %v%s%s", err, r.Timeout, cpus, r.evidence())
 	}
 	return err
 }

@@ -33,7 +33,8 @@ Without PROGRAM, Lagom runs its self-tests and then the shell. At a terminal,
 Ctrl-] quits.
 
 The exit status is the program's, 125 if the kernel panics or a self-test fails,
-124 after a time-out, and 130 after quitting.
+124 after a time-out, and 130 after quitting. A time-out says what each CPU was
+doing.
 
 The kernel is built from the source code within lagom, or from the checkout
 that $` + sourceVariable + ` names.`,
@@ -128,6 +129,9 @@ func (r *runner) choose(args []string) error {
 			return err
 		}
 		r.program, r.args = &p, rest
+		if p.isTest() && r.timeout == 0 && !r.debug {
+			r.timeout = testTimeout(rest)
+		}
 		m.Arch = cmp.Or(m.Arch, p.arch)
 		m.BootLine = append([]string{"selftest=off"}, m.BootLine...) // the later word wins
 	}
@@ -136,6 +140,22 @@ func (r *runner) choose(args []string) error {
 	}
 	m.Arch = cmp.Or(m.Arch, image.Arch(runtime.GOARCH))
 	return nil
+}
+
+// testTimeout returns a limit for the machine that runs a test binary with these
+// arguments. A test that can reports its own time-out first, and the go command
+// waits a minute longer before it kills lagom.
+func testTimeout(args []string) (limit time.Duration) {
+	const grace = 30 * time.Second
+	for _, arg := range args {
+		if text, ok := strings.CutPrefix(arg, "-test.timeout="); ok {
+			limit, _ = time.ParseDuration(text) // the test complains of a bad one
+		}
+	}
+	if limit <= 0 {
+		return 0
+	}
+	return limit + grace
 }
 
 // interactive reports whether the shell takes its commands from the user.
@@ -154,7 +174,7 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	if err != nil {
 		return err
 	}
-	m.Image = path
+	m.Image, m.Kernel = path, kernel
 	if err := m.Check(); err != nil {
 		return err
 	}

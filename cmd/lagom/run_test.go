@@ -19,6 +19,7 @@ import (
 func TestStreamsAndStatus(t *testing.T) {
 	const banner, log = "lagom: amd64, 2 CPUs, 512M, under TCG\n", "firmware\nbooting\n"
 	const tail = "\nThe kernel's log ends:\n  firmware\n  booting\n"
+	const cpus = "\nWhat the CPUs were doing:\n  unknown: open /cache/a kernel.elf: no such file or directory"
 	for _, test := range []struct {
 		name, guest, flags string
 		status             int
@@ -30,7 +31,7 @@ func TestStreamsAndStatus(t *testing.T) {
 		{"-v shows the log", "panic", "-c x -v", 125, "", banner + log + "panic: oops\n"},
 		{"a panic is never hidden", "panic", "-c x", 125, "", "panic: oops\n"},
 		{"a machine that stays on", "stayon", "-c x", 7, "", ""},
-		{"a time-out", "selftests", "-c x -timeout 2s", 124, "", "lagom: timed out after 2s" + tail},
+		{"a time-out", "selftests", "-c x -timeout 2s", 124, "", "lagom: timed out after 2s" + cpus + tail},
 		{"no exit frame", "reset", "-c x", 1, "", "lagom: the machine stopped without an exit status: it was reset or turned off" + tail},
 		{"QEMU fails", "refuse", "-c x", 1, "", "lagom: QEMU failed: exit status 1\nQEMU said:\n  qemu: could not load the kernel\n"},
 	} {
