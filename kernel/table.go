@@ -20,11 +20,25 @@ const FirstProgram abi.TaskID = 1
 // scanLimit is how many ids are looked at in one hold of the lock.
 const scanLimit = 256
 
+// The ids must outnumber the tasks, or the search for one would not end.
+const _ = uint(abi.MaxTaskID - FirstProgram - abi.MaxTasks - abi.SpareTasks)
+
+func outOfTasks() bool {
+	return tasks.count >= abi.MaxTasks && (Current().pid != FirstProgram || tasks.count >= abi.MaxTasks+abi.SpareTasks)
+}
+
+// TasksAtLimit reports whether there are abi.MaxTasks, or more.
+func TasksAtLimit() bool {
+	tasks.lock.Lock()
+	defer tasks.lock.Unlock()
+	return tasks.count >= abi.MaxTasks
+}
+
 // reserveID gives t the wanted id, or any if that is 0.
 func (t *Task) reserveID(wanted abi.TaskID) bool {
 	for full := false; t.sched.ID == 0 && !full; {
 		tasks.lock.Lock()
-		full = tasks.count >= int(abi.MaxTaskID-FirstProgram)
+		full = outOfTasks()
 		for n := 0; n < scanLimit && wanted == 0 && !full; n++ {
 			tasks.cursor = max(tasks.cursor%abi.MaxTaskID, FirstProgram) + 1
 			if tasks.byID[tasks.cursor] == nil {

@@ -102,7 +102,7 @@ var PolicyNames = [...]string{
 // first program's is 1.
 type TaskID = rq.TaskID
 
-// MaxTaskID is the highest id, and so the most tasks that can exist.
+// MaxTaskID is the highest id.
 const MaxTaskID TaskID = 32767
 
 // A Name is a short text, padded with NULs.
@@ -293,7 +293,8 @@ type Flush struct {
 }
 
 // Spawn starts a packed program as the caller's child, for wait4 to collect. It
-// has the calling thread's attributes and group, as a new thread would.
+// has the calling thread's attributes and group, as a new thread would, and is
+// killed if the calling program ends first.
 // ENOENT, EACCES, ENOEXEC, E2BIG, EBADF, ENOMEM and EAGAIN mean what they do
 // for Linux's fork and exec.
 type Spawn struct {

@@ -3,12 +3,10 @@ package abi
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
-
-// MaxCommand is the most bytes that a packed Command may have.
-const MaxCommand = 256 << 10
 
 // A Command says how to start a program.
 type Command struct {
@@ -39,7 +37,7 @@ func (c *Command) Pack() ([]byte, error) {
 		packed = append(append(packed, s...), 0)
 	}
 	if len(packed) > MaxCommand {
-		return nil, errors.New("the arguments and environment exceed 256 KiB")
+		return nil, fmt.Errorf("the arguments and environment exceed %d KiB", MaxCommand>>10)
 	}
 	return packed, nil
 }

@@ -15,7 +15,7 @@ type (
 	GroupWeight   = rq.GroupWeight
 )
 
-// The limits of groups. A quota is also at most 64 periods.
+// The limits of groups. A quota is also at most MaxCPUs periods.
 const (
 	MaxGroups          = 64
 	MaxGroupDepth      = rq.MaxGroupDepth

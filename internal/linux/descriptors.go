@@ -3,23 +3,24 @@
 package linux
 
 import (
+	"math/bits"
+
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 )
-
-// maxFiles is the most descriptors that a program may have.
-const maxFiles = 1024
 
 // descriptors is a program's table of open files. Each entry holds its file.
 type descriptors struct {
 	lock  kernel.Lock
-	files [maxFiles]*file
+	files [abi.MaxFiles]*file
+	open  [abi.MaxFiles / 64]uint64 // a bit for each, so that a free one is soon found
 	// There is no exec, so this is only kept to be read back.
-	closeOnExec [maxFiles]bool
+	closeOnExec [abi.MaxFiles]bool
 }
 
-func validFD(fd int) bool { return 0 <= fd && fd < maxFiles }
+func validFD(fd int) bool { return 0 <= fd && fd < abi.MaxFiles }
 
 // get returns a descriptor's file, held, or nil.
 func (d *descriptors) get(fd int) *file {
@@ -36,16 +37,25 @@ func (d *descriptors) get(fd int) *file {
 // caller's hold on f, even if it fails.
 func (d *descriptors) add(f *file, lowest int, closeOnExec bool) (uintptr, errno) {
 	d.lock.Lock()
-	for fd := lowest; fd < maxFiles; fd++ {
-		if d.files[fd] == nil {
-			d.files[fd], d.closeOnExec[fd] = f, closeOnExec
+	for fd := lowest; fd < abi.MaxFiles; fd = fd&^63 + 64 {
+		if free := ^d.open[fd/64] >> (fd % 64); free != 0 {
+			fd += bits.TrailingZeros64(free)
+			d.set(fd, f, closeOnExec)
 			d.lock.Unlock()
 			return uintptr(fd), 0
 		}
 	}
 	d.lock.Unlock()
 	f.drop()
+	explain(tooManyFiles)
 	return 0, unix.EMFILE
+}
+
+func (d *descriptors) set(fd int, f *file, closeOnExec bool) {
+	d.files[fd], d.closeOnExec[fd] = f, closeOnExec
+	if d.open[fd/64] &^= 1 << (fd % 64); f != nil {
+		d.open[fd/64] |= 1 << (fd % 64)
+	}
 }
 
 // replace makes a valid descriptor refer to f, or to nothing if f is nil, and
@@ -53,7 +63,7 @@ func (d *descriptors) add(f *file, lowest int, closeOnExec bool) (uintptr, errno
 func (d *descriptors) replace(fd int, f *file, closeOnExec bool) bool {
 	d.lock.Lock()
 	old := d.files[fd]
-	d.files[fd], d.closeOnExec[fd] = f, closeOnExec
+	d.set(fd, f, closeOnExec)
 	d.lock.Unlock()
 	if old != nil {
 		old.drop()

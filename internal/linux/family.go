@@ -3,29 +3,32 @@
 package linux
 
 import (
-	"time"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A family is a program's place among the others. It is guarded by processLock.
 type family struct {
-	parent     *process // nil once that has ended: nobody waits for an orphan
-	children   list.List[process]
-	asChild    list.Link[process]
-	ended      bool       // it has nothing left but its pid and status
-	unreported waitStatus // a stop or continuation that wait4 has yet to return
-	childNews  kernel.Event
+	parent   *process // nil for the first program, and once it has been collected
+	children list.List[process]
+	asChild  list.Link[process]
+
+	// The children that wait4 has something to say of, so that it need not search.
+	endedChildren, stoppedChildren, continuedChildren list.List[process]
+	childNews                                         kernel.Event
+
+	ended      bool                // it has nothing left but its pid and status
+	unreported waitStatus          // its news for wait4,
+	newsList   *list.List[process] // and which of its parent's lists that puts it on, if any
+	asNews     list.Link[process]
 }
 
-// maxChildren bounds wait4's search.
-const maxChildren = 1024
+// programs counts those that have a pid, from the first on. It is guarded by processLock.
+var programs = 1
 
 const continued waitStatus = 0xffff
 
@@ -71,130 +74,76 @@ func (t *thread) spawn(r *abi.Spawn) errno {
 func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
 	p := t.process
 	processLock.Lock()
-	full := p.children.Len() >= maxChildren
+	full := programs == abi.MaxPrograms
+	if !full {
+		programs++
+	}
 	processLock.Unlock()
 	if full {
+		explain(tooManyPrograms)
 		return nil, unix.EAGAIN
 	}
 	child, err := newProcess(c, 0, mem.Ordinary, t)
-	if err == 0 {
-		processLock.Lock()
-		child.parent, child.stopped = p, stopped
-		p.children.Append(child, &child.asChild)
-		processLock.Unlock()
+	processLock.Lock()
+	defer processLock.Unlock()
+	if err != 0 {
+		programs--
+		return nil, err
 	}
-	return child, err
+	child.parent, child.stopped = p, stopped
+	p.children.Append(child, &child.asChild)
+	return child, 0
 }
 
 // tellParent reports a change in p. processLock is held.
 func (p *process) tellParent(status waitStatus) {
-	if p.unreported = status; p.parent != nil {
-		p.parent.childNews.Signal()
-		p.parent.send(nil, unix.SIGCHLD, signalCause{sentByKernel, [2]uintptr{uintptr(p.pid)}})
+	parent := p.parent
+	if parent == nil {
+		return
+	}
+	p.withdrawNews()
+	switch p.unreported = status; {
+	case p.ended:
+		p.newsList = &parent.endedChildren
+	case status == continued:
+		p.newsList = &parent.continuedChildren
+	default:
+		p.newsList = &parent.stoppedChildren
+	}
+	p.newsList.Append(p, &p.asNews)
+	parent.childNews.Signal()
+	parent.send(nil, unix.SIGCHLD, signalCause{sentByKernel, [2]uintptr{uintptr(p.pid)}})
+}
+
+func (p *process) withdrawNews() {
+	if p.newsList != nil {
+		p.newsList.Remove(&p.asNews)
+		p.newsList = nil
 	}
 }
+
+// killChildren follows the end of p's threads, so nothing else changes the list.
+// Children end with their parent so that a tree of them can be stopped at its root.
+func (p *process) killChildren() {
+	for child := range p.children.All() {
+		processLock.Lock()
+		child.beginExit(killedBy(unix.SIGKILL))
+		processLock.Unlock()
+	}
+}
+
+var lastWait = kernel.Reason{Name: "children", State: abi.Uninterruptible}
 
 // leaveFamily is the last act of a program's last thread.
 func (p *process) leaveFamily() {
-	processLock.Lock()
-	for child := p.children.First(); child != nil; child = p.children.First() {
-		p.children.Remove(&child.asChild)
-		child.parent = nil
-		ended := child.ended
-		processLock.Unlock()
-		if ended {
-			child.bury()
-		}
-		processLock.Lock()
+	for p.children.Len() > 0 {
+		report, _, _ := p.awaitChild(&lastWait, anyChild, 0)
+		p.collect(report.ended)
 	}
+	processLock.Lock()
 	p.ended = true
 	p.tellParent(p.status)
-	orphan := p.parent == nil
 	processLock.Unlock()
-	if orphan {
-		p.bury()
-	}
-}
-
-// bury frees the pid of a program that has ended, and what is left of it.
-func (p *process) bury() {
-	p.first.Unlist()
-	p.drop()
-}
-
-var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
-
-// wait4(pid, status, options, usage) collects a child that has ended or, with
-// WUNTRACED and WCONTINUED, one that has stopped or continued.
-func (t *thread) wait4(a *args) (uintptr, errno) {
-	options := a.int(2)
-	if options&^(unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED) != 0 {
-		return 0, unix.EINVAL
-	}
-	var found childReport
-	var usage unix.Rusage
-	// A bad pointer must not cost the caller the child's status.
-	if storeOptional(a[1], &found.status) != 0 || storeOptional(a[3], &usage) != 0 {
-		return 0, unix.EFAULT
-	}
-	p, some := t.process, false
-	if err := t.await(func() kernel.Outcome {
-		return p.childNews.Await(&childWait, rq.Never, func() bool {
-			found, some = p.findChild(abi.TaskID(a.int(0)), options)
-			return found.pid != 0 || !some || options&unix.WNOHANG != 0
-		})
-	}); err != 0 {
-		return 0, err
-	}
-	if !some {
-		return 0, unix.ECHILD
-	}
-	if child := found.ended; child != nil {
-		// Its threads are on their way off their stacks. Waiting for that lets
-		// the caller count on all of the child's memory being free, unless
-		// one of them is starved.
-		for n := 0; child.holds.Load() > 1 && n < 1000; n++ {
-			kernel.Sleep(100 * time.Microsecond)
-		}
-		usage = child.retired.rusage()
-		processLock.Lock()
-		p.childrenUsed.include(child.retired)
-		processLock.Unlock()
-		child.bury()
-	}
-	storeOptional(a[3], &usage)
-	return uintptr(found.pid), storeOptional(a[1], &found.status)
-}
-
-type childReport struct {
-	pid    abi.TaskID // 0 if there is nothing to report
-	status waitStatus
-	ended  *process // for the caller to bury
-}
-
-// findChild takes a report from the child with that pid, or from any if the pid
-// is -1. It also says whether there is such a child at all.
-func (p *process) findChild(pid abi.TaskID, options int) (report childReport, some bool) {
-	processLock.Lock()
-	defer processLock.Unlock()
-	for child := p.children.First(); child != nil; child = child.asChild.Next() {
-		if pid != -1 && pid != child.pid {
-			continue
-		}
-		some, report.status = true, child.unreported
-		switch {
-		case child.ended:
-			p.children.Remove(&child.asChild)
-			report.ended = child
-		case report.status == continued && options&unix.WCONTINUED != 0:
-		case report.status != continued && report.status != 0 && options&unix.WUNTRACED != 0:
-		default:
-			continue
-		}
-		report.pid, child.unreported = child.pid, 0
-		return report, true
-	}
-	return childReport{}, some
 }
 
 // getppid() returns the id of the program's parent, or 0 if it has none.

@@ -64,16 +64,15 @@ func (t *thread) Fault(f *arch.Frame, fault arch.Fault) {
 	t.runHandler(f, s, signalCause{code, [2]uintptr{fault.Address}}, &action)
 }
 
-// resolve brings in a page of t's program, and ends the program if there is no
-// memory for it.
+// resolve brings in a page of t's program. After NoMemory the program is ending.
 func (t *thread) resolve(address uintptr, access arch.Access) mem.Outcome {
 	if !arch.IsUser(address, 1) {
 		return mem.Unmapped
 	}
-	outcome := t.process.space.Fault(address, access)
-	if outcome == mem.NoMemory {
-		total, _ := mem.Usage()
-		t.abort(unix.SIGKILL, "out of memory (the machine has %d MiB for programs)", total>>20)
+	for {
+		finished := exits.finished.Load()
+		if outcome := t.process.space.Fault(address, access); outcome != mem.NoMemory || !t.awaitMemory(finished) {
+			return outcome
+		}
 	}
-	return outcome
 }

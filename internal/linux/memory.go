@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/mem"
 )
 
@@ -13,7 +14,7 @@ import (
 // out, each a guard page apart. The lowest pages stay unmapped, to catch nil.
 const (
 	stackTop      = vdsoAddress - arch.PageSize
-	stackSize     = 8 << 20
+	stackSize     = abi.StackSize
 	mmapTop       = stackTop - stackSize - arch.PageSize
 	lowestAddress = 0x10000
 )
@@ -33,6 +34,8 @@ func errnoOf(outcome mem.Outcome) errno {
 		return 0
 	case mem.Occupied:
 		return unix.EEXIST
+	case mem.TooMany:
+		explain(tooManyMappings)
 	}
 	return unix.ENOMEM
 }

@@ -29,9 +29,10 @@ type process struct {
 
 	// Each thread holds it until it is off its stack, and so does being waited
 	// for. The first thread stays with it, to keep its pid in the task table.
-	holds  atomic.Int32
-	files  descriptors
-	lowest atomic.Uint32 // an rq.Rank that none of its threads is below
+	holds    atomic.Int32
+	files    descriptors
+	refusals atomic.Uint32 // a bit for each that has been explained
+	lowest   atomic.Uint32 // an rq.Rank that none of its threads is below
 
 	// Guarded by processLock.
 	family
@@ -77,6 +78,7 @@ func (s waitStatus) shellStatus() uint8 {
 func (p *process) beginExit(status waitStatus) {
 	if !p.exiting {
 		p.exiting, p.status = true, status
+		exits.begun++
 		p.announce()
 	}
 }
@@ -118,6 +120,11 @@ func (p *process) tellNext() {
 	p.news.Store(p.untold > 0)
 }
 
+func (p *process) hold() *process {
+	p.holds.Add(1)
+	return p
+}
+
 func (p *process) drop() {
 	if p.holds.Add(-1) == 0 {
 		mem.Delete(p.first)
@@ -135,26 +142,49 @@ func (p *process) end() {
 		kernel.DumpRun()
 		kernel.PowerOff(p.status.shellStatus())
 	}
-	for fd := range maxFiles {
+	p.killChildren()
+	for fd := range abi.MaxFiles {
 		p.files.replace(fd, nil, false)
 	}
 	p.space.Delete()
+	exits.finished.Add(1)
 	p.leaveFamily()
 }
 
 // abort ends t's program with a message on its behalf.
 func (t *thread) abort(s signal, format string, detail ...any) {
-	p := t.process
 	processLock.Lock()
-	first := !p.exiting
-	p.explained = p.explained || first
-	p.beginExit(killedBy(s))
+	first := t.process.condemn(s)
 	t.Interrupt()
 	processLock.Unlock()
 	if first {
-		var why [kernel.MaxPrint / 2]byte
-		kernel.Reportf(abi.Stderr, "lagom: %s (pid %d) was ended: %s", p.name.Bytes(), p.pid, text.Append(why[:0], format, detail...))
+		t.process.report("was ended", format, detail...)
 	}
+}
+
+// condemn ends p, and reports whether the caller is the one to say why. processLock is held.
+func (p *process) condemn(s signal) (first bool) {
+	first = !p.exiting
+	p.explained = p.explained || first
+	p.beginExit(killedBy(s))
+	return first
+}
+
+// report says what has happened to p, and why.
+func (p *process) report(what, format string, detail ...any) {
+	var why [kernel.MaxPrint / 2]byte
+	kernel.Reportf(abi.Stderr, "lagom: %s (pid %d) %s: %s", p.name.Bytes(), p.pid, what, text.Append(why[:0], format, detail...))
+}
+
+// withProgram calls use, under processLock, with the program of that pid if there is one.
+func withProgram(pid abi.TaskID, use func(*process)) {
+	kernel.WithTask(pid, func(task *kernel.Task) {
+		if t := threadOf(task); t != nil && t.process.pid == pid {
+			processLock.Lock()
+			use(t.process)
+			processLock.Unlock()
+		}
+	})
 }
 
 // exit_group(status) ends the program.
@@ -181,7 +211,7 @@ func (t *thread) prlimit(a *args) (uintptr, errno) {
 	case a[2] != 0, a.int(0) != 0 && a.int(0) != int(t.process.pid):
 		return 0, unix.EPERM
 	case resource == unix.RLIMIT_NOFILE:
-		limit = maxFiles
+		limit = abi.MaxFiles
 	case resource == unix.RLIMIT_STACK:
 		limit = stackSize
 	}

@@ -52,15 +52,20 @@ func (p *process) newThread(id abi.TaskID, parent *thread, affinity rq.CPUSet) *
 	}
 	t := mem.New[thread](p.claim)
 	if t == nil {
+		explain(noMemoryForThread)
 		return nil
 	}
 	spec.Body, spec.Program = t, t
 	if !t.Init(&spec) {
 		mem.Delete(t)
+		if kernel.TasksAtLimit() {
+			explain(tooManyTasks)
+		} else {
+			explain(noMemoryForThread)
+		}
 		return nil
 	}
-	t.process = p
-	p.holds.Add(1)
+	t.process = p.hold()
 	return t
 }
 
@@ -148,8 +153,8 @@ func (t *thread) die(status waitStatus) {
 	}
 	p.retired.add(t)
 	last := p.threads.Len() == 0
-	if last && !p.exiting {
-		p.exiting, p.status = true, status
+	if last {
+		p.beginExit(status)
 	}
 	p.passOnNews()
 	processLock.Unlock()

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 )
 
@@ -21,7 +22,7 @@ func orderFor(size uintptr) order { return order(bits.Len(uint(max(size, 1)-1) /
 // A buddyPool hands out blocks of physical memory. A freed block merges with
 // the other half of the block it was split from, its buddy, if that is free.
 type buddyPool struct {
-	zones       [128]zone
+	zones       [abi.MaxRanges]zone
 	zoneCount   int
 	blocks      [maxOrder + 1]list.List[freeBlock]
 	total, free uint64 // bytes

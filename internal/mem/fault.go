@@ -23,11 +23,11 @@ func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
 	}
 	var block arch.Phys
 	if len(group) == groupPages {
-		block = take(groupOrder, s.claim)
+		block = take(groupOrder, s.claim.forPages())
 	}
 	if block != 0 {
 		address -= uintptr(at) * arch.PageSize
-	} else if block, group = take(0, s.claim), group[at:at+1]; block == 0 {
+	} else if block, group = take(0, s.claim.forPages()), group[at:at+1]; block == 0 {
 		return NoMemory
 	}
 	// Filling is the slow part, so it is done with interrupts on.
@@ -44,7 +44,7 @@ func (s *Space) examine(address uintptr, access arch.Access) (region Region, gro
 	if region, outcome = s.regionFor(address, access); outcome != OK {
 		return region, nil, 0, outcome
 	}
-	if s.table.Slot(address, func() arch.Phys { return newPage(s.claim) }) == nil {
+	if s.table.Slot(address, func() arch.Phys { return s.newTable() }) == nil {
 		return region, nil, 0, NoMemory
 	}
 	start := max(address&^(arch.TableSpan-1), region.Start)
@@ -67,6 +67,14 @@ func (s *Space) examine(address uintptr, access arch.Access) (region Region, gro
 		return region, group, at, OK
 	}
 	return region, group[at : at+1], 0, OK
+}
+
+func (s *Space) newTable() arch.Phys {
+	p := newPage(s.claim.forPages())
+	if p != 0 {
+		s.pages++
+	}
+	return p
 }
 
 func (s *Space) regionFor(address uintptr, access arch.Access) (Region, Outcome) {
@@ -93,6 +101,7 @@ func (s *Space) install(address uintptr, entries []arch.Entry, block arch.Phys, 
 	for i := range entries {
 		if p := block + arch.Phys(i)*arch.PageSize; entries[i] == 0 && address+uintptr(i)*arch.PageSize < end {
 			entries[i].SetUser(p, filledFor.Access)
+			s.pages++
 		} else {
 			freePage(p)
 		}

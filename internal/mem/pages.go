@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 var ram struct {
@@ -34,14 +35,25 @@ const (
 	// Vital claims may use the reserve. The first program's are, so that the
 	// shell outlives a program that takes all it can.
 	Vital
+	// vitalPage is for the first program's own pages, which leave some of the reserve.
+	// So it runs out at a fault, which can wait for memory, and not in a call.
+	vitalPage
 )
 
-const reserve = 2 << 20
+// mustLeave is the free bytes that each Claim may not touch.
+var mustLeave = [...]uint64{Ordinary: abi.SpareMemory, Vital: 0, vitalPage: abi.SpareMemory / 8}
+
+func (c Claim) forPages() Claim {
+	if c == Vital {
+		return vitalPage
+	}
+	return c
+}
 
 func take(o order, claim Claim) arch.Phys {
 	ram.lock.Lock()
 	defer ram.lock.Unlock()
-	if claim == Ordinary && ram.pool.free < reserve+uint64(o.size()) {
+	if ram.pool.free < mustLeave[claim]+uint64(o.size()) {
 		return 0
 	}
 	return ram.pool.take(o)

@@ -3,11 +3,14 @@ package mem
 import (
 	"bytes"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func pages(start, end int) Range {
@@ -26,16 +29,46 @@ func (m *model) count(start, end int) (mapped int) {
 	return mapped
 }
 
+// newLayout returns an empty layout with room for n regions.
+func newLayout(n int) *layout {
+	l := new(layout)
+	for l.capacity < n {
+		l.stock(new(slab))
+	}
+	return l
+}
+
+// regionsOf returns a tree's regions in order, and checks its balance and its summaries.
+func regionsOf(t rapid.TB, n *node) []Region {
+	if n == nil {
+		return nil
+	}
+	all := slices.Concat(regionsOf(t, n.below), []Region{n.Region}, regionsOf(t, n.above))
+	var widest uintptr
+	for i := 1; i < len(all); i++ {
+		widest = max(widest, all[i].Start-all[i-1].End)
+	}
+	low, high := n.below.height(), n.above.height()
+	if max(low-high, high-low) > 1 || n.height() != 1+max(low, high) {
+		t.Fatalf("a tree of height %d has sides of %d and %d", n.height(), low, high)
+	}
+	if n.len() != len(all) || n.widestGap != widest || n.span != (Range{all[0].Start, all[len(all)-1].End}) {
+		t.Fatalf("the summary at %#x is wrong", n.Range)
+	}
+	return all
+}
+
 // check compares l with m, and checks that l is ordered and merged.
 func (m *model) check(t *rapid.T, l *layout) {
-	for i, r := range l.regions[:l.count] {
+	regions := regionsOf(t, l.root)
+	for i, r := range regions {
 		if r.Start >= r.End {
 			t.Fatalf("region %d is empty", i)
 		}
 		if i == 0 {
 			continue
 		}
-		if before := &l.regions[i-1]; before.End > r.Start || before.End == r.Start && before.Access == r.Access && before.Content == nil && r.Content == nil {
+		if before := &regions[i-1]; before.End > r.Start || before.End == r.Start && before.Access == r.Access && before.Content == nil && r.Content == nil {
 			t.Fatalf("region %d overlaps the one before, or should be part of it", i)
 		}
 	}
@@ -73,13 +106,13 @@ func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 		return start, rapid.IntRange(start+1, size).Draw(t, "end")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		l, m := new(layout), new(model)
+		l, m := newLayout(size), new(model)
 		replace := func(t *rapid.T, with *Region) {
 			start, end := span(t)
 			if with != nil {
 				with.Range = pages(start, end)
 			}
-			if !l.replace(pages(start, end), with) {
+			if l.replace(pages(start, end), with) != OK {
 				t.Fatal("replace failed")
 			}
 			for i := start; i < end; i++ {
@@ -99,8 +132,8 @@ func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 			"ask": func(t *rapid.T) {
 				start, end := span(t)
 				r, mapped := pages(start, end), m.count(start, end)
-				if l.vacant(r) != (mapped == 0) || l.covers(r) != (mapped == end-start) {
-					t.Fatalf("vacant: %v, covered: %v, with %d pages mapped", l.vacant(r), l.covers(r), mapped)
+				if l.vacant(r) != (mapped == 0) {
+					t.Fatalf("vacant: %v, with %d pages mapped", l.vacant(r), mapped)
 				}
 			},
 			"find a gap": func(t *rapid.T) {
@@ -110,7 +143,7 @@ func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 				for top-n >= start && m.count(top-n, top) > 0 {
 					top--
 				}
-				if got, found := l.highestGap(uintptr(n)*arch.PageSize, pages(start, end)); found != (top-n >= start) || found && got != pages(top-n, top) {
+				if got, found := l.root.highestGap(uintptr(n)*arch.PageSize, pages(start, end)); found != (top-n >= start) || found && got != pages(top-n, top) {
 					t.Fatalf("got %#x, %v; want the gap below page %d, if it is within range", got, found, top)
 				}
 			},
@@ -119,13 +152,7 @@ func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 }
 
 func TestFullLayoutRefusesOnlyWhatAddsARegion(t *testing.T) {
-	full := new(layout) // three pages mapped of every four
-	for i := range MaxRegions {
-		r := Region{Range: pages(4*i, 4*i+3), Access: arch.Read}
-		if !full.replace(r.Range, &r) {
-			t.Fatalf("region %d was refused", i)
-		}
-	}
+	const most = abi.MaxMappings
 	for name, test := range map[string]struct {
 		where Range
 		with  *Region
@@ -133,27 +160,51 @@ func TestFullLayoutRefusesOnlyWhatAddsARegion(t *testing.T) {
 	}{
 		"a new region":    {pages(3, 4), &Region{Access: arch.Write}, 0},
 		"a hole":          {pages(1, 2), nil, 0},
-		"a trim":          {pages(0, 1), nil, MaxRegions},
-		"a replacement":   {pages(4, 7), &Region{Access: arch.Write}, MaxRegions},
-		"a bridge":        {pages(3, 4), &Region{Access: arch.Read}, MaxRegions - 1},
-		"a longer last":   {pages(4*MaxRegions-1, 4*MaxRegions), &Region{Access: arch.Read}, MaxRegions},
-		"all but the top": {pages(0, 4*MaxRegions-2), nil, 1},
+		"a trim":          {pages(0, 1), nil, most},
+		"a replacement":   {pages(4, 7), &Region{Access: arch.Write}, most},
+		"a bridge":        {pages(3, 4), &Region{Access: arch.Read}, most - 1},
+		"a longer last":   {pages(4*most-1, 4*most), &Region{Access: arch.Read}, most},
+		"all but the top": {pages(0, 4*most-2), nil, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := *full
+			l := newLayout(most + 1)
+			for i := range most { // three pages mapped of every four
+				r := Region{Range: pages(4*i, 4*i+3), Access: arch.Read}
+				if l.replace(r.Range, &r) != OK {
+					t.Fatalf("region %d was refused", i)
+				}
+			}
+			before := regionsOf(t, l.root)
 			if test.with != nil {
 				test.with.Range = test.where
 			}
-			done := l.replace(test.where, test.with)
-			if done != (test.count != 0) || done && l.count != test.count {
-				t.Fatalf("replace = %v, leaving %d regions", done, l.count)
-			}
-			for i := range l.regions {
-				if !done && (l.count != full.count || l.regions[i].Range != full.regions[i].Range) {
-					t.Fatalf("the refusal changed region %d", i)
-				}
+			outcome := l.replace(test.where, test.with)
+			switch after := regionsOf(t, l.root); {
+			case test.count == 0 && (outcome != TooMany || !reflect.DeepEqual(before, after)):
+				t.Errorf("the outcome is %d, leaving %d regions; want TooMany, and no change", outcome, len(after))
+			case test.count != 0 && (outcome != OK || len(after) != test.count):
+				t.Errorf("the outcome is %d, leaving %d regions", outcome, len(after))
 			}
 		})
+	}
+}
+
+func TestLargeLayoutStaysBalancedAndReusesEveryNode(t *testing.T) {
+	const size = 2000
+	l, random := newLayout(size), rand.New(rand.NewPCG(1, 1))
+	for range 100 {
+		for _, i := range random.Perm(size) {
+			r := Region{Range: pages(2*i, 2*i+1), Access: arch.Read}
+			if l.vacant(r.Range) && l.replace(r.Range, &r) != OK {
+				t.Fatalf("page %d was refused", 2*i)
+			}
+		}
+		start := random.IntN(size)
+		cut := 1 + random.IntN(size-start)
+		l.replace(pages(2*start, 2*(start+cut)), nil)
+		if left := len(regionsOf(t, l.root)); left != size-cut {
+			t.Fatalf("cutting %d regions out of %d left %d", cut, size, left)
+		}
 	}
 }
 

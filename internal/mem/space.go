@@ -18,6 +18,7 @@ type Space struct {
 
 	lock   arch.SpinLock
 	layout layout
+	pages  int // that it owns, its tables and slabs included
 }
 
 // An Outcome is how a request to a Space ended.
@@ -29,7 +30,8 @@ const (
 	Unmapped          // no region holds the address
 	Forbidden         // its region does not allow the access
 	Occupied          // the range is in use
-	NoRoom            // no gap is large enough, or there are too many regions
+	NoRoom            // no gap is large enough
+	TooMany           // there would be more than abi.MaxMappings regions
 	NoMemory
 )
 
@@ -45,6 +47,10 @@ func NewSpace(claim Claim) *Space {
 		return nil
 	}
 	s.claim, s.table = claim, arch.NewPageTable(root)
+	if !s.addSlab() {
+		s.Delete()
+		return nil
+	}
 	return s
 }
 
@@ -52,7 +58,19 @@ func NewSpace(claim Claim) *Space {
 func (s *Space) Delete() {
 	s.flushTLBs()
 	s.table.Free(freePage)
+	for l := &s.layout; l.slabs != nil; {
+		first := l.slabs
+		l.slabs = first.next
+		Delete(first)
+	}
 	Delete(s)
+}
+
+// Size returns the bytes that deleting s would free.
+func (s *Space) Size() uint64 {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return uint64(s.pages) * arch.PageSize
 }
 
 // Map adds a region where there is none.
@@ -62,35 +80,30 @@ func (s *Space) Map(region Region) Outcome {
 	if !s.layout.vacant(region.Range) {
 		return Occupied
 	}
-	return roomIf(s.layout.replace(region.Range, &region))
+	return s.change(region.Range, &region)
 }
 
 // MapWithin adds a region of the same size and content, at the highest place
 // in within that is free, and returns where.
 func (s *Space) MapWithin(region Region, within Range) (uintptr, Outcome) {
-	// Finding a gap and filling it may each pass over every region, so interrupts get in between.
-	for {
-		s.lock.Lock()
-		gap, found := s.layout.highestGap(region.End-region.Start, within)
-		s.lock.Unlock()
-		if !found {
-			return 0, NoRoom
-		}
-		region.ContentAt += gap.Start - region.Start
-		region.Range = gap
-		if outcome := s.Map(region); outcome != Occupied {
-			return gap.Start, outcome
-		}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	gap, found := s.layout.root.highestGap(region.End-region.Start, within)
+	if !found {
+		return 0, NoRoom
 	}
+	region.ContentAt += gap.Start - region.Start
+	region.Range = gap
+	return gap.Start, s.change(gap, &region)
 }
 
 // Remap adds a region in place of whatever is there.
 func (s *Space) Remap(region Region) Outcome {
-	if !s.replace(region.Range, &region) {
-		return NoRoom
+	outcome := s.replace(region.Range, &region)
+	if outcome == OK {
+		s.dropPages(region.Range)
 	}
-	s.dropPages(region.Range)
-	return OK
+	return outcome
 }
 
 // Unmap removes whatever is in r.
@@ -100,7 +113,7 @@ func (s *Space) Unmap(r Range) Outcome {
 	if outcome := s.Remap(Region{Range: r}); outcome != OK {
 		return outcome
 	}
-	return roomIf(s.replace(r, nil))
+	return s.replace(r, nil)
 }
 
 // Discard frees the pages in r, so that they start afresh on their next use.
@@ -111,10 +124,16 @@ func (s *Space) Discard(r Range) Outcome {
 
 // Check returns Unmapped unless all of r is mapped.
 func (s *Space) Check(r Range) Outcome {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	if !s.layout.covers(r) {
-		return Unmapped
+	for r.Start < r.End {
+		s.lock.Lock()
+		region := s.layout.at(r.Start)
+		if region != nil {
+			r.Start = region.End
+		}
+		s.lock.Unlock()
+		if region == nil {
+			return Unmapped
+		}
 	}
 	return OK
 }
@@ -164,23 +183,34 @@ func (s *Space) protectRegion(r Range, access arch.Access) (uintptr, Outcome) {
 	}
 	region := *found
 	region.Range, region.Access = Range{r.Start, min(r.End, found.End)}, access
-	if !s.layout.replace(region.Range, &region) {
-		return r.Start, NoRoom
+	if outcome := s.change(region.Range, &region); outcome != OK {
+		return r.Start, outcome
 	}
 	return region.End, OK
 }
 
-func (s *Space) replace(r Range, with *Region) bool {
+func (s *Space) replace(r Range, with *Region) Outcome {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	return s.layout.replace(r, with)
+	return s.change(r, with)
 }
 
-func roomIf(ok bool) Outcome {
-	if ok {
-		return OK
+// change is layout.replace, with another slab if that needs one. The lock is held.
+func (s *Space) change(r Range, with *Region) Outcome {
+	outcome := s.layout.replace(r, with)
+	if outcome == NoMemory && s.addSlab() {
+		return s.layout.replace(r, with)
 	}
-	return NoRoom
+	return outcome
+}
+
+func (s *Space) addSlab() bool {
+	more := New[slab](s.claim)
+	if more != nil {
+		s.layout.stock(more)
+		s.pages++
+	}
+	return more != nil
 }
 
 // batch is how many pages are changed in one hold of the lock.
@@ -214,6 +244,7 @@ func (s *Space) dropPages(r Range) {
 			if changed = true; !e.Borrowed() {
 				pages[n] = e.Page()
 				n++
+				s.pages--
 			}
 			e.Clear()
 		})
