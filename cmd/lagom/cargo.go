@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/elf"
 	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/qemu"
 )
 
@@ -24,12 +26,12 @@ type cargo struct {
 	files    []image.File
 
 	packed       map[string]bool // the paths of files
-	size, memory qemu.Size       // of files, and of the machine
+	size, memory qemu.Size       // of files, and the most that both the machine and an image can hold
 }
 
 // newCargo returns the least that a first program needs: itself and its working directory.
 func newCargo(dir string, memory qemu.Size, first *program) *cargo {
-	c := &cargo{first: first, files: []image.File{{Path: dir, Mode: fs.ModeDir | 0o755}}, packed: map[string]bool{}, memory: memory}
+	c := &cargo{first: first, files: []image.File{{Path: dir, Mode: fs.ModeDir | 0o755}}, packed: map[string]bool{}, memory: min(memory, layout.MaxImage)}
 	if first != nil {
 		c.programs = []program{*first}
 	}
@@ -94,7 +96,24 @@ type overfull struct {
 }
 
 func (o overfull) Error() string {
+	if o.memory == layout.MaxImage {
+		return fmt.Sprintf("with %s the files exceed the %v that an image can hold", o.path, o.memory)
+	}
 	return fmt.Sprintf("with %s the files exceed the machine's %v of memory; raise -mem, or pack less", o.path, o.memory)
+}
+
+// makeRoom counts a file before it is read, so that a tree that is far too large is soon refused.
+func (c *cargo) makeRoom(path string, info fs.FileInfo) error {
+	if !info.IsDir() {
+		c.size += qemu.Size(info.Size())
+	}
+	switch {
+	case len(c.packed) == abi.MaxPackedFiles:
+		return fmt.Errorf("with %s there are more than the %d files and directories that an image can hold", path, abi.MaxPackedFiles)
+	case c.size > c.memory:
+		return overfull{path, c.memory}
+	}
+	return nil
 }
 
 // addTree packs a file, or a directory with all that is in it. See walk for unpackable.
@@ -104,10 +123,10 @@ func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error)
 		if ctx.Err() != nil || c.packed[f.Path] {
 			return context.Cause(ctx)
 		}
+		if err := c.makeRoom(f.Path, info); err != nil {
+			return err
+		}
 		if !info.IsDir() {
-			if c.size += qemu.Size(info.Size()); c.size > c.memory {
-				return overfull{f.Path, c.memory}
-			}
 			if f.Data, err = os.ReadFile(path); err != nil {
 				return unpackable(err)
 			}

@@ -30,6 +30,8 @@ const (
 	MaxKernel = 16 << 20
 	// MaxImage keeps the whole image below the top of the address space.
 	MaxImage = 1 << 30
+	// LeastMemory is what the self-tests and the shell need, beside the image.
+	LeastMemory = 16 << 20
 )
 
 // A Header locates the parts of an image, by offsets from its first byte. It
