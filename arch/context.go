@@ -99,8 +99,11 @@ func UseStackReserve() { Current().limit = 0 }
 
 // Caller follows one link of the chain of frame pointers on the current stack.
 // It returns the caller's frame pointer and the address that it resumes at.
-func Caller(fp uintptr) (callerFP, pc uintptr, ok bool) {
-	if offset := fp - uintptr(unsafe.Pointer(Current().stack)); offset > StackSize-16 || fp%8 != 0 {
+func Caller(fp uintptr) (callerFP, pc uintptr, ok bool) { return Current().stack.Caller(fp) }
+
+// Caller is the same for any stack.
+func (s *Stack) Caller(fp uintptr) (callerFP, pc uintptr, ok bool) {
+	if offset := fp - uintptr(unsafe.Pointer(s)); offset > StackSize-16 || fp%8 != 0 {
 		return 0, 0, false
 	}
 	link := (*[2]uintptr)(At(fp))

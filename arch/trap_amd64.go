@@ -1,6 +1,10 @@
 package arch
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+)
 
 // A Vector is one 128-bit register.
 type Vector [16]byte
@@ -144,6 +148,23 @@ func (f *Frame) fault() Fault {
 		return Fault{Kind: MachineFault}
 	}
 	return Fault{Kind: ProtectionFault}
+}
+
+// Peek returns where another CPU is, even if it has interrupts off.
+func (cpu *CPU) Peek(timeOut time.Duration) (pc, fp uintptr, ok bool) {
+	type pushed struct {
+		fp, pc atomic.Uintptr
+		_      [4]uintptr // CS, RFLAGS, RSP and SS
+	}
+	const notYet = 1 // no frame pointer is odd
+	top := (uintptr(unsafe.Pointer(&cpu.spareStack)) + unsafe.Sizeof(cpu.spareStack)) &^ 15
+	p := (*pushed)(At(top - unsafe.Sizeof(pushed{})))
+	p.fp.Store(notYet)
+	was := DisableInterrupts()
+	localAPIC.NMI(ThisCPU().id, cpu.id)
+	was.Restore()
+	ok = Await(timeOut, func() bool { return p.fp.Load() != notYet })
+	return p.pc.Load(), p.fp.Load(), ok
 }
 
 func loadIDT(base unsafe.Pointer, limit uint16)

@@ -9,11 +9,12 @@
 #define CODE(v)   PUSH(v); JMP trapEntry<>(SB); PCALIGN $const_stubSize
 #define NOCODE(v) PUSH(0); CODE(v)
 
-// An NMI can arrive between SYSCALL and SWAPGS, where no Go code can run.
-#define IGNORE IRETQ; PCALIGN $const_stubSize
+// An NMI can arrive between SYSCALL and SWAPGS, where no Go code can run. So
+// it only leaves BP on the spare stack, below what the CPU pushed, for CPU.Peek.
+#define NMI BYTE $0x55; /* PUSHQ BP */ BYTE $0x5d; /* POPQ BP */ IRETQ; PCALIGN $const_stubSize
 
 TEXT stubs<>(SB), NOSPLIT|NOFRAME, $0
-	NOCODE(0); NOCODE(1); IGNORE; NOCODE(3); NOCODE(4); NOCODE(5)
+	NOCODE(0); NOCODE(1); NMI; NOCODE(3); NOCODE(4); NOCODE(5)
 	NOCODE(6); NOCODE(7); CODE(8); NOCODE(9); CODE(10); CODE(11)
 	CODE(12); CODE(13); CODE(14); NOCODE(15); NOCODE(16); CODE(17)
 	NOCODE(18); NOCODE(19); NOCODE(20); CODE(21); NOCODE(22); NOCODE(23)

@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"time"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch/internal/gic"
@@ -121,6 +122,9 @@ func trap(f *Frame, kind trapKind, syndrome uint64, address uintptr) {
 		handlers.Fault(f, Fault{Kind: MachineFault})
 	}
 }
+
+// Peek would return where another CPU is, but no interrupt here gets past its mask.
+func (cpu *CPU) Peek(time.Duration) (pc, fp uintptr, ok bool) { return 0, 0, false }
 
 func faultOf(syndrome uint64, address uintptr) Fault {
 	const (

@@ -16,13 +16,15 @@ type backtrace struct {
 }
 
 // capture records pc, unless it is 0, and the callers found from fp on the current stack.
-func (b *backtrace) capture(pc, fp uintptr) {
+func (b *backtrace) capture(pc, fp uintptr) { b.captureOn(arch.Current().Stack(), pc, fp) }
+
+func (b *backtrace) captureOn(stack *arch.Stack, pc, fp uintptr) {
 	n := 0
 	if pc != 0 {
 		b.pcs[0], n = pc, 1
 	}
 	for ok := false; n < len(b.pcs); n++ {
-		if fp, pc, ok = arch.Caller(fp); !ok || arch.IsUser(pc, 0) {
+		if fp, pc, ok = stack.Caller(fp); !ok || arch.IsUser(pc, 0) {
 			break
 		}
 		b.pcs[n] = pc - 1 // the call, not the instruction after it

@@ -81,21 +81,22 @@ func (r *report) make(ask rq.CPUSet, format string, args ...any) {
 		r.cpus[id] = cpuState{t.ID(), t.name, c.timer, c.queue.Glance()}
 	}
 	callRoll(ask)
-	for end := r.at.Add(answerTime); !allNoted() && Now() < end; {
-		arch.Relax()
+	arch.Await(answerTime, func() bool { return unnoted() == 0 })
+	for id := range unnoted().All() {
+		cpus[id].peek()
 	}
 	r.print()
 	r.author = nil
 	watchdog.phase.Store(reported)
 }
 
-func allNoted() bool {
+func unnoted() (set rq.CPUSet) {
 	for id := range Online().All() {
 		if !cpus[id].roll.noted() {
-			return false
+			set |= rq.Only(id)
 		}
 	}
-	return true
+	return set
 }
 
 func (r *report) print() {

@@ -52,6 +52,15 @@ func (r *rollEntry) note(pc, fp uintptr) {
 	r.notedAt.Store(r.calledAt.Load())
 }
 
+// peek takes the note of another CPU that cannot, if the hardware allows.
+func (c *cpu) peek() {
+	const timeOut = 100 * time.Millisecond
+	if pc, fp, ok := c.hardware.Peek(timeOut); ok && !arch.IsUser(pc, 0) {
+		c.roll.where.captureOn(c.hardware.Current().Stack(), pc, fp)
+		c.roll.notedAt.Store(c.roll.calledAt.Load())
+	}
+}
+
 // noted reports whether where is good for the latest call.
 func (r *rollEntry) noted() bool {
 	at := r.calledAt.Load()

@@ -54,6 +54,7 @@ const (
 
 	commandLow  register = 0x830 // in x2APIC mode, both halves
 	commandHigh register = 0x831
+	modeNMI              = 4 << 8
 	modeInit             = 5 << 8
 	modeStartup          = 6 << 8
 	sendPending          = 1 << 12
@@ -165,6 +166,9 @@ func SetDeadline(count uint64) { writeMSR(msrDeadline, count) }
 
 // Interrupt sends a vector from the calling CPU to another.
 func (l *Local) Interrupt(from, to ID, v Vector) { l.send(from, to, uint32(v)) }
+
+// NMI sends an interrupt that cannot be masked.
+func (l *Local) NMI(from, to ID) { l.send(from, to, modeNMI) }
 
 // Reset puts a CPU into the state in which it waits for Start.
 func (l *Local) Reset(from, to ID) { l.send(from, to, modeInit) }
