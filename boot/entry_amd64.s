@@ -32,6 +32,10 @@ loop:                           \
 	CMPL AX, DX;                \
 	JCS  loop
 
+#define TOO_OLD_SIZE 40
+DATA  tooOldText<>(SB)/40, $"cannot boot: the CPU has no 64-bit mode\n"
+GLOBL tooOldText<>(SB), RODATA, $TOO_OLD_SIZE
+
 // A PVH or Multiboot 2 loader enters here in 32-bit mode with paging off and no
 // stack, and the address of its information in BX. Go's assembler knows only
 // 64-bit mode, so this uses just the instructions that encode alike in both.
@@ -69,14 +73,22 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0
 	LEAL const_mappedAtEntry(BP), DX
 	BLOCKS(high)
 
+	// A CPU that lacks the leaf of extended features answers with another.
+	MOVL BX, SI
+	MOVL $0x80000000, AX
+	CPUID
+	CMPL AX, $0x80000001
+	JCS  tooOld
+	MOVL $0x80000001, AX
+	CPUID
+	MOVL SI, BX
+	BTL  $29, DX // LM
+	JCC  tooOld
+
 	MOVL $const_cr4, AX
 	MOVQ AX, CR4
 	MOVQ DI, CR3
 	// A CPU without NX faults on EFER's bit for it, and must get far enough to say so.
-	MOVL BX, SI
-	MOVL $0x80000001, AX
-	CPUID
-	MOVL SI, BX
 	MOVL $const_efer, SI
 	BTL  $20, DX // NX
 	JCS  extended
@@ -101,6 +113,15 @@ extended:
 	MOVL $(const_codeDescriptor>>32), 28(SP)
 	LGDT 10(SP)
 	BYTE $0xcb // RETF
+
+	// No Go code can run, so this goes straight to COM1, as the firmware left it.
+tooOld:
+	ADDRESS(tooOldText<>, SI)
+	MOVL $0x3f8, DX
+	MOVL $TOO_OLD_SIZE, CX
+	CLD
+	REP; OUTSB
+	UD2
 
 // NO_LIMIT gives compiled code a g: it looks just below GS.
 #define NO_LIMIT \

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/u-root/u-root/pkg/dt"
+
 	"github.com/lagom-os/lagom/internal/image"
 )
 
@@ -45,6 +47,9 @@ func checkStallsAreReported(t *testing.T, drills ...string) {
 				wantStalls(t, o.stderr, 1)
 				wantMatch(t, o.stderr, plantedStalls[name]...)
 				wantMatch(t, o.stderr, `^cpu0: .*\n(    .*\n)*    main\.awaitReport  boot/drills_watchdog\.go:\d+$`)
+				if name == "deaf" && arch == image.AMD64 { // which has an NMI
+					wantMatch(t, o.stderr, `takes no interrupts\n    main\.playDeaf  `)
+				}
 				if !strings.Contains(o.stdout, o.stderr) {
 					t.Error("dmesg lacks the report")
 				}
@@ -88,6 +93,26 @@ func TestLongTimeOutNamesTheProgram(t *testing.T) {
 		o := boot(t, arch, "-cpus", "4", "-timeout", "3s", source).exits(124)
 		wantMatch(t, o.stderr, `^  cpu\d: in a program at 0x[0-9a-f]+, as task \d+ \(forever\)$`, `^  cpu\d: halted, `)
 	})
+}
+
+func TestLongSilentBootFailuresExplainThemselves(t *testing.T) {
+	t.Run("a 32-bit CPU", func(t *testing.T) {
+		o := script(t, image.AMD64, "ps", "-qemu", "-cpu qemu32").exits(1)
+		wantMatch(t, o.stderr, `cannot boot: the CPU has no 64-bit mode$`)
+	})
+	for name, test := range map[string]struct {
+		edit   dt.Property
+		status int
+		want   string
+	}{
+		"no UART":                {dt.PropertyString("compatible", "unknown"), 1, `^The kernel has sent nothing`},
+		"a wrong UART interrupt": {cells("interrupts", 0, 9, 4), 124, `^  console: output is waiting for the serial port's interrupt$`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tree := editedTree(t, "", func(tree virtTree) { tree.set("pl011@9000000", test.edit) })
+			wantMatch(t, script(t, image.ARM64, "help; sleep 60", "-timeout", "3s", "-qemu", "-dtb "+tree).exits(test.status).stderr, test.want)
+		})
+	}
 }
 
 // The clock runs on while QEMU is stopped, so every timer is then long overdue.

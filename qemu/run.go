@@ -171,7 +171,7 @@ func (r *run) finish(d *Decoder) (int, error) {
 	if r.qemu.err != nil {
 		return 0, fmt.Errorf("QEMU failed: %w%s", r.qemu.err, r.evidence())
 	}
-	return 0, fmt.Errorf("the machine stopped without an exit status: it was reset or turned off%s", r.evidence())
+	return 0, fmt.Errorf("the machine stopped without an exit status: it was reset or turned off%s%s", r.silence(), r.evidence())
 }
 
 // abandon ends a run that was cut short, and returns the reason.
@@ -179,9 +179,6 @@ func (r *run) abandon(drained <-chan struct{}) error {
 	err, cpus := context.Cause(r.ctx), ""
 	if err == ErrTimeout {
 		cpus = r.machine.examine(r.qemu.monitor)
-		if cpus != "" && !r.hasKernel.Load() {
-			cpus += "\nThe kernel has sent nothing: it has not started, or the machine has no serial port that it can find."
-		}
 	}
 	r.qemu.stop(0)
 	select {
@@ -189,9 +186,16 @@ func (r *run) abandon(drained <-chan struct{}) error {
 	case <-time.After(drainTime):
 	}
 	if err == ErrTimeout {
-		return fmt.Errorf("%w after %v%s%s", err, r.Timeout, cpus, r.evidence())
+		return fmt.Errorf("%w after %v%s%s%s", err, r.Timeout, cpus, r.silence(), r.evidence())
 	}
 	return err
+}
+
+func (r *run) silence() string {
+	if r.hasKernel.Load() {
+		return ""
+	}
+	return "\nThe kernel has sent nothing: it did not start, or the machine has no serial port that it can find."
 }
 
 func (r *run) evidence() string {
