@@ -9,7 +9,6 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/rq"
@@ -26,21 +25,28 @@ const (
 	lockHasWaiters = 1 << 31 // so the holder must unlock through the kernel
 )
 
-// inheritLock guards every thread's inheritance.
+// inheritLock guards lockWaiters and every thread's inheritance.
 var inheritLock kernel.Lock
 
-// An inheritance is a thread's place in the chains. The kernel keeps nothing
-// for a lock itself: its waiters are found on its holder's list.
-type inheritance struct {
-	waiters list.List[thread] // for any of the locks that it holds
-	gone    bool              // it is exiting, and takes no more
+// lockWaiters has a claim for every waiting thread. The kernel keeps nothing for a
+// lock itself: the first of its waiters, the heir, stands for them all. So handing
+// it over takes no longer for a crowd than finding the next heir does.
+var lockWaiters struct {
+	claims
+	tickets uint64
+}
 
-	// While it waits.
-	link    list.Link[thread]
-	holder  *thread
-	address uintptr
-	urgency rq.Urgency
+// An inheritance is a thread's place in the chains.
+type inheritance struct {
+	loans claims // of the heirs to the locks that it holds
+	gone  bool   // it is exiting, and takes no more
+
+	claim   claim // in lockWaiters while it waits; otherwise it has no thread
 	granted atomic.Bool
+
+	// While it is an heir.
+	holder *thread
+	loan   claim // names no lock, so that loans are in order of urgency
 }
 
 // maxChain bounds the work of following one. A longer chain is EDEADLK.
@@ -105,9 +111,7 @@ func (t *thread) lockInheriting(address uintptr, until rq.Time) errno {
 	if in.granted.Load() {
 		return 0
 	}
-	holder := in.holder
-	t.waitFor(nil)
-	holder.inherit()
+	t.stopWaiting().inherit()
 	return err
 }
 
@@ -121,18 +125,24 @@ func (t *thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiti
 		if holder == nil || holder.process != t.process || holder.inheritance.gone {
 			return
 		}
+		lock := futexKey{t.process.pid, address}
+		if known := holderOf(lock); known != nil && known != holder {
+			err = unix.EINVAL // the program has spoiled the word
+			return
+		}
 		length := 0
-		for next := holder; next != nil; next = next.inheritance.holder {
+		for next := holder; next != nil; next = next.waitsFor() {
 			if length++; next == t || length > maxChain {
 				err = unix.EDEADLK
 				return
 			}
 		}
 		if err = 0; t.process.space.CompareAndSwap(address, word, word|lockHasWaiters) {
-			in.address, in.urgency, waiting = address, t.Status().Urgency, true
+			lockWaiters.tickets++
 			in.granted.Store(false)
-			t.waitFor(holder)
+			t.startWaiting(lock, lockWaiters.tickets, holder)
 			holder.inherit()
+			waiting = true
 		}
 	})
 	// The holder may have unlocked and then exited since the word was read.
@@ -142,26 +152,80 @@ func (t *thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiti
 	return waiting, err
 }
 
-// waitFor moves t to another holder's list, or to none.
-func (t *thread) waitFor(holder *thread) {
-	in := &t.inheritance
-	if in.holder != nil {
-		in.holder.inheritance.waiters.Remove(&in.link)
+// heirTo returns the most urgent waiter for a lock, the earliest of equals, or nil.
+func heirTo(lock futexKey) *thread {
+	if c := lockWaiters.first(lock); c != nil {
+		return c.thread
 	}
-	if in.holder = holder; holder != nil {
-		holder.inheritance.waiters.Append(t, &in.link)
+	return nil
+}
+
+// holderOf returns the holder of a lock that has waiters, or else nil.
+func holderOf(lock futexKey) *thread {
+	if heir := heirTo(lock); heir != nil {
+		return heir.inheritance.holder
 	}
+	return nil
+}
+
+// waitsFor returns the holder of the lock that t waits for, or nil.
+func (t *thread) waitsFor() *thread {
+	if c := &t.inheritance.claim; c.thread != nil {
+		return holderOf(c.lock)
+	}
+	return nil
+}
+
+// lend has a lock's heir, if it has one, lend its urgency to the holder.
+func lend(lock futexKey, holder *thread) {
+	if heir := heirTo(lock); heir != nil {
+		in := &heir.inheritance
+		in.holder, in.loan = holder, claim{urgency: in.claim.urgency, ticket: in.claim.ticket, thread: heir}
+		holder.inheritance.loans.add(&in.loan)
+	}
+}
+
+// recall undoes lend, and returns the holder that had the loan, or nil.
+func recall(lock futexKey) (holder *thread) {
+	if heir := heirTo(lock); heir != nil {
+		holder = heir.inheritance.holder
+		holder.inheritance.loans.remove(&heir.inheritance.loan)
+	}
+	return holder
+}
+
+func (t *thread) startWaiting(lock futexKey, ticket uint64, holder *thread) {
+	recall(lock)
+	t.inheritance.claim = claim{lock: lock, urgency: t.Status().Urgency, ticket: ticket, thread: t}
+	lockWaiters.add(&t.inheritance.claim)
+	lend(lock, holder)
+}
+
+// stopWaiting returns the holder that t waited for.
+func (t *thread) stopWaiting() *thread {
+	c := &t.inheritance.claim
+	holder := recall(c.lock)
+	lockWaiters.remove(c)
+	c.thread = nil
+	lend(c.lock, holder)
+	return holder
 }
 
 // inherit gives t what its waiters lend, and passes that along its chain.
 func (t *thread) inherit() {
-	for n := 0; t != nil && n < maxChain; n, t = n+1, t.inheritance.holder {
+	for range maxChain {
 		var lent rq.Urgency
-		for waiter := range t.inheritance.waiters.All() {
-			lent = lent.Max(waiter.inheritance.urgency)
+		if loan := t.inheritance.loans.first(futexKey{}); loan != nil {
+			lent = loan.urgency
 		}
 		t.Inherit(lent)
-		t.inheritance.urgency = t.Status().Urgency
+		c := &t.inheritance.claim
+		if c.thread == nil || c.urgency == t.Status().Urgency {
+			return
+		}
+		holder := t.stopWaiting()
+		t.startWaiting(c.lock, c.ticket, holder)
+		t = holder
 	}
 }
 
@@ -169,7 +233,7 @@ func (t *thread) inherit() {
 func (t *thread) urgencyChanged() {
 	inheritLock.Lock()
 	defer inheritLock.Unlock()
-	if t.inheritance.holder != nil {
+	if t.inheritance.claim.thread != nil {
 		t.inherit()
 	}
 }
@@ -185,7 +249,11 @@ func (t *thread) unlockInheriting(address uintptr) errno {
 			return unix.EPERM
 		}
 		inheritLock.Lock()
-		heir, next := t.heirOf(address), uint32(0)
+		heir, next := heirTo(futexKey{t.process.pid, address}), uint32(0)
+		if heir != nil && heir.inheritance.holder != t { // the program has spoiled the word
+			inheritLock.Unlock()
+			return unix.EINVAL
+		}
 		if heir != nil {
 			next = uint32(heir.ID()) | lockHasWaiters
 		}
@@ -200,25 +268,12 @@ func (t *thread) unlockInheriting(address uintptr) errno {
 	}
 }
 
-// heirOf returns the most urgent waiter for one of t's locks, the earliest of
-// equals, or nil.
-func (t *thread) heirOf(address uintptr) (heir *thread) {
-	for waiter := range t.inheritance.waiters.All() {
-		if in := &waiter.inheritance; in.address == address && (heir == nil || in.urgency.Exceeds(heir.inheritance.urgency)) {
-			heir = waiter
-		}
-	}
-	return heir
-}
-
 // bequeath makes heir the holder of the lock that it waits for.
 func (t *thread) bequeath(heir *thread) {
-	heir.waitFor(nil)
-	for waiter := range t.inheritance.waiters.All() {
-		if waiter.inheritance.address == heir.inheritance.address {
-			waiter.waitFor(heir)
-		}
-	}
+	lock := heir.inheritance.claim.lock
+	heir.stopWaiting()
+	recall(lock)
+	lend(lock, heir)
 	heir.inherit()
 	heir.inheritance.granted.Store(true)
 	heir.Wake()
@@ -231,10 +286,10 @@ func (t *thread) abandonLocks() {
 	for more := true; more; {
 		inheritLock.Lock()
 		t.inheritance.gone = true
-		waiter := t.inheritance.waiters.First()
-		if more = waiter != nil; more {
-			address := waiter.inheritance.address
-			heir := t.heirOf(address)
+		loan := t.inheritance.loans.first(futexKey{})
+		if more = loan != nil; more {
+			heir := loan.thread
+			address := heir.inheritance.claim.lock.address
 			// If the word is not as it should be, the program has spoiled it.
 			var word uint32
 			load(&word, address)

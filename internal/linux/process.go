@@ -52,8 +52,9 @@ type process struct {
 	// After a change in the last three, so many threads from the first on have
 	// yet to be told. Telling them is unbounded work and the sender may be an
 	// interrupt handler, so it falls to whichever of them runs next.
-	untold int
-	news   atomic.Bool // untold > 0, for the way back to user mode
+	untold      int
+	onlySignals bool        // the news is just of pending signals, so those that block them need no telling
+	news        atomic.Bool // untold > 0, for the way back to user mode
 }
 
 // A waitStatus says how a program ended, as wait4 reports it.
@@ -85,7 +86,7 @@ func (p *process) beginExit(status waitStatus) {
 
 // announce has every thread look at p's state. processLock is held.
 func (p *process) announce() {
-	p.untold = p.threads.Len()
+	p.untold, p.onlySignals = p.threads.Len(), false
 	p.news.Store(p.untold > 0)
 	kernel.InterruptCPUs(p.space.CPUs())
 	p.passOnNews()
@@ -97,26 +98,22 @@ func (p *process) passOnNews() {
 	if t := p.threads.First(); t != nil && p.untold > 0 {
 		t.Interrupt()
 	}
-	wanted := p.pending.set
-	for t := range p.threads.All() {
-		if wanted == 0 {
-			break
-		}
-		if wanted&^t.blocked != 0 {
-			t.Interrupt()
-			wanted &= t.blocked
-		}
-	}
+	p.offerSignals()
 }
 
-// tellNext interrupts the first thread and makes it the last. processLock is held.
+// tellNext interrupts the next thread that needs telling, if that is among the
+// first few. Those that it has dealt with go last. processLock is held.
 func (p *process) tellNext() {
-	t := p.threads.First()
-	p.threads.Remove(&t.link)
-	p.threads.Append(t, &t.link)
-	p.reshuffles++
-	t.Interrupt()
-	p.untold--
+	for range min(p.untold, maxOffers) {
+		t := p.threads.First()
+		p.threads.Remove(&t.link)
+		p.threads.Append(t, &t.link)
+		p.reshuffles++
+		if p.untold--; !p.onlySignals || p.pending.set&^t.blocked != 0 {
+			t.Interrupt()
+			break
+		}
+	}
 	p.news.Store(p.untold > 0)
 }
 

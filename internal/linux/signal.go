@@ -43,12 +43,13 @@ const (
 // pendingSignals holds at most one of each signal, real-time ones included.
 type pendingSignals struct {
 	set    signalSet
+	shown  signalSet // of a program's, those that every thread that can take them will look at
 	causes [maxSignal]signalCause
 }
 
 func (p *pendingSignals) add(s signal, cause signalCause) {
 	if p.set&setOf(s) == 0 {
-		p.set |= setOf(s)
+		p.set, p.shown = p.set|setOf(s), p.shown&^setOf(s)
 		p.causes[s-1] = cause
 	}
 }
@@ -112,6 +113,30 @@ func (p *process) send(to *thread, s signal, cause signalCause) {
 	to.pending.add(s, cause)
 	if to.blocked&setOf(s) == 0 {
 		to.Interrupt()
+	}
+}
+
+// maxOffers is how many threads are asked, in one hold of processLock, if they can take a signal.
+const maxOffers = 16
+
+// offerSignals makes sure that a thread which can take each of p's pending signals
+// will look at it. processLock is held.
+func (p *process) offerSignals() {
+	wanted := p.pending.set &^ p.pending.shown
+	t := p.threads.First()
+	for n := 0; n < maxOffers && t != nil && wanted != 0; n, t = n+1, t.link.Next() {
+		if wanted&^t.blocked != 0 {
+			t.Interrupt()
+			wanted &= t.blocked
+		}
+	}
+	if t != nil && wanted != 0 {
+		// The search goes on in pieces, as news does. Once round is enough, since a
+		// thread that starts or unblocks a signal later looks for itself.
+		p.pending.shown |= wanted
+		onlySignals := p.onlySignals || p.untold == 0
+		p.announce()
+		p.onlySignals = onlySignals
 	}
 }
 
@@ -239,10 +264,9 @@ func (t *thread) sigprocmask(a *args) (uintptr, errno) {
 func (t *thread) block(set signalSet) {
 	processLock.Lock()
 	t.blocked = set &^ unblockable
-	if t.pending.set&^t.blocked != 0 {
+	if (t.pending.set|t.process.pending.set)&^t.blocked != 0 {
 		t.Interrupt()
 	}
-	// t may be able to take one of the program's now, or no longer.
-	t.process.passOnNews()
+	t.process.passOnNews() // t may have been chosen for one that it now blocks
 	processLock.Unlock()
 }
