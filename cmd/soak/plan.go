@@ -44,9 +44,9 @@ func (s seed) machine(arch image.Arch) qemu.Machine {
 		m.CPUs = choose(r, 9, 12, 16)
 	}
 	var flags []string
-	if m.CPUs <= 2 && r.IntN(3) == 0 {
+	if m.CPUs <= 4 && r.IntN(3) == 0 {
 		// Only this lets an interrupt come between any two instructions.
-		flags = append(flags, "-icount shift=2,sleep=off")
+		flags = append(flags, "-icount shift=3,sleep=off")
 	}
 	if m.CPUs%2 == 0 {
 		flags = append(flags, choose(r, "", "-smp sockets=2,cores="+strconv.Itoa(m.CPUs/2), "-smp threads=2,cores="+strconv.Itoa(m.CPUs/2)))
