@@ -202,6 +202,19 @@ func TestTasksOutOfQuotaAreNotMoved(t *testing.T) {
 	m.wantAtMost("IPIs in a period", m.during(100*ms, ipis), 4*100/rq.MaxVisits)
 }
 
+func TestTaskThrottledByAnotherCPUResumesOnTime(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	g := newGroup(nil, quota(ms, 2*ms))
+	c0.spawn("hog", fifo(1))
+	spender, waiting := c1.spawnIn(g, "spender"), c0.spawnIn(g, "waiting")
+	m.accept(waiting.SetAffinity(rq.AnyCPU))
+	m.now = m.after(ms)
+	spender.exit() // its CPU looks for work, and finds the quota spent
+	c1.wantHalted()
+	m.run(ms)
+	c1.wantRunning(waiting)
+}
+
 func TestBalancerIgnoresPinnedTasks(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	leaver := c1.spawn("leaver", fifo(1))

@@ -3,6 +3,7 @@ package rq_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/rq"
@@ -43,6 +44,32 @@ func TestBurstOfWakeUpsCostsOneIPI(t *testing.T) {
 			a.wantState(rq.Queued)
 		}
 	}
+}
+
+func TestWakeUpJoinsThoseLeftFromTheLastBatch(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	tasks := sleepers(c0, rq.MaxBatch+2, rq.Never)
+	c0.masked = true
+	for _, a := range tasks[1:] {
+		c1.wake(a)
+	}
+	c0.unmask()
+	c0.wantReady(rq.MaxBatch)
+	c0.wantTimer(m.now)
+	c1.wake(tasks[0])
+	m.run(0)
+	c0.wantReady(len(tasks))
+}
+
+func TestSleeperThatWakesElsewhereLeavesNoTimeOut(t *testing.T) {
+	m, c0, c1 := twoCPUs(t)
+	a := c0.sleeper("a", m.after(time.Second))
+	c0.spinner("spinner")
+	m.accept(a.SetAffinity(rq.AnyCPU))
+	c0.wake(a)
+	c1.wantRunning(a)
+	m.interrupt(rq.Only(0))
+	c0.wantTimer(rq.Never)
 }
 
 func TestLocalWakeUpNeedsNoIPI(t *testing.T) {
