@@ -16,7 +16,6 @@ import (
 	"github.com/lagom-os/lagom/cmd/lagom/internal/bench"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
 	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/qemu"
 )
 
 var benchCommand = command{
@@ -181,10 +180,7 @@ func (b *bencher) compile(ctx context.Context) (err error) {
 func (b *bencher) chooseAccel(ctx context.Context, build builder) error {
 	var images scratch
 	defer images.remove()
-	choice, err := b.Machine.ChooseAccel(ctx, qemu.Trial{Kernel: b.Kernel.ELF(), Image: func() (string, error) {
-		path, _, err := images.add(ctx, build, recipe{arch: b.Machine.Arch, tags: b.guest.tags, first: shell("/", nil, "-c", "help")})
-		return path, err
-	}})
+	choice, err := b.Machine.ChooseAccel(ctx, images.trial(ctx, build, b.Kernel.ELF(), b.Machine.Arch, b.guest.tags))
 	b.Machine.Accel = choice.Accel
 	return err
 }

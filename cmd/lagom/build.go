@@ -10,6 +10,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/rq"
 	"golang.org/x/sync/errgroup"
 )
@@ -112,6 +113,14 @@ func (s *scratch) add(ctx context.Context, build builder, r recipe) (path, kerne
 	s.paths = append(s.paths, file.Name())
 	kernel, err = build(ctx, r, file)
 	return file.Name(), kernel, errors.Join(err, file.Close())
+}
+
+// trial returns a boot that shows whether a hypervisor can run kernel.
+func (s *scratch) trial(ctx context.Context, build builder, kernel string, arch image.Arch, tags []string) qemu.Trial {
+	return qemu.Trial{Kernel: kernel, Image: func() (string, error) {
+		path, _, err := s.add(ctx, build, recipe{arch: arch, tags: tags, first: shell("/", nil, "-c", "help")})
+		return path, err
+	}}
 }
 
 // keep spares a file from remove.
