@@ -9,18 +9,20 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/script"
 )
 
+func everyCommand() (all []*command) {
+	for _, cmd := range newShell(nil, nil, nil, nil, 0, 0).commands {
+		all = append(append(all, cmd), cmd.subs...)
+	}
+	return all
+}
+
 // vocabulary returns every word that the shell knows, and values at and past the edges.
 func vocabulary() []string {
 	words := strings.Fields(`; & && || $! $? %1 %% 0 1 2 10 11 20 99 -1 -20 +5 0-1 0,1 0x3 1.5 50% 1ns 100us 3ms 1s 1h
 		2147483648 9223372036854775807 1e99 NaN '' a a/b / max off all fifo rr deadline idle batch carry show cat A=1`)
-	var add func([]*command)
-	add = func(commands []*command) {
-		for _, cmd := range commands {
-			words = slices.Concat(words, []string{cmd.word()}, flagNames(cmd.flags))
-			add(cmd.subs)
-		}
+	for _, cmd := range everyCommand() {
+		words = slices.Concat(words, []string{cmd.word()}, flagNames(cmd.flags))
 	}
-	add(newShell(nil, nil, nil, nil, 0, 0).commands)
 	return slices.Compact(slices.Sorted(slices.Values(words)))
 }
 
@@ -36,8 +38,10 @@ func FuzzLine(f *testing.F) {
 	} {
 		f.Add(line, []byte{})
 	}
-	f.Add("", []byte{1, 2})
 	words := vocabulary()
+	for _, cmd := range everyCommand() {
+		f.Add(cmd.name, []byte{byte(slices.Index(words, "10"))})
+	}
 	f.Fuzz(func(t *testing.T, line string, picks []byte) {
 		for _, pick := range picks[:min(len(picks), 12)] {
 			line += " " + words[int(pick)%len(words)]
