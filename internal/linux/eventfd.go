@@ -51,7 +51,7 @@ func (e *eventFile) read(t *thread, b buffer) (uintptr, errno) {
 
 func (e *eventFile) write(_ *thread, b buffer) (uintptr, errno) {
 	var more uint64
-	if b.len < 8 {
+	if b.len != 8 {
 		return 0, unix.EINVAL
 	}
 	if err := load(&more, b.address); err != 0 {
