@@ -94,15 +94,8 @@ func (m *Machine) findMemory(c *cursor) error {
 		if c.text("device_type") != "memory" || !c.enabled() {
 			continue
 		}
-		for reg := c.property("reg"); len(reg) > 0; {
-			r, rest, ok := c.cutRegion(reg)
-			if !ok {
-				return errMemoryReg
-			}
-			if !m.Memory.Add(r) {
-				return errRanges
-			}
-			reg = rest
+		if err := c.eachRegion(func(r firmware.Range) bool { return m.Memory.Add(r) }); err != nil {
+			return err
 		}
 	}
 	m.Usable = m.Memory
@@ -114,6 +107,21 @@ func (m *Machine) findMemory(c *cursor) error {
 	}
 	if len(m.Usable.All()) == 0 {
 		return errNoMemory
+	}
+	return nil
+}
+
+// eachRegion gives the node's ranges of memory to note, which reports whether it had room.
+func (c *cursor) eachRegion(note func(firmware.Range) bool) error {
+	for reg := c.property("reg"); len(reg) > 0; {
+		r, rest, ok := c.cutRegion(reg)
+		if !ok {
+			return errMemoryReg
+		}
+		if !note(r) {
+			return errRanges
+		}
+		reg = rest
 	}
 	return nil
 }
@@ -142,15 +150,8 @@ func (m *Machine) reserveNodes(c *cursor) error {
 		if !c.isChildOf("/reserved-memory") || !c.enabled() {
 			continue
 		}
-		for reg := c.property("reg"); len(reg) > 0; {
-			r, rest, ok := c.cutRegion(reg)
-			if !ok {
-				return errMemoryReg
-			}
-			if !m.Usable.Remove(r) {
-				return errRanges
-			}
-			reg = rest
+		if err := c.eachRegion(func(r firmware.Range) bool { return m.Usable.Remove(r) }); err != nil {
+			return err
 		}
 	}
 	return nil
