@@ -12,4 +12,7 @@
 //	an address space, then the page allocator
 //	one run queue
 //	the trace
+//
+// A kernel built with the tag "checks" learns the order as it runs, and panics
+// when two paths disagree: see checklocks.go.
 package kernel

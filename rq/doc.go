@@ -16,7 +16,7 @@
 // Decision, and Wake, Start and Switched, belong to the queue's own CPU; the
 // rest may be called from anywhere.
 //
-// Each queue has one spin lock. Nothing is ever locked while it is held, not
-// even another queue, so there is no order among queues to get wrong: a task
-// reaches another CPU only through that CPU's wake stack.
+// Each queue has one spin lock. No other queue is ever locked while it is held,
+// so there is no order among queues to get wrong: a task reaches another CPU
+// only through that CPU's wake stack.
 package rq

@@ -87,8 +87,9 @@ func (c *crew) countSignals() {
 
 // watch returns when the crew has finished, and fails if it stops getting on.
 func (c *crew) watch() {
-	const stride = 10 // it looks seldom, since its own wake-ups could cover for a lost IPI
-	for naps, seen := 0, uint32(0); !c.finished.awaitBriefly(1, stride*patientNap); naps += stride {
+	blockStraySignals()
+	const atOnce = 10 // it looks seldom, since its own wake-ups could cover for a lost IPI
+	for naps, seen := 0, uint32(0); !c.finished.awaitBriefly(1, atOnce*patientNap); naps += atOnce {
 		if bouts := c.bouts.Load(); bouts != seen {
 			naps, seen = 0, bouts
 		}
@@ -112,13 +113,18 @@ func describeTasks() {
 	})
 }
 
-func (w *worker) work(length time.Duration) {
-	runtime.LockOSThread()
-	w.id.Store(int32(unix.Gettid()))
-	// Any signal ends a sleep, and so would cover for a lost wake-up.
+// blockStraySignals is for a thread that sleeps in raw calls, which Go's runtime tries
+// to preempt. Each signal would cover for a lost wake-up, and restart a time-out.
+func blockStraySignals() {
 	unwanted := uint64(1<<(unix.SIGURG-1) | 1<<(unix.SIGCHLD-1))
 	_, err := call(unix.SYS_RT_SIGPROCMASK, unix.SIG_BLOCK, uintptr(unsafe.Pointer(&unwanted)), 0, 8)
 	check("blocking signals", err)
+}
+
+func (w *worker) work(length time.Duration) {
+	runtime.LockOSThread()
+	w.id.Store(int32(unix.Gettid()))
+	blockStraySignals()
 	if w.index == 0 {
 		w.end = time.Now().Add(length)
 	}
@@ -186,6 +192,7 @@ var acts = []act{
 	{"group move", 30, (*worker).moveToGroup},
 	{"group change", 20, (*worker).changeGroup},
 	{"tuning", 3, (*worker).tune},
+	{"inspection", 10, (*worker).inspect},
 	{"map", 20, (*worker).mapRegion},
 	{"protect or discard", 10, (*worker).alterRegion},
 	{signalAct, 40, (*worker).signal},

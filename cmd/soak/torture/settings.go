@@ -101,3 +101,19 @@ func (w *worker) tune() {
 		SetReserve: true, Reserve: abi.Reserve{Runtime: period * time.Duration(50+w.IntN(45)) / 100, Period: period},
 	}))
 }
+
+// inspect reads a task and a queue, as ps would, while they change.
+func (w *worker) inspect() {
+	check("reading a task", private(&abi.Task{ID: w.target()}), unix.ESRCH)
+	queue := abi.Queue{CPU: abi.CPU(w.IntN(w.cpus))}
+	check("listing a queue", private(&queue))
+	running := 0
+	for _, entry := range queue.Batch[:queue.Count] {
+		if entry.Running {
+			running++
+		}
+	}
+	if running > 1 {
+		failf("cpu%d runs %d tasks at once", queue.CPU, running)
+	}
+}

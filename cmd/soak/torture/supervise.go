@@ -106,7 +106,7 @@ func awaitBaseline(before abi.System) {
 		}
 		*group = abi.Groups{}
 		noGroups := private(group) == unix.ENOENT
-		if noGroups && admitted == 0 && now.Tasks == before.Tasks && now.FreeMemory == before.FreeMemory {
+		if noGroups && admitted == 0 && now.Tasks == before.Tasks && now.FreeMemory >= before.FreeMemory {
 			return
 		}
 		if naps == patientNaps {
@@ -122,6 +122,7 @@ func awaitBaseline(before abi.System) {
 func holdStill() {
 	debug.SetGCPercent(-1)
 	runtime.GOMAXPROCS(1)
+	runtime.UnlockOSThread() // or a preemption could start a thread
 	// A handler would touch the signal stack of whichever thread it ran on.
 	for _, signal := range []unix.Signal{unix.SIGCHLD, unix.SIGURG} {
 		var defaultAction [4]uint64
