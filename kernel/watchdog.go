@@ -48,12 +48,12 @@ func StartWatchdog(limit time.Duration) { watchdog.limit.Store(int64(limit)) }
 
 func watchdogLimit() time.Duration { return time.Duration(watchdog.limit.Load()) }
 
-// These bound a patrol, which has interrupts off.
+// These bound a patrol, which keeps interrupts off for longer after a decision.
 const (
-	patrolsPerLimit = 100
-	patrolCPUs      = 16
-	patrolIDs       = 64
-	patrolTasks     = 6
+	patrolsPerLimit = 200
+	patrolCPUs      = 8
+	patrolIDs       = 32
+	patrolTasks     = 3
 )
 
 // A suspect is a task that is neglected or, if task is 0, a CPU that is late to decide.
