@@ -21,11 +21,11 @@ type process struct {
 
 func start(command []string, stderr io.Writer) (*process, error) {
 	itsInput, input, inputErr := os.Pipe()
-	defer itsInput.Close()
 	output, itsOutput, outputErr := os.Pipe()
-	defer itsOutput.Close()
 	monitor, itsMonitor, monitorErr := socketPair()
-	defer itsMonitor.Close()
+	for _, its := range []*os.File{itsInput, itsOutput, itsMonitor} {
+		defer its.Close() // which a nil file allows
+	}
 
 	cmd := exec.Command(command[0], command[1:]...)
 	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, gone: make(chan struct{})}

@@ -150,6 +150,8 @@ func testTimeout(args []string) (limit time.Duration) {
 	for _, arg := range args {
 		if text, ok := strings.CutPrefix(arg, "-test.timeout="); ok {
 			limit, _ = time.ParseDuration(text) // the test complains of a bad one
+		} else if strings.HasPrefix(arg, "-test.bench=") {
+			return 0 // benchmarks have no time-out
 		}
 	}
 	if limit <= 0 {

@@ -227,3 +227,17 @@ func TestKillingLagomKillsQEMU(t *testing.T) {
 	in.eventually("QEMU to die", in.qemuIsGone)
 	in.finish(-1)
 }
+
+func TestMachineOutlastsItsTestsTimeOut(t *testing.T) {
+	for args, want := range map[string]time.Duration{
+		"-test.v -test.timeout=10m0s":       10*time.Minute + 30*time.Second,
+		"-test.timeout=1h -test.timeout=1s": 31 * time.Second,
+		"-test.timeout=1s -test.bench=.":    0,
+		"-test.timeout=0s":                  0,
+		"-test.v":                           0,
+	} {
+		if got := testTimeout(strings.Fields(args)); got != want {
+			t.Errorf("%s gives the machine %v, want %v", args, got, want)
+		}
+	}
+}
