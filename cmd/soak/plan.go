@@ -44,8 +44,9 @@ func (s seed) machine(arch image.Arch) qemu.Machine {
 		m.CPUs = choose(r, 9, 12, 16)
 	}
 	var flags []string
-	if m.CPUs <= 4 && r.IntN(3) == 0 {
-		// Only this lets an interrupt come between any two instructions.
+	if m.CPUs <= 2 && r.IntN(3) == 0 {
+		// Only this lets an interrupt come between any two instructions. With more
+		// CPUs, QEMU's turns are so long that TestWakeStorm can take half a minute.
 		flags = append(flags, "-icount shift=3,sleep=off")
 	}
 	if m.CPUs%2 == 0 {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -58,7 +59,7 @@ func (s *subject) pack(w io.Writer, t trial) error {
 // try boots a trial and prints a line about it. An error says how to replay it.
 func (s *subject) try(ctx context.Context, t trial) (counts, error) {
 	m, start := t.seed.machine(s.arch), time.Now()
-	about := fmt.Sprintf("seed %d (-cpus %d -mem %v %s)", t.seed, m.CPUs, m.Memory, strings.Join(append(m.BootLine[1:], m.Extra...), " "))
+	about := fmt.Sprintf("seed %d (-cpus %d -mem %v %s)", t.seed, m.CPUs, m.Memory, strings.Join(slices.Concat(m.BootLine[1:], m.Extra), " "))
 	var log transcript
 	done, err := s.boot(ctx, m, t, &log)
 	if err == nil {
