@@ -51,7 +51,7 @@ func limitNamed(limit int, things string) string {
 	return fmt.Sprintf(`^lagom: edge \(pid \d+\) was refused a \w+: .* may have %d %s$`, limit, things)
 }
 
-const outOfMemory = `^lagom: edge \(pid \d+\) was (ended|refused a thread): out of memory|^edge: .*cannot allocate memory$`
+const outOfMemory = `^lagom: edge \(pid \d+\) was ended: out of memory|^edge: .*cannot allocate memory$`
 
 // bombs gives what each must end with. Memory may run out before a limit is met.
 var bombs = []struct{ name, want string }{

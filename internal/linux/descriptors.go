@@ -37,18 +37,35 @@ func (d *descriptors) get(fd int) *file {
 // caller's hold on f, even if it fails.
 func (d *descriptors) add(f *file, lowest int, closeOnExec bool) (uintptr, errno) {
 	d.lock.Lock()
-	for fd := lowest; fd < abi.MaxFiles; fd = fd&^63 + 64 {
-		if free := ^d.open[fd/64] >> (fd % 64); free != 0 {
-			fd += bits.TrailingZeros64(free)
-			d.set(fd, f, closeOnExec)
-			d.lock.Unlock()
-			return uintptr(fd), 0
-		}
+	if fd := d.next(lowest, false); fd < abi.MaxFiles {
+		d.set(fd, f, closeOnExec)
+		d.lock.Unlock()
+		return uintptr(fd), 0
 	}
 	d.lock.Unlock()
 	f.drop()
 	explain(tooManyFiles)
 	return 0, unix.EMFILE
+}
+
+// next returns the lowest descriptor from fd on that is open, or that is not. Past the last it is abi.MaxFiles.
+func (d *descriptors) next(fd int, open bool) int {
+	for ; fd < abi.MaxFiles; fd = fd&^63 + 64 {
+		word := d.open[fd/64]
+		if !open {
+			word = ^word
+		}
+		if word >>= fd % 64; word != 0 {
+			return fd + bits.TrailingZeros64(word)
+		}
+	}
+	return abi.MaxFiles
+}
+
+func (d *descriptors) nextOpen(fd int) int {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	return d.next(fd, true)
 }
 
 func (d *descriptors) set(fd int, f *file, closeOnExec bool) {

@@ -83,7 +83,7 @@ func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
 		explain(tooManyPrograms)
 		return nil, unix.EAGAIN
 	}
-	child, err := newProcess(c, 0, mem.Ordinary, t)
+	child, err := t.loadChild(c)
 	processLock.Lock()
 	defer processLock.Unlock()
 	if err != 0 {
@@ -93,6 +93,15 @@ func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
 	child.parent, child.stopped = p, stopped
 	p.children.Append(child, &child.asChild)
 	return child, 0
+}
+
+func (t *thread) loadChild(c *command) (*process, errno) {
+	for unread := c.rest; ; c.rest = unread {
+		finished := exits.finished.Load()
+		if child, err := newProcess(c, 0, mem.Ordinary, t); err != unix.ENOMEM || !t.awaitMemory(forCall, finished) {
+			return child, err
+		}
+	}
 }
 
 // tellParent reports a change in p. processLock is held.

@@ -71,7 +71,7 @@ func (t *thread) resolve(address uintptr, access arch.Access) mem.Outcome {
 	}
 	for {
 		finished := exits.finished.Load()
-		if outcome := t.process.space.Fault(address, access); outcome != mem.NoMemory || !t.awaitMemory(finished) {
+		if outcome := t.process.space.Fault(address, access); outcome != mem.NoMemory || !t.awaitMemory(forFault, finished) {
 			return outcome
 		}
 	}

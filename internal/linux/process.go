@@ -117,6 +117,12 @@ func (p *process) tellNext() {
 	p.news.Store(p.untold > 0)
 }
 
+func (p *process) isExiting() bool {
+	processLock.Lock()
+	defer processLock.Unlock()
+	return p.exiting
+}
+
 func (p *process) hold() *process {
 	p.holds.Add(1)
 	return p
@@ -140,11 +146,12 @@ func (p *process) end() {
 		kernel.PowerOff(p.status.shellStatus())
 	}
 	p.killChildren()
-	for fd := range abi.MaxFiles {
+	for fd := p.files.nextOpen(0); fd < abi.MaxFiles; fd = p.files.nextOpen(fd + 1) {
 		p.files.replace(fd, nil, false)
 	}
 	p.space.Delete()
 	exits.finished.Add(1)
+	exits.changed.Signal()
 	p.leaveFamily()
 }
 

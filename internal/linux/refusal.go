@@ -32,7 +32,7 @@ var refusals = [...]struct {
 
 // explain names a limit, the first time that the calling program meets it.
 func explain(r refusal) {
-	if t := threadOf(kernel.Current()); t != nil && t.process.refusals.Or(1<<r)&(1<<r) == 0 {
+	if t := threadOf(kernel.Current()); t != nil && !t.process.isExiting() && t.process.refusals.Or(1<<r)&(1<<r) == 0 {
 		t.process.report(refusals[r].what, refusals[r].why, refusals[r].limit)
 	}
 }

@@ -50,23 +50,24 @@ func (p *process) newThread(id abi.TaskID, parent *thread, affinity rq.CPUSet) *
 		}
 		spec.Attributes, spec.Parent = attributes, &parent.Task
 	}
-	t := mem.New[thread](p.claim)
-	if t == nil {
-		explain(noMemoryForThread)
-		return nil
-	}
-	spec.Body, spec.Program = t, t
-	if !t.Init(&spec) {
-		mem.Delete(t)
-		if kernel.TasksAtLimit() {
-			explain(tooManyTasks)
-		} else {
-			explain(noMemoryForThread)
+	for {
+		finished := exits.finished.Load()
+		if t := mem.New[thread](p.claim); t != nil {
+			if spec.Body, spec.Program = t, t; t.Init(&spec) {
+				t.process = p.hold()
+				return t
+			}
+			mem.Delete(t)
 		}
-		return nil
+		switch {
+		case kernel.TasksAtLimit():
+			explain(tooManyTasks)
+			return nil
+		case parent == nil || !parent.awaitMemory(forCall, finished):
+			explain(noMemoryForThread)
+			return nil
+		}
 	}
-	t.process = p.hold()
-	return t
 }
 
 // threadOf returns the thread that t is, or nil if it is a kernel task.

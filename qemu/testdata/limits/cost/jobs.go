@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -52,11 +53,9 @@ func programs(n int) {
 func mappings(n int) {
 	pages := slices.Repeat([]*byte{nil}, n)
 	measureEach("`mmap`", n, func(i int) { pages[i] = guest.Must(guest.Map(i)) })
-	measureEach("A page fault", n, func(i int) { lastRead = *pages[i] })
+	measureEach("A page fault", n, func(i int) { runtime.KeepAlive(*pages[i]) })
 	measureEach("`munmap`", n, func(i int) { guest.Unmap(pages[n-1-i]) })
 }
-
-var lastRead byte
 
 func descriptors(n int) {
 	fds, epoll := make([]int, n), guest.Must(unix.EpollCreate1(0))
