@@ -1,0 +1,61 @@
+package abi
+
+import (
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lagom-os/lagom/internal/layout"
+)
+
+// statedLimits returns the figures of the page's first table, by their rows' names.
+func statedLimits(t *testing.T) map[string]int {
+	page, err := os.ReadFile("../../docs/limits.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "---|\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	units := map[string]int{"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
+	stated := map[string]int{}
+	for row := range strings.Lines(table) {
+		cells := strings.Split(row, "|")
+		number, unit, _ := strings.Cut(strings.Trim(cells[2], " %"), " ")
+		n, err := strconv.Atoi(strings.ReplaceAll(number, ",", ""))
+		if err != nil {
+			t.Fatal(err)
+		}
+		stated[strings.TrimSpace(cells[1])] = n * units[unit]
+	}
+	return stated
+}
+
+func TestThePageStatesTheLimits(t *testing.T) {
+	want := map[string]int{
+		"CPUs":                                 MaxCPUs,
+		"Tasks":                                MaxTasks,
+		"Further tasks for the first program":  SpareTasks,
+		"Programs":                             MaxPrograms,
+		"Memory kept for the first program":    SpareMemory,
+		"A program's mappings":                 MaxMappings,
+		"A program's open files":               MaxFiles,
+		"Epoll watches on one file":            MaxWatches,
+		"A chain of priority-inheriting locks": MaxLockChain,
+		"Groups":                               MaxGroups,
+		"Depth of groups":                      MaxGroupDepth,
+		"Bytes in a group's path":              len(GroupPath{}),
+		"Characters in a typed line":           MaxTypedLine,
+		"A line from a pipe":                   MaxLine,
+		"Arguments and environment":            MaxCommand,
+		"Bytes in a path":                      MaxPath,
+		"Packed files and directories":         MaxPackedFiles,
+		"An image":                             layout.MaxImage,
+		"Bytes in an image's boot line":        MaxBootLine,
+		"A program's first stack":              StackSize,
+	}
+	if got := statedLimits(t); !maps.Equal(got, want) {
+		t.Errorf("the page has\n%v\nand the code\n%v", got, want)
+	}
+}
