@@ -57,7 +57,9 @@ func (o *Order) Identify(line, lock *Class) bool {
 }
 
 // Knows reports whether Nest has nothing to learn from two classes.
-func (o *Order) Knows(outer, inner Class) bool { return o.inner[o.resolve(outer)].has(o.resolve(inner)) }
+func (o *Order) Knows(outer, inner Class) bool {
+	return o.inner[o.resolve(outer)].has(o.resolve(inner))
+}
 
 // Nest learns that a lock is taken under another. It reports whether the order
 // is still free of cycles.
