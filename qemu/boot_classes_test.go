@@ -12,7 +12,7 @@ import (
 )
 
 // Shares are compared with each other and with wide margins, so that these
-// tests show that a setting acts, even on a crowded host. The lab measures how well.
+// tests show that a setting acts. The lab measures how well.
 
 // A classRow is a task, as ps or sched queue reports it.
 type classRow struct {
@@ -66,8 +66,8 @@ func TestBootEachClassAndGroupHasItsEffect(t *testing.T) {
 		"group remove g; chrt -f 99 spin -cpu 0; kill $!; ps -json 10",
 		"sched policy rr; sched probe -n 3 -json")
 
-	eachArch(t, func(t *testing.T, arch image.Arch) {
-		printed, o := stages(t, arch, scripts)
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		printed, o := stages(t, arch, scripts, countedTime...)
 		o.succeeds()
 		for i, rival := range rivals {
 			ps, queue := named(t, printed[i+1], "cpu_percent", "spin"), named(t, printed[i+1], "eligible", "spin")

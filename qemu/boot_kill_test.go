@@ -9,7 +9,7 @@ import (
 )
 
 func TestBootKillReachesAProgramWhoseFirstThreadIsStarved(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, "starver & sleep 2; kill -9 $!; wait $!", "-add", "./testdata/starver").exits(128 + 9)
 		wantMatch(t, o.stdout, "starving")
 	})

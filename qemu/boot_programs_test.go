@@ -33,7 +33,7 @@ const (
 // which the host takes away is not charged to the program.
 func bootSteadily(t *testing.T, arch image.Arch, args ...string) outcome {
 	t.Helper()
-	return boot(t, arch, slices.Concat([]string{"-cpus", "1", "-qemu", "-icount shift=4,sleep=off"}, args)...)
+	return boot(t, arch, slices.Concat([]string{"-cpus", "1"}, countedTime, args)...)
 }
 
 // passTests runs a package's tests in the guest.
@@ -89,7 +89,7 @@ func TestBootProgramGetsItsArgumentsInputTimeAndEntropy(t *testing.T) {
 		Input, Random string
 		Time          time.Time
 	}
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		randoms := map[string]bool{}
 		for _, want := range []description{
 			{},
@@ -137,7 +137,7 @@ func startSubject(t *testing.T, arch image.Arch, act string, input io.Reader, fl
 }
 
 func TestBootInterruptReachesTheProgram(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		for _, test := range []struct {
 			act, output string
 			status      int
@@ -214,7 +214,7 @@ func TestBootLogNamesEachLackOnce(t *testing.T) {
 }
 
 func TestBootProfileChargesTheFunctionsThatRan(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		p, err := profile.Parse(strings.NewReader(bootSteadily(t, arch, subject, "profile").succeeds().stdout))
 		check(t, err)
 		milliseconds := map[string]float64{}
@@ -248,7 +248,7 @@ func TestBootServesTamaGosCalls(t *testing.T) {
 
 func TestBootRunsTheExamples(t *testing.T) {
 	const examples, tree = "../examples/", programs + "linux/testdata/tree"
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		wantMatch(t, boot(t, arch, examples+"hello").succeeds().stdout, `\AHello from Go on `+string(arch)+`\. CPUs: 2\n\z`)
 
 		wantMatch(t, bootWithInput(t, arch, "one two\nthree\n", examples+"wordcount").succeeds().stdout, `\A +2 +3 +14 -\n\z`)

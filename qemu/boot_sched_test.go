@@ -42,11 +42,20 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-func TestBootProbeWakesPromptlyAndSharesEvenly(t *testing.T) { checkProbe(t, "credit") }
+// countedTime makes the clock count instructions, at 16 ns each, so that a busy
+// host changes no figure. The CPUs take turns.
+var countedTime = []string{"-qemu", "-icount shift=4,sleep=off"}
 
-func TestLongProbeUnderTheClassicRule(t *testing.T) { checkProbe(t, "carry") }
+func TestBootProbeWakesPromptlyAndSharesEvenly(t *testing.T) { checkProbe(t, "credit", countedTime...) }
 
-func checkProbe(t *testing.T, rule string) {
+// This one needs a quiet host.
+func TestLongProbeInRealTime(t *testing.T) {
+	for _, rule := range []string{"credit", "carry"} {
+		t.Run(rule, func(t *testing.T) { checkProbe(t, rule) })
+	}
+}
+
+func checkProbe(t *testing.T, rule string, flags ...string) {
 	const maxMedian = 200 // µs
 	type probeRow struct {
 		Spinners int
@@ -55,7 +64,7 @@ func checkProbe(t *testing.T, rule string) {
 		Shares   []float64
 	}
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "sched sleep "+rule+"; sched sleep -json; sched probe -json").succeeds()
+		o := script(t, arch, "sched sleep "+rule+"; sched sleep -json; sched probe -json", flags...).succeeds()
 		if got := rows[struct{ Rule string }](t, o.stdout, "rule")[0].Rule; got != rule {
 			t.Fatalf("the rule is %s", got)
 		}
@@ -80,10 +89,10 @@ func checkProbe(t *testing.T, rule string) {
 }
 
 func TestBootNiceSetsTheShareAndSliceSetsTheTurn(t *testing.T) {
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, `spin -cpu 1 2
 			sched nice $! 5; ps -json 2s; sched queue -json 1
-			sched slice $! 500; ps -json 2s`).succeeds()
+			sched slice $! 500; ps -json 2s`, countedTime...).succeeds()
 		ps := spinners(t, o, 4)
 		for report := range slices.Chunk(ps, 2) {
 			heavy, light := report[0], report[1]

@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,24 +96,52 @@ func TestConsecutiveBoots(t *testing.T) {
 	})
 }
 
-func TestBootControlFailsItsOwnTest(t *testing.T) {
-	t.Run("building", func(t *testing.T) { // which, unlike the boots, can share the host
-		bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-			for _, test := range selfTests {
-				kernelSymbols(t, arch, test.control)
-			}
-		})
-	})
-	eachArch(t, func(t *testing.T, arch image.Arch) {
-		for _, test := range selfTests {
-			t.Run(test.control, func(t *testing.T) {
-				o := boot(t, arch, "-tags", test.control, "-append", "selftest="+test.name, "-c", "help").exits(abi.FatalStatus)
-				wantMatch(t, o.stderr, test.cause, `^--- FAIL: `+test.name+` `, `^FAIL: the boot has stopped`)
-				if o.stdout != "" {
-					t.Error("the shell ran")
-				}
-			})
+// failsControl boots with the control of selfTests[i], which that test must catch.
+func failsControl(t *testing.T, arch image.Arch, i int, flags ...string) {
+	test := selfTests[i]
+	t.Run(test.control, func(t *testing.T) {
+		o := boot(t, arch, append(flags, "-tags", test.control, "-append", "selftest="+test.name, "-c", "help")...).exits(abi.FatalStatus)
+		wantMatch(t, o.stderr, test.cause, `^--- FAIL: `+test.name+` `, `^FAIL: the boot has stopped`)
+		if o.stdout != "" {
+			t.Error("the shell ran")
 		}
+	})
+}
+
+// Time is counted, since on a busy host the storm can end before the wake-up that is dropped.
+func TestBootControlFailsItsOwnTest(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		for i := range selfTests {
+			failsControl(t, arch, i, "-qemu", "-icount shift=3,sleep=off")
+		}
+	})
+}
+
+func TestLongSelfTestsBlameOnlyTheKernelOnACrowdedHost(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		warmUp(t, arch)
+		for range runtime.NumCPU() {
+			go func() {
+				for t.Context().Err() == nil {
+				}
+			}()
+		}
+		for range 3 {
+			passSelfTests(t, arch, 2)
+		}
+		for i, test := range selfTests {
+			if test.name != "TestWakeStorm" {
+				failsControl(t, arch, i)
+			}
+		}
+	})
+}
+
+func TestLongWakeStormOnTheMostCPUs(t *testing.T) {
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		o := boot(t, arch, "-v", "-cpus", "64", "-timeout", "5m", "-append", "selftest=TestWakeStorm", "-c", "sched sleep").succeeds()
+		wantMatch(t, o.stderr, ` 64 of 64 CPUs`, `passes among 128 tasks on 64 CPUs`, `^--- PASS: TestWakeStorm`)
+		t.Log(o.stderr)
 	})
 }
 
@@ -161,9 +190,9 @@ func kernelSymbols(t *testing.T, arch image.Arch, tags ...string) (names []strin
 
 func TestBootShellRunsSelfTests(t *testing.T) {
 	type result struct{ Name, Verdict string }
-	eachArch(t, func(t *testing.T, arch image.Arch) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		t.Run("all, then one", func(t *testing.T) {
-			o := script(t, arch, "selftest -json; selftest -json wakestorm").succeeds()
+			o := script(t, arch, "selftest -json; selftest -json wakestorm", countedTime...).succeeds()
 			var want []result
 			for _, test := range selfTests {
 				want = append(want, result{test.name, "PASS"})

@@ -199,7 +199,7 @@ func (q *Queue) admit(t *Task) {
 		q.addMover(t)
 	}
 	if t.watched && t.place == inFair {
-		t.wokeWith = t.fair.parent.queue.Lag(&t.fair.entity)
+		t.admission = Admission{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
 	}
 	t.waiting = t.place.ready()
 	q.mustPick = q.mustPick || q.preempts(t)

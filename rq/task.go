@@ -30,8 +30,8 @@ type Task struct {
 
 	waiting   bool // it has been ready since readyAt
 	preempted bool // because it lost the CPU, not because it woke
-	watched   bool // keep wokeWith up to date
-	wokeWith  time.Duration
+	watched   bool // keep admission up to date
+	admission Admission
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
@@ -138,8 +138,14 @@ func (t *Task) lockQueue() *Queue {
 	}
 }
 
-// WatchLag makes Status report the lag that t wakes with, which costs each
-// wake-up a division. Call it before t starts.
+// An Admission is the moment that a woken task's CPU took it in.
+type Admission struct {
+	At  Time
+	Lag time.Duration // in real time
+}
+
+// WatchLag makes Status report t's last Admission, which costs each wake-up a
+// division. Call it before t starts.
 func (t *Task) WatchLag() { t.watched = true }
 
 // A Status describes a task at one instant.
@@ -155,7 +161,7 @@ type Status struct {
 	Affinity   CPUSet
 	MayUse     CPUSet // the same, but for a Deadline task, which has one CPU
 	Counters   TaskCounters
-	WokeWith   time.Duration // its real lag at its last wake-up; see WatchLag
+	Admission  Admission // see WatchLag
 }
 
 // Status describes t, which must have been placed. The counters include the
@@ -165,7 +171,7 @@ func (t *Task) Status() Status {
 	s := Status{
 		At: q.now, CPU: q.cpu, RunState: t.state.load(), Running: t == q.current && !q.halted, Throttled: t.throttled(),
 		Attributes: t.attributes, Urgency: t.urgency(), Affinity: t.affinity, MayUse: t.mayUse(), Boosted: t.inherited.Exceeds(t.ownUrgency()),
-		Counters: t.counters, WokeWith: t.wokeWith,
+		Counters: t.counters, Admission: t.admission,
 	}
 	if t.waiting {
 		s.Counters.Waiting += q.now.Since(t.readyAt)

@@ -144,5 +144,5 @@ func TestCarrySleeperComesBackWithItsLag(t *testing.T) {
 	a.sleep(rq.Never)
 	m.run(50 * ms)
 	c.wake(a)
-	want(m, "the lag that a woke with", a.Status().WokeWith, lag)
+	want(m, "the lag that a woke with", a.Status().Admission.Lag, lag)
 }

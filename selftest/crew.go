@@ -22,6 +22,7 @@ type crew struct {
 
 	ping ping
 	ring tokenRing
+	lost atomic.Int32 // what timeLost found on another CPU
 }
 
 // A worker is a task that is pinned to one CPU.
@@ -111,12 +112,6 @@ func poll(timeOut time.Duration, done func() bool) bool {
 
 func spin(w *worker) {
 	for !w.crew.over.Load() {
-	}
-}
-
-func yield(w *worker) {
-	for !w.crew.over.Load() {
-		kernel.Yield()
 	}
 }
 

@@ -26,20 +26,30 @@ func testIdleWake(t *T) {
 	}
 }
 
-// checkWakeUp fails unless the median wake-up beside so many spinners is under limit.
+// checkWakeUp fails unless the median wake-up beside so many spinners is under
+// limit. On a crowded host an IPI waits for its CPU to be run, so there the limit
+// is for what follows the IPI.
 func (t *T) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, setting string) {
+	r, wait := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}, time.Duration(0)
 	t.withCrew(func(c *crew) {
-		r := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}
-		switch arrived := c.measure(&r, 0); {
-		case c.short:
-		case !arrived:
+		if !c.measure(&r, 0) {
 			t.failf("%s: a task woken on cpu%d had not run after %v", setting, cpu, answerTimeOut)
-		case r.P50 >= limit:
-			t.failf("%s: the median wake-up on cpu%d took %v, with lag %v; want under %v", setting, cpu, r.P50, r.Lag, limit)
-		default:
-			t.logf("%s: wake-up p50 %v, p99 %v", setting, r.P50, r.P99)
 		}
+		wait = c.ping.medianWait
 	})
+	switch {
+	case t.failed():
+		return
+	case r.P50 < limit:
+		t.logf("%s: wake-up p50 %v, p99 %v", setting, r.P50, r.P99)
+		return
+	case wait < limit:
+		if lost, crowded := t.crowded(cpu); crowded {
+			t.logf("%s: wake-up p50 %v after the IPI; %v in all, but the host takes a CPU away %d percent of the time", setting, wait, r.P50, lost)
+			return
+		}
+	}
+	t.failf("%s: the median wake-up on cpu%d took %v, with lag %v; want under %v", setting, cpu, r.P50, r.Lag, limit)
 }
 
 // testIdleTakesTurns checks that the idle task, which is running this, gets the

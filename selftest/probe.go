@@ -11,12 +11,14 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A ping is one sample at a time, between the leader and a waiter.
+// A ping is one sample at a time, between the leader and a waiter. The answer
+// wakes nobody: a host might run the leader's CPU in place of the waiter's, and
+// the waiter would be charged for that time.
 type ping struct {
 	sent, answered atomic.Uint32
-	answer         kernel.Event
 	ranAt          rq.Time
-	lag            time.Duration
+	admission      rq.Admission
+	medianWait     time.Duration
 }
 
 func answerPings(w *worker) {
@@ -27,16 +29,16 @@ func answerPings(w *worker) {
 		if w.crew.over.Load() {
 			return
 		}
-		p.ranAt, p.lag = now, w.Status().WokeWith
+		p.ranAt, p.admission = now, w.Status().Admission
 		p.answered.Add(1)
-		p.answer.Signal()
 	}
 }
 
 // answerTimeOut is far beyond any wake-up, however crowded the host.
 const answerTimeOut = 2 * time.Second
 
-var latencies, lags [abi.MaxProbeSamples]time.Duration
+// Of each sample: the whole wake-up, the part after the waiter's CPU had learnt of it, and the waiter's lag.
+var latencies, waits, lags [abi.MaxProbeSamples]time.Duration
 
 // measure wakes a waiter beside spinners on r.CPU, from the caller's CPU, for
 // r.Samples times and atLeast so long. It reports whether every wake-up arrived.
@@ -48,7 +50,19 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 	if c.short {
 		return true
 	}
-	if !poll(answerTimeOut, func() bool { return waiter.Status().RunState == rq.Sleeping }) {
+	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
+	gaps, p := random(1+r.Spinners), &c.ping
+	asleepAgain := func(since rq.Time) bool {
+		for late := false; !late; {
+			late = kernel.Now().Since(since) > answerTimeOut
+			kernel.Sleep(200*time.Microsecond + gaps.below(abi.DefaultSlice))
+			if p.answered.Load() == p.sent.Load() && waiter.Status().RunState == rq.Sleeping {
+				return true
+			}
+		}
+		return false
+	}
+	if !asleepAgain(kernel.Now()) {
 		return false
 	}
 	spinners := c.workers[:r.Spinners]
@@ -57,22 +71,18 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 	}
 	end := kernel.Now().Add(atLeast)
 
-	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
-	gaps, p := random(1+r.Spinners), &c.ping
 	giveUp := kernel.Now().Add(time.Second + time.Duration(r.Samples)*6*time.Millisecond)
 	for i := range r.Samples {
 		if i > 0 && kernel.Now() > giveUp {
 			r.Samples = i
 			break
 		}
-		kernel.Sleep(200*time.Microsecond + gaps.below(abi.DefaultSlice))
 		start := kernel.Now()
-		sent := p.sent.Add(1)
-		waiter.called.Signal()
-		if p.answer.Await(&testWait, start.Add(answerTimeOut), func() bool { return p.answered.Load() == sent }) != kernel.Ready {
+		p.sent.Add(1)
+		if waiter.called.Signal(); !asleepAgain(start) {
 			return false
 		}
-		latencies[i], lags[i] = p.ranAt.Since(start), p.lag
+		latencies[i], waits[i], lags[i] = p.ranAt.Since(start), p.ranAt.Since(p.admission.At), p.admission.Lag
 	}
 
 	kernel.Sleep(end.Since(kernel.Now()))
@@ -80,9 +90,11 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 		r.Ran[i] += w.Status().Counters.OnCPU
 	}
 	slices.Sort(latencies[:r.Samples])
+	slices.Sort(waits[:r.Samples])
 	slices.Sort(lags[:r.Samples])
 	rank := func(percent uint32) uint32 { return (r.Samples*percent+99)/100 - 1 }
 	r.P50, r.P99, r.Max, r.Lag = latencies[rank(50)], latencies[rank(99)], latencies[rank(100)], lags[rank(50)]
+	p.medianWait = waits[rank(50)]
 	return true
 }
 

@@ -13,12 +13,18 @@ type tokenRing struct {
 	size     int
 	passes   atomic.Int64 // the token is with worker passes % size; -1 before the start
 	timeOuts atomic.Int64
+	yielders rollCall
 }
 
 const (
 	stormPasses = 3000
 	stormTime   = 3 * time.Second // on a crowded host, two laps in this time will do
-	stormStall  = 2 * time.Second
+
+	// The token is lost if it stays put for stormStall while every CPU is seen to
+	// run stormRounds times, or for stormPatience whatever they do.
+	stormStall    = 2 * time.Second
+	stormRounds   = 20
+	stormPatience = 30 * time.Second
 )
 
 // testWakeStorm checks that no wake-up is lost, with each pass of the token
@@ -54,20 +60,27 @@ func (t *T) watchStorm(c *crew) {
 		kernel.Sleep(5 * time.Millisecond)
 		now := kernel.Now()
 		if seen := int(ring.passes.Load()); seen > passes {
-			passes, lastPass = seen, now
+			passes, lastPass, ring.yielders.rounds = seen, now, 0
 		}
+		ring.yielders.call(kernel.Online() &^ rq.Only(kernel.BootCPU))
 		// A run that is cut short must end on a pass, or it could hide a loss.
-		switch {
+		switch quiet := now.Since(lastPass); {
 		case passes >= stormPasses, lastPass.Since(start) > stormTime && passes >= 2*ring.size:
 			t.logf("%d passes among %d tasks on %d CPUs, racing %d time-outs", passes, ring.size, ring.size/2, int(ring.timeOuts.Load()))
 			return
-		case now.Since(lastPass) > stormStall:
+		case quiet > stormStall && ring.yielders.rounds > stormRounds, quiet > stormPatience:
 			receiver := c.workers[passes%ring.size]
 			status := receiver.Status()
 			t.failf("no pass for %v after %d: %s has the token, and is %s on cpu%d",
-				stormStall, passes, receiver.Name().Bytes(), status.RunState.String(), status.CPU)
+				quiet, passes, receiver.Name().Bytes(), status.RunState.String(), status.CPU)
 			return
 		}
+	}
+}
+
+func yield(w *worker) {
+	for cpu := w.Status().CPU; !w.crew.over.Load(); kernel.Yield() {
+		w.crew.ring.yielders.answer(cpu)
 	}
 }
 
@@ -83,7 +96,7 @@ func passToken(w *worker) {
 				ring.timeOuts.Add(1)
 			}
 		case 1: // one too late to cover for a lost wake-up
-			w.await(start.Add(10*stormStall), mine)
+			w.await(start.Add(2*stormPatience), mine)
 		}
 		w.await(rq.Never, mine)
 		if c.over.Load() {

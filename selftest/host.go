@@ -1,0 +1,66 @@
+package selftest
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/rq"
+)
+
+// A virtual CPU is a thread of the host's, and runs when the host lets it. This
+// file finds out when it has not, so that the kernel is not blamed.
+
+const (
+	watchTime = 100 * time.Millisecond
+	leastGap  = 500 * time.Microsecond // no interrupt takes so long
+)
+
+// timeLost spins, and returns the percentage of the time that its CPU stood still.
+func timeLost() int {
+	var lost time.Duration
+	start := kernel.Now()
+	last := start
+	for last.Since(start) < watchTime {
+		now := kernel.Now()
+		if gap := now.Since(last); gap > leastGap {
+			lost += gap
+		}
+		last = now
+	}
+	return int(100 * lost / last.Since(start))
+}
+
+// crowded reports whether the host keeps the caller's CPU and cpu, which must be
+// idle, from running at once, and by what percentage of the time.
+func (t *T) crowded(cpu rq.CPU) (lost int, crowded bool) {
+	const tolerable = 10
+	t.withCrew(func(c *crew) {
+		c.lost.Store(-1)
+		c.hire("watcher", cpu, 0, func(w *worker) { w.crew.lost.Store(int32(timeLost())) })
+		lost = timeLost()
+		poll(answerTimeOut, func() bool { return c.lost.Load() >= 0 })
+		lost = max(lost, int(c.lost.Load()))
+	})
+	return lost, lost > tolerable
+}
+
+// A rollCall counts the rounds in which every yielder has run: a clock that goes
+// no faster than the slowest CPU.
+type rollCall struct {
+	absent atomic.Uint64 // a CPUSet
+	rounds int
+}
+
+func (r *rollCall) answer(cpu rq.CPU) {
+	if me := uint64(rq.Only(cpu)); r.absent.Load()&me != 0 {
+		r.absent.And(^me)
+	}
+}
+
+// call begins another round among cpus, if the last is over.
+func (r *rollCall) call(cpus rq.CPUSet) {
+	if r.absent.CompareAndSwap(0, uint64(cpus)) {
+		r.rounds++
+	}
+}
