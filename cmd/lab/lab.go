@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -101,14 +102,15 @@ func (l *lab) workOf(d time.Duration) iterations {
 	return l.perMilli * iterations(d) / iterations(time.Millisecond)
 }
 
-// calibrate returns a millisecond's work, from the median of short trials.
+// calibrate returns a millisecond's work, from the fastest of many short trials. An
+// emulator's speed drifts, and work that shrank would no longer need its share.
 func calibrate() iterations {
 	const trial iterations = 200_000
-	times := make(samples, 51)
-	for i := range times {
+	fastest := time.Duration(math.MaxInt64)
+	for end := now() + 500*time.Millisecond; now() < end; {
 		start := now()
 		work(trial)
-		times[i] = now() - start
+		fastest = min(fastest, now()-start)
 	}
-	return trial * iterations(time.Millisecond) / iterations(max(times.percentile(50), 1))
+	return trial * iterations(time.Millisecond) / iterations(max(fastest, 1))
 }
