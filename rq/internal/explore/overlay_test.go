@@ -20,6 +20,7 @@ var rewrite = strings.NewReplacer(
 	`"`+module+`arch"`, "arch"+standIn,
 	`"`+module+`internal/mem"`, "mem"+standIn,
 	"package kernel\n", "package main\n",
+	"package mem\n", "package main\n",
 )
 
 func must[T any](v T, err error) T {
@@ -36,6 +37,8 @@ func build(t *testing.T, bugs []bug) string {
 	places := map[string]string{ // where each source appears
 		"kernel/wait.go":                            scenario + "wait.go",
 		"kernel/dispatch.go":                        scenario + "dispatch.go",
+		"kernel/event.go":                           scenario + "event.go",
+		"internal/mem/tlb.go":                       scenario + "tlb.go",
 		"rq/export_test.go":                         "rq/export.go",
 		"rq/internal/explore/testdata/rq/inside.go": "rq/inside.go",
 	}

@@ -10,7 +10,10 @@ import (
 
 // A CPU is one processor.
 type CPU struct {
-	id         int
+	ID int
+	// Remembers says that its TLB holds the one entry that is modelled.
+	Remembers bool
+
 	context    *Context
 	interrupts Interrupts
 	ipi        bool
@@ -19,6 +22,7 @@ type CPU struct {
 	halted, atStart bool
 	wants           *uint32 // a lock
 	holdsLeaf       bool
+	watches         sighting // what it spins on
 }
 
 // Epoch is the time until the clock jumps.
@@ -32,14 +36,17 @@ func Start(id int, first *Context) *CPU {
 	return &run.cpus[id]
 }
 
-// ThisCPU returns the caller's number.
-func ThisCPU() int { return run.cpu.id }
+// ThisCPU returns the caller's.
+func ThisCPU() *CPU { return run.cpu }
 
 func (c *CPU) pending() bool { return c.ipi || c.timer <= run.now }
 
 func (c *CPU) canGoOn() bool {
 	if c.wants != nil {
 		return read(c, c.wants) == 0
+	}
+	if w := c.watches; w.word != nil {
+		return read(c, w.word) != w.value || c.interrupts == On && c.pending()
 	}
 	return !c.halted || c.pending() || c.atStart && run.racing
 }
@@ -48,7 +55,7 @@ func (c *CPU) canGoOn() bool {
 func (c *CPU) Interrupt() {
 	step(true)
 	if c.ipi = true; run.logging {
-		note(fmt.Sprintf("sends an IPI to cpu%d", c.id))
+		note(fmt.Sprintf("sends an IPI to cpu%d", c.ID))
 	}
 }
 
@@ -104,6 +111,31 @@ func Halt() {
 	}
 }
 
+// A sighting is a word, and what was loaded from it.
+type sighting struct {
+	word  *uint64
+	value uint64
+}
+
+var lastLoaded sighting
+
+// Relax waits for an interrupt, or for a change in the Uint64 that the caller has
+// just loaded. The turns of its loop that would see neither are left out.
+func Relax() {
+	c := run.cpu
+	c.watches = lastLoaded
+	takeTurns()
+	if c.watches = (sighting{}); c.interrupts == On && c.pending() {
+		takeInterrupt()
+	}
+}
+
+// Deactivate empties the TLB.
+func Deactivate() {
+	step(true)
+	run.cpu.Remembers = false
+}
+
 // AwaitRace keeps the caller's CPU busy until the race begins.
 func AwaitRace() {
 	defer DisableInterrupts().Restore()
@@ -150,7 +182,7 @@ func Switch(from, to *Context) {
 		note("switches to " + to.name)
 	}
 	if to.onCPU {
-		finish(fmt.Errorf("cpu%d runs %s before another CPU has saved its registers", run.cpu.id, to.name))
+		finish(fmt.Errorf("cpu%d runs %s before another CPU has saved its registers", run.cpu.ID, to.name))
 	}
 	observe(0)
 	from.onCPU, to.onCPU, run.cpu.context = false, true, to

@@ -22,22 +22,22 @@ type delayed struct {
 var buffers [MaxCPUs][]delayed
 
 func (c *CPU) drainOne() {
-	s := buffers[c.id][0]
-	buffers[c.id] = slices.Delete(buffers[c.id], 0, 1)
+	s := buffers[c.ID][0]
+	buffers[c.ID] = slices.Delete(buffers[c.ID], 0, 1)
 	if s.size == 4 {
 		*(*uint32)(s.word) = uint32(s.value)
 	} else {
 		*(*uint64)(s.word) = s.value
 	}
 	if run.logging {
-		run.log = append(run.log, fmt.Sprintf("cpu%d's store to %s reaches memory", c.id, search.Name(uintptr(s.word))))
+		run.log = append(run.log, fmt.Sprintf("cpu%d's store to %s reaches memory", c.ID, search.Name(uintptr(s.word))))
 	}
 }
 
 // drainAfterStep makes a step that waits for the CPU's delayed stores.
 func drainAfterStep(visible bool) {
-	step(visible || len(buffers[run.cpu.id]) > 0)
-	for len(buffers[run.cpu.id]) > 0 {
+	step(visible || len(buffers[run.cpu.ID]) > 0)
+	for len(buffers[run.cpu.ID]) > 0 {
 		run.cpu.drainOne()
 	}
 }
@@ -47,7 +47,7 @@ func Fence() { drainAfterStep(false) }
 
 // read returns a word as c sees it.
 func read[T integer](c *CPU, word *T) T {
-	for _, s := range slices.Backward(buffers[c.id]) {
+	for _, s := range slices.Backward(buffers[c.ID]) {
 		if s.word == unsafe.Pointer(word) {
 			return T(s.value)
 		}
@@ -63,6 +63,9 @@ func load[T integer](word *T) T {
 	step(shared)
 	conflicts(unsafe.Pointer(word), false) // an interrupt may have moved the caller
 	v := read(run.cpu, word)
+	if unsafe.Sizeof(v) == 8 {
+		lastLoaded = sighting{(*uint64)(unsafe.Pointer(word)), uint64(v)}
+	}
 	if observe(uint64(v)); shared {
 		noteAccess("loads", word, v)
 	}
@@ -83,7 +86,7 @@ func store[T integer](word *T, v T) {
 		c.holdsLeaf = false
 	}
 	if conflicts(unsafe.Pointer(word), true) && search.DelayStores {
-		buffers[c.id] = append(buffers[c.id], delayed{unsafe.Pointer(word), unsafe.Sizeof(v), uint64(v)})
+		buffers[c.ID] = append(buffers[c.ID], delayed{unsafe.Pointer(word), unsafe.Sizeof(v), uint64(v)})
 		noteAccess("delays a store to", word, v)
 		return
 	}
@@ -149,7 +152,7 @@ func lockAt(word unsafe.Pointer) *lock {
 func (l *lock) acquire() {
 	c := run.cpu
 	if c.holdsLeaf || c.interrupts == On {
-		finish(fmt.Errorf("cpu%d takes %s with a queue locked, or with interrupts on", c.id, search.Name(uintptr(unsafe.Pointer(l.word)))))
+		finish(fmt.Errorf("cpu%d takes %s with a queue locked, or with interrupts on", c.ID, search.Name(uintptr(unsafe.Pointer(l.word)))))
 	}
 	c.wants = l.word
 	drainAfterStep(conflicts(unsafe.Pointer(l.word), true) || *l.word != 0)

@@ -64,7 +64,7 @@ func newThread(body func()) int {
 func (t *thread) live() {
 	defer func() {
 		if cause := recover(); !run.over {
-			run.over, run.failure = true, fmt.Errorf("panic on cpu%d: %v", run.cpu.id, cause)
+			run.over, run.failure = true, fmt.Errorf("panic on cpu%d: %v", run.cpu.ID, cause)
 		}
 		t.started = false
 	}()
@@ -88,7 +88,7 @@ func finish(failure error) {
 // execute runs the schedule that begins with the search's path.
 func execute(logging bool) {
 	for i := range run.cpus {
-		run.cpus[i], buffers[i] = CPU{id: i, timer: never}, buffers[i][:0]
+		run.cpus[i], buffers[i] = CPU{ID: i, timer: never}, buffers[i][:0]
 	}
 	run.cpu, run.now, run.racing, run.jumped, run.threads, run.locks = &run.cpus[0], Epoch, false, search.Jump == 0, 0, run.locks[:0]
 	run.depth, run.steps, run.left, run.over, run.failure, run.logging, run.log = 0, 0, search.Bound, false, nil, logging, nil
@@ -142,7 +142,7 @@ func takeTurns() {
 // possibleMoves puts the running CPU first.
 func possibleMoves(moves []move) []move {
 	for i := range search.CPUs {
-		if c := &run.cpus[(run.cpu.id+i)%search.CPUs]; c.canGoOn() {
+		if c := &run.cpus[(run.cpu.ID+i)%search.CPUs]; c.canGoOn() {
 			moves = append(moves, move{cpu: c})
 		}
 	}
@@ -164,8 +164,8 @@ func quiet() {
 		return
 	}
 	for _, c := range run.cpus {
-		if c.wants != nil {
-			finish(fmt.Errorf("cpu%d waits for a lock for ever", c.id))
+		if c.wants != nil || c.watches.word != nil {
+			finish(fmt.Errorf("cpu%d spins for ever", c.ID))
 		}
 	}
 	run.over = true // so that Check's loads are no steps
@@ -207,7 +207,7 @@ func note(what string) {
 			callers = append(callers, strings.TrimPrefix(path.Ext(f.Function), "."))
 		}
 	}
-	run.log = append(run.log, fmt.Sprintf("cpu%d %-8s %-54s %s", run.cpu.id, run.cpu.context.name, what, strings.Join(callers, " < ")))
+	run.log = append(run.log, fmt.Sprintf("cpu%d %-8s %-54s %s", run.cpu.ID, run.cpu.context.name, what, strings.Join(callers, " < ")))
 }
 
 // Keep says that the caller has copied these from memory that is not atomic.
@@ -218,3 +218,6 @@ func Keep(values ...bool) {
 		}
 	}
 }
+
+// Fail ends the schedule.
+func Fail(why error) { finish(why) }

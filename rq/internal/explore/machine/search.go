@@ -151,7 +151,7 @@ func fingerprint(q question) uint64 {
 	search.Tidy()
 	h := mix(maphash.Bytes(seed, search.Memory), uint64(run.now))
 	if q > whetherToGoOn || q == whetherToGoOn && search.Bound != Unbounded {
-		h = mix(mix(h, uint64(q)), uint64(run.cpu.id))
+		h = mix(mix(h, uint64(q)), uint64(run.cpu.ID))
 	}
 	for i := range search.CPUs {
 		for _, s := range buffers[i] {
@@ -172,7 +172,7 @@ func conflicts(word unsafe.Pointer, write bool) bool {
 	if !run.racing {
 		return false
 	}
-	i, self := (uintptr(word)-uintptr(unsafe.Pointer(&search.Memory[0])))/4, uint8(1)<<run.cpu.id
+	i, self := (uintptr(word)-uintptr(unsafe.Pointer(&search.Memory[0])))/4, uint8(1)<<run.cpu.ID
 	search.learned[i].users |= self
 	if !write {
 		return search.assumed[i].writers&^self != 0

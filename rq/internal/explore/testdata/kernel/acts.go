@@ -52,6 +52,29 @@ func signal(flag int) act {
 	}
 }
 
+func awaitEvent(*Task) { world.event.Await(&interruptible, rq.Never, world.flags[0].Load) }
+
+func awaitEventTimed(*Task) { world.event.Await(&interruptible, timeOut, world.flags[1].Load) }
+
+func signalEvent(*Task) {
+	world.flags[0].Store(true)
+	world.event.Signal()
+}
+
+// unmap takes away the page of world.space.
+func unmap(*Task) {
+	world.space.table.mapped.Store(false)
+	if world.space.flushTLBs(); staleTLB() {
+		machine.Fail(errStaleTLB)
+	}
+}
+
+// announce interrupts every task of world.space at once, as the end of a program does.
+func announce(*Task) {
+	world.news.Store(true)
+	InterruptCPUs(world.space.CPUs())
+}
+
 func sendErrand(*Task) {
 	cpus[0].errand.Store(true)
 	cpus[0].idle.Wake()

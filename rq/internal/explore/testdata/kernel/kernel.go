@@ -3,12 +3,13 @@ package main
 import (
 	"unsafe"
 
+	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/rq/internal/explore/machine"
 )
 
-// The overlay adds the kernel's own wait.go and dispatch.go to this package.
-// This file is what they need of the rest of the kernel.
+// The overlay adds the kernel's own wait.go, dispatch.go, event.go and tlb.go to this
+// package. This file is what they need of the rest of the kernel.
 
 // world is all that the CPUs share.
 var world struct {
@@ -16,10 +17,13 @@ var world struct {
 	cpus      [machine.MaxCPUs]cpu
 	tasks     [5]Task
 
-	flags           [2]machine.Bool
-	lock            Lock
-	posted          bool // guarded by lock, as are the next two
-	stopped, killed bool
+	flags             [2]machine.Bool
+	event             Event
+	space, otherSpace Space
+	news              machine.Bool
+	lock              Lock
+	posted            bool // guarded by lock, as are the next two
+	stopped, killed   bool
 }
 
 var cpus = &world.cpus
@@ -28,7 +32,7 @@ type cpu struct {
 	hardware *machine.CPU
 	id       rq.CPU
 	queue    rq.Queue
-	mmu      absent
+	mmu      MMU
 	idle     Task
 	timer    rq.Time
 	exited   *Task
@@ -42,19 +46,29 @@ type Task struct {
 	waitsIn     *Reason
 	interrupted machine.Bool
 	news        *machine.Bool
-	space, body absent
+	eventLink   list.Link[Task]
+	space       *Space
+	body        absent
 }
 
-// absent stands for address spaces, and for what a task owns.
+// absent stands for what a task owns.
 type absent struct{}
 
-func (absent) Uses(absent) bool { return true }
-func (absent) Use(absent) bool  { return false }
-func (absent) Release()         {}
+func (absent) Release() {}
+
+type Space struct {
+	cpus  machine.Uint64
+	table pageTable
+}
+
+// A pageTable has one entry, which a CPU caches as soon as it can.
+type pageTable struct{ mapped machine.Bool }
+
+func (p *pageTable) Activate() { machine.ThisCPU().Remembers = p.mapped.Load() }
 
 func Now() rq.Time            { return rq.Time(machine.Uptime()) }
 func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())) }
-func thisCPU() *cpu           { return &cpus[machine.ThisCPU()] }
+func thisCPU() *cpu           { return &cpus[machine.ThisCPU().ID] }
 func (c *cpu) current() *Task { return Current() }
 
 func (*cpu) check(*Task) {} // scenario.check stands in for it
@@ -68,6 +82,7 @@ func onInterrupt(timer bool) {
 		c.timer = timerSpent
 		c.dispatch(c.queue.Timer())
 	} else {
+		c.mmu.Serve()
 		c.dispatch(c.queue.IPI())
 	}
 }
@@ -78,11 +93,15 @@ func (s *scenario) boot() {
 	clear(memory())
 	world.scheduler.Clock = Now
 	world.lock.spin.Declare()
+	world.event.lock.spin.Declare()
+	world.space.table.mapped.Store(true)
+	machine.Fence()
 	for id := range s.cpus {
 		c := &cpus[id]
 		c.id, c.timer, c.idle.cpu = rq.CPU(id), rq.Never, c
 		c.idle.context.Init(idleNames[id], c.runIdle)
 		c.hardware = machine.Start(id, &c.idle.context)
+		c.mmu.Init(c.id, c.hardware)
 		c.queue.DeclareLock()
 		world.scheduler.Add(&c.queue, c.id, rq.Location{Core: uint32(id)}, &c.idle.sched)
 	}
@@ -114,6 +133,9 @@ func (t *Task) start(r *role) {
 		c.dispatch(c.queue.Exit())
 		panic("a dead task ran")
 	})
+	if t.space = r.space; t.space == &world.space {
+		t.news = &world.news
+	}
 	t.sched.Init(r.attributes, rq.Only(r.cpu), nil)
 	world.scheduler.Place(&t.sched)
 	t.sched.SetAffinity(rq.Only(r.cpu) | r.also)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -70,7 +71,16 @@ func (s *scenario) check() error {
 		}
 		alive = append(alive, &c.idle.sched)
 	}
+	if !world.space.table.mapped.Load() && staleTLB() {
+		return errStaleTLB
+	}
 	return world.scheduler.Check(alive, nil)
+}
+
+var errStaleTLB = errors.New("a TLB holds a page that is unmapped")
+
+func staleTLB() bool {
+	return slices.ContainsFunc(cpus[:], func(c cpu) bool { return c.hardware != nil && c.hardware.Remembers })
 }
 
 func (s *scenario) checkTask(t *Task) error {

@@ -20,6 +20,7 @@ type role struct {
 	cpu        rq.CPU
 	also       rq.CPUSet // where else it may run
 	attributes rq.Attributes
+	space      *Space
 	script     []act
 }
 
@@ -35,7 +36,14 @@ func (r role) with(a rq.Attributes) role {
 	return r
 }
 
+func (r role) in(s *Space) role {
+	r.space = s
+	return r
+}
+
 var (
+	program, otherProgram = &world.space, &world.otherSpace
+
 	nice     = rq.Attributes{Nice: 5, Slice: time.Millisecond}
 	batch    = rq.Attributes{Policy: rq.Batch} // its waking preempts nobody
 	fifo     = rq.Attributes{Policy: rq.FIFO, Priority: 1}
@@ -84,6 +92,14 @@ var scenarios = []scenario{
 	{"kill/move", 2, false, []role{mover(race, pin(1), spin), other(poke)}},
 	{"stop/kill", 2, false, []role{mover(obey), other(stop, kill)}},
 	{"stop/kill/move", 2, false, []role{mover(obey), other(stop, pin(1), kill)}},
+	{"event/sleep", 2, false, []role{mover(race, awaitEvent), other(signalEvent)}},
+	{"event/two", 2, false, []role{pinned("sleeper", 0, race, awaitEvent), pinned("second", 0, awaitEvent), other(signalEvent)}},
+	{"event/time-out", 2, true, []role{pinned("leaver", 0, awaitEventTimed), pinned("sleeper", 0, awaitEvent), other(signalEvent, spin)}},
+	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
+	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
+	{"unmap/idle", 2, false, []role{pinned("leaver", 0, race).in(program), other(unmap)}},
+	{"unmap/unmap", 2, false, []role{pinned("unmapper", 0, race, unmap).in(program), other(unmap).in(program)}},
+	{"end/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(announce)}},
 	{"favour/sleep", 2, false, []role{mover(race, yield, await), spinner, other(favour, signal(0), spin)}},
 	{"favour/exit", 2, false, []role{mover(race, yield), spinner, other(favour, spin)}},
 	{"favour/move", 2, false, []role{mover(race, yield, spin), spinner, other(favour)}},
