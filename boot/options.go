@@ -12,8 +12,8 @@ import (
 	"github.com/lagom-os/lagom/selftest"
 )
 
-// options are the settings from the boot line. Of two alike, the later wins.
-var options = struct {
+// settings are what a boot line says. Of two alike, the later wins.
+type settings struct {
 	tests      string // "", "on", "off", or names with commas between
 	sleepRule  abi.SleepRule
 	drill      string
@@ -21,7 +21,9 @@ var options = struct {
 	fineTimers bool
 	wakeEarly  bool
 	watchdog   time.Duration
-}{watchdog: kernel.DefaultWatchdog}
+}
+
+var options settings
 
 // bootLine is a copy, since the loader's may lie in free RAM.
 var bootLine [1024]byte
@@ -39,60 +41,86 @@ func readBootLine(original string) {
 	if len(line) < len(original) {
 		kernel.Fatalf("the boot line is longer than %d bytes", len(bootLine))
 	}
+	if c := options.read(line); c.format != "" {
+		kernel.Fatalf(c.format, c.culprit)
+	}
+}
+
+// A complaint is a message about a part of the boot line. The zero value is none.
+type complaint struct{ format, culprit string }
+
+// read stops at the first word that it cannot use.
+func (s *settings) read(line string) (c complaint) {
+	*s = settings{watchdog: kernel.DefaultWatchdog}
 	for word := range split(line, ' ') {
-		if word != abi.FramedWord {
-			setOption(word)
+		if c = s.set(word); c.format != "" {
+			break
 		}
 	}
+	return c
 }
 
-func setOption(word string) {
-	key, value := word, ""
-	for part := range split(word, '=') {
-		key, value = part, word[min(len(part)+1, len(word)):]
-		break
+func (s *settings) set(word string) complaint {
+	equals := 0
+	for equals < len(word) && word[equals] != '=' {
+		equals++
 	}
-	switch {
+	switch key, value := word[:equals], word[min(equals+1, len(word)):]; {
+	case word == abi.FramedWord:
 	case key == "selftest" && value != "":
-		options.tests = value
-		for name := range split(value, ',') {
-			if value != "on" && value != "off" && !selftest.Known(name) {
-				kernel.Fatalf("boot line: there is no self-test %s; there are TestEevdf, TestWakeStorm, TestIdleTakesTurns and TestIdleWake", name)
-			}
-		}
+		return s.setTests(value)
 	case key == "sleep" && value == abi.Credit.String():
-		options.sleepRule = abi.Credit
+		s.sleepRule = abi.Credit
 	case key == "sleep" && value == abi.Carry.String():
-		options.sleepRule = abi.Carry
+		s.sleepRule = abi.Carry
 	case key == "timers" && (value == "fine" || value == "coarse"):
-		options.fineTimers = value == "fine"
+		s.fineTimers = value == "fine"
 	case key == "wake" && (value == "early" || value == "due"):
-		options.wakeEarly = value == "early"
+		s.wakeEarly = value == "early"
 	case key == "watchdog":
-		options.watchdog = watchdogLimit(value)
+		return s.setWatchdog(value)
 	case word == abi.TraceWord:
-		options.trace = true
+		s.trace = true
 	case key == "drill" && hasDrills:
-		options.drill = value
+		s.drill = value
 	default:
-		kernel.Fatalf("boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine, wake=due|early, watchdog=SECONDS|off and trace=on", word)
+		return complaint{"boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, timers=coarse|fine, wake=due|early, watchdog=SECONDS|off and trace=on", word}
 	}
+	return complaint{}
 }
 
-// watchdogLimit reads "off", or a whole number of seconds with or without its unit.
-func watchdogLimit(value string) (limit time.Duration) {
-	const longest = 24 * time.Hour
-	if value == "off" {
-		return 0
+func (s *settings) setTests(value string) complaint {
+	if s.tests = value; value == "on" || value == "off" {
+		return complaint{}
 	}
-	digits := 0
+	culprit := value // if it is all commas
+	for name := range split(value, ',') {
+		if culprit = ""; !selftest.Known(name) {
+			culprit = name
+			break
+		}
+	}
+	if culprit != "" {
+		return complaint{"boot line: there is no self-test %s; there are TestEevdf, TestWakeStorm, TestIdleTakesTurns and TestIdleWake", culprit}
+	}
+	return complaint{}
+}
+
+// setWatchdog reads "off", or a whole number of seconds with or without its unit.
+func (s *settings) setWatchdog(value string) complaint {
+	const longest = 24 * time.Hour
+	if s.watchdog = 0; value == "off" {
+		return complaint{}
+	}
+	digits, limit := 0, time.Duration(0)
 	for ; digits < len(value) && value[digits]-'0' <= 9 && limit <= longest; digits++ {
 		limit = 10*limit + time.Duration(value[digits]-'0')*time.Second
 	}
 	if unit := value[digits:]; unit != "" && unit != "s" || limit == 0 || limit > longest {
-		kernel.Fatalf("boot line: cannot use watchdog=%s; give off, or whole seconds from 1s to 86400s", value)
+		return complaint{"boot line: cannot use watchdog=%s; give off, or whole seconds from 1s to 86400s", value}
 	}
-	return limit
+	s.watchdog = limit
+	return complaint{}
 }
 
 func wantsTest(name string) bool {

@@ -1,0 +1,74 @@
+//go:build linux
+
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
+)
+
+const testName = `Test(Eevdf|WakeStorm|IdleTakesTurns|IdleWake)`
+
+var soundWord = regexp.MustCompile(`^(console=framed|trace=on|sleep=(credit|carry)|timers=(fine|coarse)|wake=(due|early)|` +
+	`watchdog=(off|\d+s?)|selftest=(on|off|,*` + testName + `(,+` + testName + `)*,*))$`)
+
+// settingsOf reads a boot line with the library's help. It also returns the first bad word.
+func settingsOf(line string) (s settings, bad string) {
+	s.watchdog = kernel.DefaultWatchdog
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r <= ' ' }) {
+		key, value, _ := strings.Cut(word, "=")
+		if !soundWord.MatchString(word) && !(hasDrills && key == "drill") {
+			return s, word
+		}
+		switch key {
+		case "selftest":
+			s.tests = value
+		case "sleep":
+			s.sleepRule = map[string]abi.SleepRule{"credit": abi.Credit, "carry": abi.Carry}[value]
+		case "drill":
+			s.drill = value
+		case "trace":
+			s.trace = true
+		case "timers":
+			s.fineTimers = value == "fine"
+		case "wake":
+			s.wakeEarly = value == "early"
+		case "watchdog":
+			seconds, _ := strconv.Atoi(strings.TrimSuffix(value, "s"))
+			if s.watchdog = time.Duration(seconds) * time.Second; value != "off" && (seconds < 1 || seconds > 86400) {
+				return s, word
+			}
+		}
+	}
+	return s, ""
+}
+
+func FuzzBootLine(f *testing.F) {
+	for _, line := range []string{
+		"console=framed selftest=off\tsleep=carry  timers=fine\r\nwake=early trace=on watchdog=86400s",
+		"selftest=TestEevdf,TestIdleWake sleep=credit timers=coarse wake=due watchdog=off selftest=on watchdog=5",
+		"selftest=TestWakeStorm,nope", "selftest=,", "=watchdog=5", "watchdog=18446744074", "drill=panic",
+	} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		want, bad := settingsOf(line)
+		c := options.read(line)
+		switch {
+		case (c.format == "") != (bad == "") || !strings.Contains(bad, c.culprit):
+			t.Errorf("got the complaint %q, want one about %q", c, bad)
+		case bad != "":
+		case options != want:
+			t.Errorf("got %+v, want %+v", options, want)
+		case wantsTest("TestEevdf") != (want.tests == "" || want.tests == "on" || slices.Contains(strings.Split(want.tests, ","), "TestEevdf")):
+			t.Errorf("selftest=%s picks the wrong tests", want.tests)
+		}
+	})
+}
