@@ -20,7 +20,7 @@ type Timer struct {
 const (
 	longestTick = 1 << 20 // a timer that stands still for longer is dead
 	enough      = 1 << 26 // a measurement ends here, if readings are too slow for the accuracy
-	timeOut     = 1 << 32 // for one that has to start again and again
+	timeOut     = 1 << 34 // for one that has to start again and again
 
 	accuracy = 10000 // one part in this
 )

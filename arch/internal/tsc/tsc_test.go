@@ -82,7 +82,7 @@ func TestBrokenTimerIsGivenUpInTime(t *testing.T) {
 		"absent":            {func(*world) uint32 { return math.MaxUint32 }, time.Millisecond},
 		"stops":             {func(w *world) uint32 { return uint32(min(w.now/time.Microsecond, 100)) }, time.Millisecond},
 		"reads as noise":    {func(w *world) uint32 { return w.random.Uint32() }, 25 * time.Millisecond},
-		"slower than wraps": {func(w *world) uint32 { w.now += 10 * time.Millisecond; return uint32(w.now) }, 2 * time.Second},
+		"slower than wraps": {func(w *world) uint32 { w.now += 10 * time.Millisecond; return uint32(w.now) }, 6 * time.Second},
 	} {
 		w, timer := &world{hz: 3e9, random: rand.New(rand.NewPCG(1, 2))}, pit
 		timer.Read = func() uint32 { return test.read(w) }
