@@ -48,6 +48,9 @@ var (
 // interrupts off, perhaps on a lock that a panicking CPU holds.
 func Relax() {
 	stopIfAsked()
+	if handlers.Spin != nil {
+		handlers.Spin()
+	}
 	pause()
 }
 
