@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch/internal/apic"
+	"github.com/lagom-os/lagom/arch/internal/bus"
 )
 
 // A CPU is one processor's private state. In the kernel, GS points at self.
@@ -91,13 +92,13 @@ func (cpu *CPU) Init(c *Context, stack *Stack) {
 	c.setStack(stack)
 	cpu.self, cpu.current = cpu, c
 	cpu.loadSegments()
-	writeMSR(MSRGSBase, uint64(uintptr(unsafe.Pointer(&cpu.self))))
+	bus.WriteMSR(MSRGSBase, uint64(uintptr(unsafe.Pointer(&cpu.self))))
 	loadTraps()
 
-	writeMSR(MSRExtendedFeatures, readMSR(MSRExtendedFeatures)|eferSyscall)
-	writeMSR(msrSyscallSegments, (userData-8)<<48|kernelCode<<32)
-	writeMSR(msrSyscallEntry, uint64(syscallEntryPC))
-	writeMSR(msrSyscallFlags, flagTrap|flagInterrupts|flagDirection|flagNestedTask|flagAlignment)
+	bus.WriteMSR(MSRExtendedFeatures, bus.ReadMSR(MSRExtendedFeatures)|eferSyscall)
+	bus.WriteMSR(msrSyscallSegments, (userData-8)<<48|kernelCode<<32)
+	bus.WriteMSR(msrSyscallEntry, uint64(syscallEntryPC))
+	bus.WriteMSR(msrSyscallFlags, flagTrap|flagInterrupts|flagDirection|flagNestedTask|flagAlignment)
 
 	if hasAVX() {
 		writeCR4(CR4 | cr4GlobalPages | cr4XSAVE)
@@ -123,7 +124,7 @@ func (cpu *CPU) loadSegments() {
 	loadGDT(unsafe.Pointer(&cpu.gdt), uint16(unsafe.Sizeof(cpu.gdt)-1))
 }
 
-func setThreadPointer(address uintptr) { writeMSR(msrFSBase, uint64(address)) }
+func setThreadPointer(address uintptr) { bus.WriteMSR(msrFSBase, uint64(address)) }
 
 func hasAVX() bool {
 	const xsaveAndAVX = 1<<26 | 1<<28
@@ -145,8 +146,6 @@ func Location() (pkg, core uint32) {
 }
 
 func cpuid(leaf, subleaf uint32) (a, b, c, d uint32)
-func readMSR(register uint32) uint64
-func writeMSR(register uint32, value uint64)
 func writeCR4(value uint64)
 func loadGDT(base unsafe.Pointer, limit uint16)
 

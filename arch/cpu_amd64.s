@@ -130,22 +130,6 @@ TEXT ·rdrand(SB), NOSPLIT, $0-9
 	MOVQ    AX, bits+0(FP)
 	RET
 
-TEXT ·readMSR(SB), NOSPLIT, $0-16
-	MOVL register+0(FP), CX
-	RDMSR
-	SHLQ $32, DX
-	ORQ  DX, AX
-	MOVQ AX, ret+8(FP)
-	RET
-
-TEXT ·writeMSR(SB), NOSPLIT, $0-16
-	MOVL register+0(FP), CX
-	MOVQ value+8(FP), AX
-	MOVQ AX, DX
-	SHRQ $32, DX
-	WRMSR
-	RET
-
 TEXT ·writeCR4(SB), NOSPLIT, $0-8
 	MOVQ value+0(FP), AX
 	MOVQ AX, CR4

@@ -41,7 +41,7 @@ type Window [256]struct {
 
 // A register is the number of a model-specific one. For those of x2APIC mode,
 // the low byte is an index into the Window.
-type register uint32
+type register = bus.MSR
 
 // Registers, and their bits.
 const (
@@ -81,10 +81,7 @@ const (
 )
 
 // The privileged instructions. Tests replace them.
-var readMSR, writeMSR = rdmsr, wrmsr
-
-func rdmsr(msr register) uint64
-func wrmsr(msr register, value uint64)
+var readMSR, writeMSR = bus.ReadMSR, bus.WriteMSR
 
 // fence holds back a write to the APIC's MSRs until earlier stores can be seen.
 // Unlike other MSRs, they do not wait (section 11.12.3).

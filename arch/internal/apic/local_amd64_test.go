@@ -18,8 +18,9 @@ const xAPICBase, x2APICBase = 0xfee00900, 0xfee00d00
 
 func newFake(t *testing.T, base uint64, id ID) *fakeMSRs {
 	f := &fakeMSRs{t: t, values: map[register]uint64{0x1b: base, 0x802: uint64(id)}}
+	read, write := readMSR, writeMSR
 	readMSR, writeMSR = f.read, f.write
-	t.Cleanup(func() { readMSR, writeMSR = rdmsr, wrmsr })
+	t.Cleanup(func() { readMSR, writeMSR = read, write })
 	return f
 }
 

@@ -47,3 +47,19 @@ TEXT ·Out16(SB), NOSPLIT, $0-4
 	MOVW value+2(FP), AX
 	OUTW
 	RET
+
+TEXT ·ReadMSR(SB), NOSPLIT, $0-16
+	MOVL register+0(FP), CX
+	RDMSR
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+8(FP)
+	RET
+
+TEXT ·WriteMSR(SB), NOSPLIT, $0-16
+	MOVL register+0(FP), CX
+	MOVQ value+8(FP), AX
+	MOVQ AX, DX
+	SHRQ $32, DX
+	WRMSR
+	RET
