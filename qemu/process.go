@@ -23,9 +23,10 @@ func start(command []string, stderr io.Writer) (*process, error) {
 	itsInput, input, inputErr := os.Pipe()
 	output, itsOutput, outputErr := os.Pipe()
 	monitor, itsMonitor, monitorErr := socketPair()
-	for _, its := range []*os.File{itsInput, itsOutput, itsMonitor} {
-		defer its.Close() // which a nil file allows
-	}
+	// A nil file can be closed too.
+	defer itsInput.Close()
+	defer itsOutput.Close()
+	defer itsMonitor.Close()
 
 	cmd := exec.Command(command[0], command[1:]...)
 	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, gone: make(chan struct{})}
