@@ -4,7 +4,6 @@ package main
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,7 +13,7 @@ import (
 	"github.com/lagom-os/lagom/kernel"
 )
 
-const testName = `Test(Eevdf|WakeStorm|IdleTakesTurns|IdleWake)`
+const testName = `(?i:(Test)?(Eevdf|WakeStorm|IdleTakesTurns|IdleWake))`
 
 var soundWord = regexp.MustCompile(`^(console=framed|trace=on|sleep=(credit|carry)|timers=(fine|coarse)|wake=(due|early)|` +
 	`watchdog=(off|\d+s?)|selftest=(on|off|,*` + testName + `(,+` + testName + `)*,*))$`)
@@ -54,7 +53,7 @@ func FuzzBootLine(f *testing.F) {
 	for _, line := range []string{
 		"console=framed selftest=off\tsleep=carry  timers=fine\r\nwake=early trace=on watchdog=86400s",
 		"selftest=TestEevdf,TestIdleWake sleep=credit timers=coarse wake=due watchdog=off selftest=on watchdog=5",
-		"selftest=TestWakeStorm,nope", "selftest=,", "=watchdog=5", "watchdog=18446744074", "drill=panic",
+		"selftest=TestWakeStorm,nope", "selftest=eevdf", "selftest=,", "=watchdog=5", "watchdog=18446744074", "drill=panic",
 	} {
 		f.Add(line)
 	}
@@ -67,7 +66,7 @@ func FuzzBootLine(f *testing.F) {
 		case bad != "":
 		case options != want:
 			t.Errorf("got %+v, want %+v", options, want)
-		case wantsTest("TestEevdf") != (want.tests == "" || want.tests == "on" || slices.Contains(strings.Split(want.tests, ","), "TestEevdf")):
+		case wantsTest("TestEevdf") != (want.tests == "" || want.tests == "on" || strings.Contains(strings.ToLower(want.tests), "eevdf")):
 			t.Errorf("selftest=%s picks the wrong tests", want.tests)
 		}
 	})

@@ -32,6 +32,11 @@ var bootLine [1024]byte
 // it may turn frames on.
 func readBootLine(original string) {
 	line := unsafe.String(&bootLine[0], copy(bootLine[:], original))
+	for i, b := range &bootLine { // so that any case will do
+		if 'A' <= b && b <= 'Z' {
+			bootLine[i] += 'a' - 'A'
+		}
+	}
 	for word := range split(line, ' ') {
 		if word == abi.FramedWord {
 			kernel.UseFrames()
@@ -125,7 +130,7 @@ func (s *settings) setWatchdog(value string) complaint {
 
 func wantsTest(name string) bool {
 	for wanted := range split(options.tests, ',') {
-		if wanted == name {
+		if selftest.Names(wanted, name) {
 			return true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/Netflix/go-expect"
 	"github.com/lagom-os/lagom/internal/image"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const scriptLines = 200
@@ -93,7 +94,9 @@ func TestBootRunsAScriptSavedOnWindows(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		wantCount(t, script(t, arch, saved).exits(7).stdout)
 		piped := lagomRun(t, arch, "-append", "selftest=off")
-		piped.Stdin = strings.NewReader(saved)
+		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(saved)
+		check(t, err)
+		piped.Stdin = strings.NewReader(utf16)
 		wantCount(t, finish(t, piped).exits(7).stdout)
 	})
 }

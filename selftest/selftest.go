@@ -3,6 +3,7 @@
 package selftest
 
 import (
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -84,10 +85,15 @@ func (test *test) runHere() *T {
 	return t
 }
 
-// Known reports whether there is a test of that name.
-func Known(name string) bool {
+// Names reports whether word names a test: in any case, with or without "Test".
+func Names(word, test string) bool {
+	return strings.EqualFold(word, test) || strings.EqualFold(word, test[len("Test"):])
+}
+
+// Known reports whether word names any test.
+func Known(word string) bool {
 	for i := range tests {
-		if tests[i].name == name {
+		if Names(word, tests[i].name) {
 			return true
 		}
 	}

@@ -97,6 +97,7 @@ type options struct {
 func parse(args []string) (o options, err error) {
 	flags := map[string]*bool{"json": &o.json, "icount": &o.icount, "h": &o.help, "help": &o.help}
 	for _, arg := range args {
+		arg = strings.ToLower(arg)
 		i := slices.IndexFunc(experiments, func(e experiment) bool { return e.name == arg })
 		switch flag := flags[strings.TrimLeft(arg, "-")]; {
 		case i >= 0:

@@ -119,7 +119,7 @@ func (r *runner) choose(args []string) error {
 	m := &r.machine
 	if len(args) > 0 {
 		if r.script != nil {
-			return usageError{fmt.Errorf("-c runs the shell, so %s cannot run too; pack it with -add and name it in the commands", args[0])}
+			return usagef("-c runs the shell, so %s cannot run too; pack it with -add and name it in the commands", args[0])
 		}
 		p, rest, err := findProgram(args)
 		if err == nil && p.isTest() {
@@ -183,10 +183,7 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	if r.debug && m.Accel == qemu.Auto {
 		m.Accel = qemu.TCG // where a breakpoint can be set before its address is mapped
 	}
-	choice, err := m.ChooseAccel(ctx, qemu.Trial{Kernel: kernel, Image: func() (string, error) {
-		path, _, err := r.images.add(ctx, build, recipe{arch: m.Arch, tags: r.tags, first: shell("/", nil, "-c", "help")})
-		return path, err
-	}})
+	choice, err := m.ChooseAccel(ctx, r.images.trial(ctx, build, kernel, m.Arch, r.tags))
 	if err != nil {
 		return err
 	}
@@ -282,6 +279,8 @@ func (r *runner) session(interrupts <-chan os.Signal) qemu.Session {
 	}
 	if r.terminal != nil {
 		s.Stdin = r.terminal
+	} else if r.interactive() {
+		s.Stdin = asUTF8(os.Stdin) // a script
 	}
 	if r.verbose {
 		s.Log, s.QEMULog = os.Stderr, os.Stderr
