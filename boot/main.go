@@ -78,6 +78,9 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
+	if found.cpus.Found > rq.MaxCPUs {
+		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", rq.MaxCPUs)
+	}
 	drill(options.drill)
 	selftest.AtBoot(wantsTest)
 	if options.trace {
@@ -125,16 +128,13 @@ func reserve(start arch.Phys, size uint64) {
 	}
 }
 
-// leastMemory is what the self-tests and the shell need, beside the image.
-const leastMemory = 16 << 20
-
 func addMemory() {
 	for _, r := range found.memory.All() {
 		arch.MapMemory(arch.Phys(r.Start), r.End-r.Start)
 		mem.Add(arch.Phys(r.Start), arch.Phys(r.End))
 	}
-	if total, _ := mem.Usage(); total < leastMemory {
-		kernel.Fatalf("too little memory: %d MiB is free beside the image, and Lagom needs %d MiB", total>>20, leastMemory>>20)
+	if total, _ := mem.Usage(); total < layout.LeastMemory {
+		kernel.Fatalf("too little memory: %d MiB is free beside the image, and Lagom needs %d MiB", total>>20, layout.LeastMemory>>20)
 	}
 }
 

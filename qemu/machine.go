@@ -13,6 +13,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/internal/layout"
 )
 
 // A Machine is a virtual machine and what it boots.
@@ -30,13 +31,13 @@ type Machine struct {
 // The defaults and limits of a Machine.
 const (
 	DefaultCPUs   = 2
-	MaxCPUs       = 64
+	MaxCPUs       = abi.MaxCPUs
 	DefaultMemory = 512 * MiB
 	MinMemory     = 32 * MiB
 
-	// besideImage is the memory that must remain for the firmware, the device
-	// tree and the 16 MiB that the kernel insists on.
-	besideImage = 20 * MiB
+	// besideImage is the memory that must remain for the kernel, and for the
+	// firmware and the device tree.
+	besideImage = layout.LeastMemory + 4*MiB
 )
 
 // A board is what differs between the architectures' machines.

@@ -9,10 +9,12 @@ import (
 // A bandwidth is a fraction of one CPU, in units of 2^-32.
 type bandwidth uint64
 
+// MaxAdmittedPercent is how much of a CPU is promised to Deadline tasks. It leaves the other classes something.
+const MaxAdmittedPercent = 95
+
 const (
-	wholeCPU bandwidth = 1 << 32
-	// maxAdmitted leaves the other classes something on every CPU.
-	maxAdmitted = wholeCPU * 95 / 100
+	wholeCPU    bandwidth = 1 << 32
+	maxAdmitted           = wholeCPU * MaxAdmittedPercent / 100
 )
 
 func (a *Attributes) bandwidth() bandwidth {

@@ -98,7 +98,7 @@ func (a *adviser) separate() advice {
 func (a *adviser) unthrottle() advice {
 	t := &a.task
 	if t.Policy == abi.PolicyDeadline {
-		if more := min(2*t.Runtime, t.Deadline, t.Period*maxAdmittedPercent/100); more > t.Runtime {
+		if more := min(2*t.Runtime, t.Deadline, t.Period*abi.MaxAdmittedPercent/100); more > t.Runtime {
 			t.Runtime = more
 			return a.budget("More runtime would help, if a CPU has room for it:")
 		}

@@ -245,7 +245,7 @@ func explainRefusal(t abi.Task, err error) error {
 		return fmt.Errorf("%s belongs to the kernel, and its settings are fixed", label(t))
 	case syscall.EBUSY:
 		return fmt.Errorf("there is no room on CPU %s for %s to run %s in every %s; DEADLINE tasks may have %d%% of a CPU, and sched rt shows what is taken",
-			cpuList(t.Affinity), label(t), brief(t.Runtime), brief(t.Period), maxAdmittedPercent)
+			cpuList(t.Affinity), label(t), brief(t.Runtime), brief(t.Period), abi.MaxAdmittedPercent)
 	case syscall.ENOENT:
 		return errors.New("the group has just been removed")
 	}

@@ -11,9 +11,6 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
-// maxAdmittedPercent is how much of a CPU the kernel promises to DEADLINE tasks.
-const maxAdmittedPercent = 95
-
 // A class is a policy with its parameters: what chrt sets.
 type class struct {
 	policy                    abi.Policy
@@ -187,8 +184,8 @@ func (c *call) parseBudget(cl *class) (err error) {
 	if cl.runtime, err = (timeRange{"runtime", "ns", abi.MinRuntime, cl.deadline}).parse(c.value(runtimeFlag, "")); err != nil {
 		return fmt.Errorf("%w, the deadline", err)
 	}
-	if most := cl.period * maxAdmittedPercent / 100; cl.runtime > most {
-		return usagef("runtime %s is more than the %d%% of a CPU that DEADLINE tasks may have; with this period the most is %s", brief(cl.runtime), maxAdmittedPercent, brief(most))
+	if most := cl.period * abi.MaxAdmittedPercent / 100; cl.runtime > most {
+		return usagef("runtime %s is more than the %d%% of a CPU that DEADLINE tasks may have; with this period the most is %s", brief(cl.runtime), abi.MaxAdmittedPercent, brief(most))
 	}
 	return nil
 }

@@ -188,10 +188,9 @@ func (c *call) parseGroupSettings(s *abi.GroupSettings) (err error) {
 		return err
 	}
 	// A quota that stays is checked too, since its range moves with the period.
-	const maxPeriods = 64
 	if word := c.value(quotaFlag, s.Quota.String()); strings.EqualFold(word, "max") || word == "-1" || !c.has(quotaFlag) && s.Quota == 0 {
 		s.Quota = 0
-	} else if s.Quota, err = (timeRange{"quota", "us", abi.MinQuota, maxPeriods * s.Period}).parse(word); err != nil {
+	} else if s.Quota, err = (timeRange{"quota", "us", abi.MinQuota, abi.MaxCPUs * s.Period}).parse(word); err != nil {
 		return fmt.Errorf("%w, or max", err)
 	}
 	return nil

@@ -121,7 +121,7 @@ func reserveCommand() *command {
 		summary: "show or set the limit on real-time tasks",
 		detail: fmt.Sprintf(`Show or set the runtime that FIFO and RR tasks get in each period, on a CPU
 where fair tasks wait. Bare numbers are microseconds, and %s is no limit.
-RESERVE is what that leaves. ADMITTED%% is promised to DEADLINE tasks, up to %d.`, noLimit, maxAdmittedPercent),
+RESERVE is what that leaves. ADMITTED%% is promised to DEADLINE tasks, up to %d.`, noLimit, abi.MaxAdmittedPercent),
 		run: reserve,
 	}
 }

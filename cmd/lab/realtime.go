@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -112,7 +113,7 @@ func (l *lab) deadline() error {
 
 // admission asks for budgets until one is refused.
 func (l *lab) admission(cpus sched.CPUs) error {
-	const limit = 95 // per cent of each CPU
+	const limit = abi.MaxAdmittedPercent
 	fit := len(cpus) * limit * int(budget.Period/budget.Runtime) / 100
 	time.Sleep(2 * budget.Period) // until Linux has freed the last thread's bandwidth
 	s := l.newStage()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -131,9 +130,7 @@ func (m *imager) format(ctx context.Context) (write func(f *os.File, kernel []by
 func (m *imager) kernel(ctx context.Context, build builder, settings image.Settings) ([]byte, error) {
 	m.guest.machine.Memory = layout.MaxImage
 	contents, err := m.guest.recipe(ctx)
-	if full, ok := errors.AsType[overfull](err); ok {
-		return nil, fmt.Errorf("with %s the files exceed the %v that an image can hold", full.path, full.memory)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if dir := contents.first.Dir; m.guest.interactive() { // whatever is on the serial port is a terminal

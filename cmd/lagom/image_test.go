@@ -45,7 +45,7 @@ func TestImageRefusesAndLeavesTheOldFile(t *testing.T) {
 		{[]string{"-c", "ps; 'oops"}, statusUsage, "-c:1:5: reached EOF without closing quote"},
 		{[]string{"-arch", "amd64"}, statusFailed, "apt install grub-common"},
 		{[]string{"-tags", "broken"}, statusFailed, "syntax error"},
-		{[]string{"-add", large}, statusFailed, "exceed the 1G that an image can hold"},
+		{[]string{"-add", large}, statusFailed, "exceed the 1000M that an image can hold"},
 		{[]string{"-o", dir}, statusFailed, "is not a regular file"},
 		{[]string{"-o", fifo}, statusFailed, "is not a regular file"},
 		{[]string{"-o", filepath.Join(dir, "no/such")}, statusFailed, "no/such: no such file"},

@@ -46,6 +46,7 @@ func TestThePageStatesTheLimits(t *testing.T) {
 		"Groups":                               MaxGroups,
 		"Depth of groups":                      MaxGroupDepth,
 		"Bytes in a group's path":              len(GroupPath{}),
+		"DEADLINE tasks' part of a CPU":        MaxAdmittedPercent,
 		"Characters in a typed line":           MaxTypedLine,
 		"A line from a pipe":                   MaxLine,
 		"Arguments and environment":            MaxCommand,

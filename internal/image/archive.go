@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/u-root/u-root/pkg/cpio"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A File is a regular file or a directory in an image. The directories above
@@ -94,16 +96,13 @@ func fileTree(files []File) (map[string]File, error) {
 	return tree, nil
 }
 
-// maxPath is the longest path that the kernel can follow.
-const maxPath = 1021
-
 func (f File) validate() error {
 	var problem string
 	switch name := path.Clean(f.Path); {
 	case !path.IsAbs(name):
 		problem = "the path is not absolute"
-	case len(name) > maxPath:
-		problem = fmt.Sprintf("the path is longer than %d bytes", maxPath)
+	case len(name) > abi.MaxPath:
+		problem = fmt.Sprintf("the path is longer than %d bytes", abi.MaxPath)
 	case strings.ContainsRune(name, 0):
 		problem = "the path holds a NUL byte"
 	case strings.HasPrefix(name+"/", "/"+cpio.Trailer+"/"):

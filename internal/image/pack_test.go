@@ -152,7 +152,7 @@ func TestArchiveRefusesBadFiles(t *testing.T) {
 		"/a is a file, but /a/b/c needs":        {{Path: "/a/b/c"}, {Path: "/a"}},
 		`"a": the path is not absolute`:         {{Path: "a"}},
 		"NUL":                                   {{Path: "/a\x00b"}},
-		"longer than 1021 bytes":                {{Path: strings.Repeat("/a", 511)}},
+		"longer than 1022 bytes":                {{Path: strings.Repeat("/a", 511) + "b"}},
 		"marks the end":                         {{Path: "/TRAILER!!!/a"}},
 		"neither a regular file":                {{Path: "/a", Mode: fs.ModeSymlink}},
 		"cannot hold data":                      {{Path: "/a", Mode: fs.ModeDir, Data: []byte("1")}},

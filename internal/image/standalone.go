@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/layout"
 )
 
@@ -21,7 +22,6 @@ type Settings struct {
 const (
 	loaderHeaderOffset = 256
 	bootLineOffset     = 1024
-	maxBootLine        = 1024
 )
 
 var errNotPacked = errors.New("this is no packed Lagom image")
@@ -32,8 +32,8 @@ var errNotPacked = errors.New("this is no packed Lagom image")
 func Standalone(arch Arch, packed []byte, s Settings) ([]byte, error) {
 	// The space makes even a line without words override the loader's.
 	line := strings.Join(s.BootLine, " ") + " "
-	if len(line) > maxBootLine {
-		return nil, fmt.Errorf("the boot line has %d bytes, and the most is %d", len(line)-1, maxBootLine-1)
+	if len(line)-1 > abi.MaxBootLine {
+		return nil, fmt.Errorf("the boot line has %d bytes, and the most is %d", len(line)-1, abi.MaxBootLine)
 	}
 	unwrap, addLoaderHeader := unwrapPVH, addMultibootHeader
 	if arch == ARM64 {

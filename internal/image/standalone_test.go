@@ -20,7 +20,7 @@ func standalone(t *testing.T, arch Arch, s Settings) (*Kernel, []byte) {
 
 func TestStandaloneImageCarriesItsSettings(t *testing.T) {
 	onBothPorts(t, func(t *testing.T, arch Arch) {
-		longest := strings.Repeat("x", maxBootLine-1)
+		longest := strings.Repeat("x", abi.MaxBootLine)
 		for want, s := range map[string]Settings{
 			" ":           {},
 			"a=1 b=2 ":    {BootLine: []string{"a=1", "b=2"}, KeepScreen: true},
@@ -40,7 +40,7 @@ func TestStandaloneImageCarriesItsSettings(t *testing.T) {
 
 func TestStandaloneRefuses(t *testing.T) {
 	for _, arch := range []Arch{AMD64, ARM64} {
-		_, err := Standalone(arch, nil, Settings{BootLine: []string{strings.Repeat("x", maxBootLine)}})
+		_, err := Standalone(arch, nil, Settings{BootLine: []string{strings.Repeat("x", abi.MaxBootLine+1)}})
 		wantError(t, err, "the boot line has 1024 bytes, and the most is 1023")
 		for _, size := range []int{0, 4 * pageSize} {
 			_, err = Standalone(arch, make([]byte, size), Settings{})

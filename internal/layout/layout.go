@@ -28,8 +28,8 @@ const (
 	LowMemoryAMD64 = 1 << 30
 	// MaxKernel is how much the entry code maps. The linked kernel must fit.
 	MaxKernel = 16 << 20
-	// MaxImage keeps the whole image below the top of the address space.
-	MaxImage = 1 << 30
+	// MaxImage keeps the whole image within LowMemoryAMD64, and below the top of the address space.
+	MaxImage = 1000 << 20
 	// LeastMemory is what the self-tests and the shell need, beside the image.
 	LeastMemory = 16 << 20
 )

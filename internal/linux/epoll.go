@@ -137,9 +137,6 @@ func (t *thread) epollCtl(a *args) (uintptr, errno) {
 	})
 }
 
-// maxWatches bounds the work of one notify.
-const maxWatches = 64
-
 func (e *epoll) control(operation, fd int, target *file, event unix.EpollEvent, claim mem.Claim) errno {
 	epollLock.Lock()
 	defer epollLock.Unlock()
@@ -160,7 +157,7 @@ func (e *epoll) control(operation, fd int, target *file, event unix.EpollEvent, 
 	case operation == unix.EPOLL_CTL_MOD:
 	case w != nil:
 		return unix.EEXIST
-	case target.watches.Len() == maxWatches:
+	case target.watches.Len() == abi.MaxWatches:
 		return unix.ENOSPC
 	default:
 		if w = mem.New[watch](claim); w == nil {

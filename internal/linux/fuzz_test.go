@@ -15,7 +15,7 @@ import (
 
 // FuzzCommand compares the reading of a packed command, and so of paths, with the library's.
 func FuzzCommand(f *testing.F) {
-	for _, dir := range []string{"/a/../b/.", "../..//c", strings.Repeat("/long", maxPath/5)} {
+	for _, dir := range []string{"/a/../b/.", "../..//c", strings.Repeat("/long", abi.MaxPath/5)} {
 		packed, err := (&abi.Command{Dir: dir, Path: "/bin//x", Args: []string{"x", ""}, Env: []string{"A=b"}, Affinity: 5}).Pack()
 		if err != nil {
 			f.Fatal(err)
@@ -30,7 +30,7 @@ func FuzzCommand(f *testing.F) {
 		parts := strings.SplitN(string(packed[size:]), "\x00", 3)
 		sound := short == nil && len(parts) == 3 && parts[0] != "" && parts[1] != "" && int(header.Args)+int(header.Env) <= len(packed)-size
 		switch {
-		case err == unix.E2BIG && len(packed) > abi.MaxCommand, err == unix.ENAMETOOLONG && len(packed) >= maxPath:
+		case err == unix.E2BIG && len(packed) > abi.MaxCommand, err == unix.ENAMETOOLONG && len(packed) >= abi.MaxPath:
 		case (err == 0) != sound:
 			t.Errorf("got errno %d for a command that is sound: %t", err, sound)
 		case sound && (c.CommandHeader != header || c.dir.String() != pathpkg.Join("/", parts[0]) ||

@@ -49,9 +49,6 @@ type inheritance struct {
 	loan   claim // names no lock, so that loans are in order of urgency
 }
 
-// maxChain bounds the work of following one. A longer chain is EDEADLK.
-const maxChain = 32
-
 var lockWait = kernel.Reason{Name: "pi-futex", State: abi.Sleeping}
 
 // inheritingFutex carries out one of the three operations. The time-out is a time
@@ -132,7 +129,7 @@ func (t *thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiti
 		}
 		length := 0
 		for next := holder; next != nil; next = next.waitsFor() {
-			if length++; next == t || length > maxChain {
+			if length++; next == t || length > abi.MaxLockChain {
 				err = unix.EDEADLK
 				return
 			}
@@ -213,7 +210,7 @@ func (t *thread) stopWaiting() *thread {
 
 // inherit gives t what its waiters lend, and passes that along its chain.
 func (t *thread) inherit() {
-	for range maxChain {
+	for range abi.MaxLockChain {
 		var lent rq.Urgency
 		if loan := t.inheritance.loans.first(futexKey{}); loan != nil {
 			lent = loan.urgency

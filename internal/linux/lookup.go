@@ -5,6 +5,7 @@ package linux
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/archive"
 	"github.com/lagom-os/lagom/internal/mem"
 )
@@ -178,7 +179,7 @@ func (t *thread) getcwd(a *args) (uintptr, errno) {
 	processLock.Lock()
 	dir := t.process.dir
 	processLock.Unlock()
-	var name [maxPath + 1]byte
+	var name [abi.MaxPath + 1]byte
 	size := copy(name[:], dir.String()) + 1
 	if uintptr(size) > a[1] {
 		return 0, unix.ERANGE

@@ -7,16 +7,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/archive"
 )
-
-// maxPath is the longest that a path may be, once it is absolute and clean.
-const maxPath = 1022
 
 // A path is absolute and clean. The zero path is the root.
 type path struct {
 	len   uint16
-	bytes [maxPath]byte // "/a/b", or nothing for the root
+	bytes [abi.MaxPath]byte // "/a/b", or nothing for the root
 }
 
 // String returns p, in p's own memory.
@@ -90,7 +88,7 @@ func (p *path) follow(next func() (byte, errno)) errno {
 
 // add reports whether there was room.
 func (p *path) add(b byte) bool {
-	if p.len == maxPath {
+	if p.len == abi.MaxPath {
 		return false
 	}
 	p.bytes[p.len] = b

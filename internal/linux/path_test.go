@@ -11,6 +11,8 @@ import (
 	"github.com/u-root/u-root/pkg/cpio"
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // followString is follow for a string in a program's memory, whose end is a fault.
@@ -47,10 +49,10 @@ func TestFollowHasLimits(t *testing.T) {
 	}{
 		"empty":                     {"\x00", unix.ENOENT},
 		"no NUL":                    {"/a", unix.EFAULT},
-		"the longest":               {"/" + strings.Repeat("a", maxPath-1) + "\x00", 0},
-		"the longest, in two names": {"/" + strings.Repeat("a", maxPath-3) + "/b\x00", 0},
-		"a byte more":               {"/" + strings.Repeat("a", maxPath) + "\x00", unix.ENAMETOOLONG},
-		"a name more":               {"/" + strings.Repeat("a", maxPath-2) + "/b\x00", unix.ENAMETOOLONG},
+		"the longest":               {"/" + strings.Repeat("a", abi.MaxPath-1) + "\x00", 0},
+		"the longest, in two names": {"/" + strings.Repeat("a", abi.MaxPath-3) + "/b\x00", 0},
+		"a byte more":               {"/" + strings.Repeat("a", abi.MaxPath) + "\x00", unix.ENAMETOOLONG},
+		"a name more":               {"/" + strings.Repeat("a", abi.MaxPath-2) + "/b\x00", unix.ENAMETOOLONG},
 		"long, but short when done": {strings.Repeat("a/../", 819) + "\x00", 0},
 		"over PATH_MAX":             {strings.Repeat("/", 4096) + "\x00", unix.ENAMETOOLONG},
 	} {

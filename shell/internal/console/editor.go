@@ -7,13 +7,12 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// maxEdited is the most characters that a term.Terminal holds. It drops the rest.
-const maxEdited = 4096
-
 // ErrTooLongToEdit means that a line at a terminal was skipped for its length.
-var ErrTooLongToEdit = fmt.Errorf("the line is longer than %d characters, the most at a terminal", maxEdited)
+var ErrTooLongToEdit = fmt.Errorf("the line is longer than %d characters, the most at a terminal", abi.MaxTypedLine)
 
 // A Completer returns the words that may follow the words of a command.
 type Completer func(words []string) []string
@@ -47,7 +46,7 @@ func (e *Editor) ReadLine(prompt string) (string, error) {
 	t.History = &e.history
 	overflowed := false
 	t.AutoCompleteCallback = func(line string, pos int, key rune) (string, int, bool) {
-		overflowed = utf8.RuneCountInString(line) >= maxEdited
+		overflowed = utf8.RuneCountInString(line) >= abi.MaxTypedLine
 		if key != '\t' {
 			return "", 0, false
 		}

@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
-const (
-	maxLine       = 64 << 10
-	byteOrderMark = "\ufeff"
-)
+const byteOrderMark = "\ufeff"
 
 // ErrTooLong means that a line was skipped for its length.
-var ErrTooLong = fmt.Errorf("the line is longer than %d bytes", maxLine)
+var ErrTooLong = fmt.Errorf("the line is longer than %d bytes", abi.MaxLine)
 
 // A Transcript reads lines from a pipe, and echoes each after its prompt.
 type Transcript struct {
@@ -42,13 +41,13 @@ func (t *Transcript) read() (string, error) {
 		b, err := t.in.next()
 		switch {
 		case b == '\n', err == io.EOF && len(line) > 0:
-			if len(line) > maxLine {
+			if len(line) > abi.MaxLine {
 				return "", ErrTooLong
 			}
 			return strings.TrimPrefix(string(line), byteOrderMark), nil
 		case err != nil:
 			return "", err
-		case len(line) <= maxLine:
+		case len(line) <= abi.MaxLine:
 			line = append(line, b)
 		}
 	}
