@@ -64,15 +64,6 @@ func (a Archive) At(offset int) (Entry, bool) {
 	return Entry{name, uint32(mode), int64(modTime), a[dataStart:dataEnd:dataEnd], offset, pad(dataEnd)}, true
 }
 
-// Find returns the first entry with exactly that name.
-func (a Archive) Find(name string) (Entry, bool) {
-	entry, ok := a.At(0)
-	for ok && entry.Name != name {
-		entry, ok = a.At(entry.Next)
-	}
-	return entry, ok
-}
-
 // field returns one of a header's numbers, or -1 if it is not a number.
 func field(header []byte, index int) int {
 	value := 0

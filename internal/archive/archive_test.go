@@ -13,8 +13,8 @@ import (
 var files = []Entry{
 	{Name: "bin", Mode: cpio.S_IFDIR | 0o755},
 	{Name: "bin/shell", Mode: cpio.S_IFREG | 0o755, ModTime: 0xfedcba98, Data: []byte("\x7fELF\x00")},
-	{Name: "ab", Mode: cpio.S_IFREG | 0o644, ModTime: 1, Data: []byte("TRAILER!!!")},
-	{Name: "abcd", Mode: cpio.S_IFREG | 0o600, Data: []byte("070")},
+	{Name: "cd", Mode: cpio.S_IFREG | 0o644, ModTime: 1, Data: []byte("TRAILER!!!")},
+	{Name: "cdef", Mode: cpio.S_IFREG | 0o600, Data: []byte("070")},
 	{Name: "empty", Mode: cpio.S_IFREG | 0o444},
 }
 
@@ -49,23 +49,23 @@ func TestReadsWhatURootWrites(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	for _, want := range files {
-		found, _ := a.Find(want.Name)
+		found, _ := indexOf(a).Find(want.Name)
 		if again, _ := a.At(found.Offset); !same(found, want) || !same(again, want) {
 			t.Errorf("Find(%q) = %+v, and at its offset is %+v", want.Name, found, again)
 		}
 	}
 	for _, name := range []string{"", "/bin", "bin/", "bin/she", trailer} {
-		if e, ok := a.Find(name); ok {
+		if e, ok := indexOf(a).Find(name); ok {
 			t.Errorf("Find(%q) = %+v", name, e)
 		}
 	}
 }
 
 func TestFindKeepsItsArgumentOffTheHeap(t *testing.T) {
-	a := pack(t)
+	x := indexOf(pack(t))
 	if allocations := testing.AllocsPerRun(10, func() {
 		name := [...]byte{'b', 'i', 'n'}
-		a.Find(string(name[:]))
+		x.Find(string(name[:]))
 	}); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}

@@ -2,12 +2,13 @@ package archive
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 )
 
-// FuzzAt checks that each entry is what its own bytes say, and that Find finds it.
+// FuzzAt checks that each entry is what its own bytes say, and that an Index finds it if they are sorted.
 func FuzzAt(f *testing.F) {
 	for _, offset := range []int{0, list(pack(f))[2].Offset, -1, 1<<63 - 1} {
 		f.Add([]byte(pack(f)), offset)
@@ -29,9 +30,13 @@ func FuzzAt(f *testing.F) {
 				}
 			}
 		}
+		x, sorted := indexOf(a), slices.IsSortedFunc(list(a), func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 		for _, e := range list(a) {
-			if found, ok := a.Find(e.Name); !ok || found.Name != e.Name || found.Offset > e.Offset {
+			if found, ok := x.Find(e.Name); sorted && (!ok || found.Name != e.Name || found.Offset > e.Offset) {
 				t.Errorf("Find(%q) = %+v, want the first of that name", e.Name, found)
+			}
+			if child, ok := x.NextIn(e.Name, offset); ok && (child.Offset < offset || !strings.HasPrefix(child.Name, e.Name)) {
+				t.Errorf("NextIn(%q, %d) = %+v", e.Name, offset, child)
 			}
 		}
 	})

@@ -92,7 +92,9 @@ func fileTree(files []File) (map[string]File, error) {
 			}
 		}
 	}
-	delete(tree, "/")
+	if delete(tree, "/"); len(tree) > abi.MaxPackedFiles {
+		return nil, fmt.Errorf("there are %d files and directories, and an image can hold %d", len(tree), abi.MaxPackedFiles)
+	}
 	return tree, nil
 }
 

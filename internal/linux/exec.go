@@ -27,11 +27,15 @@ type Boot struct {
 	Machine    *abi.Machine
 }
 
-var packed archive.Archive
+var packed archive.Index
 
 // Start starts the first program. When that ends, the machine powers off.
 func Start(boot *Boot) {
-	packed, lab, hardware = boot.Archive, boot.Lab, boot.Machine
+	room := mem.Keep[uint32](boot.Archive.Len())
+	if room == nil {
+		kernel.Fatalf("too little memory to list the image's files")
+	}
+	packed, lab, hardware = boot.Archive.Index(room), boot.Lab, boot.Machine
 	fineTimers, wakeEarly = boot.FineTimers, boot.WakeEarly
 	buildVDSO(boot.Time)
 	openConsole()

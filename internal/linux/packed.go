@@ -105,14 +105,11 @@ func (t *thread) getdents(a *args) (uintptr, errno) {
 		b := buffer{a[1], size}
 		var err errno
 		for err == 0 {
-			e, ok := packed.At(int(f.offset.Load()))
+			e, ok := packed.NextIn(f.entry.Name, int(f.offset.Load()))
 			if !ok {
 				break
 			}
-			if slash := lastSlash(e.Name); e.Name[:max(slash, 0)] == f.entry.Name {
-				err = putDirent(&b, &e, e.Name[slash+1:])
-			}
-			if err == 0 {
+			if err = putDirent(&b, &e, e.Name[lastSlash(e.Name)+1:]); err == 0 {
 				f.offset.Store(int64(e.Next))
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/archive"
 )
 
 // followString is follow for a string in a program's memory, whose end is a fault.
@@ -69,8 +70,8 @@ func TestFindSaysWhyAPathIsMissing(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	packed = files.Bytes()
-	t.Cleanup(func() { packed = nil })
+	packed = archive.Archive(files.Bytes()).Index(make([]uint32, 2))
+	t.Cleanup(func() { packed = archive.Index{} })
 	for name, want := range map[string]errno{
 		"/": 0, "/dir": 0, "/dir/file": 0,
 		"/di": unix.ENOENT, "/dir/none": unix.ENOENT, "/none/file": unix.ENOENT,

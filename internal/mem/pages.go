@@ -76,6 +76,14 @@ func New[T any](claim Claim) *T {
 	return (*T)(p.Pointer())
 }
 
+// Keep returns room for n of T that is never freed, or nil if memory has run out.
+func Keep[T any](n int) []T {
+	if p := take(orderFor(uintptr(n)*unsafe.Sizeof(*(*T)(nil))), Vital); p != 0 {
+		return sliceAt[T](p, n)
+	}
+	return nil
+}
+
 // Delete frees what New returned.
 func Delete[T any](object *T) { give(physOf(object), orderFor(unsafe.Sizeof(*object))) }
 
