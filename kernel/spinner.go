@@ -11,6 +11,10 @@ type Spinner struct{ Task }
 
 // Spin starts a Spinner, and reports whether there was an id and memory for it.
 func Spin(request *abi.Spin) bool {
+	// The shell cannot have spinners ended when it is short of memory, and needs some to list them.
+	if total, free := mem.Usage(); free < total/4 || TasksAtLimit() {
+		return false
+	}
 	s := mem.New[Spinner](mem.Ordinary)
 	if s == nil {
 		return false

@@ -182,7 +182,7 @@ func TestJobsLeaveNothingBehind(t *testing.T) {
 	withRig(t, "a start that fails", func(r *rig) {
 		r.refusal = syscall.ENOMEM
 		equal(r, "status", r.pipeIn("nap 1s &\n"), cannotRun)
-		equal(r, "stderr", r.stderr.take(), "nap: the kernel is out of memory or task ids\n")
+		equal(r, "stderr", r.stderr.take(), "nap: the machine is short of memory, or has its 32000 tasks or 1024 programs\n")
 		equal(r, "pipes left", r.leftovers(), 0)
 	})
 }

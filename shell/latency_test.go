@@ -103,7 +103,7 @@ func TestLatencyLeavesNoLoadBehind(t *testing.T) {
 	}{
 		"at its end":         {func(*rig) {}, success, "3ms", ""},
 		"after Ctrl-C":       {func(r *rig) { time.AfterFunc(time.Second/2, r.sh.in.Interrupt) }, interrupted, "3ms", ""},
-		"without enough ids": {func(r *rig) { r.maxTasks = 9 }, failure, "", "out of memory or task ids"},
+		"without enough ids": {func(r *rig) { r.maxTasks = 9 }, failure, "", "short of memory, or has its 32000 tasks"},
 		"without any memory": {func(r *rig) { r.traceError = syscall.ENOMEM }, failure, "", "too little memory for a trace"},
 	} {
 		withRig(t, name, func(r *rig) {

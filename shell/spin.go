@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"syscall"
 
@@ -13,7 +12,7 @@ var (
 	cpuFlag  = flag{name: "-cpu", value: "N", help: "pin them to this CPU (default: each goes to the least loaded)"}
 	niceFlag = flag{name: "-nice", value: "N", help: "their nice value (default 0)"}
 
-	errNoRoom = errors.New("the kernel is out of memory or task ids")
+	errNoRoom = fmt.Errorf("the machine is short of memory, or has its %d tasks or %d programs", abi.MaxTasks, abi.MaxPrograms)
 )
 
 func spinCommand() *command {
@@ -30,7 +29,7 @@ nice, chrt, taskset and group run.`,
 }
 
 func spin(c *call) error {
-	count, err := parseInt("count", c.arg("1"), 1, int(abi.MaxTaskID))
+	count, err := parseInt("count", c.arg("1"), 1, abi.MaxTasks)
 	if err != nil {
 		return err
 	}
@@ -47,7 +46,7 @@ func spin(c *call) error {
 			err = c.kernel.Spin(&spinner)
 		}
 		if err == syscall.EAGAIN {
-			err = fmt.Errorf("%w after %s", errNoRoom, plural(len(started), "spinner"))
+			err = fmt.Errorf("%w, after %s", errNoRoom, plural(len(started), "spinner"))
 		}
 		task := abi.Task{ID: spinner.ID}
 		if err == nil {
