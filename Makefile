@@ -6,22 +6,26 @@
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
 # make explore                     every interleaving of the scheduler's small cases
+# make mutants                     planted faults, and the test that catches each
+# make soak [SOAK='-arch arm64']   seeded boots and torture, on a kernel that checks itself; resumes
+# make fuzz [FUZZTIME=5m SEED=7]   every fuzz target, then a million random system calls
 # make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
 # make image [COMMANDS='latency']  a disk image for a real machine
 # make flash DEVICE=/dev/sdX       write that image to a stick or a card
 # make test-hardware               every rehearsal of real machines
-# make boots                       the long boot tests: 30 boots in a row, 2 MB through the console, leaks, go install
+# make boots                       the long boot tests: 30 boots in a row, limits and bombs, stalls, 64 CPUs
 
 ARCH ?= $(shell go env GOHOSTARCH)
 IMAGE ?= build/lagom-$(ARCH).img
+FUZZTIME ?= 5m
 ARCHES := amd64 arm64
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
-LINT_TAGS := boot,conformance,drills
+LINT_TAGS := boot,checks,conformance,drills
 # ./... leaves out testdata, where the boot tests keep their guest programs.
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test conformance boots lab explore bench image flash test-hardware dist lint clean
+.PHONY: build/lagom run test conformance boots lab explore mutants soak fuzz bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -56,7 +60,7 @@ dist:
 
 boots:
 	@scripts/install-qemu $(ARCHES)
-	go test -tags boot -count=1 -timeout 30m -v -run '^TestConsecutiveBoots|^TestLong' ./qemu
+	go test -tags boot -count=1 -timeout 60m -v -run '^TestConsecutiveBoots|^TestLong' -skip '^TestLongRandomCalls' ./qemu
 
 lab:
 	@scripts/install-qemu $(ARCHES)
@@ -64,6 +68,19 @@ lab:
 
 explore:
 	go test -count=1 -timeout 20m -v ./rq/internal/explore -bound=-1
+
+mutants:
+	@scripts/install-qemu $(ARCHES)
+	go run ./mutants
+
+soak: build/lagom
+	@scripts/install-qemu $(ARCHES)
+	go run ./soak $(SOAK)
+
+fuzz:
+	@scripts/install-qemu $(ARCHES)
+	scripts/fuzz $(FUZZTIME)
+	go test -tags boot -count=1 -timeout 60m -v -run '^TestLongRandomCalls' ./qemu $(if $(SEED),-monkey.seed $(SEED))
 
 bench: build/lagom
 	@scripts/install-qemu $(ARCH)
