@@ -7,7 +7,7 @@
 # make lab                         every experiment of lab, on both architectures
 # make explore                     every interleaving of the scheduler's small cases
 # make mutants                     planted faults, and the test that catches each
-# make soak [SOAK='-arch arm64']   seeded boots and torture, on a kernel that checks itself; resumes
+# make soak [SOAK='-batch 50']     seeded boots and torture, on a kernel that checks itself; resumes
 # make fuzz [FUZZTIME=5m SEED=7]   every fuzz target, then a million random system calls
 # make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
 # make image [COMMANDS='latency']  a disk image for a real machine
@@ -71,11 +71,12 @@ explore:
 
 mutants:
 	@scripts/install-qemu $(ARCHES)
-	go run ./mutants
+	go run ./cmd/mutants
 
-soak: build/lagom
+soak:
 	@scripts/install-qemu $(ARCHES)
-	go run ./soak $(SOAK)
+	go build -o build/soak ./cmd/soak
+	printf '%s\n' $(ARCHES) | xargs -n 1 -P 2 build/soak $(SOAK) -arch
 
 fuzz:
 	@scripts/install-qemu $(ARCHES)

@@ -30,7 +30,7 @@ func scriptedMachine(t *testing.T, script string) Machine {
 	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	return Machine{Arch: image.AMD64, CPUs: 1, Memory: MinMemory, Accel: Auto, Image: path}
+	return Machine{Arch: image.AMD64, CPUs: 1, Memory: minMemory, Accel: Auto, Image: path}
 }
 
 var kvmHost = host{image.AMD64, KVM, func() error { return nil }}

@@ -33,7 +33,7 @@ const (
 	DefaultCPUs   = 2
 	MaxCPUs       = abi.MaxCPUs
 	DefaultMemory = 512 * MiB
-	MinMemory     = 32 * MiB
+	minMemory     = 32 * MiB
 
 	// besideImage is the memory that must remain for the kernel, and for the
 	// firmware and the device tree.
@@ -83,7 +83,7 @@ func (m Machine) Check() error {
 	if m.CPUs < 1 || m.CPUs > MaxCPUs {
 		return fmt.Errorf("%d CPUs is out of range: Lagom runs on 1 to %d", m.CPUs, MaxCPUs)
 	}
-	least, needer := MinMemory, "Lagom"
+	least, needer := minMemory, "Lagom"
 	if m.Image != "" {
 		info, err := os.Stat(m.Image)
 		if err != nil {

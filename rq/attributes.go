@@ -39,7 +39,7 @@ const (
 	MaxPeriod  = 1 << 22 * time.Microsecond
 
 	RRTurn                  = 100 * time.Millisecond
-	IdleWeight eevdf.Weight = 3
+	idleWeight eevdf.Weight = 3
 )
 
 // Attributes are the settings that decide how a task is scheduled.
@@ -103,7 +103,7 @@ func (a *Attributes) tuning() tuning { return tuning{a.Policy, a.Nice, a.Slice} 
 
 func (a *Attributes) weight() eevdf.Weight {
 	if a.Policy == Idle {
-		return IdleWeight
+		return idleWeight
 	}
 	return a.Nice.Weight()
 }

@@ -13,8 +13,8 @@ const (
 	// MaxFavourDebt is how far ahead of its share a fair task can be and still pay for
 	// a favour. Further debt would starve it long after it was needed.
 	MaxFavourDebt = 10 * time.Millisecond
-	// FreeFavourGap keeps the favours that are not paid for to a fifth of a CPU.
-	FreeFavourGap = 5 * FavourTurn
+	// freeFavourGap keeps the favours that are not paid for to a fifth of a CPU.
+	freeFavourGap = 5 * FavourTurn
 )
 
 type favour struct {
@@ -63,7 +63,7 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved
 		return 0, true
 	}
 	if f.task, f.level, f.until, f.free = t, by, now.Add(FavourTurn), free; free {
-		f.nextFree = now.Add(FreeFavourGap)
+		f.nextFree = now.Add(freeFavourGap)
 	}
 	home.complicate()
 	home.mustPick = true

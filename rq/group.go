@@ -124,7 +124,7 @@ func (b *branch) reweigh() {
 		b.reported = own
 	}
 	if own > 0 {
-		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(b.limits.weight())*own/eevdf.Load(total)), IdleWeight))
+		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(b.limits.weight())*own/eevdf.Load(total)), idleWeight))
 	}
 }
 

@@ -116,7 +116,7 @@ func spin(w *worker) {
 }
 
 // withCrew runs a test's experiment, and fails the test if it lacks tasks.
-func (t *T) withCrew(experiment func(*crew)) {
+func (t *trial) withCrew(experiment func(*crew)) {
 	c := newCrew()
 	if c == nil {
 		t.failf("no memory for the test")
@@ -142,7 +142,7 @@ func quietestCPU(reading *rq.Reading) (quietest rq.CPU) {
 }
 
 // idleCPU finds an idle CPU beside the boot CPU, or skips the test.
-func (t *T) idleCPU() (cpu rq.CPU, ok bool) {
+func (t *trial) idleCPU() (cpu rq.CPU, ok bool) {
 	if kernel.Online().Len() < 2 {
 		t.skipf("it needs two CPUs")
 		return 0, false

@@ -10,7 +10,7 @@ import (
 
 // testEevdf checks both promises under each sleep rule: a woken task runs at
 // once beside spinners, and spinners share by weight.
-func testEevdf(t *T) {
+func testEevdf(t *trial) {
 	cpu, ok := t.idleCPU()
 	if !ok {
 		return
@@ -36,7 +36,7 @@ func testEevdf(t *T) {
 	kernel.SetSleepRule(chosen)
 }
 
-func (t *T) checkShares(cpu rq.CPU, rule abi.SleepRule) {
+func (t *trial) checkShares(cpu rq.CPU, rule abi.SleepRule) {
 	const least, byWeight, most = 240, 306, 390 // hundredths
 	t.withCrew(func(c *crew) {
 		heavy, light := c.hire("spinner", cpu, 0, spin), c.hire("spinner", cpu, 5, spin)

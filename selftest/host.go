@@ -33,7 +33,7 @@ func timeLost() int {
 
 // crowded reports whether the host keeps the caller's CPU and cpu, which must be
 // idle, from running at once, and by what percentage of the time.
-func (t *T) crowded(cpu rq.CPU) (lost int, crowded bool) {
+func (t *trial) crowded(cpu rq.CPU) (lost int, crowded bool) {
 	const tolerable = 10
 	t.withCrew(func(c *crew) {
 		c.lost.Store(-1)

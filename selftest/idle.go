@@ -9,7 +9,7 @@ import (
 )
 
 // testIdleWake checks that a halted CPU wakes promptly, and only when asked.
-func testIdleWake(t *T) {
+func testIdleWake(t *trial) {
 	cpu, ok := t.idleCPU()
 	if !ok {
 		return
@@ -29,7 +29,7 @@ func testIdleWake(t *T) {
 // checkWakeUp fails unless the median wake-up beside so many spinners is under
 // limit. On a crowded host an IPI waits for its CPU to be run, so there the limit
 // is for what follows the IPI.
-func (t *T) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, setting string) {
+func (t *trial) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, setting string) {
 	r, wait := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}, time.Duration(0)
 	t.withCrew(func(c *crew) {
 		if !c.measure(&r, 0) {
@@ -54,7 +54,7 @@ func (t *T) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, settin
 
 // testIdleTakesTurns checks that the idle task, which is running this, gets the
 // CPU back from a task that never sleeps.
-func testIdleTakesTurns(t *T) {
+func testIdleTakesTurns(t *trial) {
 	const nap, limit = time.Millisecond, 50 * time.Millisecond
 	t.timed(func() {
 		t.withCrew(func(c *crew) {

@@ -15,7 +15,7 @@ import (
 
 type test struct {
 	name string
-	run  func(*T)
+	run  func(*trial)
 }
 
 // tests go from the most basic to the least, so that a fault is reported by
@@ -27,29 +27,29 @@ var tests = [...]test{
 	{"TestEevdf", testEevdf},
 }
 
-// A T collects one test's result.
-type T struct {
+// A trial collects one test's result.
+type trial struct {
 	abi.SelfTest
 	tooSlow bool // it failed on a time, which a slow machine could explain
 }
 
-func (t *T) logf(format string, args ...any) {
+func (t *trial) logf(format string, args ...any) {
 	line := text.Append(t.Text[:t.Len:len(t.Text)-1], format, args...)
 	t.Text[len(line)] = '\n'
 	t.Len = uint32(min(len(line)+1, len(t.Text)-1))
 }
 
-func (t *T) failf(format string, args ...any) {
+func (t *trial) failf(format string, args ...any) {
 	t.Verdict = abi.Fail
 	t.logf(format, args...)
 }
 
-func (t *T) skipf(format string, args ...any) {
+func (t *trial) skipf(format string, args ...any) {
 	t.Verdict = abi.Skip
 	t.logf(format, args...)
 }
 
-func (t *T) failed() bool { return t.Verdict == abi.Fail }
+func (t *trial) failed() bool { return t.Verdict == abi.Fail }
 
 // maxRepeats is how often a window may be repeated because of stalls.
 const maxRepeats = 3
@@ -57,7 +57,7 @@ const maxRepeats = 3
 // timed runs a window that measures time. If it fails although the machine was
 // the test's alone, the test fails. If a stall shows that the host took a CPU
 // away meanwhile, the window proves nothing and is repeated.
-func (t *T) timed(window func()) {
+func (t *trial) timed(window func()) {
 	for repeats := 0; !t.failed(); repeats++ {
 		kernel.FlushConsole(kernel.Now().Add(time.Second))
 		stalls, logged := kernel.Stalls(), t.Len
@@ -74,11 +74,11 @@ func (t *T) timed(window func()) {
 }
 
 // current is the test that is running. There is one at a time.
-var current T
+var current trial
 
-func (test *test) runHere() *T {
+func (test *test) runHere() *trial {
 	t := &current
-	*t = T{SelfTest: abi.SelfTest{Name: abi.NameOf(test.name), Verdict: abi.Pass}}
+	*t = trial{SelfTest: abi.SelfTest{Name: abi.NameOf(test.name), Verdict: abi.Pass}}
 	start := kernel.Now()
 	test.run(t)
 	t.Elapsed = kernel.Now().Since(start)
@@ -116,7 +116,7 @@ func AtBoot(wanted func(name string) bool) {
 	}
 }
 
-func (t *T) report() {
+func (t *trial) report() {
 	stream := abi.KernelLog
 	if t.failed() {
 		stream = abi.Fatal

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/checks"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -18,7 +19,6 @@ type tokenRing struct {
 
 const (
 	stormPasses = 3000
-	stormTime   = 3 * time.Second // on a crowded host, two laps in this time will do
 
 	// The token is lost if it stays put for stormStall while every CPU is seen to
 	// run stormRounds times, or for stormPatience whatever they do.
@@ -27,9 +27,18 @@ const (
 	stormPatience = 30 * time.Second
 )
 
+// stormTime returns the time in which, on a crowded host, two laps will do. The
+// soak boots a kernel with checks hundreds of times, so that one has less.
+func stormTime() time.Duration {
+	if checks.On {
+		return 500 * time.Millisecond
+	}
+	return 3 * time.Second
+}
+
 // testWakeStorm checks that no wake-up is lost, with each pass of the token
 // going to another CPU, and racing that CPU's decisions and time-outs.
-func testWakeStorm(t *T) {
+func testWakeStorm(t *trial) {
 	cpus := kernel.Online().Len()
 	if cpus < 2 {
 		t.skipf("it needs two CPUs")
@@ -51,7 +60,7 @@ func testWakeStorm(t *T) {
 	})
 }
 
-func (t *T) watchStorm(c *crew) {
+func (t *trial) watchStorm(c *crew) {
 	ring, start := &c.ring, kernel.Now()
 	ring.passes.Store(0)
 	c.workers[0].called.Signal()
@@ -65,7 +74,7 @@ func (t *T) watchStorm(c *crew) {
 		ring.yielders.call(kernel.Online() &^ rq.Only(kernel.BootCPU))
 		// A run that is cut short must end on a pass, or it could hide a loss.
 		switch quiet := now.Since(lastPass); {
-		case passes >= stormPasses, lastPass.Since(start) > stormTime && passes >= 2*ring.size:
+		case passes >= stormPasses, lastPass.Since(start) > stormTime() && passes >= 2*ring.size:
 			t.logf("%d passes among %d tasks on %d CPUs, racing %d time-outs", passes, ring.size, ring.size/2, int(ring.timeOuts.Load()))
 			return
 		case quiet > stormStall && ring.yielders.rounds > stormRounds, quiet > stormPatience:

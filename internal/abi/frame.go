@@ -22,7 +22,7 @@ const (
 	Stdout    Stream = 'o'
 	Stderr    Stream = 'e'
 	KernelLog Stream = 'l' // the boot log and the self-tests
-	Fatal     Stream = 'f' // why the kernel stops: a panic, a failed self-test, too little memory
+	Fatal     Stream = 'f' // what is never hidden: why the kernel stops, or the report of a stall
 	TraceDump Stream = 't' // after TraceWord
 )
 
@@ -50,5 +50,5 @@ const (
 // GrantSize is the input that one FrameGrant allows.
 const GrantSize = 2048
 
-// FatalStatus is the exit status after text on the Fatal stream.
+// FatalStatus is the exit status of a kernel that stops for a cause.
 const FatalStatus = 125

@@ -1,7 +1,7 @@
 // Mutants plants faults in a copy of Lagom's source code, one at a time, and
 // shows the test that catches each.
 //
-//	go run ./mutants [NAME...]
+//	go run ./cmd/mutants [NAME...]
 //
 // It runs in the root of a checkout, which it leaves alone. Each test must first
 // pass without a fault. The status is 1 if a mutant survives, or cannot be tried.
@@ -33,7 +33,7 @@ func run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat("mutants/main.go"); err != nil {
+	if _, err := os.Stat("cmd/mutants/main.go"); err != nil {
 		return errors.New("this is not the root of a checkout of Lagom")
 	}
 	dir, err := os.MkdirTemp("", "lagom-mutants-")
@@ -56,7 +56,7 @@ func choose(names []string) (chosen []mutant, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(mutants, func(m mutant) bool { return m.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("no mutant is named %q; mutants/table.go has the names", name)
+			return nil, fmt.Errorf("no mutant is named %q; cmd/mutants/table.go has the names", name)
 		}
 		chosen = append(chosen, mutants[i])
 	}

@@ -29,10 +29,10 @@ func TestTableFitsTheSource(t *testing.T) {
 			t.Errorf("two mutants are named %s", m.name)
 		}
 		named[m.name] = true
-		if _, err := m.apply(read(t, filepath.Join("..", m.file))); err != nil {
+		if _, err := m.apply(read(t, filepath.Join("../..", m.file))); err != nil {
 			t.Errorf("%s: %v", m.name, err)
 		}
-		files, err := filepath.Glob(filepath.Join("..", m.test.dir, "*_test.go"))
+		files, err := filepath.Glob(filepath.Join("../..", m.test.dir, "*_test.go"))
 		check(t, err)
 		if !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(read(t, file), "func "+m.test.name+"(") }) {
 			t.Errorf("%s: there is no test %v", m.name, m.test)
