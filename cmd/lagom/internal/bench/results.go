@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func Read(text []byte) (*Results, error) {
 	case err == nil && header.Version < 1:
 		err = errors.New("it has no version")
 	case err == nil:
-		err = json.Unmarshal(text, r)
+		err = cmp.Or(json.Unmarshal(text, r), refuseNulls(text))
 	}
 	if err == nil && r.Empty() {
 		err = errors.New("it has no figures")
@@ -86,4 +87,23 @@ func Read(text []byte) (*Results, error) {
 		return nil, fmt.Errorf("it is not the output of \"lagom bench -json\": %w", err)
 	}
 	return r, nil
+}
+
+// refuseNulls looks for a null among the figures and samples, which package json reads as 0.
+func refuseNulls(text []byte) error {
+	type lists map[string][]*float64
+	var file struct {
+		Lagom, Linux struct{ Rows, Latencies lists }
+	}
+	if err := json.Unmarshal(text, &file); err != nil {
+		return err
+	}
+	for _, named := range []lists{file.Lagom.Rows, file.Lagom.Latencies, file.Linux.Rows, file.Linux.Latencies} {
+		for name, numbers := range named {
+			if slices.Contains(numbers, nil) {
+				return fmt.Errorf("%s has null in place of a number", name)
+			}
+		}
+	}
+	return nil
 }

@@ -77,6 +77,19 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestNullIsNotReadAsZero(t *testing.T) {
+	for figures, name := range map[string]string{
+		`"lagom":{"rows":{"start":[1,null]}}`:                                   "start",
+		`"lagom":{"rows":{"start":[1]}},"linux":{"rows":{"start":[null]}}`:      "start",
+		`"lagom":{"rows":{"start":[1]},"latencies":{"timer":[null,1]}}`:         "timer",
+		`"lagom":{"rows":{"start":[1]}},"linux":{"latencies":{"timer":[null]}}`: "timer",
+	} {
+		if _, err := Read([]byte(`{"version":1,` + figures + `}`)); err == nil || !strings.Contains(err.Error(), name+" has null") {
+			t.Errorf("%s: got %v, want %s's null refused", figures, err, name)
+		}
+	}
+}
+
 func TestBenchstatReadsEveryFigure(t *testing.T) {
 	results := saved(t)
 	got := map[string]map[string]series{results.Lagom.Kernel: {}, results.Linux.Kernel: {}}
