@@ -166,7 +166,7 @@ func TestLongShellNamesItsLimits(t *testing.T) {
 func TestLongCPUsPastTheLimit(t *testing.T) {
 	tooMany := strconv.Itoa(abi.MaxCPUs + 1)
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		wantMatch(t, boot(t, arch, "-cpus", tooMany).exits(1).stderr, fmt.Sprintf(`^lagom: %s CPUs is out of range: .* to %d$`, tooMany, abi.MaxCPUs))
+		wantMatch(t, boot(t, arch, "-cpus", tooMany).exits(2).stderr, fmt.Sprintf(`^lagom: %s CPUs is out of range: .* to %d$`, tooMany, abi.MaxCPUs))
 		o := script(t, arch, "dmesg", "-qemu", "-smp "+tooMany, "-timeout", longTimeout).succeeds()
 		wantMatch(t, o.stdout, fmt.Sprintf(`%d of %s CPUs`, abi.MaxCPUs, tooMany))
 	})

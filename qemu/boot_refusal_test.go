@@ -63,7 +63,7 @@ func TestBootRefusesBadSettings(t *testing.T) {
 			{"-append", "quiet", abi.FatalStatus, `boot line: cannot use quiet; the words are .*selftest=`},
 			{"-append", "drill=panic", abi.FatalStatus, `boot line: cannot use drill=panic;`},
 			{"-append", "selftest=TestLuck", abi.FatalStatus, `boot line: there is no self-test testluck; there are Test`},
-			{"-mem", "8M", 1, `lagom: 8M is too little memory: Lagom needs at least \d+M`},
+			{"-mem", "8M", 2, `lagom: 8M is too little memory: Lagom needs at least \d+M`},
 		} {
 			t.Run(test.value, func(t *testing.T) {
 				o := script(t, arch, "help", test.flag, test.value).exits(test.status)

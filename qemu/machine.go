@@ -77,27 +77,33 @@ func (m Machine) countsInstructions() bool {
 	return slices.Contains(m.Extra, "-icount") || slices.Contains(m.Extra, "--icount")
 }
 
+// A RangeError is a number of CPUs or a size of memory that no image can boot with.
+type RangeError struct{ error }
+
 // Check says why m cannot boot, if that can be known without starting it.
 // Image may be empty, so that mistakes can be found before one is built.
 func (m Machine) Check() error {
 	if m.CPUs < 1 || m.CPUs > MaxCPUs {
-		return fmt.Errorf("%d CPUs is out of range: Lagom runs on 1 to %d", m.CPUs, MaxCPUs)
+		return RangeError{fmt.Errorf("%d CPUs is out of range: Lagom runs on 1 to %d", m.CPUs, MaxCPUs)}
 	}
-	least, needer := minMemory, "Lagom"
+	if m.Memory < minMemory {
+		return RangeError{m.tooLittleMemory("Lagom", minMemory)}
+	}
 	if m.Image != "" {
 		info, err := os.Stat(m.Image)
 		if err != nil {
 			return err
 		}
-		if need := (Size(info.Size()) + MiB - 1).Truncate(MiB) + besideImage; need > least {
-			least, needer = need, "this image"
+		if need := (Size(info.Size()) + MiB - 1).Truncate(MiB) + besideImage; m.Memory < need {
+			return m.tooLittleMemory("this image", need)
 		}
-	}
-	if m.Memory < least {
-		return fmt.Errorf("%v is too little memory: %s needs at least %v; raise -mem", m.Memory, needer, least)
 	}
 	_, err := m.program()
 	return err
+}
+
+func (m Machine) tooLittleMemory(needer string, need Size) error {
+	return fmt.Errorf("%v is too little memory: %s needs at least %v; raise -mem", m.Memory, needer, need)
 }
 
 // program returns the path of the QEMU for m.

@@ -61,8 +61,8 @@ func failureStatus(err error) int {
 	if s, ok := errors.AsType[signalled](err); ok {
 		return statusSignal + int(s)
 	}
-	switch _, usage := errors.AsType[usageError](err); {
-	case usage:
+	switch {
+	case errors.As(err, new(usageError)), errors.As(err, new(qemu.RangeError)):
 		return statusUsage
 	case errors.Is(err, qemu.ErrTimeout):
 		return statusTimeout
