@@ -5,10 +5,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -142,24 +140,6 @@ func (r *runner) choose(args []string) error {
 	return nil
 }
 
-// testTimeout returns a limit for the machine that runs a test binary with these
-// arguments. A test that can reports its own time-out first, and the go command
-// waits a minute longer before it kills lagom.
-func testTimeout(args []string) (limit time.Duration) {
-	const grace = 30 * time.Second
-	for _, arg := range args {
-		if text, ok := strings.CutPrefix(arg, "-test.timeout="); ok {
-			limit, _ = time.ParseDuration(text) // the test complains of a bad one
-		} else if strings.HasPrefix(arg, "-test.bench=") {
-			return 0 // benchmarks have no time-out
-		}
-	}
-	if limit <= 0 {
-		return 0
-	}
-	return limit + grace
-}
-
 // interactive reports whether the shell takes its commands from the user.
 func (r *runner) interactive() bool { return r.program == nil && r.script == nil }
 
@@ -243,32 +223,6 @@ func (r *runner) banner(choice qemu.Choice) string {
 		banner += "; Ctrl-] quits"
 	}
 	return banner
-}
-
-// awaitDebugger makes the machine wait for gdb on a free port, and says how to attach.
-func (r *runner) awaitDebugger(kernel string) error {
-	source, err := findSource()
-	if err == nil {
-		source.Dir, err = filepath.Abs(source.Dir)
-	}
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return fmt.Errorf("finding a port for gdb: %w", err)
-	}
-	address := listener.Addr().String()
-	r.machine.Extra = append(r.machine.Extra, "-S", "-gdb", "tcp:"+address)
-	gdb := "gdb"
-	if runtime.GOOS == "linux" && string(r.machine.Arch) != runtime.GOARCH {
-		gdb = "gdb-multiarch"
-	}
-	// The kernel names its files by their import paths.
-	showSource := fmt.Sprintf("set substitute-path %s %q", module, source.Dir)
-	fmt.Fprintf(os.Stderr, "lagom: the machine waits for a debugger; attach with\n  %s\n",
-		quote(gdb, "-ex", showSource, "-ex", "target remote "+address, kernel))
-	return listener.Close()
 }
 
 func (r *runner) session(interrupts <-chan os.Signal) qemu.Session {

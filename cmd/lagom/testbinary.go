@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lagom-os/lagom/qemu"
 )
@@ -114,4 +115,22 @@ func treeSize(path string, limit qemu.Size) (size qemu.Size) {
 		return nil
 	})
 	return size
+}
+
+// testTimeout returns a limit for the machine that runs a test binary with these
+// arguments. A test that can reports its own time-out first, and the go command
+// waits a minute longer before it kills lagom.
+func testTimeout(args []string) (limit time.Duration) {
+	const grace = 30 * time.Second
+	for _, arg := range args {
+		if text, ok := strings.CutPrefix(arg, "-test.timeout="); ok {
+			limit, _ = time.ParseDuration(text) // the test complains of a bad one
+		} else if strings.HasPrefix(arg, "-test.bench=") {
+			return 0 // benchmarks have no time-out
+		}
+	}
+	if limit <= 0 {
+		return 0
+	}
+	return limit + grace
 }
