@@ -171,7 +171,7 @@ func verboseColumns(total activity) []activityColumn {
 	for _, h := range histograms() {
 		for i, waits := range h.over(total) {
 			if waits > 0 {
-				heading := plain(h.key) + " " + under(time.Microsecond<<i)
+				heading := keyInWords(h.key) + " " + under(time.Microsecond<<i)
 				columns = append(columns, countColumn("", heading, func(c counters) uint64 { return h.of(c)[i] }))
 			}
 		}
@@ -181,12 +181,12 @@ func verboseColumns(total activity) []activityColumn {
 
 func headedByKeys[R any](columns []table.Column[R]) []table.Column[R] {
 	for i, column := range columns {
-		columns[i].Heading = plain(column.Key)
+		columns[i].Heading = keyInWords(column.Key)
 	}
 	return columns
 }
 
-func plain(key string) string {
+func keyInWords(key string) string {
 	return strings.NewReplacer("_us", "", "_ms", "", "_percent", " %", "_", " ").Replace(key)
 }
 

@@ -135,7 +135,7 @@ func (l *Loan) edit() {
 	var echo bytes.Buffer
 	for _, b := range typed {
 		switch {
-		case b == ctrlC || b == ctrlZ:
+		case Key(b) == Interrupt || Key(b) == Suspend:
 			l.flush(&echo)
 			l.press(Key(b))
 		case in.screen == nil:
