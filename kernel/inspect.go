@@ -50,7 +50,7 @@ func (t *Task) Describe(d *abi.Task) {
 // ListTasks fills the next batch of l.
 func ListTasks(l *abi.Tasks) {
 	for l.Count = 0; int(l.Count) < len(l.Batch); l.Count++ {
-		id := withNextTask(l.After, func(t *Task) { t.Describe(&l.Batch[l.Count]) })
+		id := WithNextTask(l.After, func(t *Task) { t.Describe(&l.Batch[l.Count]) })
 		if id == 0 {
 			return
 		}
@@ -66,7 +66,7 @@ func ListQueue(l *abi.Queue) {
 	for l.Count = 0; l.Count == 0 && l.After < abi.MaxTaskID; {
 		var candidates [queueBatch]abi.TaskID
 		for n := 0; n < len(candidates); {
-			l.After = withNextTask(l.After, func(t *Task) {
+			l.After = WithNextTask(l.After, func(t *Task) {
 				if t.sched.CPU() == l.CPU && t.sched.RunState() != rq.Sleeping {
 					candidates[n] = t.sched.ID
 					n++

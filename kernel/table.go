@@ -88,9 +88,9 @@ func WithTask(id abi.TaskID, use func(*Task)) bool {
 	return t != nil
 }
 
-// withNextTask is WithTask for the lowest id above after. It returns that id,
+// WithNextTask is WithTask for the lowest id above after. It returns that id,
 // or 0 if there is none.
-func withNextTask(after abi.TaskID, use func(*Task)) abi.TaskID {
+func WithNextTask(after abi.TaskID, use func(*Task)) abi.TaskID {
 	for id := max(after, 0); id < abi.MaxTaskID; {
 		tasks.lock.Lock()
 		var t *Task

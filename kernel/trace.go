@@ -175,8 +175,8 @@ func ipisTaken(id rq.CPU) uint64 {
 func nameExited(t *rq.Task) { nameInTrace(taskOf(t)) }
 
 func nameLiveTasks() {
-	for id := withNextTask(0, nameInTrace); id != 0; {
-		id = withNextTask(id, nameInTrace)
+	for id := WithNextTask(0, nameInTrace); id != 0; {
+		id = WithNextTask(id, nameInTrace)
 	}
 }
 

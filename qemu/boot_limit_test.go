@@ -101,6 +101,22 @@ func TestBootLargestJobGivesWayWhenMemoryRunsOut(t *testing.T) {
 	})
 }
 
+func TestLongStarvedJobGivesItsMemoryBack(t *testing.T) {
+	for name, starve := range map[string]string{
+		"outranked": "chrt -a -p -f 1 %1 && taskset -a -p -c 1 %1",
+		"throttled": "group create slow -quota 1ms -period 1s && group move -a slow %1",
+		"deadline":  "chrt -a -p -d -T 2us -P 4s %1",
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+				commands := "chrt -f 50 spin -cpu 1; edge hold pages; " + starve + " || poweroff 1; edge use 8 && poweroff 0"
+				o := script(t, arch, commands, "-add", edge, "-cpus", "2", "-mem", "256M", "-timeout", "1m").succeeds()
+				wantMatch(t, o.stderr, outOfMemory)
+			})
+		})
+	}
+}
+
 // runChecks has edge check some limits, each in a program of its own.
 func runChecks(t *testing.T, arch image.Arch, names []string, flags ...string) outcome {
 	var commands []string

@@ -142,9 +142,6 @@ func (t *thread) die(status waitStatus) {
 	p := t.process
 	t.abandonLocks()
 	t.LeaveSpace()
-	if t != p.first {
-		t.Unlist()
-	}
 
 	processLock.Lock()
 	p.threads.Remove(&t.link)
@@ -162,6 +159,9 @@ func (t *thread) die(status waitStatus) {
 
 	if last {
 		p.end()
+	}
+	if t != p.first {
+		t.Unlist() // no sooner, or hastenExits could not find it
 	}
 	t.Exit()
 }
