@@ -93,6 +93,14 @@ func TestLongShellOutlivesEveryBomb(t *testing.T) {
 	}
 }
 
+func TestLongKillStopsProgramBombWithMemoryToSpare(t *testing.T) {
+	const command = "edge bomb programs & sleep 40; kill -9 %1; wait"
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, freeAround(command), "-add", edge, "-cpus", "2", "-mem", "4G", "-timeout", "3m").succeeds()
+		wantAllBack(o, command)
+	})
+}
+
 func TestBootLargestJobGivesWayWhenMemoryRunsOut(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		// A bystander needs memory that a stopped job has, and then the shell does.

@@ -73,6 +73,9 @@ func (t *thread) spawn(r *abi.Spawn) errno {
 
 func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
 	p := t.process
+	if p.endIfDoomed() {
+		return nil, unix.EAGAIN
+	}
 	processLock.Lock()
 	full := programs == abi.MaxPrograms
 	if !full {
@@ -93,6 +96,20 @@ func (t *thread) newChild(c *command, stopped bool) (*process, errno) {
 	child.parent, child.stopped = p, stopped
 	p.children.Append(child, &child.asChild)
 	return child, 0
+}
+
+// endIfDoomed ends p if it or an ancestor is ending, and reports whether so. Otherwise
+// a tree could grow at its leaves as fast as killChildren works down from its root.
+func (p *process) endIfDoomed() bool {
+	processLock.Lock()
+	defer processLock.Unlock()
+	for ancestor := p; ancestor != nil; ancestor = ancestor.parent {
+		if ancestor.exiting {
+			p.beginExit(killedBy(unix.SIGKILL))
+			return true
+		}
+	}
+	return false
 }
 
 func (t *thread) loadChild(c *command) (*process, errno) {
