@@ -30,7 +30,7 @@ func lastCPU() rq.CPU { return rq.CPU(kernel.Online().Len() - 1) }
 
 func (t *drillTask) start(name string, cpu rq.CPU, run func()) {
 	t.run = run
-	if !t.Init(&kernel.Spec{Name: abi.NameOf(name), Body: t, Affinity: rq.Only(cpu)}) {
+	if t.Init(&kernel.Spec{Name: abi.NameOf(name), Body: t, Affinity: rq.Only(cpu)}) != 0 {
 		kernel.Fatalf("drill: cannot start a task")
 	}
 	t.Start()

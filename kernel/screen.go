@@ -48,7 +48,7 @@ func StartPainter() {
 	if !p.present {
 		return
 	}
-	if !p.Init(&Spec{Name: abi.NameOf("screen"), Body: p, Affinity: rq.Only(BootCPU), Claim: mem.Vital}) {
+	if p.Init(&Spec{Name: abi.NameOf("screen"), Body: p, Affinity: rq.Only(BootCPU), Claim: mem.Vital}) != 0 {
 		Fatalf("cannot boot: there is no memory for the task that draws the screen")
 	}
 	p.Start()

@@ -12,14 +12,14 @@ type Spinner struct{ Task }
 // Spin starts a Spinner, and reports whether there was an id and memory for it.
 func Spin(request *abi.Spin) bool {
 	// The shell cannot have spinners ended when it is short of memory, and needs some to list them.
-	if total, free := mem.Usage(); free < total/4 || TasksAtLimit() {
+	if total, free := mem.Usage(); free < total/4 || tasksAtLimit() {
 		return false
 	}
 	s := mem.New[Spinner](mem.Ordinary)
 	if s == nil {
 		return false
 	}
-	if !s.Init(&Spec{Name: abi.NameOf("spin"), Body: s, Attributes: rq.Attributes{Nice: request.Nice}, Affinity: request.Affinity}) {
+	if s.Init(&Spec{Name: abi.NameOf("spin"), Body: s, Attributes: rq.Attributes{Nice: request.Nice}, Affinity: request.Affinity}) != 0 {
 		mem.Delete(s)
 		return false
 	}

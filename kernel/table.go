@@ -27,8 +27,8 @@ func outOfTasks() bool {
 	return tasks.count >= abi.MaxTasks && (Current().pid != FirstProgram || tasks.count >= abi.MaxTasks+abi.SpareTasks)
 }
 
-// TasksAtLimit reports whether there are abi.MaxTasks, or more.
-func TasksAtLimit() bool {
+// tasksAtLimit reports whether there are abi.MaxTasks, or more.
+func tasksAtLimit() bool {
 	tasks.lock.Lock()
 	defer tasks.lock.Unlock()
 	return tasks.count >= abi.MaxTasks

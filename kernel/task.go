@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"sync/atomic"
+	"syscall"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
@@ -74,15 +75,16 @@ type Spec struct {
 }
 
 // Init gives t a stack, an id and the least loaded CPU of its Affinity, which
-// must hold one that is online. It reports whether it could. Start must follow.
-func (t *Task) Init(spec *Spec) bool {
+// must hold one that is online. Start must follow, unless it fails: with ENOMEM,
+// or with EAGAIN at the limit on tasks.
+func (t *Task) Init(spec *Spec) syscall.Errno {
 	stack := mem.New[arch.Stack](spec.Claim)
 	if stack == nil {
-		return false
+		return syscall.ENOMEM
 	}
 	if !t.reserveID(spec.ID) {
 		mem.Delete(stack)
-		return false
+		return syscall.EAGAIN
 	}
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
 	t.news = spec.News
@@ -95,7 +97,7 @@ func (t *Task) Init(spec *Spec) bool {
 		t.sched.WatchLag()
 	}
 	scheduler.Place(&t.sched)
-	return true
+	return 0
 }
 
 // Start lists t and makes it runnable. By the time it returns, t may have exited.

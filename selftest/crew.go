@@ -55,7 +55,7 @@ func (c *crew) hire(role string, cpu rq.CPU, nice abi.Nice, work func(*worker)) 
 	}
 	spec := kernel.Spec{Body: w, Attributes: rq.Attributes{Nice: nice}, Affinity: rq.Only(cpu), WatchLag: true}
 	text.Append(spec.Name[:0], "%s/%d", role, c.count)
-	if !w.Init(&spec) {
+	if w.Init(&spec) != 0 {
 		mem.Delete(w)
 		c.short = true
 		return nil

@@ -52,15 +52,17 @@ func (p *process) newThread(id abi.TaskID, parent *thread, affinity rq.CPUSet) *
 	}
 	for {
 		finished := exits.finished.Load()
+		err := unix.ENOMEM
 		if t := mem.New[thread](p.claim); t != nil {
-			if spec.Body, spec.Program = t, t; t.Init(&spec) {
+			spec.Body, spec.Program = t, t
+			if err = t.Init(&spec); err == 0 {
 				t.process = p.hold()
 				return t
 			}
 			mem.Delete(t)
 		}
 		switch {
-		case kernel.TasksAtLimit():
+		case err == unix.EAGAIN:
 			explain(tooManyTasks)
 			return nil
 		case parent == nil || !parent.awaitMemory(forCall, finished):
