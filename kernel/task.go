@@ -113,15 +113,18 @@ func startTask() {
 	arch.EnableInterrupts()
 	t := Current()
 	t.body.Run()
-	t.leaveGroups()
-	t.Unlist()
 	t.Exit()
 }
 
-// Exit ends t, the caller. It stays in the task table until someone Unlists it.
+// Exit ends t, the caller. A program's first task stays in the table, to keep the
+// pid, until someone Unlists it. Any other leaves only once it cannot be preempted:
+// a starved task that nobody could find would keep its memory for ever.
 func (t *Task) Exit() {
 	t.leaveGroups()
 	c := enterScheduler()
+	if t.pid != t.ID() {
+		t.Unlist()
+	}
 	c.exited = t
 	c.dispatch(c.queue.Exit())
 	panic("a dead task ran")

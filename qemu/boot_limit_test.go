@@ -143,6 +143,12 @@ func TestBootSmallLimitsAreExact(t *testing.T) {
 	})
 }
 
+func TestBootTaskIsListedUntilItHasExited(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		runChecks(t, arch, []string{"starved"}, append([]string{"-cpus", "1"}, countedTime...)...)
+	})
+}
+
 func TestLongLargeLimitsAreExact(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := runChecks(t, arch, []string{"tasks", "programs", "mappings"}, "-mem", "1G", "-timeout", longTimeout)

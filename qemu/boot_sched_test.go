@@ -132,7 +132,7 @@ func TestBootTimerFiresOnlyWhenNeeded(t *testing.T) {
 		{"no load", "", 0},
 		{"a lone spinner", "spin -cpu 1", 1},
 		{"two spinners", "spin -cpu 1", 2},
-		{"one of them killed", "kill $!; sleep 100ms", 1}, // it leaves ps just before it leaves the queue,
+		{"one of them killed", "kill $!; sleep 100ms", 1}, // it leaves ps just before it leaves the queue
 	}
 	var commands string
 	for _, step := range steps {

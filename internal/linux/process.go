@@ -130,6 +130,7 @@ func (p *process) hold() *process {
 
 func (p *process) drop() {
 	if p.holds.Add(-1) == 0 {
+		p.first.Unlist()
 		mem.Delete(p.first)
 		mem.Delete(p)
 	}

@@ -162,9 +162,6 @@ func (t *thread) die(status waitStatus) {
 	if last {
 		p.end()
 	}
-	if t != p.first {
-		t.Unlist() // no sooner, or hastenExits could not find it
-	}
 	t.Exit()
 }
 

@@ -56,7 +56,6 @@ func (p *process) collect(child *process) usage {
 	for n := 0; child.holds.Load() > 1 && n < 1000; n++ {
 		kernel.Sleep(100 * time.Microsecond)
 	}
-	child.first.Unlist()
 	processLock.Lock()
 	p.childrenUsed.include(child.retired)
 	programs--

@@ -24,6 +24,7 @@ import (
 var checks = map[string]func(){
 	"tasks": checkTasks, "programs": checkPrograms, "mappings": checkMappings, "files": checkFiles,
 	"watches": checkWatches, "chain": checkChain, "arguments": checkArguments, "path": checkPath,
+	"starved": checkStarvedExit,
 }
 
 func want[T comparable](what string, got, want T) {
