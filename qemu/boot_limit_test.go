@@ -103,9 +103,10 @@ func TestLongKillStopsProgramBombWithMemoryToSpare(t *testing.T) {
 
 func TestBootLargestJobGivesWayWhenMemoryRunsOut(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		// A bystander needs memory that a stopped job has, and then the shell does.
+		// A bystander needs memory that a stopped job has, and then the shell does:
+		// for ps, or already to say that the second job has stopped.
 		o := script(t, arch, "edge hold pages; edge use 8 || poweroff 1; edge hold threads; ps -L -o id 1 && poweroff 0", "-add", edge, "-mem", "64M").succeeds()
-		wantMatch(t, o.stderr, `(Stopped +edge hold \w+\n(?s:.*)was ended: out of memory \(it had \d\d MiB(?s:.*)){2}`)
+		wantMatch(t, o.stderr, `Stopped +edge hold pages\n((?s:.*)edge \(pid \d+\) was ended: out of memory \(it had \d\d MiB){2}`)
 	})
 }
 
