@@ -29,6 +29,9 @@ func (c *fakeChild) run() status {
 	out := c.family.out
 	switch path.Base(c.Path) {
 	case "nap": // nap TIME [STATUS]
+		if len(c.Args) < 2 {
+			return misuse
+		}
 		d, _ := time.ParseDuration(c.Args[1])
 		pause(c.alive, d)
 		code, _ := strconv.Atoi(c.Args[len(c.Args)-1])
