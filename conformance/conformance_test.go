@@ -79,9 +79,6 @@ func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
 	if len(leftOut) > 0 {
 		cmd.Args = append(cmd.Args, "-skip=^("+strings.Join(leftOut, "|")+")$")
 	}
-	if taskset, err := exec.LookPath("taskset"); err == nil && s.checksOrdering && arch == image.ARM64 && runtime.GOARCH == "amd64" {
-		cmd.Path, cmd.Args = taskset, append([]string{"taskset", "-c", "0"}, cmd.Args...)
-	}
 	cmd.Stderr = t.Output()
 	stdout, runErr := cmd.Output()
 

@@ -10,9 +10,6 @@ type suite struct {
 	path  string
 	run   string // the pattern of -run; empty for all
 	quick bool   // also run by go test -short
-	// It checks that a load does not pass a store. QEMU's arm64 on an x86-64 host
-	// fails that under any kernel, unless its CPUs share one of the host's.
-	checksOrdering bool
 }
 
 var suites = []suite{
@@ -28,7 +25,7 @@ var suites = []suite{
 	{path: "runtime/metrics"},
 	{path: "sort"},
 	{path: "sync", quick: true},
-	{path: "sync/atomic", checksOrdering: true},
+	{path: "sync/atomic"},
 	{path: "time"},
 }
 

@@ -22,6 +22,7 @@ type recipe struct {
 	first    abi.Command
 	programs []program
 	files    []image.File
+	swaps    bool // the image is for a machine that NeedsSwaps
 }
 
 // A builder writes an image, and returns the path of its kernel's ELF file,
@@ -65,7 +66,7 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	if err := group.Wait(); err != nil {
 		return "", err
 	}
-	return kernel.ELF(), kernel.Pack(w, r.first, append(own, users...))
+	return kernel.ELF(), kernel.Pack(w, r.first, append(r.forMachine(own), users...))
 }
 
 // ownPackages returns those of Lagom's programs that the image needs: none if the
@@ -98,7 +99,19 @@ func (r recipe) contents(ctx context.Context) ([]image.File, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return append(files, r.files...), nil
+	if r.hasProgram(r.first.Path) {
+		return append(r.forMachine(files), r.files...), nil
+	}
+	// The shell can also run an executable that came in a directory of data.
+	return r.forMachine(append(files, r.files...)), nil
+}
+
+// forMachine returns files with their executables as the machine needs them.
+func (r recipe) forMachine(files []image.File) []image.File {
+	if r.swaps {
+		return image.SwapStoreReleasesIn(files)
+	}
+	return files
 }
 
 // scratch is the temporary images of one command.

@@ -152,27 +152,34 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	if err != nil {
 		return err
 	}
-	path, kernel, err := r.images.add(ctx, build, contents)
-	if err != nil {
-		return err
-	}
-	m.Image, m.Kernel = path, kernel
-	if err := m.Check(); err != nil {
-		return err
-	}
 	if r.debug && m.Accel == qemu.Auto {
 		m.Accel = qemu.TCG // where a breakpoint can be set before its address is mapped
 	}
-	choice, err := m.ChooseAccel(ctx, r.images.trial(ctx, build, kernel, m.Arch, r.tags))
+	pack := func() (err error) {
+		contents.swaps = m.NeedsSwaps()
+		if m.Image, m.Kernel, err = r.images.add(ctx, build, contents); err != nil {
+			return err
+		}
+		return m.Check()
+	}
+	if err := pack(); err != nil {
+		return err
+	}
+	choice, err := m.ChooseAccel(ctx, r.images.trial(ctx, build, m.Kernel, m.Arch, r.tags))
 	if err != nil {
 		return err
 	}
 	m.Accel = choice.Accel
+	if m.NeedsSwaps() != contents.swaps { // the image was for a hypervisor, which does not work
+		if err := pack(); err != nil {
+			return err
+		}
+	}
 	if r.interactive() || r.verbose {
 		fmt.Fprintln(os.Stderr, r.banner(choice))
 	}
 	if r.debug {
-		return r.awaitDebugger(kernel)
+		return r.awaitDebugger(m.Kernel)
 	}
 	return nil
 }
@@ -194,7 +201,7 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 			return recipe{}, err
 		}
 	}
-	return recipe{r.machine.Arch, r.tags, r.firstCommand(dir), c.programs, c.files}, nil
+	return recipe{arch: r.machine.Arch, tags: r.tags, first: r.firstCommand(dir), programs: c.programs, files: c.files}, nil
 }
 
 func (r *runner) firstCommand(dir string) abi.Command {

@@ -44,7 +44,9 @@ func (s seed) machine(arch image.Arch) qemu.Machine {
 		m.CPUs = choose(r, 9, 12, 16)
 	}
 	var flags []string
+	parallel := m.CPUs > 1
 	if m.CPUs <= 2 && r.IntN(3) == 0 {
+		parallel = false
 		// Only this lets an interrupt come between any two instructions. With more
 		// CPUs, QEMU's turns are so long that TestWakeStorm can take half a minute.
 		flags = append(flags, "-icount shift=3,sleep=off")
@@ -58,7 +60,11 @@ func (s seed) machine(arch image.Arch) qemu.Machine {
 		if m.CPUs <= 8 { // the most that a GICv2 serves
 			flags = append(flags, choose(r, "", "-M gic-version=2"))
 		}
-		flags = append(flags, choose(r, "", "", "-M virtualization=on"), choose(r, "", "-cpu cortex-a53", "-cpu neoverse-n1"))
+		models := []string{"", "-cpu cortex-a53", "-cpu neoverse-n1"}
+		if parallel { // CPUs without ARMv8.1's atomics would take turns
+			models = []string{"", "-cpu cortex-a76", ""}
+		}
+		flags = append(flags, choose(r, "", "", "-M virtualization=on"), choose(r, models...))
 	}
 	m.Extra = strings.Fields(strings.Join(flags, " "))
 	return m

@@ -55,7 +55,11 @@ func buildSubject(ctx context.Context, arch image.Arch, dir string, patience tim
 func (s *subject) pack(w io.Writer, t trial) error {
 	const path = "/bin/torture"
 	first := abi.Command{Dir: "/", Path: path, Args: []string{path, fmt.Sprint(t.seed), t.length.String()}, Affinity: abi.AnyCPU}
-	return s.kernel.Pack(w, first, []image.File{{Path: path, Mode: 0o755, Data: s.torture}})
+	files := []image.File{{Path: path, Mode: 0o755, Data: s.torture}}
+	if t.seed.machine(s.arch).NeedsSwaps() {
+		files = image.SwapStoreReleasesIn(files)
+	}
+	return s.kernel.Pack(w, first, files)
 }
 
 // try boots a trial and prints a line about it. An error says how to replay it.

@@ -22,7 +22,7 @@ type Machine struct {
 	CPUs     int
 	Memory   Size
 	Accel    Accel    // TCG, unless it is KVM or HVF
-	Image    string   // the path of a packed image
+	Image    string   // the path of a packed image, whose programs are as NeedsSwaps says
 	Kernel   string   // if set, the path of its kernel's ELF file: a time-out then says what each CPU was doing
 	BootLine []string // words for the kernel, after abi.FramedWord
 	Extra    []string // more arguments for QEMU
@@ -61,8 +61,10 @@ func (m Machine) Command() []string {
 	switch {
 	case m.Accel.hardware():
 		accel, cpu = string(m.Accel), "host"
-	case m.countsInstructions():
+	case m.countsInstructions(), m.ordering() == orderedByTurns:
 		accel = "tcg,thread=single"
+	case m.NeedsSwaps():
+		cpu = swappingCPU
 	}
 	return append([]string{
 		board.program, "-M", board.machine, "-accel", accel, "-cpu", cpu,
@@ -74,7 +76,22 @@ func (m Machine) Command() []string {
 }
 
 func (m Machine) countsInstructions() bool {
-	return slices.Contains(m.Extra, "-icount") || slices.Contains(m.Extra, "--icount")
+	_, given := m.extra("icount")
+	return given
+}
+
+// extra returns the value of one of QEMU's flags in m.Extra. The last one counts.
+func (m Machine) extra(name string) (value string, given bool) {
+	for i, word := range slices.Backward(m.Extra) {
+		if word != "-"+name && word != "--"+name {
+			continue
+		}
+		if i+1 < len(m.Extra) {
+			value = m.Extra[i+1]
+		}
+		return value, true
+	}
+	return "", false
 }
 
 // A RangeError is a number of CPUs or a size of memory that no image can boot with.

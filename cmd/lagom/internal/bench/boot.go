@@ -48,14 +48,22 @@ func (r *Rig) machine(s setup) qemu.Machine {
 	return m
 }
 
+// programFor returns an executable as m needs it, under either kernel.
+func programFor(m qemu.Machine, program []byte) []byte {
+	if m.NeedsSwaps() {
+		return image.SwapStoreReleases(program)
+	}
+	return program
+}
+
 // bootLagom runs the guest with some arguments.
 func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
 	const path = "/bin/bench"
 	var packed bytes.Buffer
 	first := abi.Command{Dir: "/", Path: path, Args: append([]string{path}, args...), Affinity: abi.AnyCPU}
-	files := []image.File{{Path: path, Mode: 0o755, Data: r.Guest}}
+	files := []image.File{{Path: path, Mode: 0o755, Data: programFor(m, r.Guest)}}
 	if slices.Contains(args, string(trial.Lab)) {
-		files = append(files, image.File{Path: trial.LabPath, Mode: 0o755, Data: r.Lab})
+		files = append(files, image.File{Path: trial.LabPath, Mode: 0o755, Data: programFor(m, r.Lab)})
 	}
 	if err := r.Kernel.Pack(&packed, first, files); err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ const startTimeout = 2 * time.Minute
 // bootLinux runs the guest as init, with some arguments.
 func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
 	initramfs := filepath.Join(r.Dir, "initramfs")
-	if err := writeInitramfs(initramfs, r.Guest); err != nil {
+	if err := writeInitramfs(initramfs, programFor(m, r.Guest)); err != nil {
 		return nil, err
 	}
 	bootLine := slices.Concat(linuxBootLine(m.Arch), []string{"--"}, args)
