@@ -1,6 +1,7 @@
 # make                             build build/lagom
 # make run [ARCH=arm64] [CPUS=4]   self-tests, then the shell
 # make test                        host tests, then boots of both architectures
+# make test-toolchains             the self-tests and the Linux calls, under each supported release of Go
 # make lint                        gofmt, go vet and staticcheck
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
@@ -25,7 +26,7 @@ LINT_TAGS := boot,checks,conformance,drills
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test conformance boots lab explore mutants soak fuzz bench image flash test-hardware dist lint clean
+.PHONY: build/lagom run test test-toolchains conformance boots lab explore mutants soak fuzz bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -49,6 +50,10 @@ test:
 	fi
 	go test -vet=off -tags boot -count=1 -timeout 20m -run '^TestBoot' ./qemu
 	go test -C conformance -vet=off -tags conformance -short
+
+test-toolchains:
+	@scripts/install-qemu $(ARCHES)
+	go test -vet=off -tags boot -count=1 -timeout 30m -v -run '^TestToolchains' ./qemu
 
 # Without a package as its argument, go test shows the table and caches nothing.
 conformance:

@@ -23,14 +23,14 @@ func findSource() (image.Source, error) {
 		if err != nil || modfile.ModulePath(text) != module {
 			return image.Source{}, fmt.Errorf("%s is %s, which has no go.mod for %s", sourceVariable, dir, module)
 		}
-		return image.Source{Dir: dir}, nil
+		return image.Source{Dir: dir, Log: os.Stderr}, nil
 	}
 	snapshot, err := image.ReadSnapshot(embedded.Source)
 	if err != nil {
 		return image.Source{}, err
 	}
 	dir, err := snapshot.Unpack()
-	return image.Source{Dir: dir, Modules: bundledModules()}, err
+	return image.Source{Dir: dir, Modules: bundledModules(), Log: os.Stderr}, err
 }
 
 // bundledModules returns the directory of modules that a release archive has

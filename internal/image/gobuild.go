@@ -2,6 +2,7 @@ package image
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"errors"
@@ -28,6 +29,7 @@ func GoCommand() (string, error) {
 
 // A goBuild is one run of go build.
 type goBuild struct {
+	program  string // "" for the go command on the PATH
 	dir      string // absolute
 	arch     Arch
 	env      []string // beyond this process's and Target
@@ -38,7 +40,7 @@ type goBuild struct {
 func (b goBuild) String() string { return strings.Join(b.packages, " ") }
 
 func (b goBuild) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, b.flags, []string{"--"}, b.packages)...)
+	cmd := exec.CommandContext(ctx, cmp.Or(b.program, "go"), slices.Concat(args, b.flags, []string{"--"}, b.packages)...)
 	cmd.Dir = b.dir
 	cmd.Env = slices.Concat(cmd.Environ(), Target(b.arch), b.env)
 	return cmd
@@ -54,7 +56,7 @@ func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
 	if _, err := GoCommand(); err != nil {
 		return nil, err
 	}
-	name := digest(fmt.Appendf(nil, "%q %q %q %q", b.dir, b.arch, b.packages, b.flags)) + ".out"
+	name := digest(fmt.Appendf(nil, "%q %q %q %q %q", b.program, b.dir, b.arch, b.packages, b.flags)) + ".out"
 	last := c.get(name)
 	output, err := c.scratch(last)
 	if err != nil {

@@ -5,6 +5,7 @@
 // mends the few places where compiled code assumes it:
 //
 //	runtime.go   says what becomes of each of the runtime's functions
+//	types.go     tells the runtime's type descriptors from method tables
 //	reach.go     finds every function that the kernel can run
 //	check.go     refuses a kernel that can reach the runtime
 //	redirect.go  sends the runtime's panics to the kernel's
@@ -14,8 +15,9 @@
 //	symbols.go   builds the table for backtraces
 //
 // Each step that changes code disassembles the result, so that a Go release
-// with new patterns gives a build error and never a bad kernel. Kernel.Pack
-// then adds the programs, as package layout describes, and Standalone fits the
+// with new patterns gives a build error and never a bad kernel. After such an
+// error toolchain.go has a known release build the kernel. Kernel.Pack then
+// adds the programs, as package layout describes, and Standalone fits the
 // result for a real machine's loader.
 package image
 

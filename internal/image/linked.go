@@ -44,9 +44,6 @@ func (s *symbol) contains(address uint64) bool { return s.start <= address && ad
 
 const textStart = layout.Base + layout.TextOffset
 
-// typeDescriptors names the one symbol that spans them all.
-const typeDescriptors = "type:*"
-
 func load(file []byte) (*linked, error) {
 	f, err := elf.NewFile(bytes.NewReader(file))
 	if err != nil {
@@ -116,14 +113,7 @@ func (l *linked) loadSymbols() error {
 		return err
 	}
 	var named []*symbol
-	types := &symbol{name: typeDescriptors}
 	for _, e := range symbols {
-		switch e.Name { // two markers without a size
-		case typeDescriptors:
-			types.start = e.Value
-		case "go:string.*":
-			types.end = e.Value
-		}
 		if e.Size == 0 || e.Value < textStart {
 			continue
 		}
@@ -137,10 +127,11 @@ func (l *linked) loadSymbols() error {
 		}
 		named = append(named, s)
 	}
-	if types.start == 0 || types.end <= types.start {
-		return errors.New("the linker did not mark the type descriptors as expected")
+	types, err := l.typeSymbols(symbols)
+	if err != nil {
+		return err
 	}
-	l.addSymbols(append(named, types))
+	l.addSymbols(append(named, types...))
 	l.addUnnamedData()
 	return nil
 }

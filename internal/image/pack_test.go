@@ -88,11 +88,17 @@ func TestHeaderLocatesEachPart(t *testing.T) {
 		must(t, err)
 
 		g := acceptedGraph(t, arch)
-		end := func(section string) uint64 {
-			s := g.file.Section(section)
-			return pageUp(s.Addr + s.Size - layout.Base)
+		// end returns the page after the last loaded section that has none of these flags.
+		end := func(without elf.SectionFlag) (offset uint64) {
+			for _, s := range g.file.Sections {
+				if s.Flags&elf.SHF_ALLOC != 0 && s.Flags&without == 0 {
+					offset = max(offset, pageUp(s.Addr+s.Size-layout.Base))
+				}
+			}
+			return offset
 		}
-		if h.TextEnd != end(".text") || h.ReadOnlyEnd != end(".itablink") || h.Symbols.Offset != end(".noptrbss") || h.Size != uint64(len(image)) {
+		text := g.file.Section(".text")
+		if h.TextEnd != pageUp(text.Addr+text.Size-layout.Base) || h.ReadOnlyEnd != end(elf.SHF_WRITE) || h.Symbols.Offset != end(0) || h.Size != uint64(len(image)) {
 			t.Errorf("the header of an image of %#x bytes is %+v", len(image), h)
 		}
 		command, err := first.Pack()

@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -22,19 +23,37 @@ type Source struct {
 	// Modules, if not empty, is an absolute directory that serves the modules
 	// which the source imports, in place of the user's GOPROXY.
 	Modules string
+
+	// Log, if not nil, is told when the kernel needs another release of Go.
+	Log io.Writer
+
+	goCommand string // the path of a toolchain's own, or "" for the user's
 }
 
-// Kernel links, checks and patches the kernel, with the given build tags.
+// Kernel links, checks and patches the kernel, with the given build tags. If a
+// release of Go that Lagom does not know fails at that, a known one takes over.
 func (s Source) Kernel(ctx context.Context, arch Arch, tags ...string) (*Kernel, error) {
 	c, err := userCache()
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.link(ctx, c, arch, "./boot", tags...)
-	if err != nil {
-		return nil, err
+	return s.kernel(ctx, c, arch, "./boot", module+"kernel", tags...)
+}
+
+// kernel makes a kernel of pkg, whose panics go to the package named by handlers.
+func (s Source) kernel(ctx context.Context, c cache, arch Arch, pkg, handlers string, tags ...string) (*Kernel, error) {
+	build := func(s Source) (*Kernel, error) {
+		file, err := s.link(ctx, c, arch, pkg, tags...)
+		if err != nil {
+			return nil, err
+		}
+		return cachedKernel(c, file, handlers)
 	}
-	return cachedKernel(c, file, module+"kernel")
+	k, err := build(s)
+	if err != nil {
+		return s.fallBack(ctx, c, err, build)
+	}
+	return k, nil
 }
 
 // Program builds one of Lagom's own programs, such as "./shell", as a static,
@@ -70,7 +89,10 @@ func (s Source) build(ctx context.Context, c cache, arch Arch, pkg string, flags
 		proxy := url.URL{Scheme: "file", Path: s.Modules}
 		env = append(slices.Clip(env), "GOPROXY="+strings.ReplaceAll(proxy.String(), ",", "%2C")) // GOPROXY is a list
 	}
-	return goBuild{dir, arch, env, flags, []string{pkg}}.run(ctx, c)
+	if s.goCommand != "" {
+		env = append(slices.Clip(env), "GOROOT=", "GOTOOLCHAIN=local")
+	}
+	return goBuild{s.goCommand, dir, arch, env, flags, []string{pkg}}.run(ctx, c)
 }
 
 // fixedSettings override every setting that changes the code, and leave those

@@ -11,7 +11,7 @@ var all = [...]func(){
 	escape, makeSlice, box, useMap, send, spawn, join, convert,
 	compareInterfaces, assertInterface, deferInLoop, recovers, prints,
 	add, compare, round, useVariable,
-	format, formatAgain, inlined, systemCall, takeAddress, useTables, callsRuntime,
+	format, formatAgain, inlined, systemCall, takeAddress, throughItab, useTables, callsRuntime,
 }
 
 var (

@@ -1,6 +1,6 @@
 package main
 
-func escape()    { pointer = new(int) }           // want `main.escape calls runtime.newobject\n.*escapes to the heap`
+func escape()    { pointer = new(int) }           // want `main.escape calls runtime.(newobject|mallocgc\w+)\n.*escapes to the heap`
 func makeSlice() { slice = make([]byte, number) } // want `runtime.makeslice\n.*slice an array`
 func box()       { boxed = number }               // want `runtime.convT64\n.*into an interface`
 func useMap()    { number = table[1] }            // want `runtime.mapaccess.*\n.*maps need`
