@@ -1,18 +1,23 @@
 package image
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 )
 
 // A cache is a directory of files that can be made again. A file appears whole
-// or not at all, so processes share it without locks.
+// or not at all, so processes share it without locks. A crash, a full disk or a
+// cleaning tool may still damage one, so each is checked whenever it is used,
+// and one that fails the check counts as missing.
 type cache struct {
 	dir   string
 	limit int64 // in bytes; beyond it the least recently used files go
@@ -31,6 +36,9 @@ func cacheDir(name string) (string, error) {
 	dir, err := os.UserCacheDir()
 	if err == nil {
 		dir = filepath.Join(dir, "lagom", name)
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			_ = syscall.Unlink(dir) // whatever is in the way, but never a directory that another process has just made
+		}
 		err = os.MkdirAll(dir, 0o777)
 	}
 	if err != nil {
@@ -47,28 +55,66 @@ func digest(content []byte) string {
 
 func (c cache) path(name string) string { return filepath.Join(c.dir, name) }
 
-// use marks a file as recently used, and reports whether it exists.
-func (c cache) use(name string) bool {
-	return os.Chtimes(c.path(name), time.Time{}, time.Now()) == nil
+// get returns the content of an entry that put has stored, if that is intact.
+func (c cache) get(name string) (content []byte, ok bool) {
+	file := c.read(name)
+	if len(file) < crc32.Size {
+		return nil, false
+	}
+	content, sum := file[:len(file)-crc32.Size], file[len(file)-crc32.Size:]
+	if !bytes.Equal(sum, checksum(name, content)) {
+		return nil, false
+	}
+	return content, true
 }
 
-// get returns a file's content, or nil.
-func (c cache) get(name string) []byte {
-	content, err := os.ReadFile(c.path(name))
+// put stores content, followed by its checksum.
+func (c cache) put(name string, content []byte) error {
+	return c.write(name, slices.Concat(content, checksum(name, content)))
+}
+
+// checksum covers the name too, so that one entry cannot pass for another.
+func checksum(name string, content []byte) []byte {
+	sum := crc32.NewIEEE()
+	sum.Write([]byte(name))
+	sum.Write(content)
+	return sum.Sum(nil)
+}
+
+// publish returns the path of a file that holds exactly content, for other programs to read.
+func (c cache) publish(name string, content []byte) (path string, err error) {
+	if !bytes.Equal(c.read(name), content) {
+		err = c.write(name, content)
+	}
+	return c.path(name), err
+}
+
+// read returns a file's bytes, or nil, and marks it as recently used.
+func (c cache) read(name string) []byte {
+	path := c.path(name)
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() { // reading a pipe would never end
+		return nil
+	}
+	file, err := os.ReadFile(path)
 	if err != nil {
 		return nil
 	}
-	c.use(name)
-	return content
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // at worst it is dropped early
+	return file
 }
 
-func (c cache) put(name string, content []byte) error {
-	path, err := c.scratch(content)
+// write replaces whatever has that name.
+func (c cache) write(name string, file []byte) error {
+	fresh, err := c.scratch(file)
 	if err != nil {
 		return err
 	}
-	c.trim()
-	return os.Rename(path, c.path(name))
+	defer c.trim()
+	path := c.path(name)
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		os.RemoveAll(path) // if it stays, Rename says so
+	}
+	return os.Rename(fresh, path)
 }
 
 // scratch writes a file that no other process knows, and returns its path.

@@ -48,7 +48,7 @@ func (b goBuild) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // run returns the executable. The go command works on a private copy of its
 // last output: it links nothing if that is up to date, and concurrent builds
-// need no lock.
+// need no lock. It judges by the build ID alone, so the copy must be intact.
 func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
 	if _, known := machines[b.arch]; !known {
 		return nil, unknownArch(string(b.arch))
@@ -57,7 +57,7 @@ func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
 		return nil, err
 	}
 	name := digest(fmt.Appendf(nil, "%q %q %q %q %q", b.program, b.dir, b.arch, b.packages, b.flags)) + ".out"
-	last := c.get(name)
+	last, _ := c.get(name)
 	output, err := c.scratch(last)
 	if err != nil {
 		return nil, err

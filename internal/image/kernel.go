@@ -38,14 +38,12 @@ func cachedKernel(c cache, file []byte, handlers string) (*Kernel, error) {
 		return nil, fmt.Errorf("identifying the running program: %w", err)
 	}
 	linked := digest(file)
-	elfName, name := linked+".elf", digest([]byte(linked+self+handlers))+".kernel"
-	if !c.use(elfName) {
-		if err := c.put(elfName, file); err != nil {
-			return nil, err
-		}
+	k := new(Kernel)
+	if k.elf, err = c.publish(linked+".elf", file); err != nil {
+		return nil, err
 	}
-	k := &Kernel{elf: c.path(elfName)}
-	if gob.NewDecoder(bytes.NewReader(c.get(name))).Decode(&k.prepared) == nil {
+	name := digest([]byte(linked+self+handlers)) + ".kernel"
+	if entry, ok := c.get(name); ok && gob.NewDecoder(bytes.NewReader(entry)).Decode(&k.prepared) == nil {
 		return k, nil
 	}
 	if k.prepared, err = prepare(file, handlers); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,13 +22,13 @@ type Snapshot map[string][]byte
 // ReadSnapshot copies the files of tree.
 func ReadSnapshot(tree fs.FS) (Snapshot, error) {
 	s := Snapshot{}
-	return s, fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+	return s, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case entry.IsDir() && entry.Name() == "testdata":
 			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
-			s[path], err = fs.ReadFile(tree, path)
+		case !entry.IsDir() && !strings.HasSuffix(name, "_test.go"):
+			s[name], err = fs.ReadFile(tree, name)
 		}
 		return err
 	})
@@ -36,8 +37,8 @@ func ReadSnapshot(tree fs.FS) (Snapshot, error) {
 // Hash is different for every different snapshot.
 func (s Snapshot) Hash() string {
 	sum := sha256.New()
-	for _, path := range slices.Sorted(maps.Keys(s)) {
-		fmt.Fprintf(sum, "%q %d\n%s", path, len(s[path]), s[path])
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		fmt.Fprintf(sum, "%q %d\n%s", name, len(s[name]), s[name])
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 }
@@ -61,9 +62,31 @@ func (s Snapshot) Unpack() (dir string, err error) {
 	return dir, nil
 }
 
+// isIn reports whether dir holds s and nothing else. Even an empty directory
+// can change a build, if it is named vendor.
 func (s Snapshot) isIn(dir string) bool {
-	found, err := ReadSnapshot(os.DirFS(dir))
-	return err == nil && maps.EqualFunc(s, found, bytes.Equal)
+	directories := map[string]bool{".": true}
+	for name := range s {
+		for parent := path.Dir(name); !directories[parent]; parent = path.Dir(parent) {
+			directories[parent] = true
+		}
+	}
+	tree, intact := os.DirFS(dir), 0
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && directories[name] {
+			return err
+		}
+		want, belongs := s[name]
+		if !belongs || !entry.Type().IsRegular() {
+			return fs.ErrInvalid
+		}
+		got, err := fs.ReadFile(tree, name)
+		if err == nil && bytes.Equal(got, want) {
+			intact++
+		}
+		return err
+	})
+	return err == nil && intact == len(s)
 }
 
 // replace writes s to dir, which appears whole or not at all.
@@ -74,16 +97,19 @@ func (s Snapshot) replace(dir string) error {
 	}
 	defer os.RemoveAll(scratch)
 	fresh := filepath.Join(scratch, "fresh")
-	for path, content := range s {
-		path = filepath.Join(fresh, path)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o444)); err != nil {
+	for name, content := range s {
+		file := filepath.Join(fresh, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, content, 0o444)); err != nil {
 			return err
 		}
 	}
 	if os.Rename(fresh, dir) == nil || s.isIn(dir) {
 		return nil
 	}
-	return errors.Join(os.Rename(dir, filepath.Join(scratch, "damaged")), os.Rename(fresh, dir))
+	// Moving a directory to another parent would take permission to write to it.
+	damaged := scratch + ".damaged"
+	defer os.RemoveAll(damaged)
+	return errors.Join(os.Rename(dir, damaged), os.Rename(fresh, dir))
 }
 
 // removeUnused ignores errors: other processes remove too.

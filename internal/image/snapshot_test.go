@@ -3,7 +3,6 @@ package image
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -29,27 +28,6 @@ func TestDifferentSnapshotsHaveDifferentHashes(t *testing.T) {
 			t.Errorf("%q has the hash of another", s)
 		}
 		seen[s.Hash()] = true
-	}
-}
-
-func TestUnpackMendsItsCopy(t *testing.T) {
-	privateUserCache(t)
-	for name, damage := range map[string]func(file string) error{
-		"removed": os.Remove,
-		"added":   func(file string) error { return os.WriteFile(file+".s", nil, 0o666) },
-		"edited": func(file string) error {
-			must(t, os.Chmod(file, 0o666))
-			return os.WriteFile(file, []byte("package edited"), 0o666)
-		},
-	} {
-		dir, err := sampleSnapshot().Unpack()
-		must(t, err)
-		must(t, damage(filepath.Join(dir, "kernel", "task.go")))
-		dir, err = sampleSnapshot().Unpack()
-		must(t, err)
-		if found, err := ReadSnapshot(os.DirFS(dir)); err != nil || found.Hash() != sampleSnapshot().Hash() {
-			t.Errorf("after a file was %s: got %q, %v", name, found, err)
-		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"errors"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,7 +141,7 @@ func TestKernelIsPreparedOnce(t *testing.T) {
 }
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	c := cache{t.TempDir(), 30}
+	c := cache{t.TempDir(), 3 * (10 + crc32.Size)}
 	for i, name := range []string{"a", "b", "c"} {
 		must(t, c.put(name, make([]byte, 10)))
 		must(t, os.Chtimes(c.path(name), time.Time{}, time.Unix(int64(i), 0)))

@@ -82,7 +82,8 @@ func (s Source) fallBack(ctx context.Context, c cache, failure error, build func
 		return nil, errors.Join(context.Cause(ctx), refuse(fmt.Sprintf("Install one of those, or try again online: fetching %s failed (%v).", release, err)))
 	}
 	// Once is enough, since this stream is the program's too.
-	if name := digest([]byte(users.release+" "+release)) + ".told"; !c.use(name) {
+	name := digest([]byte(users.release+" "+release)) + ".told"
+	if _, told := c.get(name); !told {
 		fmt.Fprintf(log, "lagom: %s cannot build the kernel, so %s builds that alone\n", users.release, release)
 		_ = c.put(name, nil) // at worst the user is told again
 	}

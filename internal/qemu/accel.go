@@ -164,8 +164,8 @@ func verdictOn(m Machine, t Trial) (verdict, error) {
 func (v verdict) text(works bool) string { return fmt.Sprintf("%sworks: %t\n", v.subject, works) }
 
 func (v verdict) recall() (works, known bool) {
-	info, err := os.Stat(v.path)
-	if err != nil || time.Since(info.ModTime()) > verdictLife {
+	info, err := os.Lstat(v.path)
+	if err != nil || !info.Mode().IsRegular() || time.Since(info.ModTime()).Abs() > verdictLife {
 		return false, false
 	}
 	text, _ := os.ReadFile(v.path)
@@ -174,7 +174,8 @@ func (v verdict) recall() (works, known bool) {
 }
 
 func (v verdict) record(works bool) {
-	if os.MkdirAll(filepath.Dir(v.path), 0o777) == nil {
+	// What is there may be damaged, and no file that can be written.
+	if os.MkdirAll(filepath.Dir(v.path), 0o777) == nil && os.RemoveAll(v.path) == nil {
 		_ = os.WriteFile(v.path, []byte(v.text(works)), 0o666)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lagom-os/lagom/internal/image"
 )
@@ -87,5 +89,30 @@ func TestVerdictIsForOneKernelAndAWholeTrial(t *testing.T) {
 		if choice, err := kvmHost.choose(t.Context(), m, countedTrial(m, kernel, &trials)); choice.Accel != KVM || trials != 2+i {
 			t.Errorf("%s kernel: got %v, %v after %d trials", kernel, choice, err, trials)
 		}
+	}
+}
+
+func TestDamagedVerdictCostsOneTrial(t *testing.T) {
+	for name, damage := range map[string]func(path string) error{
+		"cut short":       func(path string) error { return os.Truncate(path, 10) },
+		"from the future": func(path string) error { return os.Chtimes(path, time.Time{}, time.Now().AddDate(1, 0, 0)) },
+		"a directory":     func(path string) error { return errors.Join(os.Remove(path), os.MkdirAll(path+"/inner", 0o777)) },
+		"a pipe":          func(path string) error { return errors.Join(os.Remove(path), syscall.Mkfifo(path, 0o666)) },
+		"a broken link":   func(path string) error { return errors.Join(os.Remove(path), os.Symlink("no/where", path)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, trials := scriptedMachine(t, scriptWorks), 0
+			trial := countedTrial(m, "kernel", &trials)
+			v, err := verdictOn(m, trial)
+			v.record(false)
+			if err := errors.Join(err, damage(v.path)); err != nil {
+				t.Fatal(err)
+			}
+			for range 2 {
+				if choice, err := kvmHost.choose(t.Context(), m, trial); choice.Accel != KVM || trials != 1 {
+					t.Errorf("got %v, %v after %d trials", choice, err, trials)
+				}
+			}
+		})
 	}
 }
