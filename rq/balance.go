@@ -148,7 +148,7 @@ func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 		}
 		if b.limits.left(from.now) <= 0 {
 			from.fair.throttle(b, from.now)
-			from.mustPick, q.interrupt = true, q.interrupt|Only(from.cpu)
+			q.interrupt |= from.pickSoon()
 			return true
 		}
 	}

@@ -84,22 +84,22 @@ func (t *Task) belongs() bool {
 	return t.place == nowhere
 }
 
-// charge records that the current task ran, and notes if that ends its turn.
-func (q *Queue) charge(ran time.Duration) {
+// charge records that the current task ran until end, and notes if that ends its turn.
+func (q *Queue) charge(ran time.Duration, end Time) {
 	t, ended := q.current, false
 	switch t.place {
 	case inFair:
-		ended = q.fair.charge(ran, q.now, q.favour.task == t && q.favour.free)
+		ended = q.fair.charge(ran, end, q.favour.task == t && q.favour.free)
 	case inTurns:
 		ended = q.turns.charge(t, ran)
 	case inDeadlines:
-		q.reserve.chargeDeadline(ran, q.now)
+		q.reserve.chargeDeadline(ran, end)
 		if t.inherited.Due == 0 {
 			t.server.budget -= ran
 		}
 	}
 	if t.isFair() && q.favour.task != t { // or favours could use up what the others are owed
-		q.reserve.chargeFair(ran, q.now)
+		q.reserve.chargeFair(ran, end)
 	}
 	if ended {
 		q.mustPick, q.sliceEnded = true, true

@@ -120,6 +120,5 @@ func (q *Queue) changed(t *Task) (interrupt CPUSet) {
 		}
 	}
 	q.addMover(t)
-	q.mustPick = true
-	return q.self
+	return q.pickSoon()
 }

@@ -30,7 +30,7 @@ func (q *Queue) Timer() Decision {
 	q.counters.TimerInterrupts++
 	q.counters.ReadyAtTimer += uint64(q.ready)
 	if q.tracing() {
-		q.record(q.running(), Event{At: q.now, When: q.timerAt, Kind: EventTimer})
+		q.record(q.running(), Event{At: q.now, When: q.decideBy, Kind: EventTimer})
 	}
 	return q.decide(interrupted)
 }
@@ -152,7 +152,7 @@ func (q *Queue) decide(why cause) (d Decision) {
 			t.alarm, d.Alarm = 0, true
 		}
 	}
-	q.timerAt = d.Timer
+	q.decideBy = d.Timer
 	if checks.On {
 		census.decided[q.cpu] = q.checkDecision()
 	}

@@ -5,7 +5,13 @@ import (
 	"slices"
 )
 
-// These look inside a scheduler that nothing else is using, and change nothing.
+// These reach inside a scheduler that nothing else is using.
+
+// ForgetTimer makes it as though q's last decision had asked for none.
+func (q *Queue) ForgetTimer() Time {
+	q.decideBy = Never
+	return Never
+}
 
 // The bounds of one decision and of one balancing pass.
 const MaxBatch, MaxVisits = maxBatch, maxVisits

@@ -66,8 +66,7 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved
 		f.nextFree = now.Add(freeFavourGap)
 	}
 	home.complicate()
-	home.mustPick = true
-	return home.self, true
+	return home.pickSoon(), true
 }
 
 // mayRun reports whether t is ready below the Deadline class, and within its quotas.

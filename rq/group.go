@@ -91,7 +91,7 @@ func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet
 				q.movers[fairMovers].lookAgain()
 			}
 			q.fair.grown(b, eevdf.Moved, b.entity.Slice())
-			q.mustPick, interrupt = true, interrupt|Only(cpu)
+			interrupt |= q.pickSoon()
 		}
 		q.unlock()
 	}

@@ -23,11 +23,8 @@ func (q *Queue) Glance() Glance {
 	c := &q.counters
 	g := Glance{
 		Ready: q.ready, Sleepers: q.sleepers.len, Halted: q.halted, Locked: q.locked.Load() != 0,
-		Due:       min(q.timerAt, q.fair.resumeAt),
+		Due:       min(q.decideBy, q.fair.resumeAt),
 		Decisions: c.TimerInterrupts + c.IPIs + c.ToOther + c.ToSame + c.ToIdle + c.FromIdle + c.IdleToIdle,
-	}
-	if g.Decisions == 0 {
-		g.Due = Never // it has yet to ask for a timer
 	}
 	if t := q.sleepers.first; t != nil {
 		g.Due = min(g.Due, t.heap.key)

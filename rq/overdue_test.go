@@ -33,11 +33,7 @@ func TestNeglectShows(t *testing.T) {
 		{"a lost end of a slice", func(_, c1 *cpu) *task {
 			c1.spinner("hog")
 			return c1.spinner("victim")
-		}, rq.Underserved, wait/2 - 200*ms},
-		{"the same, for a task alone in its group", func(_, c1 *cpu) *task {
-			c1.spinner("hog")
-			return c1.spawnIn(newGroup(nil, weighing(100)), "victim")
-		}, rq.Underserved, wait/2 - 200*ms},
+		}, rq.NotNeglected, 0}, // it is owed nothing, as after a pause, but the CPU is late
 		{"a change of class that its CPU never hears of", func(_, c1 *cpu) *task {
 			c1.spinner("hog")
 			victim := c1.spinner("victim")
@@ -60,6 +56,19 @@ func TestNeglectShows(t *testing.T) {
 				t.Errorf("at %v the queue shows %+v; want it late, with %d decisions", m.now, g, decisions)
 			}
 		})
+	}
+}
+
+func TestSliceThatNoDecisionEndsShowsAsNeglect(t *testing.T) {
+	for _, g := range []*rq.Group{nil, newGroup(nil, weighing(100))} {
+		m, c := oneCPU(t)
+		c.spinner("hog")
+		victim := c.spawnIn(g, "victim")
+		c.timer = c.queue.ForgetTimer()
+		m.run(10 * time.Second)
+		if a := victim.arrears(); a.Neglect != rq.Underserved || (a.Owed-4800*ms).Abs() > 50*ms {
+			t.Errorf("got %+v, want it underserved by about 4.8s", a)
+		}
 	}
 }
 

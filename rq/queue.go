@@ -62,11 +62,11 @@ type Queue struct {
 	evenAt     Time  // when to compare loads with the other CPUs
 	mustPick   bool  // something has happened that may change who runs
 	sliceEnded bool
+	decideBy   Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
 	counters   Counters
 
 	// This CPU's alone, without the lock.
 	shown     level // what it last published
-	timerAt   Time  // what it last asked the timer to be set for
 	chores    chores
 	interrupt CPUSet // for Switched to return
 	unlocked  unlockedCounters
@@ -108,7 +108,14 @@ func (q *Queue) unlock() {
 	q.locked.Store(0)
 }
 
-// enter takes the lock and charges for the time that has passed.
+// MaxLateness is how late a CPU can be for a decision through its own doing. The
+// kernel never keeps interrupts off for so long. So a CPU that is later has been
+// paused, by a hypervisor, the firmware or a laptop's lid, and nobody has had the time.
+const MaxLateness = 2 * time.Millisecond
+
+// enter takes the lock and charges the current task for the time that has passed.
+// Across a pause it charges only as much as the task had been allowed, since the
+// rest would be a debt that starves it, or its group, long afterwards.
 func (q *Queue) enter() {
 	q.lock()
 	now := max(q.scheduler.Clock(), q.countedTo)
@@ -119,17 +126,26 @@ func (q *Queue) enter() {
 		return
 	}
 	q.counters.Running += counted
+	if now-q.decideBy > Time(MaxLateness) {
+		now, ran = q.decideBy, max(ran-now.Since(q.decideBy), 0)
+	}
 	// A task pays for the decision that chose it. Otherwise one that yields all
 	// the time would get more than its share.
 	q.current.counters.OnCPU += ran
 	if !q.plain {
-		q.charge(ran)
+		q.charge(ran, now)
 		return
 	}
 	q.reserve.chargeFair(ran, now)
 	if top := &q.fair.root.queue; top.Charge(ran) && top.Len() > 1 {
 		q.mustPick, q.sliceEnded = true, true
 	}
+}
+
+// pickSoon has q's CPU pick again, and returns it for the caller to interrupt.
+func (q *Queue) pickSoon() CPUSet {
+	q.mustPick, q.decideBy = true, min(q.decideBy, q.now)
+	return q.self
 }
 
 func (q *Queue) complicate() {

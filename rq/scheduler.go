@@ -43,7 +43,7 @@ func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
 	}
 	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
 	q.self = Only(cpu)
-	q.fair.cpu, q.fair.resumeAt, q.pickAt = cpu, Never, Never
+	q.fair.cpu, q.fair.resumeAt, q.pickAt, q.decideBy = cpu, Never, Never, Never
 	q.now = s.Clock()
 	q.countedTo = q.now
 	q.tune(s.tuning)
@@ -95,7 +95,7 @@ func (s *Scheduler) Tune(t Tuning) (interrupt CPUSet) {
 		q := s.queues[cpu]
 		q.enter()
 		if q.tune(t) && !q.halted {
-			q.mustPick, interrupt = true, interrupt|Only(cpu)
+			interrupt |= q.pickSoon()
 		}
 		q.unlock()
 	}

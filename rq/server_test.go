@@ -120,13 +120,13 @@ func TestDeadlineYieldGivesUpTheBudget(t *testing.T) {
 
 func TestOverrunIsRepaid(t *testing.T) {
 	for name, test := range map[string]struct{ ran, resumes, budget time.Duration }{
-		"from the next budget": {13 * ms, 50 * ms, 7 * ms},
-		"by sitting one out":   {24 * ms, 100 * ms, 6 * ms},
-		"by exactly one":       {20 * ms, 100 * ms, 10 * ms},
+		"from the next budget": {1300 * us, 5 * ms, 700 * us},
+		"by sitting one out":   {2400 * us, 10 * ms, 600 * us},
+		"by exactly one":       {2 * ms, 10 * ms, ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
-			a := c.reserved("a", 10*ms, 50*ms, 50*ms)
+			a := c.reserved("a", ms, 5*ms, 5*ms)
 			m.now = rq.Time(test.ran)
 			c.dispatch(c.queue.Timer())
 			a.awaitTurn()

@@ -121,10 +121,10 @@ func TestLateTimerIsChargedInFull(t *testing.T) {
 	m, c := oneCPU(t)
 	a, b := rivals(c, rq.Attributes{})
 	c.masked = true
-	m.run(3 * slice)
+	m.run(slice + rq.MaxLateness)
 	c.unmask()
 	want(m, "b's wait once the timer is taken", b.awaitTurn(), 0)
-	want(m, "b's turn", a.awaitTurn(), 3*slice)
+	want(m, "b's turn", a.awaitTurn(), 2*slice)
 }
 
 func TestUnrelatedEventsDecideNothing(t *testing.T) {

@@ -63,7 +63,7 @@ var inRunQueues = []mutant{
 		"if q.HasWoken() {", "if false {",
 		host("rq", "TestCPUAboutToIdleTakesTheNearestWaitingTask")},
 	{"throttling-skips-ipi", "rq/balance.go",
-		"q.interrupt|Only(from.cpu)", "q.interrupt",
+		"q.interrupt |= from.pickSoon()", "from.pickSoon()",
 		host("rq", "TestTaskThrottledByAnotherCPUResumesOnTime")},
 	{"exit-keeps-bandwidth", "rq/decide.go",
 		"q.admitServer(t, &Attributes{}, t.affinity)", "",
