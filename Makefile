@@ -12,7 +12,7 @@
 # make fuzz [FUZZTIME=5m SEED=7]   every fuzz target, then a million random system calls
 # make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
 # make image [COMMANDS='latency']  a disk image for a real machine
-# make flash DEVICE=/dev/sdX       write that image to a stick or a card
+# make flash DEVICE=/dev/sdX       write that image to a stick or a card; FLASH=-built-in allows an internal disk
 # make test-hardware               every rehearsal of real machines
 # make boots                       the long boot tests: 30 boots in a row, limits and bombs, stalls, 64 CPUs
 
@@ -101,7 +101,7 @@ image: build/lagom
 flash: build/lagom
 	@test -n "$(DEVICE)" || { echo "Name the disk: make flash DEVICE=/dev/sdX" >&2; exit 2; }
 	@test -f $(IMAGE) || $(MAKE) image
-	$$(test -w "$(DEVICE)" || echo sudo) build/lagom flash $(IMAGE) "$(DEVICE)"
+	$$(test -w "$(DEVICE)" || echo sudo) build/lagom flash $(FLASH) $(IMAGE) "$(DEVICE)"
 
 test-hardware:
 	@scripts/install-qemu $(ARCHES)

@@ -61,3 +61,14 @@ func TestHardwareFlashWritesALoopDeviceUnlessItIsInUse(t *testing.T) {
 		t.Errorf("the file under the device does not begin with the image (%v)", err)
 	}
 }
+
+func TestHardwareFlashRefusesAnImageThatIsCutShort(t *testing.T) {
+	for _, f := range []firmware{ovmf, aavmf} {
+		t.Run(string(f.arch), func(t *testing.T) {
+			image, stick := makeImage(t, f.arch), usedStick(t)
+			flash(t, "y\n", image, stick).succeeds()
+			check(t, os.Truncate(image, 10_000_000))
+			wantMatch(t, flash(t, "y\n", image, stick).exits(1).stderr, `it is cut short: it has 10,000,000 of its`)
+		})
+	}
+}

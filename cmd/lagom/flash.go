@@ -19,42 +19,42 @@ import (
 
 var flashCommand = command{
 	name:      "flash",
-	arguments: "[-y] IMAGE DEVICE",
+	arguments: "[-y] [-built-in] IMAGE DEVICE",
 	summary:   "write an image to a USB stick or a card",
 	details: `Flash writes IMAGE, from "lagom image", to the whole disk DEVICE, such as /dev/sdb
 or /dev/disk4, and reads it back to compare. What DEVICE held is lost.
 
-It first shows the disk's model and size, and asks. It refuses a partition, and
-a disk that holds the running system, is mounted or otherwise in use, or is too
-small. DEVICE may also be an existing file.`,
+It first shows the disk's model and size, and asks. It refuses an image that is
+cut short or is not Lagom's, a partition, and a disk that holds the running
+system, is mounted or otherwise in use, is too small, or is built into the
+computer. DEVICE may also be an existing file.`,
 	order: flagsAnywhere,
 	declare: func(flags *flag.FlagSet) action {
 		agreed := flags.Bool("y", false, "do not ask; the refusals still hold")
+		builtIn := flags.Bool("built-in", false, "allow one of this computer's own disks, if it is not in use")
 		return func(ctx context.Context, _ builder, args []string) (int, error) {
 			if len(args) != 2 {
-				return 0, usagef("usage: lagom flash [-y] IMAGE DEVICE")
+				return 0, usagef("usage: lagom flash [-y] [-built-in] IMAGE DEVICE")
 			}
-			return 0, flashImage(ctx, args[0], args[1], *agreed)
+			return 0, flashImage(ctx, flash.Request{Image: args[0], Device: args[1], BuiltIn: *builtIn}, *agreed)
 		}
 	},
 }
 
-func flashImage(ctx context.Context, image, device string, agreed bool) error {
+func flashImage(ctx context.Context, r flash.Request, agreed bool) error {
 	ctx, stop := cancelOn(ctx, os.Interrupt)
 	defer stop()
-	job, err := flash.Prepare(image, device)
+	job, err := flash.Prepare(r)
 	if err != nil {
 		return err
 	}
 	defer job.Close()
 
+	image, device := r.Image, r.Device
 	fmt.Fprintf(os.Stderr, "Image:  %s, %s\nDevice: %s, %s, %s\n",
 		image, humanize.Bytes(uint64(job.Size)), device, job.Disk.Model, humanize.Bytes(uint64(job.Disk.Size)))
-	if !job.Bootable {
-		fmt.Fprintln(os.Stderr, "The image has no partition table, so no firmware will boot it.")
-	}
 	if job.Disk.BuiltIn {
-		fmt.Fprintln(os.Stderr, "The device is not removable: it looks like one of this computer's own disks.")
+		fmt.Fprintln(os.Stderr, "The device is one of this computer's own disks.")
 	}
 	if !agreed {
 		if err := confirm(ctx, fmt.Sprintf("Everything on %s will be lost. Write it?", device)); err != nil {

@@ -29,6 +29,8 @@ const (
 	// With fewer clusters than this gives, firmware takes FAT32 for FAT16.
 	leastSystemSize = 34 * mebibyte
 	biosSize        = mebibyte
+
+	systemName = "Lagom" // in the partition table
 )
 
 // A Loader is what starts the kernel on one architecture.
@@ -59,7 +61,7 @@ func (l *Loader) Write(f *os.File, kernel []byte) error {
 	systemSize := systemSizeFor(files)
 	end := systemStart + systemSize
 	table := gpt.Table{LogicalSectorSize: sectorSize, PhysicalSectorSize: sectorSize, ProtectiveMBR: true}
-	table.Partitions = []*gpt.Partition{partition(1, "Lagom", gpt.EFISystemPartition, systemStart, end)}
+	table.Partitions = []*gpt.Partition{partition(1, systemName, gpt.EFISystemPartition, systemStart, end)}
 	if l.bios != nil {
 		table.Partitions = append(table.Partitions, partition(2, "GRUB", gpt.BIOSBoot, end, end+biosSize))
 		if err := l.bios.install(f, end); err != nil {

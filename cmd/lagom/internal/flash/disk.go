@@ -17,7 +17,7 @@ type Disk struct {
 	Path    string
 	Model   string
 	Size    int64
-	BuiltIn bool // it is neither removable nor on USB or a card reader
+	BuiltIn bool // the host does not know it for a stick, a card or a file
 
 	partOf     string // the whole disk, if this is a partition
 	readOnly   bool
@@ -47,7 +47,7 @@ func (u use) bySystem() bool {
 var errNoDisk = errors.New("it is neither a disk nor a regular file")
 
 // refusal says why an image of that size must not be written to d, if it must not.
-func (d Disk) refusal(size int64) error {
+func (d Disk) refusal(size int64, allowBuiltIn bool) error {
 	switch system := slices.IndexFunc(d.uses, use.bySystem); {
 	case system >= 0:
 		return fmt.Errorf("it is a system disk: %v", d.uses[system])
@@ -63,6 +63,9 @@ func (d Disk) refusal(size int64) error {
 		return fmt.Errorf("it is too small: it has %s bytes, and the image %s", humanize.Comma(d.Size), humanize.Comma(size))
 	case d.sectorSize > sectorSize:
 		return fmt.Errorf("its sectors have %d bytes, and an image needs %d", d.sectorSize, sectorSize)
+	case d.BuiltIn && !allowBuiltIn: // last, so that the flag is suggested only where it would help
+		return fmt.Errorf("it is one of this computer's own disks (%s, %s), and not a stick or a card; to erase it all the same, add -built-in",
+			d.Model, humanize.Bytes(uint64(d.Size)))
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ func macDisk(description, list []byte) (Disk, error) {
 		TotalSize, DeviceBlockSize                         int64
 		WholeDisk, WritableMedia, Internal, RemovableMedia bool
 	}
+	info.Internal = true // unless diskutil says otherwise
 	var all struct{ AllDisksAndPartitions []macVolume }
 	if err := errors.Join(json.Unmarshal(description, &info), json.Unmarshal(list, &all)); err != nil {
 		return Disk{}, fmt.Errorf("cannot tell what disk it is: reading diskutil's answer: %w", err)

@@ -25,12 +25,30 @@ func TestMacOSRefusesADiskThatCannotBeSpared(t *testing.T) {
 				"TotalSize": 4096, "DeviceBlockSize": 512, "WritableMedia": true}`, test.disk, test.whole, test.disk == test.whole)
 			d, err := macDisk(info, []byte(list))
 			if err == nil {
-				err = d.refusal(4096)
+				err = d.refusal(4096, true)
 			}
 			wantError(t, err, test.want)
 			if err == nil && (d.Path != "/dev/rdisk5" || d.Model != "Stick") {
 				t.Errorf("the disk is %+v", d)
 			}
+		})
+	}
+}
+
+func TestMacOSRefusesABuiltInDisk(t *testing.T) {
+	const list = `{"AllDisksAndPartitions": [{"DeviceIdentifier": "disk1"}]}`
+	for _, test := range []struct{ name, keys, want string }{
+		{"an internal disk", `"Internal": true, "RemovableMedia": false`, "add -built-in"},
+		{"a disk of unknown place", `"RemovableMedia": false`, "add -built-in"},
+		{"a card in the built-in reader", `"Internal": true, "RemovableMedia": true`, ""},
+		{"an external disk", `"Internal": false, "RemovableMedia": false`, ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			d, err := macDisk(fmt.Appendf(nil, `{"DeviceIdentifier": "disk1", "ParentWholeDisk": "disk1", "WholeDisk": true,
+				"TotalSize": 4096, "DeviceBlockSize": 512, "WritableMedia": true, %s}`, test.keys), []byte(list))
+			check(t, err)
+			wantError(t, d.refusal(4096, false), test.want)
+			check(t, d.refusal(4096, true))
 		})
 	}
 }

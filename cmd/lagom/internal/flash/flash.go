@@ -11,14 +11,15 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
 )
 
 // A Job is an image and a disk that have passed every check. It keeps the disk
 // to itself, so that nothing can mount it while the user is asked.
 type Job struct {
-	Disk     Disk
-	Size     int64 // the image's
-	Bootable bool  // the image has a partition table
+	Disk Disk
+	Size int64 // the image's
 
 	image  *os.File
 	target target
@@ -35,35 +36,56 @@ type target interface {
 
 type device struct{ *os.File }
 
-// Prepare opens an image and a disk, which may be an existing file, or says why it must not.
-func Prepare(imagePath, diskPath string) (*Job, error) {
-	info, err := os.Stat(imagePath)
-	switch {
-	case err != nil:
+// A Request says what to write where.
+type Request struct {
+	Image   string // the path of a Lagom disk image
+	Device  string // that of a whole disk, or of an existing file
+	BuiltIn bool   // the disk may be one of the computer's own
+}
+
+// Prepare opens an image and a disk, or says why it must not.
+func Prepare(r Request) (*Job, error) { return r.prepare(inspect) }
+
+func (r Request) prepare(inspect func(path string, image fs.FileInfo) (Disk, error)) (*Job, error) {
+	image, info, err := openImage(r.Image)
+	if err != nil {
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file; the image comes first, and then the device", imagePath)
-	case info.Size() == 0:
-		return nil, fmt.Errorf("%s is empty", imagePath)
 	}
-	j := &Job{Size: info.Size()}
-	if j.Disk, err = inspect(diskPath, info); err == nil {
-		err = j.Disk.refusal(j.Size)
+	j := &Job{Size: info.Size(), image: image}
+	if j.Disk, err = inspect(r.Device, info); err == nil {
+		err = j.Disk.refusal(j.Size, r.BuiltIn)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("will not write to %s: %w", diskPath, err)
+		image.Close()
+		return nil, fmt.Errorf("will not write to %s: %w", r.Device, err)
 	}
-	if j.image, err = os.Open(imagePath); err != nil {
-		return nil, err
-	}
-	var signature [2]byte
-	j.image.ReadAt(signature[:], sectorSize-2) // an image that is too short has none
-	j.Bootable = signature == [2]byte{0x55, 0xaa}
 	if j.target, err = open(j.Disk.Path); err != nil {
-		j.image.Close()
+		image.Close()
 		return nil, err
 	}
 	return j, nil
+}
+
+// openImage refuses all but a whole Lagom disk image.
+func openImage(path string) (*os.File, fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case !info.Mode().IsRegular():
+		return nil, nil, fmt.Errorf("%s is not a regular file; the image comes first, and then the device", path)
+	case info.Size() == 0:
+		return nil, nil, fmt.Errorf("%s is empty", path)
+	}
+	image, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := disk.Check(image); err != nil {
+		image.Close()
+		return nil, nil, fmt.Errorf("will not write %s: %w", path, err)
+	}
+	return image, info, nil
 }
 
 func inspect(path string, image fs.FileInfo) (Disk, error) {

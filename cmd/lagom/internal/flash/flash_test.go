@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
+	"github.com/lagom-os/lagom/internal/image"
 )
 
 func check(t *testing.T, err error) {
@@ -36,12 +40,30 @@ func noise(t *testing.T, name string, size int) (path string, data []byte) {
 	return path, data
 }
 
-const imageSize = chunkSize + 3*sectorSize
+// imageSize ends within a chunk.
+const imageSize = 9*chunkSize + 3*sectorSize
+
+// lagomImage writes a Lagom disk image, with noise for a kernel and after its end.
+func lagomImage(t *testing.T) (path string, data []byte) {
+	kernelPath, kernel := noise(t, "kernel", chunkSize)
+	path = filepath.Join(filepath.Dir(kernelPath), "image")
+	f, err := os.Create(path)
+	check(t, err)
+	defer f.Close()
+	loader, err := disk.NewLoader(t.Context(), image.ARM64)
+	check(t, err)
+	check(t, loader.Write(f, kernel))
+	_, err = f.WriteAt(kernel[:3*sectorSize], 9*chunkSize)
+	check(t, err)
+	data, err = os.ReadFile(path)
+	check(t, err)
+	return path, data
+}
 
 func prepare(t *testing.T) (j *Job, image, before []byte) {
-	imagePath, image := noise(t, "image", imageSize)
+	imagePath, image := lagomImage(t)
 	diskPath, before := noise(t, "disk", imageSize+1000)
-	j, err := Prepare(imagePath, diskPath)
+	j, err := Prepare(Request{Image: imagePath, Device: diskPath})
 	check(t, err)
 	t.Cleanup(func() { j.Close() })
 	return j, image, before
@@ -77,11 +99,11 @@ func TestAFaultyMediumIsFoundOut(t *testing.T) {
 		want  string
 	}{
 		{"the last bit flips", func(t target, p []byte, at int64) (int, error) {
-			if p = bytes.Clone(p); at > 0 {
+			if p = bytes.Clone(p); at+int64(len(p)) == imageSize {
 				p[len(p)-1] ^= 1
 			}
 			return t.WriteAt(p, at)
-		}, "byte 4195839 of "},
+		}, "byte 37750271 of "},
 		{"addresses wrap around", func(t target, p []byte, at int64) (int, error) { return t.WriteAt(p, at%chunkSize) }, "byte 0 of "},
 		{"it is pulled out", func(target, []byte, int64) (int, error) { return 0, syscall.EIO }, "input/output error"},
 	}
@@ -109,26 +131,40 @@ func TestWriteStopsWhenCancelled(t *testing.T) {
 }
 
 func TestPrepareRefuses(t *testing.T) {
-	image, _ := noise(t, "image", 2048)
-	small, _ := noise(t, "small", 2047)
+	image, _ := lagomImage(t)
+	small, _ := noise(t, "small", imageSize-1)
 	empty, _ := noise(t, "empty", 0)
 	dir := t.TempDir()
 	link, missing, fifo := filepath.Join(dir, "link"), filepath.Join(dir, "missing"), filepath.Join(dir, "fifo")
 	check(t, os.Symlink(image, link))
 	check(t, syscall.Mkfifo(fifo, 0o600))
 	for _, test := range []struct{ name, image, disk, want string }{
-		{"a disk one byte too small", image, small, "too small: it has 2,047 bytes, and the image 2,048"},
+		{"a disk one byte too small", image, small, "too small: it has 37,750,271 bytes, and the image 37,750,272"},
 		{"the image under another name", image, link, "the image itself"},
 		{"a disk that does not exist", image, missing, "no such file"},
 		{"a directory", image, dir, "neither a disk nor a regular file"},
 		{"a pipe", image, fifo, "neither a disk nor a regular file"},
 		{"a missing image", missing, small, "no such file"},
 		{"an empty image", empty, small, "is empty"},
+		{"the disk before the image", small, image, "not a disk image"},
 		{"an image that is no file", fifo, small, "the image comes first"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			_, err := Prepare(test.image, test.disk)
+			_, err := Prepare(Request{Image: test.image, Device: test.disk})
 			wantError(t, err, test.want)
 		})
 	}
+}
+
+func TestBuiltInDiskIsOpenedOnlyOnRequest(t *testing.T) {
+	image, _ := lagomImage(t)
+	device, _ := noise(t, "disk", 1)
+	builtIn := func(path string, _ fs.FileInfo) (Disk, error) {
+		return Disk{Path: path, Model: "Acme SSD", Size: 512e9, BuiltIn: true}, nil
+	}
+	_, err := Request{Image: image, Device: device}.prepare(builtIn)
+	wantError(t, err, "own disks (Acme SSD, 512 GB), and not a stick or a card; to erase it all the same, add -built-in")
+	j, err := Request{Image: image, Device: device, BuiltIn: true}.prepare(builtIn)
+	check(t, err)
+	check(t, j.Close())
 }

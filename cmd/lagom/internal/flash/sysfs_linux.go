@@ -54,13 +54,32 @@ func (s sysfs) disk(path, number string) (Disk, error) {
 		Path: path, Model: b.model(), Size: b.number("size") * sectorSize,
 		readOnly: b.number("ro") != 0, sectorSize: b.number("queue/logical_block_size"),
 	}
-	d.BuiltIn = b.number("removable") == 0 && !strings.Contains(dir, "/usb") &&
-		b.attribute("device/type") != "SD" && b.attribute(backingFile) == ""
+	d.BuiltIn = s.builtIn(b)
 	if b.attribute("partition") != "" {
 		d.partOf = blockDevice(filepath.Dir(dir)).name()
 	}
 	d.uses, err = s.uses(b)
 	return d, err
+}
+
+// builtIn reports whether b is anything but a stick, a card or a file.
+func (s sysfs) builtIn(b blockDevice) bool {
+	if b.attribute("partition") != "" {
+		b = blockDevice(filepath.Dir(string(b)))
+	}
+	if file := b.attribute(backingFile); file != "" {
+		// Writing to a loop device writes to what is under it.
+		return slices.ContainsFunc(devicesIn(filepath.Join(s.root, "sys/dev/block")), func(under blockDevice) bool {
+			return s.names(file, under) && s.builtIn(under)
+		})
+	}
+	switch route := strings.TrimPrefix(string(b), s.root); {
+	case strings.Contains(route, "/ata"): // a disk on a hot-plug SATA port may call itself removable
+		return true
+	case strings.Contains(route, "/usb"), b.attribute("device/type") == "SD":
+		return false
+	}
+	return b.number("removable") == 0
 }
 
 const backingFile = "loop/backing_file"

@@ -94,9 +94,37 @@ func TestLinuxRefusesADiskThatCannotBeSpared(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			d, err := fakeHost(t, test.changes).disk("/dev/x", test.number)
 			if err == nil {
-				err = d.refusal(1 << 20)
+				err = d.refusal(1<<20, true)
 			}
 			wantError(t, err, test.want)
+		})
+	}
+}
+
+func TestLinuxRefusesABuiltInDisk(t *testing.T) {
+	const refused = "add -built-in"
+	for _, test := range []struct{ name, route, attribute, value, want string }{
+		{"SATA", "pci/ata2/block/sdc", "removable", "0", refused},
+		{"SATA on a hot-plug port", "pci/ata2/block/sdc", "removable", "1", refused},
+		{"NVMe", "pci/nvme/nvme0/nvme0n1", "removable", "0", refused},
+		{"a virtual machine's", "pci/virtio1/block/vda", "removable", "0", refused},
+		{"eMMC", "platform/mmc0/block/mmcblk0", "device/type", "MMC", refused},
+		{"a loop device over a built-in disk", "virtual/block/loop0", backingFile, "/dev/sda", refused},
+
+		{"an SD card", "platform/mmc0/block/mmcblk0", "device/type", "SD", ""},
+		{"a disk on USB", "pci/usb2/block/sdc", "removable", "0", ""},
+		{"another removable medium", "pci/host3/block/sdc", "removable", "1", ""},
+		{"a loop device over a stick", "virtual/block/loop0", backingFile, "/dev/sdb", ""},
+		{"a loop device over a file", "virtual/block/loop0", backingFile, "/disk.img", ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			dir := "sys/devices/" + test.route + "/"
+			d, err := fakeHost(t, map[string]string{
+				"sys/dev/block/9:0": "-> " + dir, dir + "dev": "9:0", dir + "size": "4096", dir + test.attribute: test.value,
+			}).disk("/dev/x", "9:0")
+			check(t, err)
+			wantError(t, d.refusal(1<<20, false), test.want)
+			check(t, d.refusal(1<<20, true))
 		})
 	}
 }
@@ -113,6 +141,6 @@ func TestLinuxRefusesTheFileUnderAMountedLoopDevice(t *testing.T) {
 		check(t, err)
 		uses, err := host.loopUses(info)
 		check(t, err)
-		wantError(t, Disk{uses: uses}.refusal(0), want)
+		wantError(t, Disk{uses: uses}.refusal(0, false), want)
 	}
 }
