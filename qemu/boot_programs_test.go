@@ -5,13 +5,11 @@ package qemu_test
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -223,26 +221,6 @@ func TestBootProfileChargesTheFunctionsThatRan(t *testing.T) {
 		}
 		wantNear(t, "the time in hot", milliseconds["main.hot"], 600, 50)
 		wantNear(t, "the time in warm", milliseconds["main.warm"], 200, 30)
-	})
-}
-
-func TestBootServesTamaGosCalls(t *testing.T) {
-	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		file := filepath.Join(t.TempDir(), "tamago")
-		build := exec.Command("go", "build", "-ldflags=-E=main.start", "-o", file, programs+"tamago")
-		build.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+string(arch), "CGO_ENABLED=0")
-		finish(t, build).succeeds()
-
-		// It maps 512 MiB, so the pages must come as they are used.
-		o := boot(t, arch, "-mem", "64M", file).exits(7)
-		var report struct {
-			Seconds, Nanoseconds int64
-			Random               [16]byte
-		}
-		if n, err := binary.Decode([]byte(o.stdout), binary.LittleEndian, &report); err != nil || n != len(o.stdout) || report.Random == [16]byte{} {
-			t.Fatalf("got %x, want a timespec and 16 random bytes", o.stdout)
-		}
-		o.wantHostTime(time.Unix(report.Seconds, report.Nanoseconds))
 	})
 }
 

@@ -21,10 +21,12 @@ func ExecutableArch(file []byte) (Arch, error) {
 	if err == nil && lacksItsEnd(file) {
 		err = elf.ErrTruncated
 	}
-	if err != nil {
+	switch system := builtFor(file); {
+	case system == "tamago" && err != elf.ErrTruncated && !isTamaGoForLinux(file):
+		return "", errTamaGoBoard // whatever else is wrong follows from that
+	case err != nil:
 		return "", fmt.Errorf("%w; %s", err, remedy(err))
-	}
-	if system := builtFor(file); system != "linux" {
+	case system != "linux" && system != "tamago":
 		return "", fmt.Errorf("the ELF file is for %s; build it with GOOS=linux", system)
 	}
 	return arch, nil

@@ -28,9 +28,9 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0
 	MOVQ	$0x1002, DI // ARCH_SET_FS
 	EXPECT(SYS_arch_prctl, 0)
 
-	MOVQ	$0, DI // CLOCK_REALTIME
-	MOVQ	BX, SI
-	EXPECT(SYS_clock_gettime, 0)
+	CALL	·sys_clock_gettime(SB)
+	CMPQ	AX, $0
+	JNE	failed
 
 	LEAQ	report_random(BX), DI
 	MOVQ	$16, SI
@@ -55,3 +55,11 @@ exit:
 	MOVQ	$SYS_exit, AX
 	SYSCALL
 	UNDEF
+
+// It fills the timespec at BX, and leaves the call's result in AX.
+TEXT ·sys_clock_gettime(SB), NOSPLIT|NOFRAME, $0
+	MOVQ	$0, DI // CLOCK_REALTIME
+	MOVQ	BX, SI
+	MOVQ	$SYS_clock_gettime, AX
+	SYSCALL
+	RET

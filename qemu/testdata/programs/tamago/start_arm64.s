@@ -21,9 +21,8 @@ TEXT ·start(SB), NOSPLIT|NOFRAME, $0
 	MOVD	$(const_memoryStart+const_memorySize-report__size), R19
 	MOVD	R19, RSP
 
-	MOVD	$0, R0 // CLOCK_REALTIME
-	MOVD	R19, R1
-	EXPECT(SYS_clock_gettime, 0)
+	BL	·sys_clock_gettime(SB)
+	CBNZ	R0, failed
 
 	ADD	$report_random, R19, R0
 	MOVD	$16, R1
@@ -48,3 +47,11 @@ exit:
 	MOVD	$SYS_exit, R8
 	SVC
 	UNDEF
+
+// It fills the timespec at R19, and leaves the call's result in R0.
+TEXT ·sys_clock_gettime(SB), NOSPLIT|NOFRAME, $0
+	MOVD	$0, R0 // CLOCK_REALTIME
+	MOVD	R19, R1
+	MOVD	$SYS_clock_gettime, R8
+	SVC
+	RET
