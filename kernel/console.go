@@ -146,7 +146,7 @@ func setInterrupts(input, room bool) {
 // serveConsole is the UART's interrupt handler.
 func serveConsole() {
 	console.lock.Lock()
-	arrived, interrupt := console.input.receive()
+	arrived, signals := console.input.receive()
 	feedUART()
 	setInterrupts(wantedInterrupts())
 	left := console.output.Len()
@@ -156,11 +156,8 @@ func serveConsole() {
 	if left < len(outputBuffer)/4 {
 		console.sent.Signal()
 	}
-	if l := console.input.listener; l != nil && arrived {
-		l.Input()
-	}
-	if l := console.input.listener; l != nil && interrupt {
-		l.Interrupt()
+	if l := console.input.listener; l != nil {
+		l.tell(arrived, signals)
 	}
 }
 

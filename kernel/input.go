@@ -10,15 +10,24 @@ import (
 type consoleInput struct {
 	data     ring.Ring
 	ended    bool
-	escaped  bool // the last byte began a frame
-	granted  int  // bytes that the host may still send
+	expect   expectation
+	granted  int // bytes that the host may still send
 	listener *Listener
 }
 
+// An expectation says what the host's next byte is. A frame may be split between interrupts.
+type expectation uint8
+
+const (
+	expectData expectation = iota
+	expectKind
+	expectSignal
+)
+
 // A Listener hears from the console's interrupt handler.
 type Listener struct {
-	Input     func() // there is more input, or its end
-	Interrupt func() // the host asks for the first program to be interrupted
+	Input  func()               // there is more input, or its end
+	Signal func(abi.HostSignal) // the host has a signal for the first program
 }
 
 // Listen sets the console's one Listener.
@@ -28,28 +37,46 @@ func Listen(l *Listener) {
 	console.lock.Unlock()
 }
 
+// hostSignals has bit n set for signal n.
+type hostSignals uint32
+
 // receive takes a FIFO's worth from the UART. Without frames there are no
 // grants, so what does not fit is left there.
-func (in *consoleInput) receive() (arrived, interrupt bool) {
+func (in *consoleInput) receive() (arrived bool, signals hostSignals) {
 	for n := 0; n < 32 && (console.framed || in.data.Room() > 0); n++ {
 		b, ok := arch.Serial.Receive()
+		if !ok {
+			break
+		}
+		expected := in.expect
+		in.expect = expectData
 		switch {
-		case !ok:
-			return arrived, interrupt
-		case console.framed && !in.escaped && b == abi.Escape:
-			in.escaped = true
-			continue
-		case !in.escaped || b == abi.Escape:
+		case expected == expectSignal:
+			signals |= 1 << b
+		case expected == expectData && console.framed && b == abi.Escape:
+			in.expect = expectKind
+		case expected == expectData || b == abi.Escape:
 			in.data.Write([]byte{b})
 			in.granted, arrived = max(in.granted-1, 0), true
 		case b == abi.FrameEOF:
 			in.ended, arrived = true, true
-		case b == abi.FrameInterrupt:
-			interrupt = true
+		case b == abi.FrameSignal:
+			in.expect = expectSignal
 		}
-		in.escaped = false
 	}
-	return arrived, interrupt
+	return arrived, signals
+}
+
+// tell passes on what receive found. The console's lock is not held.
+func (l *Listener) tell(arrived bool, signals hostSignals) {
+	if arrived {
+		l.Input()
+	}
+	for s := abi.HostSignal(1); signals>>s != 0; s++ { // there is no signal 0
+		if signals>>s&1 != 0 {
+			l.Signal(s)
+		}
+	}
 }
 
 // ReadConsole moves waiting input to p, which may be empty, and asks for more.

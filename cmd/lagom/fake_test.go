@@ -79,6 +79,9 @@ func fakeQEMU(args []string) {
 	value := func(flag string) string { return args[slices.Index(args, flag)+1] }
 	words := strings.Fields(value("-append"))
 	guest, status, _ := strings.Cut(words[len(words)-1], "=")
+	if slices.Contains(words, "slowtrace") { // -trace adds a word after it
+		guest = "slowtrace"
+	}
 	image, err := os.ReadFile(value("-kernel"))
 	if err != nil || guest == "refuse" {
 		fmt.Fprintln(os.Stderr, "qemu: could not load the kernel")
@@ -116,6 +119,12 @@ func fakeQEMU(args []string) {
 		for {
 			emit(abi.Stdout, "ready\n")
 		}
+	case "slowtrace": // the program ends on a signal, and its trace takes a while
+		emit(abi.Stdout, "ready\n")
+		io.CopyN(io.Discard, os.Stdin, 3)
+		emit(abi.TraceDump, "@lagom1 begin\n")
+		time.Sleep(3 * time.Second)
+		send(abi.FrameExit, 5)
 	case "cat":
 		cat()
 	default:
@@ -149,8 +158,9 @@ func cat() {
 		}
 		if b == abi.Escape {
 			b, _ = in.ReadByte()
-			if b == abi.FrameInterrupt {
-				emit(abi.Stdout, "interrupt\n")
+			if b == abi.FrameSignal {
+				b, _ = in.ReadByte()
+				emit(abi.Stdout, fmt.Sprintln("signal", b))
 				continue
 			}
 			if b == abi.FrameEOF {

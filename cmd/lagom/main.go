@@ -22,6 +22,9 @@ type command struct {
 
 	order order
 
+	// relaysSignals says that the action deals with the terminations. Otherwise they end its context.
+	relaysSignals bool
+
 	// declare adds the command's flags to a set, and returns what runs once they are parsed.
 	declare func(*flag.FlagSet) action
 }
@@ -51,23 +54,22 @@ func lagom(build builder, args []string) int {
 		return status
 	}
 	status = failureStatus(err)
-	if status < statusSignal { // whoever sent a signal knows why
+	// Whoever sent a signal knows why, but not that the program outlasted it.
+	if s, _ := errors.AsType[qemu.SignalError](err); status < statusSignal || s.Grace > 0 {
 		fmt.Fprintln(os.Stderr, "lagom:", err)
 	}
 	return status
 }
 
 func failureStatus(err error) int {
-	if s, ok := errors.AsType[signalled](err); ok {
-		return statusSignal + int(s)
+	if s, ok := errors.AsType[qemu.SignalError](err); ok {
+		return statusSignal + int(s.Signal)
 	}
 	switch {
 	case errors.As(err, new(usageError)), errors.As(err, new(qemu.RangeError)):
 		return statusUsage
 	case errors.Is(err, qemu.ErrTimeout):
 		return statusTimeout
-	case errors.Is(err, qemu.ErrInterrupted):
-		return statusSignal + int(syscall.SIGINT)
 	case errors.Is(err, syscall.EPIPE):
 		return statusSignal + int(syscall.SIGPIPE)
 	}
@@ -103,6 +105,9 @@ func dispatch(build builder, args []string) (int, error) {
 
 	// With SIGPIPE caught, a closed stdout is an error to return, and so is cleaned up after.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if c.relaysSignals {
+		return act(context.Background(), build, flags.Args())
+	}
 	ctx, stop := cancelOn(context.Background(), terminations()...)
 	defer stop()
 	return act(ctx, build, flags.Args())

@@ -6,15 +6,18 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/internal/qemu/job"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -25,17 +28,19 @@ var runCommand = command{
 	details: `Run boots Lagom in QEMU and runs PROGRAM: a Go package, Go files as for
 "go run", or a static ELF file. It gets lagom's input, output and working
 directory, but only the files of -add and the environment of -env. Ctrl-C
-interrupts it, and a second one within two seconds quits.
+interrupts it, and a second one within two seconds quits. It also gets lagom's
+SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the machine.
 
 Without PROGRAM, Lagom runs its self-tests and then the shell. At a terminal,
 Ctrl-] quits.
 
 The exit status is the program's, 125 if the kernel panics or a self-test fails,
 124 after a time-out, and 130 after quitting. A time-out says what each CPU was
-doing.
+doing, and sends SIGQUIT for the program's goroutines.
 
 The kernel is built from the source code within lagom, or from the checkout
 that $` + sourceVariable + ` names.`,
+	relaysSignals: true,
 	declare: func(flags *flag.FlagSet) action {
 		r := new(runner)
 		r.declare(flags)
@@ -43,11 +48,15 @@ that $` + sourceVariable + ` names.`,
 	},
 }
 
+// defaultGrace is over before that of "docker stop", which then sends SIGKILL.
+const defaultGrace = 5 * time.Second
+
 // A runner carries out "lagom run".
 type runner struct {
 	guestFlags
 	tags      []string
 	timeout   time.Duration
+	grace     time.Duration
 	verbose   bool
 	script    *string // nil without -c
 	debug     bool
@@ -64,6 +73,9 @@ func (r *runner) declare(flags *flag.FlagSet) {
 	r.guestFlags.declare(flags)
 	flags.Func("timeout", "fail if the machine runs for longer than this `duration`, such as 30s (default none)",
 		parseInto(&r.timeout, parseTimeout))
+	r.grace = defaultGrace
+	flags.Func("grace", fmt.Sprintf("end the machine if the program runs for this `duration` after SIGTERM or SIGHUP (default %v)", r.grace),
+		parseInto(&r.grace, parseTimeout))
 	flags.Func("tags", "a comma-separated `list` of build tags for the kernel and the packages", func(list string) error {
 		r.tags = append(r.tags, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
 		return nil
@@ -85,16 +97,18 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 	if err := r.machine.Check(); err != nil {
 		return 0, err
 	}
-	interrupts := make(chan os.Signal, 2)
-	signal.Notify(interrupts, os.Interrupt)
-	defer signal.Stop(interrupts)
+	signals, stop := programSignals()
+	defer stop()
 	ctx, quit := context.WithCancelCause(ctx)
 	defer quit(nil)
+	if startedByGoTest(r.args) {
+		terminateWithParent(ctx, signals)
+	}
 	if r.interactive() {
-		r.terminal = openTerminal(func() { quit(qemu.ErrInterrupted) })
+		r.terminal = openTerminal(func() { quit(qemu.SignalError{Signal: syscall.SIGINT}) })
 	}
 	if r.terminal != nil {
-		defer r.terminal.restore()
+		defer r.terminal.close()
 	}
 
 	defer r.images.remove()
@@ -107,9 +121,9 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 		return 0, err
 	}
 	if r.tracePath != "" {
-		return runTraced(ctx, r.machine, r.session(interrupts), r.tracePath)
+		return runTraced(ctx, r.machine, r.session(signals), r.tracePath)
 	}
-	return r.machine.Run(ctx, r.session(interrupts))
+	return r.machine.Run(ctx, r.session(signals))
 }
 
 // choose settles what runs first, and on which architecture.
@@ -145,7 +159,7 @@ func (r *runner) interactive() bool { return r.program == nil && r.script == nil
 
 // prepare completes r.machine, and tells the user what is about to run.
 func (r *runner) prepare(ctx context.Context, build builder) error {
-	ctx, stop := cancelOn(ctx, os.Interrupt)
+	ctx, stop := cancelOnAny(ctx)
 	defer stop()
 	m := &r.machine
 	contents, err := r.recipe(ctx)
@@ -232,16 +246,19 @@ func (r *runner) banner(choice qemu.Choice) string {
 	return banner
 }
 
-func (r *runner) session(interrupts <-chan os.Signal) qemu.Session {
+func (r *runner) session(signals <-chan os.Signal) qemu.Session {
 	s := qemu.Session{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Interrupts: interrupts, Timeout: r.timeout,
+		Signals: signals, Grace: r.grace, Timeout: r.timeout,
 		Loaded: r.images.remove, // so that not even SIGKILL leaves them behind
+	}
+	if term.IsTerminal(unix.Stdin) {
+		s.Stdin = job.Keyboard{}
 	}
 	if r.terminal != nil {
 		s.Stdin = r.terminal
 	} else if r.interactive() {
-		s.Stdin = asUTF8(os.Stdin) // a script
+		s.Stdin = asUTF8(s.Stdin) // a script
 	}
 	if r.verbose {
 		s.Log, s.QEMULog = os.Stderr, os.Stderr

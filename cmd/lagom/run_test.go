@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -182,50 +181,6 @@ func TestClosedStdoutEndsTheRun(t *testing.T) {
 	in := boot(t, "flood", "-c", "x")
 	in.pipeStdout().Close()
 	in.finish(141)
-}
-
-func TestSignalsEndTheRun(t *testing.T) {
-	for _, test := range []struct {
-		name, guest, tags, after string
-		signal                   syscall.Signal
-	}{
-		{"while building", "deaf", "slow", "building", syscall.SIGINT},
-		{"while building", "deaf", "slow", "building", syscall.SIGTERM},
-		{"in the firmware", "firmware", "", "firmware", syscall.SIGINT},
-		{"in the self-tests", "selftests", "", "booting", syscall.SIGINT},
-		{"in a program", "deaf", "", "ready", syscall.SIGTERM},
-		{"in a program", "deaf", "", "ready", syscall.SIGQUIT},
-	} {
-		t.Run(test.signal.String()+" "+test.name, func(t *testing.T) {
-			in := boot(t, test.guest, "-tags", test.tags).start()
-			in.await(&in.stdout, test.after)
-			check(t, in.Process.Signal(test.signal))
-			in.finish(128 + int(test.signal))
-		})
-	}
-}
-
-func TestRunUnderNohupOutlivesAHangup(t *testing.T) {
-	nohup, err := exec.LookPath("nohup")
-	check(t, err)
-	in := boot(t, "deaf", "-timeout", "2s")
-	in.Path, in.Args = nohup, append([]string{nohup}, in.Args...)
-	in.start().await(&in.stdout, "ready")
-	check(t, in.Process.Signal(syscall.SIGHUP))
-	in.finish(124)
-}
-
-func TestInterruptsReachTheProgramUntilTheUserInsists(t *testing.T) {
-	in := boot(t, "cat", "-c", "x")
-	in.Stdin, _ = pipe(t)
-	in.start().await(&in.stderr, "ready")
-	check(t, in.Process.Signal(os.Interrupt))
-	in.await(&in.stdout, "interrupt\n")
-	time.Sleep(2100 * time.Millisecond)
-	check(t, in.Process.Signal(os.Interrupt))
-	in.await(&in.stdout, "interrupt\ninterrupt\n")
-	check(t, in.Process.Signal(os.Interrupt))
-	in.finish(130)
 }
 
 func TestKillingLagomKillsQEMU(t *testing.T) {

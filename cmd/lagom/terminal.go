@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/lagom-os/lagom/internal/qemu/job"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
@@ -18,14 +19,17 @@ const unmarkPastes = "\x1b[?2004l"
 
 // A terminal is the user's keyboard, as input for the machine. It turns raw at
 // the first Read, so that Ctrl-C is an ordinary signal until the shell listens.
+//
+// It is raw only while lagom runs in the foreground.
 type terminal struct {
 	quit   func() // called when the user types quitKey
 	keys   chan []byte
 	unread []byte
+	unhook func()
 
-	mu       sync.Mutex
-	saved    *unix.Termios // not nil once the terminal has turned raw
-	restored bool
+	mu     sync.Mutex    // held for as long as lagom is stopped
+	saved  *unix.Termios // not nil while the terminal is raw
+	closed bool
 }
 
 // openTerminal returns nil unless stdin and stdout are both terminals.
@@ -33,7 +37,9 @@ func openTerminal(quit func()) *terminal {
 	if !term.IsTerminal(unix.Stdin) || !term.IsTerminal(unix.Stdout) {
 		return nil
 	}
-	return &terminal{quit: quit}
+	t := &terminal{quit: quit}
+	t.unhook = job.OnStop(t.pause, t.mu.Unlock) // listen makes it raw again
+	return t
 }
 
 // environment tells a program the terminal's size.
@@ -47,9 +53,6 @@ func (t *terminal) environment() []string {
 
 func (t *terminal) Read(p []byte) (int, error) {
 	if t.keys == nil {
-		if err := t.makeRaw(); err != nil {
-			return 0, err
-		}
 		const typeAhead = 1 << 14 // reads: more than anyone types at a hung machine
 		t.keys = make(chan []byte, typeAhead)
 		go t.listen()
@@ -70,9 +73,9 @@ func (t *terminal) listen() {
 	defer close(t.keys)
 	buffer := make([]byte, 1024)
 	for {
-		n, err := os.Stdin.Read(buffer)
+		n, err := job.Keyboard{Prepare: t.makeRaw}.Read(buffer)
 		if err != nil {
-			return // the terminal has hung up
+			return // the terminal has hung up, or is closed
 		}
 		if bytes.IndexByte(buffer[:n], quitKey) >= 0 {
 			t.quit()
@@ -82,33 +85,50 @@ func (t *terminal) listen() {
 	}
 }
 
-// makeRaw passes every key on as it is typed. Unlike term.MakeRaw it leaves
-// output alone, so that LF still starts a new line.
+// makeRaw passes every key on as it is typed, Ctrl-C, Ctrl-Z and Ctrl-\ included.
+// Unlike term.MakeRaw it leaves output alone, so that LF still starts a new line.
 func (t *terminal) makeRaw() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.restored {
+	if t.closed {
 		return os.ErrClosed
 	}
-	saved, err := unix.IoctlGetTermios(unix.Stdin, getTermios)
+	found, err := unix.IoctlGetTermios(unix.Stdin, getTermios)
 	if err != nil {
 		return err
 	}
-	raw := *saved
+	raw := *found
 	raw.Iflag &^= unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
 	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
 	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
-	t.saved = saved
+	// After SIGSTOP, which cannot be caught, the user's shell has put its own modes back.
+	if t.saved != nil && raw == *found || !job.InForeground() {
+		return nil
+	}
+	t.saved = found
 	return unix.IoctlSetTermios(unix.Stdin, setTermios, &raw)
 }
 
-// restore leaves the terminal as it was found, for good.
+// restore leaves the terminal as it was found. t.mu is held.
 func (t *terminal) restore() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.restored = true
-	if t.saved != nil {
+	if t.saved != nil && job.InForeground() {
 		_ = unix.IoctlSetTermios(unix.Stdin, setTermios, t.saved) // fails only if it has hung up
 		fmt.Print(unmarkPastes)
 	}
+	t.saved = nil
+}
+
+// pause gives the terminal back to the user's shell until t.mu is unlocked.
+func (t *terminal) pause() {
+	t.mu.Lock()
+	t.restore()
+}
+
+// close gives the terminal back for good.
+func (t *terminal) close() {
+	t.unhook()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	t.restore()
 }

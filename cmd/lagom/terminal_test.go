@@ -63,7 +63,7 @@ func TestTerminalIsRestored(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			s := onScreen(boot(t, "deaf", "-timeout", test.timeout))
+			s := onScreen(boot(t, "deaf", "-timeout", test.timeout, "-grace", "100ms"))
 			s.awaitRaw()
 			test.end(s)
 			s.finish(test.status)
@@ -78,8 +78,8 @@ func TestRawTerminalPassesEveryKeyAndKeepsNewlines(t *testing.T) {
 	s := onScreen(boot(t, "cat"))
 	s.awaitRaw()
 	s.await(&s.stdout, "; Ctrl-] quits\r\n")
-	s.press("a\x03\x04\x13\x1a\r\n")
-	s.await(&s.stdout, "ready\r\na\x03\x04\x13\x1a\r\r\n")
+	s.press("a\x03\x04\x13\x1a\x1c\r\n")
+	s.await(&s.stdout, "ready\r\na\x03\x04\x13\x1a\x1c\r\r\n")
 	s.press("\x1d")
 	s.finish(130)
 }

@@ -32,7 +32,7 @@ const (
 	FrameHello = 'h'
 	// FrameGrant lets the host send GrantSize more bytes of input, counted
 	// before escaping. Input never exceeds the grants, so the kernel always
-	// has room for it and a FrameInterrupt is never stuck behind it. The first
+	// has room for it and a FrameSignal is never stuck behind it. The first
 	// grant comes when a program first asks for input.
 	FrameGrant = 'g'
 	// FrameExit is followed by one byte, never escaped: the first program's
@@ -43,8 +43,21 @@ const (
 
 // The host's frames, which need no grant.
 const (
-	FrameEOF       = 'd' // there is no more input
-	FrameInterrupt = 'i' // send SIGINT to the first program
+	FrameEOF    = 'd' // there is no more input
+	FrameSignal = 's' // followed by one byte, never escaped: a HostSignal
+)
+
+// A HostSignal is one that the host sends to the first program, by Linux's number.
+type HostSignal byte
+
+// The signals that the host sends.
+const (
+	SIGHUP  HostSignal = 1
+	SIGINT  HostSignal = 2
+	SIGQUIT HostSignal = 3
+	SIGUSR1 HostSignal = 10
+	SIGUSR2 HostSignal = 12
+	SIGTERM HostSignal = 15
 )
 
 // GrantSize is the input that one FrameGrant allows.

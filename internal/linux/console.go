@@ -19,7 +19,7 @@ type consoleFile struct {
 // console has the first program's descriptors 0, 1 and 2. The kernel holds them too.
 var console [3]consoleFile
 
-var consoleListener = kernel.Listener{Input: notifyInput, Interrupt: interruptFirstProgram}
+var consoleListener = kernel.Listener{Input: notifyInput, Signal: signalFirstProgram}
 
 func openConsole() {
 	console[1].stream, console[2].stream = abi.Stdout, abi.Stderr
@@ -31,10 +31,10 @@ func openConsole() {
 
 func notifyInput() { console[0].notify() }
 
-func interruptFirstProgram() {
+func signalFirstProgram(s abi.HostSignal) {
 	kernel.WithTask(kernel.FirstProgram, func(task *kernel.Task) {
 		processLock.Lock()
-		threadOf(task).process.send(nil, unix.SIGINT, signalCause{code: sentByKernel})
+		threadOf(task).process.send(nil, signal(s), signalCause{code: sentByKernel})
 		processLock.Unlock()
 	})
 }

@@ -49,3 +49,10 @@ func (m Machine) examine(conn *os.File) string {
 	}
 	return "\nWhat the CPUs were doing:\n  " + strings.Join(lines, "\n  ")
 }
+
+// resume lets m run on after examine. If that fails, m is silent and is soon ended.
+func (m Machine) resume(conn *os.File) {
+	if m.Kernel != "" && conn.SetDeadline(time.Now().Add(examineTime)) == nil {
+		_ = monitor.Resume(conn)
+	}
+}

@@ -16,10 +16,11 @@ type input struct {
 	port      *os.File     // which keeps concurrent writes whole
 	allowance atomic.Int64 // bytes granted and not yet sent
 	granted   chan struct{}
+	signals   chan abi.HostSignal // not yet sent
 }
 
 func newInput(port *os.File) *input {
-	return &input{port: port, granted: make(chan struct{}, 1)}
+	return &input{port: port, granted: make(chan struct{}, 1), signals: make(chan abi.HostSignal, 64)}
 }
 
 // grant notes a FrameGrant. It never blocks.
@@ -70,6 +71,25 @@ func (in *input) sendData(ctx context.Context, data []byte) {
 		in.allowance.Add(int64(-n))
 		in.send(bytes.ReplaceAll(data[:n], []byte{abi.Escape}, []byte{abi.Escape, abi.Escape})...)
 		data = data[n:]
+	}
+}
+
+// signal queues a signal for forwardSignals. It never blocks: the queue fills only if QEMU has hung.
+func (in *input) signal(s abi.HostSignal) {
+	select {
+	case in.signals <- s:
+	default:
+	}
+}
+
+func (in *input) forwardSignals(ctx context.Context) {
+	for {
+		select {
+		case s := <-in.signals:
+			in.send(abi.Escape, abi.FrameSignal, byte(s))
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 

@@ -6,11 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/qemu/job"
 )
 
 // A process is a running QEMU. It has a session of its own, so it neither sees
-// the user's terminal nor gets the signals typed there.
+// the user's terminal nor gets the signals typed there. It is stopped and
+// continued along with this process.
 type process struct {
 	cmd           *exec.Cmd
 	input, output *os.File // the serial line
@@ -42,12 +46,17 @@ func start(command []string, stderr io.Writer) (*process, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		untie, err := startTied(cmd)
-		started <- err
-		if err == nil {
-			p.err = cmd.Wait()
-			untie()
-			close(p.gone)
+		if err != nil {
+			started <- err
+			return
 		}
+		group := -cmd.Process.Pid // the command may be a script that starts QEMU
+		unhook := job.OnStop(func() { syscall.Kill(group, syscall.SIGSTOP) }, func() { syscall.Kill(group, syscall.SIGCONT) })
+		started <- nil
+		p.err = cmd.Wait()
+		unhook()
+		untie()
+		close(p.gone)
 	}()
 	if err := <-started; err != nil {
 		p.close()

@@ -10,10 +10,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/qemu/job"
 )
 
 // A Session connects a machine to its user. Every field is optional.
@@ -27,19 +29,21 @@ type Session struct {
 	// error of a failed run quotes its last lines.
 	Log, QEMULog io.Writer
 
-	Interrupts <-chan os.Signal // each is passed to the first program as SIGINT
-	Timeout    time.Duration
-	Loaded     func() // called when the kernel runs, and the image's file is needed no more
+	// SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2 are passed to the first
+	// program. While none runs, the last two are dropped and the others end the run.
+	Signals <-chan os.Signal
+
+	// Neither of these counts the time for which this process is stopped.
+	Grace   time.Duration // how long the program may run on after SIGTERM or SIGHUP
+	Timeout time.Duration // after it the program gets SIGQUIT, and a moment to print its goroutines
+
+	Loaded func() // called when the kernel runs, and the image's file is needed no more
 }
 
-// The errors of a run that was cut short.
-var (
-	ErrTimeout     = errors.New("timed out")
-	ErrInterrupted = errors.New("interrupted")
-)
+// ErrTimeout is the error of a run that outlasted its Timeout.
+var ErrTimeout = errors.New("timed out")
 
 const (
-	insistTime   = 2 * time.Second        // a second interrupt this soon ends the run
 	powerOffTime = 2 * time.Second        // for QEMU to exit after the last frame
 	drainTime    = 250 * time.Millisecond // for the output of a QEMU that was killed
 )
@@ -51,7 +55,8 @@ func (m Machine) Run(ctx context.Context, s Session) (status int, err error) {
 	if err := m.Check(); err != nil {
 		return 0, err
 	}
-	r := &run{Session: s, machine: m}
+	r := &run{Session: s, machine: m, programEnded: make(chan struct{})}
+	r.stderr.to = cmp.Or(s.Stderr, io.Discard)
 	if m.Kernel != "" && s.Timeout > 0 {
 		m.Extra = slices.Concat(m.Extra, monitorFlags)
 	}
@@ -78,23 +83,52 @@ type run struct {
 	logTail, qemuTail tail
 	hasKernel         atomic.Bool // it has sent its first frame
 	hasProgram        atomic.Bool // a frame has shown that the first program runs
-	lastInterrupt     time.Time
+	stderr            meter
+
+	// programEnded is closed when the trace's dump begins. Without a trace, the output ends with the program.
+	programEnded chan struct{}
+	endProgram   sync.Once
+
+	// Only the supervisor uses these.
+	lastInterrupt time.Time
+	graceOver     <-chan struct{} // nil until SIGTERM or SIGHUP
+	outlasted     SignalError     // the run's error once graceOver is closed
+}
+
+// A meter counts what is written through it.
+type meter struct {
+	to      io.Writer
+	written atomic.Int64
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.written.Add(int64(len(p)))
+	return m.to.Write(p)
 }
 
 func (r *run) supervise() (int, error) {
 	decoder := &Decoder{
-		Stdout: r.Stdout, Stderr: r.Stderr, Fatal: r.Stderr, Trace: r.Trace,
+		Stdout: r.Stdout, Stderr: &r.stderr, Fatal: r.Stderr, Trace: r.Trace,
 		Log: cmp.Or[io.Writer](r.Log, &r.logTail), onFrame: r.noteFrame,
 	}
 	drained := r.spawn(func() error { return r.decode(decoder) })
 	r.spawn(func() error { return r.input.forward(r.ctx, cmp.Or[io.Reader](r.Stdin, strings.NewReader(""))) })
+	go r.input.forwardSignals(r.ctx)
+	var timedOut <-chan struct{}
 	if r.Timeout > 0 {
-		defer time.AfterFunc(r.Timeout, func() { r.end(ErrTimeout) }).Stop()
+		timedOut = job.After(r.ctx, r.Timeout)
 	}
 	for r.ctx.Err() == nil {
 		select {
-		case <-r.Interrupts:
-			r.interrupt()
+		case s := <-r.Signals:
+			r.relay(s)
+		case <-r.graceOver:
+			r.graceOver = nil
+			if !r.hasEnded() {
+				r.end(r.outlasted)
+			}
+		case <-timedOut:
+			return 0, r.timeOut(drained)
 		case <-r.ctx.Done():
 		case <-drained:
 			if r.ctx.Err() == nil {
@@ -102,7 +136,18 @@ func (r *run) supervise() (int, error) {
 			}
 		}
 	}
-	return 0, r.abandon(drained)
+	r.kill(drained)
+	return 0, context.Cause(r.ctx)
+}
+
+// hasEnded reports whether the program has, and the kernel is printing its trace.
+func (r *run) hasEnded() bool {
+	select {
+	case <-r.programEnded:
+		return true
+	default:
+		return false
+	}
 }
 
 // spawn runs job on a goroutine, and returns a channel that is closed after it.
@@ -149,17 +194,9 @@ func (r *run) noteFrame(kind byte) {
 		r.input.grant()
 	case byte(abi.Stdout), byte(abi.Stderr):
 		r.hasProgram.Store(true)
+	case byte(abi.TraceDump):
+		r.endProgram.Do(func() { close(r.programEnded) })
 	}
-}
-
-// interrupt passes an interrupt on, unless nobody is there to take it or the user insists.
-func (r *run) interrupt() {
-	if !r.hasProgram.Load() || time.Since(r.lastInterrupt) < insistTime {
-		r.end(ErrInterrupted)
-		return
-	}
-	r.lastInterrupt = time.Now()
-	go r.input.send(abi.Escape, abi.FrameInterrupt) // a hung QEMU must not block the supervisor
 }
 
 // finish ends a run whose output has ended.
@@ -174,21 +211,26 @@ func (r *run) finish(d *Decoder) (int, error) {
 	return 0, fmt.Errorf("the machine stopped without an exit status: it was reset or turned off%s%s", r.silence(), r.evidence())
 }
 
-// abandon ends a run that was cut short, and returns the reason.
-func (r *run) abandon(drained <-chan struct{}) error {
-	err, cpus := context.Cause(r.ctx), ""
-	if err == ErrTimeout {
-		cpus = r.machine.examine(r.qemu.monitor)
+// timeOut ends a run that has taken too long, and returns the reason. It looks at
+// the CPUs first, since asking for the goroutines changes what they do.
+func (r *run) timeOut(drained <-chan struct{}) error {
+	cpus := r.machine.examine(r.qemu.monitor)
+	if r.hasProgram.Load() {
+		r.machine.resume(r.qemu.monitor)
+		r.awaitGoroutineDump(drained)
 	}
+	r.end(ErrTimeout)
+	r.kill(drained)
+	return fmt.Errorf("%w after %v%s%s%s", ErrTimeout, r.Timeout, cpus, r.silence(), r.evidence())
+}
+
+// kill ends QEMU, and passes on what it had sent.
+func (r *run) kill(drained <-chan struct{}) {
 	r.qemu.stop(0)
 	select {
 	case <-drained:
 	case <-time.After(drainTime):
 	}
-	if err == ErrTimeout {
-		return fmt.Errorf("%w after %v%s%s%s", err, r.Timeout, cpus, r.silence(), r.evidence())
-	}
-	return err
 }
 
 func (r *run) silence() string {

@@ -35,6 +35,9 @@ func stopMachine(conn io.ReadWriter) (*client, error) {
 	return c, nil
 }
 
+// Resume lets the CPUs run on after Describe. It does not wait for QEMU's answer.
+func Resume(conn io.Writer) error { return json.NewEncoder(conn).Encode(request{Execute: "cont"}) }
+
 // runFor lets the paused CPUs run, and pauses them again.
 func (c *client) runFor(d time.Duration) error {
 	if _, err := c.call(request{Execute: "cont"}); err != nil {

@@ -2,24 +2,22 @@ package bench
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/u-root/u-root/pkg/cpio"
 
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/internal/qemu/job"
 )
 
 // LinuxArch returns the architecture of the Linux kernel in a file.
@@ -80,17 +78,24 @@ func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*tr
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	late := time.AfterFunc(startTimeout, func() { end(fmt.Errorf("%w after %v, before init ran", qemu.ErrTimeout, startTimeout)) })
-	defer late.Stop()
-	defer time.AfterFunc(bootTimeout, func() { end(fmt.Errorf("%w after %v", qemu.ErrTimeout, bootTimeout)) }).Stop()
-
-	command := m.Command()
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // or Ctrl-C would look like a power-off
-	t := &transcript{started: time.Now(), onGreeted: func() { late.Stop() }}
-	cmd.Stdout, cmd.Stderr = t, t
-	if err := cmd.Run(); err != nil {
-		return nil, t.explain(cmp.Or(context.Cause(ctx), fmt.Errorf("QEMU failed: %w", err)))
+	greeted := make(chan struct{})
+	go func() {
+		tooLong := job.After(ctx, bootTimeout)
+		select {
+		case <-job.After(ctx, startTimeout):
+			end(fmt.Errorf("%w after %v, before init ran", qemu.ErrTimeout, startTimeout))
+		case <-greeted:
+		case <-ctx.Done():
+		}
+		select {
+		case <-tooLong:
+			end(fmt.Errorf("%w after %v", qemu.ErrTimeout, bootTimeout))
+		case <-ctx.Done():
+		}
+	}()
+	t := &transcript{started: time.Now(), onGreeted: func() { close(greeted) }}
+	if err := m.RunForeign(ctx, t); err != nil {
+		return nil, t.explain(err)
 	}
 	return t, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/internal/qemu/job"
 )
 
 // Progress hears that a step is beginning, and how many are done.
@@ -59,7 +60,8 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 		contenders = append(contenders, contender{"Linux", r.bootLinux, shared, &results.Linux})
 	}
 	steps := plan(contenders, runs)
-	for i, s := range steps {
+	for i := 0; i < len(steps); {
+		s, stopped := steps[i], job.Stopped()
 		var o outcome
 		var err error
 		if s.setup == watched {
@@ -69,10 +71,15 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 			progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
 			o, err = s.perform(ctx, r.machine(s.setup))
 		}
+		// After Ctrl-Z the times include the stop, so the boot is made again. Counts do not.
+		if (s.setup == starting || s.setup == timed) && job.Stopped() != stopped && ctx.Err() == nil {
+			continue
+		}
 		if err != nil {
 			return results, fmt.Errorf("%s: %w", s.name, err)
 		}
 		s.figures.add(s.rows, o)
+		i++
 	}
 	return results, nil
 }
