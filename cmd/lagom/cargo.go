@@ -19,19 +19,22 @@ import (
 )
 
 // A cargo is what the user wants in an image. A file has the same absolute path
-// in the guest as on the host, so relative paths work in both.
+// in the guest as on the host, so relative paths work in both. A link is packed
+// as what it leads to, and one to a directory also says where its ".." leads.
 type cargo struct {
 	first    *program // nil if that is the shell
 	programs []program
 	files    []image.File
 
 	packed       map[string]bool // the paths of files
+	passed       map[string]bool // the paths that addRoute has looked at
 	size, memory qemu.Size       // of files, and the most that both the machine and an image can hold
 }
 
 // newCargo returns the least that a first program needs: itself and its working directory.
 func newCargo(dir string, memory qemu.Size, first *program) *cargo {
-	c := &cargo{first: first, files: []image.File{{Path: dir, Mode: fs.ModeDir | 0o755}}, packed: map[string]bool{}, memory: min(memory, layout.MaxImage)}
+	c := &cargo{first: first, packed: map[string]bool{}, passed: map[string]bool{}, memory: min(memory, layout.MaxImage)}
+	c.addRoute(dir)
 	if first != nil {
 		c.programs = []program{*first}
 	}
@@ -51,7 +54,7 @@ func (c *cargo) add(ctx context.Context, path string) error {
 		return errors.Unwrap(err)
 	case strings.HasSuffix(path, asData), c.first != nil && c.first.origin == absolute(path):
 		// The user wants the files, and not the program that they make.
-	case info.IsDir() && holdsMainPackage(path):
+	case info.IsDir() && holdsMainPackage(absolute(path)):
 		return c.addProgram(packageIn(path))
 	case info.Mode().IsRegular() && qemu.Size(info.Size()) <= c.memory:
 		p, err := readProgram(path, info)
@@ -116,8 +119,29 @@ func (c *cargo) makeRoom(path string, info fs.FileInfo) error {
 	return nil
 }
 
+// addRoute packs each directory that path passes through, but nothing that is in
+// them, so that the guest can take the same steps.
+func (c *cargo) addRoute(path string) {
+	follow(path, func(name string) {
+		if c.passed[name] {
+			return
+		}
+		c.passed[name] = true
+		info, err := os.Stat(name)
+		if err != nil || !info.IsDir() {
+			return
+		}
+		parent, isLink := parentThroughLink(name)
+		c.files = append(c.files, image.File{Path: name, Mode: info.Mode(), ModTime: info.ModTime(), Parent: parent})
+		if isLink {
+			c.addRoute(parent)
+		}
+	})
+}
+
 // addTree packs a file, or a directory with all that is in it. See walk for unpackable.
 func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error) error) error {
+	c.addRoute(root)
 	return walk(root, unpackable, func(path string, info fs.FileInfo) (err error) {
 		f := image.File{Path: absolute(path), Mode: info.Mode(), ModTime: info.ModTime()}
 		if ctx.Err() != nil || c.packed[f.Path] {
@@ -126,10 +150,13 @@ func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error)
 		if err := c.makeRoom(f.Path, info); err != nil {
 			return err
 		}
-		if !info.IsDir() {
-			if f.Data, err = os.ReadFile(path); err != nil {
-				return unpackable(err)
-			}
+		if info.IsDir() {
+			c.packed[f.Path] = true
+			c.addRoute(f.Path)
+			return nil
+		}
+		if f.Data, err = os.ReadFile(path); err != nil {
+			return unpackable(err)
 		}
 		c.packed[f.Path] = true
 		c.files = append(c.files, f)

@@ -123,10 +123,10 @@ func (t *tester) runCommand() (string, error) {
 	}
 	for _, path := range t.added {
 		switch _, err := os.Stat(path); {
-		case err == nil && strings.HasSuffix(path, asData):
-			path = absolute(path) + asData
+		case err == nil && path == ".":
+			path = absolute(path) // with a dot at its end it would ask for data
 		case err == nil:
-			path = absolute(path)
+			path = anchored(path) // as it is, for the links that it passes through
 		case !isImportPath(path):
 			return "", fmt.Errorf("-add %s: %w", path, errors.Unwrap(err))
 		}

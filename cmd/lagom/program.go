@@ -46,7 +46,7 @@ func findProgram(words []string) (p program, args []string, err error) {
 	case statErr == nil && info.IsDir():
 		p = packageIn(word)
 	case statErr == nil && n > 0:
-		return program{name: strings.TrimSuffix(filepath.Base(word), ".go"), origin: absolute(word), packages: words[:n]}, words[n:], nil
+		return packageOf(words[:n]), words[n:], nil
 	case statErr == nil:
 		p, err = readProgram(word, info)
 	case strings.Contains(word, "..."), strings.Contains(word, "@") && !build.IsLocalImport(word) && !filepath.IsAbs(word):
@@ -69,7 +69,17 @@ func packageNamed(importPath string) program {
 	return program{name: path.Base(cmp.Or(unversioned, importPath)), origin: importPath, packages: []string{importPath}}
 }
 
+// packageOf returns the program that some Go files make.
+func packageOf(files []string) program {
+	p := program{name: strings.TrimSuffix(filepath.Base(files[0]), ".go"), origin: absolute(files[0])}
+	for _, file := range files {
+		p.packages = append(p.packages, unambiguous(file))
+	}
+	return p
+}
+
 func packageIn(dir string) program {
+	dir = unambiguous(dir)
 	if !filepath.IsAbs(dir) && !build.IsLocalImport(dir) {
 		dir = "./" + dir // or the go command takes it for an import path
 	}
@@ -101,10 +111,4 @@ func (p program) executable(ctx context.Context, arch image.Arch, tags []string)
 		return nil, fmt.Errorf("cannot run %s: %w", p.origin, err)
 	}
 	return p.elf, nil
-}
-
-// absolute is filepath.Abs, whose one failure, a lost working directory, ends every command anyway.
-func absolute(path string) string {
-	path, _ = filepath.Abs(path)
-	return path
 }

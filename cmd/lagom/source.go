@@ -19,11 +19,11 @@ const (
 // names one it is the copy in this program, since the two must agree on the image.
 func findSource() (image.Source, error) {
 	if dir := os.Getenv(sourceVariable); dir != "" {
-		text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+		text, err := os.ReadFile(filepath.Join(absolute(dir), "go.mod"))
 		if err != nil || modfile.ModulePath(text) != module {
 			return image.Source{}, fmt.Errorf("%s is %s, which has no go.mod for %s", sourceVariable, dir, module)
 		}
-		return image.Source{Dir: dir, Log: os.Stderr}, nil
+		return image.Source{Dir: absolute(dir), Log: os.Stderr}, nil
 	}
 	snapshot, err := image.ReadSnapshot(embedded.Source)
 	if err != nil {

@@ -52,8 +52,11 @@ func testArguments(args []string) ([]string, error) {
 // The user has not named these files, so those that cannot be packed are left out.
 func (c *cargo) addTestFiles(ctx context.Context, dir string) error {
 	paths := packageFiles(dir)
-	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
-		paths = append(paths, filepath.Join(dir, "testdata"), filepath.Join(dir, "go.mod"))
+	// Past a link there are two ways up: a test may open "../testdata", or take a name off its directory.
+	for _, up := range []func(string) string{filepath.Dir, func(dir string) string { return absolute(dir + "/..") }} {
+		for below, at := "", dir; at != below; below, at = at, up(at) {
+			paths = append(paths, filepath.Join(at, "testdata"), filepath.Join(at, "go.mod"))
+		}
 	}
 	// Package time looks for its zones there.
 	if root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output(); err == nil {

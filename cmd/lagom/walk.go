@@ -35,19 +35,19 @@ func walk(root string, unpackable func(error) error, visit func(string, fs.FileI
 // examine describes the file or directory at path, below the given directories.
 func examine(path string, above []fs.FileInfo) (fs.FileInfo, []fs.DirEntry, error) {
 	info, err := os.Stat(path)
-	name := filepath.Clean(path)
+	name := func() string { return filepath.Clean(unambiguous(path)) }
 	switch {
 	case err != nil:
 		if target, notLink := os.Readlink(path); notLink == nil {
-			err = fmt.Errorf("%s is a link to %s: %w", name, target, errors.Unwrap(err))
+			err = fmt.Errorf("%s is a link to %s: %w", name(), target, errors.Unwrap(err))
 		}
 		return nil, nil, err
 	case info.Mode().IsRegular():
 		return info, nil, nil
 	case !info.IsDir():
-		return nil, nil, fmt.Errorf("%s is a device, pipe or socket; only files and directories can be packed", name)
+		return nil, nil, fmt.Errorf("%s is a device, pipe or socket; only files and directories can be packed", name())
 	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
-		return nil, nil, fmt.Errorf("%s leads back to a directory that holds it", name)
+		return nil, nil, fmt.Errorf("%s leads back to a directory that holds it", name())
 	}
 	entries, err := os.ReadDir(path)
 	return info, entries, err

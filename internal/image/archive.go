@@ -23,6 +23,10 @@ type File struct {
 	Mode    fs.FileMode
 	ModTime time.Time
 	Data    []byte
+
+	// Parent is the clean, absolute path that ".." leads to from a directory that is a
+	// link on the host, or else "". The archive holds it as the directory's data.
+	Parent string
 }
 
 // archive returns files as a cpio "newc" archive, sorted by name, which puts
@@ -38,7 +42,7 @@ func archive(files []File) ([]byte, error) {
 		f := tree[name]
 		kind := uint64(cpio.S_IFREG)
 		if f.Mode.IsDir() {
-			kind = cpio.S_IFDIR
+			kind, f.Data = cpio.S_IFDIR, []byte(f.Parent)
 		}
 		err := w.WriteRecord(cpio.StaticRecord(f.Data, cpio.Info{
 			Name:  padded(strings.TrimPrefix(name, "/"), out.Len(), f),
@@ -103,7 +107,7 @@ func (f File) validate() error {
 	switch name := path.Clean(f.Path); {
 	case !path.IsAbs(name):
 		problem = "the path is not absolute"
-	case len(name) > abi.MaxPath:
+	case max(len(name), len(f.Parent)) > abi.MaxPath:
 		problem = fmt.Sprintf("the path is longer than %d bytes", abi.MaxPath)
 	case strings.ContainsRune(name, 0):
 		problem = "the path holds a NUL byte"
