@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/bench"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
 	"github.com/lagom-os/lagom/internal/image"
@@ -53,7 +54,8 @@ type bencher struct {
 	json, benchstat     bool
 	svg, profile, saved string // paths, or ""
 
-	source image.Source
+	svgFile, profileFile *output.File // nil without their flags
+	source               image.Source
 }
 
 func (b *bencher) declare(flags *flag.FlagSet) {
@@ -109,17 +111,15 @@ func (b *bencher) check(flags *flag.FlagSet) (err error) {
 }
 
 func (b *bencher) run(ctx context.Context, build builder) (err error) {
+	if err := b.checkOutputs(); err != nil {
+		return err
+	}
 	if b.saved != "" {
-		return b.presentSaved()
+		return b.presentSaved(ctx)
 	}
 	b.Machine = b.guest.machine
 	if err := b.chooseArch(); err != nil {
 		return err
-	}
-	if output := cmp.Or(b.svg, b.profile); output != "" {
-		if err := checkWritable(output); err != nil {
-			return err
-		}
 	}
 	if err := b.Machine.Check(); err != nil {
 		return err
@@ -143,7 +143,27 @@ func (b *bencher) run(ctx context.Context, build builder) (err error) {
 	if results.Empty() {
 		return err
 	}
-	return cmp.Or(err, b.present(results)) // what was measured before an error is still shown
+	// What was measured before an error or an interrupt is still shown. Another signal ends that too.
+	ctx, stop := cancelOnAny(context.WithoutCancel(ctx))
+	defer stop()
+	return cmp.Or(err, b.present(ctx, results))
+}
+
+func (b *bencher) checkOutputs() (err error) {
+	if b.profile != "" {
+		if b.profileFile, err = output.Check(b.profile, profileOutput); err != nil {
+			return fmt.Errorf("-profile: %w", err)
+		}
+	}
+	if b.svg != "" {
+		if b.svgFile, err = output.Check(b.svg, latencyOutput, b.saved, b.Linux); err != nil {
+			return fmt.Errorf("-svg: %w", err)
+		}
+		if b.svgFile.IsStdout() && (b.json || b.benchstat) {
+			return usagef("-svg %s is the standard output, where the results go", b.svg)
+		}
+	}
+	return nil
 }
 
 func (b *bencher) chooseArch() error {
@@ -185,7 +205,7 @@ func (b *bencher) chooseAccel(ctx context.Context, build builder) error {
 	return err
 }
 
-func (b *bencher) presentSaved() error {
+func (b *bencher) presentSaved(ctx context.Context) error {
 	file, err := os.Open(b.saved)
 	if err != nil {
 		return err
@@ -199,10 +219,10 @@ func (b *bencher) presentSaved() error {
 	if err != nil {
 		return fmt.Errorf("-read %s: %w", b.saved, err)
 	}
-	return b.present(results)
+	return b.present(ctx, results)
 }
 
-func (b *bencher) present(results *bench.Results) error {
+func (b *bencher) present(ctx context.Context, results *bench.Results) error {
 	write := results.WriteTable
 	switch {
 	case b.json:
@@ -210,9 +230,9 @@ func (b *bencher) present(results *bench.Results) error {
 	case b.benchstat:
 		write = results.WriteBenchstat
 	}
-	err := write(os.Stdout)
-	if b.svg != "" {
-		err = errors.Join(err, writeOutput(b.svg, results.WriteSVG))
+	err := write(beside(b.svgFile))
+	if b.svgFile != nil {
+		err = errors.Join(err, b.svgFile.Write(ctx, func(f *os.File) error { return results.WriteSVG(f) }))
 	}
 	return err
 }
@@ -234,7 +254,7 @@ func (b *bencher) writeProfile(ctx context.Context) error {
 		return err
 	}
 	for _, tally := range tallies {
-		fmt.Println(tally)
+		fmt.Fprintln(beside(b.profileFile), tally)
 	}
-	return writeOutput(b.profile, p.Write)
+	return b.profileFile.Write(ctx, func(f *os.File) error { return p.Write(f) })
 }

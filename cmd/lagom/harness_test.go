@@ -21,22 +21,22 @@ type invocation struct {
 	*exec.Cmd
 	t              *testing.T
 	bin, tmp       string
-	stdout, stderr output
+	stdout, stderr capture
 }
 
-// output may be read while it is written.
-type output struct {
+// A capture may be read while it is written.
+type capture struct {
 	mu   sync.Mutex
 	text bytes.Buffer
 }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *capture) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.Write(p)
 }
 
-func (o *output) String() string {
+func (o *capture) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.String()
@@ -86,7 +86,7 @@ func (in *invocation) eventually(what string, happened func() bool) {
 	}
 }
 
-func (in *invocation) await(o *output, text string) {
+func (in *invocation) await(o *capture, text string) {
 	in.t.Helper()
 	in.eventually(text, func() bool { return strings.Contains(o.String(), text) })
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/layout"
@@ -73,17 +74,22 @@ func (m *imager) run(ctx context.Context, build builder, args []string) (int, er
 	if err != nil {
 		return 0, err
 	}
+	if arch := m.guest.machine.Arch; m.linux && arch != image.ARM64 {
+		return 0, usagef("-format linux is for arm64, not %s", arch)
+	}
+	file, err := output.Check(m.output, imageOutput, m.guest.inputs()...)
+	if err != nil {
+		return 0, err
+	}
 	write, err := m.format(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return 0, replaceFile(m.output, func(f *os.File) error {
-		kernel, err := m.kernel(ctx, build, settings)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(f, kernel), context.Cause(ctx))
-	})
+	kernel, err := m.kernel(ctx, build, settings)
+	if err != nil {
+		return 0, err
+	}
+	return 0, file.Write(ctx, func(f *os.File) error { return write(f, kernel) })
 }
 
 func (m *imager) settings() (image.Settings, error) {
@@ -109,17 +115,13 @@ func (m *imager) settings() (image.Settings, error) {
 
 // format returns what writes a kernel in the form that was asked for.
 func (m *imager) format(ctx context.Context) (write func(f *os.File, kernel []byte) error, err error) {
-	arch := m.guest.machine.Arch
-	switch {
-	case m.linux && arch != image.ARM64:
-		return nil, usagef("-format linux is for arm64, not %s", arch)
-	case m.linux:
+	if m.linux {
 		return func(f *os.File, kernel []byte) error {
 			_, err := f.Write(kernel)
 			return err
 		}, nil
 	}
-	loader, err := disk.NewLoader(ctx, arch)
+	loader, err := disk.NewLoader(ctx, m.guest.machine.Arch)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -10,10 +9,10 @@ import (
 	"testing"
 )
 
-// oldFile returns the path of a file that is alone in its directory.
+// oldFile returns the path of an earlier image that is alone in its directory.
 func oldFile(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "old")
-	check(t, os.WriteFile(path, []byte("old"), 0o644))
+	check(t, os.WriteFile(path, []byte(earlier(t, "Image")), 0o644))
 	return path
 }
 
@@ -22,7 +21,7 @@ func wantOnly(t *testing.T, path, want string) {
 	t.Helper()
 	got, _ := os.ReadFile(path)
 	if entries, _ := os.ReadDir(filepath.Dir(path)); string(got) != want || len(entries) != 1 {
-		t.Errorf("the file holds %q, want %q; its directory has %v", got, want, entries)
+		t.Errorf("the file holds %.40q, want %.40q; its directory has %v", got, want, entries)
 	}
 }
 
@@ -46,12 +45,12 @@ func TestImageRefusesAndLeavesTheOldFile(t *testing.T) {
 		{[]string{"-arch", "amd64"}, statusFailed, "apt install grub-common"},
 		{[]string{"-tags", "broken"}, statusFailed, "syntax error"},
 		{[]string{"-add", large}, statusFailed, "exceed the 1000M that an image can hold"},
-		{[]string{"-o", dir}, statusFailed, "is not a regular file"},
+		{[]string{"-o", dir}, statusFailed, "is a directory"},
 		{[]string{"-o", fifo}, statusFailed, "is not a regular file"},
 		{[]string{"-o", filepath.Join(dir, "no/such")}, statusFailed, "no/such: no such file"},
 	} {
 		invoke(t, slices.Concat([]string{"image", "-arch", "arm64", "-o", old}, test.args)...).refuses(test.status, test.reason)
-		wantOnly(t, old, "old")
+		wantOnly(t, old, earlier(t, "Image"))
 	}
 }
 
@@ -61,25 +60,7 @@ func TestInterruptedImageLeavesTheOldFile(t *testing.T) {
 	in.await(&in.stdout, "building")
 	check(t, in.Process.Signal(os.Interrupt))
 	in.finish(statusSignal + int(syscall.SIGINT))
-	wantOnly(t, old, "old")
-}
-
-func TestReplaceFileWritesThroughALinkOnlyWhatIsWhole(t *testing.T) {
-	old, link := oldFile(t), filepath.Join(t.TempDir(), "link")
-	check(t, os.Symlink(old, link))
-	for _, test := range []struct {
-		err  error
-		want string
-	}{{syscall.ENOSPC, "old"}, {nil, "new"}} {
-		err := replaceFile(link, func(f *os.File) error {
-			f.WriteString("new")
-			return test.err
-		})
-		if !errors.Is(err, test.err) {
-			t.Errorf("the error is %v, want %v", err, test.err)
-		}
-		wantOnly(t, old, test.want)
-	}
+	wantOnly(t, old, earlier(t, "Image"))
 }
 
 func TestImageKeepsTheScreenUnlessToldToPowerOff(t *testing.T) {

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 	"unicode"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/qemu"
@@ -97,6 +99,13 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 	if err := r.machine.Check(); err != nil {
 		return 0, err
 	}
+	var traceFile *output.File
+	if r.tracePath != "" {
+		var err error
+		if traceFile, err = output.Check(r.tracePath, dumpOutput, append(r.inputs(), output.Stdin)...); err != nil {
+			return 0, fmt.Errorf("-trace: %w", err)
+		}
+	}
 	signals, stop := programSignals()
 	defer stop()
 	ctx, quit := context.WithCancelCause(ctx)
@@ -120,8 +129,8 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 		_, err := fmt.Println(quote(r.machine.Command()...))
 		return 0, err
 	}
-	if r.tracePath != "" {
-		return runTraced(ctx, r.machine, r.session(signals), r.tracePath)
+	if traceFile != nil {
+		return runTraced(ctx, r.machine, r.session(signals), traceFile)
 	}
 	return r.machine.Run(ctx, r.session(signals))
 }
@@ -152,6 +161,14 @@ func (r *runner) choose(args []string) error {
 	}
 	m.Arch = cmp.Or(m.Arch, image.Arch(runtime.GOARCH))
 	return nil
+}
+
+// inputs returns the paths that the command line names for the image.
+func (r *runner) inputs() []string {
+	if p := r.program; p != nil {
+		return slices.Concat(r.added, p.packages, []string{p.origin})
+	}
+	return slices.Clone(r.added)
 }
 
 // interactive reports whether the shell takes its commands from the user.

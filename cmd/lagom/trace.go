@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/timeline"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
@@ -32,7 +33,7 @@ Of a dump that is cut short it uses what is whole, and says so.`,
 	declare: func(flags *flag.FlagSet) action {
 		c := new(converter)
 		c.declare(flags)
-		return func(_ context.Context, _ builder, args []string) (int, error) { return 0, c.run(args) }
+		return func(ctx context.Context, _ builder, args []string) (int, error) { return 0, c.run(ctx, args) }
 	},
 }
 
@@ -71,11 +72,15 @@ func (c *converter) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&c.salvage, "salvage", false, "use the good lines of a damaged dump")
 }
 
-func (c *converter) run(args []string) error {
+func (c *converter) run(ctx context.Context, args []string) error {
 	if len(args) != 1 {
 		return usagef("usage: lagom trace [flags] FILE")
 	}
 	input := args[0]
+	files, err := c.outputs(input)
+	if err != nil {
+		return err
+	}
 	dump, err := c.read(input)
 	if err != nil {
 		return err
@@ -89,21 +94,21 @@ func (c *converter) run(args []string) error {
 	if err != nil {
 		return err
 	}
-	outputs, err := c.outputs(input)
-	if err != nil {
-		return err
-	}
-	for _, path := range outputs {
-		write := func(w io.Writer) error { return timeline.WritePerfetto(w, t) }
-		if filepath.Ext(path) == ".svg" {
-			write = func(w io.Writer) error { return timeline.WriteSVG(w, t, view, notes) }
+	ctx, stop := cancelOn(ctx, os.Interrupt)
+	defer stop()
+	var names []string
+	for _, file := range files {
+		write := func(f *os.File) error { return timeline.WritePerfetto(f, t) }
+		if filepath.Ext(file.String()) == ".svg" {
+			write = func(f *os.File) error { return timeline.WriteSVG(f, t, view, notes) }
 		}
-		if err := writeOutput(path, write); err != nil {
+		if err := file.Write(ctx, write); err != nil {
 			return err
 		}
+		names = append(names, file.String())
 	}
-	_, err = fmt.Printf("%s\nWrote %s: %d events in %s.\n",
-		strings.Join(view.Caption, "\n"), strings.Join(outputs, " and "), len(t.Events), trace.Brief(t.End.Since(t.Start)))
+	_, err = fmt.Fprintf(beside(files...), "%s\nWrote %s: %d events in %s.\n",
+		strings.Join(view.Caption, "\n"), strings.Join(names, " and "), len(t.Events), trace.Brief(t.End.Since(t.Start)))
 	return err
 }
 
@@ -147,23 +152,49 @@ func caveats(d *trace.Dump) (notes []string) {
 	return notes
 }
 
-// outputs returns the files to write, none of which is the input.
-func (c *converter) outputs(input string) ([]string, error) {
+// outputs returns the files to write.
+func (c *converter) outputs(input string) (files []*output.File, err error) {
+	paths, err := c.outputPaths(input)
+	if err != nil {
+		return nil, err
+	}
+	if input == "-" {
+		input = output.Stdin
+	}
+	kinds := map[string]output.Kind{".json": perfettoOutput, ".svg": timelineOutput}
+	for _, path := range paths {
+		file, err := output.Check(path, kinds[filepath.Ext(path)], input)
+		if err != nil && c.output == "" {
+			return nil, fmt.Errorf("%w (-o names the outputs)", err)
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	if len(files) == 2 {
+		err = files[0].CheckApart(files[1])
+	}
+	return files, err
+}
+
+func (c *converter) outputPaths(input string) ([]string, error) {
 	name := c.output
-	if name == "" && input == "-" {
+	switch ext := filepath.Ext(name); {
+	case ext == ".json" || ext == ".svg":
+		return []string{name}, nil
+	case strings.HasSuffix(name, "/") || isStream(name):
+		return nil, usagef("-o %s: want a name to which .json and .svg can be added, or one that ends in either", name)
+	case name == "" && (input == "-" || isStream(input)):
 		name = "trace"
-	} else if name == "" {
+	case name == "":
 		name = strings.TrimSuffix(input, filepath.Ext(input))
 	}
-	paths := []string{name + ".json", name + ".svg"}
-	if ext := filepath.Ext(c.output); ext == ".json" || ext == ".svg" {
-		paths = []string{c.output}
-	}
-	for _, path := range paths {
-		old, err := os.Stat(path)
-		if read, _ := os.Stat(input); err == nil && os.SameFile(old, read) {
-			return nil, fmt.Errorf("writing %s would destroy the dump; choose another name with -o", path)
-		}
-	}
-	return paths, nil
+	return []string{name + ".json", name + ".svg"}, nil
+}
+
+// isStream reports whether path is a pipe, a device or a descriptor, beside which no file belongs.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	dir := filepath.Dir(path)
+	return err == nil && (dir == "/dev" || dir == "/dev/fd" || !info.IsDir() && !info.Mode().IsRegular())
 }

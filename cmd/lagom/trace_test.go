@@ -125,6 +125,9 @@ func TestTraceSaysWhatItDid(t *testing.T) {
 	}{
 		{whole, "run.log", 0, "Wrote run.json and run.svg: 8 events in 9ms.", "run.json run.log run.svg"},
 		{whole, "-", 0, "Wrote trace.json", "run.log trace.json trace.svg"},
+		{whole, "/dev/stdin", 0, "Wrote trace.json", "run.log trace.json trace.svg"},
+		{whole, "-o /dev/null run.log", statusUsage, "want a name to which .json and .svg can be added", "run.log"},
+		{whole, "-o ./ run.log", statusUsage, "want a name", "run.log"},
 		{whole, "run.log -o a.svg", 0, "Wrote a.svg:", "a.svg run.log"},
 		{whole, "-task 2 -o a run.log", 0, "Reason: throttled.", "a.json a.svg run.log"},
 		{whole, "-from 100us -to 200us -o a.svg run.log", 0, "No task waited", "a.svg run.log"},
@@ -154,18 +157,18 @@ func TestTraceSaysWhatItDid(t *testing.T) {
 func TestTraceNeverWritesOverItsInput(t *testing.T) {
 	in := convert(t, goldenDump(t), "run.json")
 	check(t, os.Rename(filepath.Join(in.Dir, "run.log"), filepath.Join(in.Dir, "run.json")))
-	if in.refuses(statusFailed, "would destroy the dump"); in.read("run.json") != goldenDump(t) {
+	if in.refuses(statusFailed, "it is also an input"); in.read("run.json") != goldenDump(t) {
 		t.Error("the dump has changed")
 	}
 }
 
 func TestRunWithoutADumpSparesTheLastTrace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run.trace")
-	check(t, os.WriteFile(path, []byte("old"), 0o644))
+	check(t, os.WriteFile(path, []byte(goldenDump(t)), 0o644))
 	in := boot(t, "", "-trace", path) // the fake kernel ignores the boot line's word
 	in.start().finish(statusFailed)
-	if kept, _ := os.ReadFile(path); string(kept) != "old" || !strings.Contains(in.stderr.String(), "is not written") {
+	if kept, _ := os.ReadFile(path); string(kept) != goldenDump(t) || !strings.Contains(in.stderr.String(), "is not written") {
 		t.Errorf("got %q, and the file holds %q", &in.stderr, kept)
 	}
-	boot(t, "", "-trace", filepath.Join(path, "below")).refuses(statusFailed, "-trace: open")
+	boot(t, "", "-trace", filepath.Join(path, "below")).refuses(statusFailed, "below: not a directory")
 }

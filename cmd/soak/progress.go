@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/internal/image"
 )
 
@@ -26,8 +28,10 @@ type progress struct {
 	Tortured time.Duration // in those slices
 	Done     counts
 
-	path string
+	file *output.File
 }
+
+var progressOutput = output.Kind{Name: "a soak's progress", Recognize: output.Beginning(`\{\s*"Version": \d+,\s*"Subject": `)}
 
 // counts says how often the torture has done each operation.
 type counts map[string]int
@@ -49,14 +53,22 @@ func (c counts) String() string {
 // loadProgress returns what is saved in dir, or none if that was of another subject.
 func loadProgress(dir string, arch image.Arch, subject string) (*progress, error) {
 	path := filepath.Join(dir, "soak-"+string(arch)+".json")
-	fresh := &progress{Version: progressVersion, Subject: subject, Done: counts{}, path: path}
+	p, err := readProgress(path, arch, subject)
+	if err == nil {
+		p.file, err = output.Check(path, progressOutput)
+	}
+	return p, err
+}
+
+func readProgress(path string, arch image.Arch, subject string) (*progress, error) {
+	fresh := &progress{Version: progressVersion, Subject: subject, Done: counts{}}
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return fresh, nil
 	} else if err != nil {
 		return nil, err
 	}
-	saved := &progress{path: path}
+	saved := &progress{}
 	switch err := json.Unmarshal(data, saved); {
 	case err != nil:
 		return nil, fmt.Errorf("%s is damaged; remove it to start afresh: %w", path, err)
@@ -91,8 +103,5 @@ func (p *progress) record(t trial, done counts) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(p.path+".new", append(data, '\n'), 0o666); err != nil {
-		return err
-	}
-	return os.Rename(p.path+".new", p.path)
+	return p.file.WriteBytes(context.Background(), append(data, '\n'))
 }

@@ -92,3 +92,23 @@ func TestSeedsVaryTheMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestProgressSparesTheFoldersOtherFiles(t *testing.T) {
+	dir := t.TempDir()
+	mine := filepath.Join(dir, "soak-amd64.json.new")
+	for _, path := range []string{mine, filepath.Join(dir, "soak-arm64.json")} {
+		if err := os.WriteFile(path, []byte(`{"version": 1}`), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := loadProgress(dir, image.ARM64, "subject"); err == nil || !strings.Contains(err.Error(), "is not a soak's progress") {
+		t.Errorf("another program's JSON gives %v", err)
+	}
+	p, err := loadProgress(dir, image.AMD64, "subject")
+	if err == nil {
+		err = p.record(trial{1, burst}, nil)
+	}
+	if kept, _ := os.ReadFile(mine); err != nil || string(kept) != `{"version": 1}` {
+		t.Errorf("got %v, and the other file holds %q", err, kept)
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/qemu"
@@ -62,6 +63,9 @@ func (s *subject) pack(w io.Writer, t trial) error {
 	return s.kernel.Pack(w, first, files)
 }
 
+// No log takes the place of another, which is the only record of its failure.
+var logOutput = output.Kind{Name: "empty", Recognize: func(*io.SectionReader) bool { return false }}
+
 // try boots a trial and prints a line about it. An error says how to replay it.
 func (s *subject) try(ctx context.Context, t trial) (counts, error) {
 	m, start := t.seed.machine(s.arch), time.Now()
@@ -77,7 +81,11 @@ func (s *subject) try(ctx context.Context, t trial) (counts, error) {
 	path := filepath.Join(s.dir, fmt.Sprintf("soak-%s-%d-%s.log", s.arch, t.seed, start.Format("20060102-150405")))
 	report := fmt.Sprintf("%s failed: %v\nreplay it with: go run ./cmd/soak -arch %s -seed %d -for %v\n"+
 		"That repeats the machine and each thread's choices but not their timing, so it may take many tries.", about, err, s.arch, t.seed, t.length)
-	if err := os.WriteFile(path, []byte(log.String()+report+"\n"), 0o666); err != nil {
+	file, err := output.Check(path, logOutput)
+	if err == nil {
+		err = file.WriteBytes(context.Background(), []byte(log.String()+report+"\n"))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s\nits log could not be kept: %w\n%s", report, err, &log)
 	}
 	return nil, fmt.Errorf("%s\nits log is %s", report, path)
@@ -93,13 +101,13 @@ func (s *subject) boot(ctx context.Context, m qemu.Machine, t trial, log *transc
 		return nil, err
 	}
 	m.Image, m.Kernel = file.Name(), s.kernel.ELF()
-	var output bytes.Buffer
+	var stdout bytes.Buffer
 	// Under -icount the machine's clock may be far slower than the host's.
-	status, err := m.Run(ctx, qemu.Session{Stdout: &output, Stderr: log, Log: log, QEMULog: log, Timeout: s.patience + 10*t.length})
+	status, err := m.Run(ctx, qemu.Session{Stdout: &stdout, Stderr: log, Log: log, QEMULog: log, Timeout: s.patience + 10*t.length})
 	if err != nil {
 		return nil, err
 	}
-	return judge(status, log.String(), &output)
+	return judge(status, log.String(), &stdout)
 }
 
 var (
@@ -108,7 +116,7 @@ var (
 )
 
 // judge returns what a boot that has ended did, or why it counts as failed.
-func judge(status int, log string, output io.Reader) (counts, error) {
+func judge(status int, log string, stdout io.Reader) (counts, error) {
 	switch line := complaint.FindString(log); {
 	case line != "":
 		return nil, errors.New(line)
@@ -118,7 +126,7 @@ func judge(status int, log string, output io.Reader) (counts, error) {
 		return nil, errors.New("TestWakeStorm did not run")
 	}
 	total := counts{}
-	for lines := json.NewDecoder(output); lines.More(); {
+	for lines := json.NewDecoder(stdout); lines.More(); {
 		var done counts
 		if err := lines.Decode(&done); err != nil {
 			return nil, fmt.Errorf("reading the torture's counts: %w", err)
