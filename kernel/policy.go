@@ -62,6 +62,18 @@ func (t *Task) Inherit(u rq.Urgency) {
 	interrupt(t.sched.Inherit(u))
 }
 
+// Expedite sets t's settings aside so that it soon runs, to stop or to exit: see rq.Task.Expedite.
+func (t *Task) Expedite(nice abi.Nice) {
+	defer arch.DisableInterrupts().Restore()
+	interrupt(t.sched.Expedite(nice))
+}
+
+// Restore undoes Expedite.
+func (t *Task) Restore() {
+	defer arch.DisableInterrupts().Restore()
+	interrupt(t.sched.Restore())
+}
+
 // IsFair reports whether t is in the fair class, and has inherited no other.
 func (t *Task) IsFair() bool { return t.sched.IsFair() }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A Spinner is load: a task that never sleeps, until it is Interrupted.
+// A Spinner is load: a task that never sleeps, until it is killed.
 type Spinner struct{ Task }
 
 // Spin starts a Spinner, and reports whether there was an id and memory for it.
@@ -26,6 +26,12 @@ func Spin(request *abi.Spin) bool {
 	request.ID, request.CPU = s.ID(), s.CPU()
 	s.Start()
 	return true
+}
+
+// Kill ends s, whatever its settings.
+func (s *Spinner) Kill() {
+	s.Expedite(abi.MinNice)
+	s.Interrupt()
 }
 
 // Run implements Body.

@@ -117,8 +117,8 @@ func startTask() {
 }
 
 // Exit ends t, the caller. A program's first task stays in the table, to keep the
-// pid, until someone Unlists it. Any other leaves only once it cannot be preempted:
-// a starved task that nobody could find would keep its memory for ever.
+// pid, until someone Unlists it. Any other leaves only once it cannot be preempted,
+// so that whatever still holds memory is listed.
 func (t *Task) Exit() {
 	t.leaveGroups()
 	c := enterScheduler()

@@ -154,7 +154,7 @@ func TestBootSmallLimitsAreExact(t *testing.T) {
 	})
 }
 
-func TestBootTaskIsListedUntilItHasExited(t *testing.T) {
+func TestBootExitIsFinishedBesideARealTimeSpinner(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		runChecks(t, arch, []string{"starved"}, append([]string{"-cpus", "1"}, countedTime...)...)
 	})

@@ -209,7 +209,7 @@ func (q *Queue) takeFrom(other *Queue, m *movers) {
 func (q *Queue) even() {
 	m := &q.movers[fairMovers]
 	// Behind a higher class that does not let up, any fair CPU is better.
-	starved := q.shown > fairLevel && q.now.Since(q.reserve.fairRanAt) > evenInterval
+	starved := q.shown > fairLevel && q.now.Since(q.fairRanAt) > evenInterval
 	for n := min(m.len, maxVisits); n > 0; n-- {
 		t := m.next()
 		if q.outOfQuota(t, q) {

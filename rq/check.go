@@ -47,8 +47,8 @@ func (q *Queue) checkDecision() Breach {
 func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
 	var admitted [MaxCPUs]bandwidth
 	for _, t := range tasks {
-		if t.attributes.Policy == Deadline {
-			admitted[t.server.home.cpu] += t.attributes.bandwidth()
+		if a := &t.own.attributes; a.Policy == Deadline {
+			admitted[t.server.home.cpu] += a.bandwidth()
 		}
 	}
 	for cpu := range s.Online().All() {
@@ -92,7 +92,7 @@ func (q *Queue) gather(tasks []*Task) []*Task {
 
 func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	var in [outOfBudget + 1]int
-	var baseline, timed, ungrouped, between int
+	var baseline, timed, ungrouped, between, expedited int
 	var arriving eevdf.Load
 	for _, t := range tasks {
 		agree(a, "a task's level", level(t.level.Load()), levelOf(t.urgency()))
@@ -104,6 +104,9 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 		a.require("a task in a class is awake", t.place == nowhere || t.awake())
 		if t.place == inFair && t.group == nil {
 			ungrouped++
+		}
+		if t.place != nowhere && t.expedition.on {
+			expedited++
 		}
 		if t.place == inTurns && t.isFair() {
 			baseline++
@@ -119,6 +122,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	agree(a, "ready tasks", q.ready, in[inFair]+in[inTurns]+in[inDeadlines])
 	agree(a, "ungrouped tasks", q.fair.ungrouped, ungrouped)
 	a.require("a plain queue holds only those", !q.plain || q.ready == ungrouped)
+	agree(a, "expedited tasks", q.expedited, expedited)
 	agree(a, "Deadline tasks", q.deadlines.len, in[inDeadlines])
 	agree(a, "round-robin tasks", q.turns.baseline, baseline)
 	agree(a, "sleepers", q.sleepers.len, timed)

@@ -13,13 +13,16 @@ import (
 func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	q.ready++
 	q.counters.Touched++
-	if q.plain && t.fair.parent == &q.fair.root && t.IsFair() {
+	if q.plain && t.fair.parent == &q.fair.root && t.IsFair() && !t.expedition.on {
 		t.place = inFair
 		q.fair.ungrouped++
 		q.fair.root.queue.Join(&t.fair.entity, how)
 		return
 	}
 	q.complicate()
+	if t.expedition.on {
+		q.countExpedited(t)
+	}
 	u := t.urgency()
 	switch {
 	case t.attributes.Policy == Deadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
@@ -32,7 +35,7 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	case u.Priority != 0 || q.roundRobin:
 		t.place = inTurns
 		// The running task keeps its turn through a change of its settings.
-		q.turns.insert(t, u.Priority, t == q.current && how == eevdf.Moved)
+		q.turns.insert(t, u.Priority, t == q.current && how == eevdf.Moved || t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)
@@ -61,6 +64,10 @@ func (q *Queue) dequeue(t *Task) {
 	if q.favour.task == t {
 		q.favour.task = nil
 	}
+	if t.countsAsExpedited {
+		t.countsAsExpedited = false
+		q.expedited--
+	}
 	if t.place = nowhere; t.mover.list != nil {
 		q.dropMover(t)
 	}
@@ -75,6 +82,9 @@ func (q *Queue) requeue(t *Task) {
 
 // belongs reports whether t's settings still call for the place that it has.
 func (t *Task) belongs() bool {
+	if t.place != nowhere && t.countsAsExpedited != t.expedition.on {
+		return false
+	}
 	switch u := t.urgency(); t.place {
 	case inFair:
 		return u == Urgency{} && t.fair.parent.group == t.group
@@ -93,13 +103,9 @@ func (q *Queue) charge(ran time.Duration, end Time) {
 	case inTurns:
 		ended = q.turns.charge(t, ran)
 	case inDeadlines:
-		q.reserve.chargeDeadline(ran, end)
 		if t.inherited.Due == 0 {
 			t.server.budget -= ran
 		}
-	}
-	if t.isFair() && q.favour.task != t { // or favours could use up what the others are owed
-		q.reserve.chargeFair(ran, end)
 	}
 	if ended {
 		q.mustPick, q.sliceEnded = true, true
@@ -132,6 +138,7 @@ func (q *Queue) enforceBudget(t *Task) {
 
 // chooseAmongClasses is the choice of a queue that is not known to be plain.
 func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
+	q.updateReserves()
 	previous := q.current
 	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
 		q.evict(previous)
@@ -148,8 +155,9 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 	if q.favour.task != nil {
 		next, until = q.chooseFavoured(next, until)
 	}
-	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved && q.favour.task == nil &&
-		control != idleAlwaysLast
+	q.reserve.use = q.useBy(next)
+	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved &&
+		q.expedited == 0 && q.favour.task == nil && control != idleAlwaysLast
 	return next, until
 }
 
@@ -166,7 +174,7 @@ func (q *Queue) choose() (next *Task, until Time) {
 
 	realTime, owed, switchAt := q.turns.firstRealTime(), false, Never
 	if q.hasFair() {
-		owed, switchAt = q.reserve.owed(q.now, realTime != nil, q.admitted.load())
+		owed, switchAt = q.fairFirst(realTime != nil)
 	}
 	if realTime == nil || owed {
 		if next, until = q.chooseFair(); next != nil {

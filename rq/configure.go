@@ -9,23 +9,23 @@ import "time"
 // if the result is not valid or no CPU of t's can admit it.
 func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet, refusal Refusal) {
 	q := t.lockQueue()
-	old := t.attributes
-	change(&t.attributes)
-	a := t.attributes.clamped()
-	t.attributes = old
+	old := t.own.attributes
+	change(&t.own.attributes)
+	a := t.own.attributes.clamped()
+	t.own.attributes = old
 
 	switch {
 	case !a.Valid():
 		refusal = Invalid
 	case t.state.load() == Dead:
 		refusal = Exited
-	case !q.admitServer(t, &a, t.affinity):
+	case !q.admitServer(t, &a, t.own.affinity):
 		refusal = NoBandwidth
 	default:
 		if a.Runtime != old.Runtime || a.Deadline != old.Deadline || a.Period != old.Period {
 			t.server.renew(&a, q.now)
 		}
-		t.attributes = a
+		t.own.attributes = a
 		interrupt = q.changed(t)
 	}
 	q.unlock()
@@ -52,10 +52,10 @@ func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) 
 		refusal = Invalid
 	case t.state.load() == Dead:
 		refusal = Exited
-	case !q.admitServer(t, &t.attributes, affinity):
+	case !q.admitServer(t, &t.own.attributes, affinity):
 		refusal = NoBandwidth
 	default:
-		t.affinity = affinity
+		t.own.affinity = affinity
 		interrupt = q.changed(t)
 	}
 	q.unlock()
@@ -65,8 +65,8 @@ func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) 
 // SetGroup moves t into g, or to the top level if that is nil.
 func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
 	q := t.lockQueue()
-	if t.group != g {
-		t.group = g
+	if t.own.group != g {
+		t.own.group = g
 		interrupt = q.changed(t)
 	}
 	q.unlock()
@@ -77,8 +77,8 @@ func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
 // inherited a deadline, no budget holds it back.
 func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
 	q := t.lockQueue()
-	if t.inherited != u {
-		t.inherited = u
+	if t.own.inherited != u {
+		t.own.inherited = u
 		interrupt = q.changed(t)
 	}
 	q.unlock()
@@ -101,7 +101,7 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
 // if t is on it, and sends t away if it may no longer stay. Only that CPU can do
 // so for the task that it is running.
 func (q *Queue) changed(t *Task) (interrupt CPUSet) {
-	t.publish()
+	t.apply()
 	q.complicate()
 	q.dropMover(t)
 	if !t.belongs() {

@@ -100,7 +100,8 @@ func (q *Queue) Exit() Decision {
 	}
 	q.dequeue(t)
 	q.admitServer(t, &Attributes{}, t.affinity)
-	t.attributes, t.group = Attributes{Nice: t.attributes.Nice}.clamped(), nil
+	t.own.attributes, t.own.group = Attributes{Nice: t.own.attributes.Nice}.clamped(), nil
+	t.settings = t.own
 	if checks.On {
 		q.strikeOff(t)
 	}

@@ -46,6 +46,9 @@ type Queue struct {
 	leaving    *Task // a stack of those that may not stay
 	favour     favour
 	reserve    reserve
+	rescue     reserve // in force while there are expedited tasks
+	expedited  int     // of the ready ones
+	fairRanAt  Time    // as of the last pick
 
 	roundRobin bool // fair tasks belong in turns
 	// Most of the time every ready task is a fair one in no group, and one EEVDF
@@ -136,7 +139,6 @@ func (q *Queue) enter() {
 		q.charge(ran, now)
 		return
 	}
-	q.reserve.chargeFair(ran, now)
 	if top := &q.fair.root.queue; top.Charge(ran) && top.Len() > 1 {
 		q.mustPick, q.sliceEnded = true, true
 	}

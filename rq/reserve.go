@@ -23,40 +23,59 @@ func (r Reserve) Valid() bool {
 	return MinReservePeriod <= r.Period && r.Period <= MaxReservePeriod && r.Runtime <= r.Period
 }
 
+// A use is what a CPU does from one pick to the next, as far as a reserve cares.
+type use uint8
+
+const (
+	spare       use = iota // no real-time task wants it: it runs a fair one, or is idle
+	onFair                 // a fair task runs though a real-time one is ready
+	onRealTime             // or on a favour, which must not use up what other fair tasks are owed
+	onDeadlines            // a Deadline task runs
+)
+
 // A reserve is one CPU's account. The fair class is paid at the end of each
-// period, as late as it can be, and only what it has not had anyway. Periods
-// are counted from boot, so nothing has to run to start the next.
+// period, as late as it can be, and only what it has not had anyway.
+//
+// A period starts afresh whenever spare time has given the fair class its due. So
+// real-time tasks that leave enough are never held back, and one that starts to
+// spin keeps a fair task waiting for one period at most.
 type reserve struct {
 	Reserve
-	periodEnd             Time
+	periodStart           Time
 	fairRan, deadlinesRan time.Duration // in that period
 	paying                bool          // once begun, the payment goes on until it is made
-	fairRanAt             Time
+
+	use   use
+	since Time // the account is up to date to here
 }
 
-func (r *reserve) advance(now Time) {
-	if now >= r.periodEnd {
-		r.periodEnd = now - now%Time(r.Period) + Time(r.Period)
-		r.fairRan, r.deadlinesRan, r.paying = 0, 0, false
+func (r *reserve) limited() bool { return 0 <= r.Runtime && r.Runtime < r.Period }
+
+// debt returns what the fair class is still to have in this period.
+func (r *reserve) debt() time.Duration { return r.Period - r.Runtime - r.fairRan }
+
+func (r *reserve) startPeriod(at Time) {
+	r.periodStart, r.fairRan, r.deadlinesRan, r.paying = at, 0, 0, false
+}
+
+// update brings the account up to now.
+func (r *reserve) update(now Time) {
+	ran := now.Since(r.since)
+	r.since = now
+	if !r.limited() || r.use == spare && ran >= r.debt() {
+		r.startPeriod(now)
+		return
 	}
-}
-
-// within returns how much of a run that ends now fell in the present period.
-func (r *reserve) within(ran time.Duration, now Time) time.Duration {
-	return min(ran, r.Period-r.periodEnd.Since(now))
-}
-
-func (r *reserve) chargeFair(ran time.Duration, now Time) {
-	if now >= r.periodEnd {
-		r.advance(now)
-		ran = r.within(ran, now)
+	if age := now.Since(r.periodStart); age >= r.Period {
+		r.startPeriod(now.Add(-age % r.Period))
+		ran = min(ran, age%r.Period)
 	}
-	r.fairRan, r.fairRanAt = r.fairRan+ran, now
-}
-
-func (r *reserve) chargeDeadline(ran time.Duration, now Time) {
-	r.advance(now)
-	r.deadlinesRan += r.within(ran, now)
+	switch r.use {
+	case spare, onFair:
+		r.fairRan += ran
+	case onDeadlines:
+		r.deadlinesRan += ran
+	}
 }
 
 // owed reports whether the fair tasks, which are ready, go before real-time ones
@@ -65,19 +84,54 @@ func (r *reserve) chargeDeadline(ran time.Duration, now Time) {
 // Deadline tasks go before both, and may take the rest of their share of the
 // period all at its end, so it leaves room for that.
 func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst bool, until Time) {
-	if !contended && !r.paying || r.Runtime < 0 || r.Runtime == r.Period {
+	if !r.limited() || !contended && !r.paying {
 		return false, Never
 	}
-	r.advance(now)
-	debt := r.Period - r.Runtime - r.fairRan
-	start := r.periodEnd.Add(-debt - max(admitted.of(r.Period)-r.deadlinesRan, 0))
-	switch r.paying = debt > 0 && (r.paying || contended && now >= start); {
+	debt, end := r.debt(), r.periodStart.Add(r.Period)
+	start := end.Add(-debt - max(admitted.of(r.Period)-r.deadlinesRan, 0))
+	r.paying = debt > 0 && (r.paying || now >= start)
+	switch {
 	case r.paying:
-		return true, min(now.Add(debt), r.periodEnd)
+		return true, min(now.Add(debt), end)
 	case !contended:
 		return false, Never
 	case debt > 0:
 		return false, start
 	}
-	return false, r.periodEnd
+	return false, end
+}
+
+// fairFirst is owed for both of q's reserves.
+func (q *Queue) fairFirst(contended bool) (owed bool, until Time) {
+	owed, until = q.reserve.owed(q.now, contended, q.admitted.load())
+	if q.expedited > 0 {
+		rescue, next := q.rescue.owed(q.now, contended, 0)
+		owed, until = owed || rescue, min(until, next)
+	}
+	return owed, until
+}
+
+// updateReserves begins a pick.
+func (q *Queue) updateReserves() {
+	if q.reserve.use <= onFair {
+		q.fairRanAt = q.now
+	}
+	q.reserve.update(q.now)
+	if q.expedited > 0 {
+		q.rescue.use = q.reserve.use
+		q.rescue.update(q.now)
+	}
+}
+
+// useBy returns the use that the CPU is put to by a pick of next, which may be nil.
+func (q *Queue) useBy(next *Task) use {
+	switch {
+	case next != nil && next.place == inDeadlines:
+		return onDeadlines
+	case q.turns.top() == 0:
+		return spare
+	case q.reserved:
+		return onFair
+	}
+	return onRealTime
 }

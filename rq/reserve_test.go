@@ -28,6 +28,40 @@ func TestReserveServesALateComer(t *testing.T) {
 	fair.wantEachSecond(50 * ms)
 }
 
+func TestFirstWaitBehindASpinnerIsWithinAPeriod(t *testing.T) {
+	for _, before := range []time.Duration{0, 30 * ms, 50 * ms, 400 * ms, 990 * ms, 1060 * ms} {
+		m, c := oneCPU(t)
+		fair := c.spinner("fair")
+		m.run(before)
+		c.spawn("hog", fifo(1))
+		m.wantAtMost(fmt.Sprint("the wait after ", before), uint64(fair.awaitTurn()), uint64(time.Second))
+	}
+}
+
+func TestReserveSparesATaskThatLeavesTheCPUIdleEnough(t *testing.T) {
+	m, c := oneCPU(t)
+	light, urgent := c.asleep("light", rq.Attributes{}), c.asleep("urgent", fifo(1))
+	for range 300 {
+		c.wake(light)
+		c.wake(urgent)
+		want(m, "the real-time task's time", urgent.gets(9*ms), 9*ms)
+		urgent.sleep(rq.Never)
+		light.sleep(rq.Never)
+		m.run(ms)
+	}
+}
+
+func TestRetuningTheReserveDoesNotPutOffItsPayment(t *testing.T) {
+	m, c := oneCPU(t)
+	c.spawn("hog", fifo(1))
+	fair := c.spinner("fair")
+	for i := range time.Duration(1000) {
+		m.setReserve(950*ms-i%2, time.Second)
+		m.run(5 * ms)
+	}
+	want(m, "the fair task's time", fair.onCPU().Round(ms), 250*ms)
+}
+
 func TestReserveFollowsItsSetting(t *testing.T) {
 	for _, baseline := range []bool{false, true} {
 		m, c := oneCPU(t)

@@ -106,9 +106,8 @@ func (s *Scheduler) Tune(t Tuning) (interrupt CPUSet) {
 func (q *Queue) tune(t Tuning) bool {
 	q.fair.root.queue.SetRule(t.SleepRule)
 	matters := t.RoundRobin != q.roundRobin || t.Reserve != q.reserve.Reserve
-	if t.Reserve != q.reserve.Reserve {
-		q.reserve = reserve{Reserve: t.Reserve}
-	}
+	q.reserve.update(q.now)
+	q.reserve.Reserve = t.Reserve
 	q.roundRobin = t.RoundRobin
 	q.complicate()
 	return matters

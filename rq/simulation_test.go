@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -128,9 +129,13 @@ func (s *simulation) act() {
 		s.interrupt(t.SetGroup(s.group(s.groups)))
 	case n < 190:
 		s.interrupt(t.Inherit(s.urgency(s.now)))
+	case n < 195:
+		s.interrupt(t.Expedite(eevdf.MinNice))
+	case n < 210:
+		s.interrupt(t.Restore())
 	case !running:
 		s.fromAnyCPU(func(q *rq.Queue) rq.CPUSet { return q.Wake(&t.Task) })
-	case n < 220:
+	case n < 240:
 		t.exit()
 		s.live[i] = s.newSubject()
 	case n < 320:

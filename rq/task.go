@@ -14,11 +14,10 @@ type TaskID int32
 // A Task is the scheduler's part of a thread. The kernel embeds it in its own.
 type Task struct {
 	// Guarded by its queue's lock.
-	fair       member // first, for taskOf
-	attributes Attributes
-	inherited  Urgency
-	affinity   CPUSet
-	group      *Group // nil at the top level
+	fair       member   // first, for taskOf
+	settings            // in force: its own, unless it is expedited
+	own        settings // as they were set
+	expedition expedition
 
 	place    place
 	heap     heapEntry // among the sleepers, or the Deadline tasks
@@ -32,6 +31,8 @@ type Task struct {
 	preempted bool // because it lost the CPU, not because it woke
 	watched   bool // keep admission up to date
 	admission Admission
+
+	countsAsExpedited bool // in its queue's count
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
@@ -48,6 +49,14 @@ type Task struct {
 	allowed atomic.Uint64 // a CPUSet: its affinity, or the CPU that has admitted it
 	level   atomic.Uint32
 	rank    atomic.Uint32
+}
+
+// settings are all that decides how a task is scheduled.
+type settings struct {
+	attributes Attributes
+	inherited  Urgency
+	affinity   CPUSet
+	group      *Group // nil at the top level
 }
 
 // A place is the part of a run queue that holds a task that is awake.
@@ -89,15 +98,19 @@ func taskOf(m *member) *Task { return (*Task)(unsafe.Pointer(m)) }
 // Init prepares a new task, for Scheduler.Place and Queue.Start. The attributes
 // must be valid, and not Deadline, which only Configure can admit.
 func (t *Task) Init(attributes Attributes, affinity CPUSet, group *Group) {
-	t.attributes, t.affinity, t.group = attributes.clamped(), affinity, group
+	t.own = settings{attributes: attributes.clamped(), affinity: affinity, group: group}
+	t.apply()
 	t.fair.entity.Init(t.attributes.weight(), t.attributes.Slice)
-	t.publish()
 	// Its creator claims it, or a stray wake-up could start it before Start does.
 	t.claim()
 }
 
-// publish updates what wakers read of t's settings.
-func (t *Task) publish() {
+// apply puts t's settings in force, and updates what wakers read of them.
+func (t *Task) apply() {
+	t.settings = t.own
+	if e := t.expedition; e.on {
+		t.settings = settings{attributes: Attributes{Nice: e.nice, Slice: expeditedSlice}, affinity: t.own.affinity | e.affinity}
+	}
 	allowed := t.affinity
 	if t.attributes.Policy == Deadline {
 		allowed = Only(t.server.home.cpu)
@@ -113,14 +126,14 @@ func (t *Task) IsFair() bool { return level(t.level.Load()) == fairLevel }
 func (t *Task) mayUse() CPUSet { return CPUSet(t.allowed.Load()) }
 
 // urgency returns the greater of t's own and what it has inherited.
-func (t *Task) urgency() Urgency { return t.ownUrgency().Max(t.inherited) }
+func (t *Task) urgency() Urgency { return t.urgencyUnder(&t.attributes).Max(t.inherited) }
 
-func (t *Task) ownUrgency() Urgency {
-	own := Urgency{Priority: t.attributes.Priority}
-	if t.attributes.Policy == Deadline {
-		own.Due = max(t.server.due, 1)
+func (t *Task) urgencyUnder(a *Attributes) Urgency {
+	u := Urgency{Priority: a.Priority}
+	if a.Policy == Deadline {
+		u.Due = max(t.server.due, 1)
 	}
-	return own
+	return u
 }
 
 // CPU returns the CPU whose queue holds t, which must have been placed.
@@ -159,7 +172,7 @@ type Status struct {
 	Urgency    Urgency // with what it has inherited
 	Boosted    bool    // that is more than its own
 	Affinity   CPUSet
-	MayUse     CPUSet // the same, but for a Deadline task, which has one CPU
+	MayUse     CPUSet // the same, but for a Deadline task, which has one CPU, and an expedited one
 	Counters   TaskCounters
 	Admission  Admission // see WatchLag
 }
@@ -168,9 +181,10 @@ type Status struct {
 // turn or the wait that is under way.
 func (t *Task) Status() Status {
 	q := t.lockQueue()
+	own, inherited := t.urgencyUnder(&t.own.attributes), t.own.inherited
 	s := Status{
 		At: q.now, CPU: q.cpu, RunState: t.state.load(), Running: t == q.current && !q.halted, Throttled: t.throttled(),
-		Attributes: t.attributes, Urgency: t.urgency(), Affinity: t.affinity, MayUse: t.mayUse(), Boosted: t.inherited.Exceeds(t.ownUrgency()),
+		Attributes: t.own.attributes, Urgency: own.Max(inherited), Affinity: t.own.affinity, MayUse: t.mayUse(), Boosted: inherited.Exceeds(own),
 		Counters: t.counters, Admission: t.admission,
 	}
 	if t.waiting {

@@ -104,9 +104,8 @@ func (l *lab) runaway() error {
 	if err := s.play(s.awaitEnd); err != nil {
 		return err
 	}
-	// Fair threads may have had the first period's reserve before the spinner began.
-	l.expect("beside a FIFO spinner: first runs in", under(millis(2*reservePeriod).value), millis(firstRan-began))
 	withinPeriod := under(millis(reservePeriod).value)
+	l.expect("beside a FIFO spinner: first runs in", withinPeriod, millis(firstRan-began))
 	l.expect("then its worst response", withinPeriod, millis(v.responses.percentile(100)),
 		append(v.details(), detail{"waiting", millis(v.counters.Waiting)})...)
 	l.expect("an ordinary thread stops it in", withinPeriod, millis(stopped-asked), detail{"spinner on CPU", millis(spun)})

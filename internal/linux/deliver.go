@@ -36,16 +36,19 @@ func (t *thread) settle() (more bool) {
 			processLock.Unlock()
 			t.Await(&stopWait, rq.Never, func() bool { return t.Interrupted() })
 			continue
+		case t.expedited:
+			t.expedited = false
+			t.Restore()
+			processLock.Unlock()
+			continue
 		case pending == nil:
 			processLock.Unlock()
 			return false
 		case p.ignores(s):
 		case p.actions[s-1].handler != defaultAction:
 			return true
-		case stopByDefault&setOf(s) != 0:
-			p.setStopped(s)
 		default:
-			p.beginExit(killedBy(s))
+			p.actByDefault(s)
 		}
 		pending.set &^= setOf(s)
 		processLock.Unlock()

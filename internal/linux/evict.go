@@ -5,7 +5,6 @@ package linux
 import (
 	"cmp"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -34,7 +33,6 @@ var exits struct {
 	begun    uint64 // guarded by processLock
 	finished atomic.Uint64
 	choosing atomic.Int32 // threads that are looking for the largest job
-	hastenAt atomic.Int64 // the rq.Time from which hastenExits is due
 	changed  kernel.Event
 }
 
@@ -44,7 +42,7 @@ var memoryWait = kernel.Reason{Name: "memory", State: abi.Uninterruptible}
 // It reports whether to try again.
 func (t *thread) awaitMemory(n need, finished uint64) bool {
 	var exiting, chooses bool
-	exits.changed.Await(&memoryWait, hastenExits(), func() bool {
+	exits.changed.Await(&memoryWait, rq.Never, func() bool {
 		processLock.Lock()
 		defer processLock.Unlock()
 		// One thread chooses for all, but it may be starved, so the first program does not count on it.
@@ -62,31 +60,6 @@ func (t *thread) awaitMemory(n need, finished uint64) bool {
 	exits.choosing.Add(-1)
 	exits.changed.Signal()
 	return again
-}
-
-// hasteInterval is how long a starved program may keep its memory from those who wait for it.
-const hasteInterval = 200 * time.Millisecond
-
-// hastenExits makes ordinary tasks of the threads of programs that are ending, since each
-// must run to do so, and its settings may never let it. It returns when it is next due.
-func hastenExits() rq.Time {
-	now, due := kernel.Now(), exits.hastenAt.Load()
-	if int64(now) >= due && exits.hastenAt.CompareAndSwap(due, int64(now.Add(hasteInterval))) {
-		for id := kernel.WithNextTask(0, hasten); id != 0; {
-			id = kernel.WithNextTask(id, hasten)
-		}
-		exits.hastenAt.Store(int64(kernel.Now().Add(hasteInterval))) // a long search must still leave them time to run
-	}
-	return rq.Time(exits.hastenAt.Load())
-}
-
-func hasten(task *kernel.Task) {
-	if t := threadOf(task); t != nil && t.process.isExiting() {
-		t.MoveTo(nil)
-		t.Configure(func(a *rq.Attributes) { *a = rq.Attributes{} })
-		t.SetAffinity(kernel.Online())
-		t.urgencyChanged()
-	}
 }
 
 // evictLargest ends a job, unless programs end while it chooses. It reports false if there is none.

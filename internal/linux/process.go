@@ -96,7 +96,7 @@ func (p *process) announce() {
 // signals. processLock is held.
 func (p *process) passOnNews() {
 	if t := p.threads.First(); t != nil && p.untold > 0 {
-		t.Interrupt()
+		t.tell()
 	}
 	p.offerSignals()
 }
@@ -110,11 +110,27 @@ func (p *process) tellNext() {
 		p.threads.Append(t, &t.link)
 		p.reshuffles++
 		if p.untold--; !p.onlySignals || p.pending.set&^t.blocked != 0 {
-			t.Interrupt()
+			t.tell()
 			break
 		}
 	}
 	p.news.Store(p.untold > 0)
+}
+
+// tell has t look at its program's state. If that is to stop or to exit, t is
+// expedited, since it must run to do either. processLock is held.
+func (t *thread) tell() {
+	if p := t.process; p.exiting || p.stopped {
+		t.expedite()
+	}
+	t.Interrupt()
+}
+
+// expedite lasts until t exits, or finds its program neither stopped nor exiting.
+// So t never runs the program's own code meanwhile. processLock is held.
+func (t *thread) expedite() {
+	t.expedited = true
+	t.Expedite(abi.MinNice)
 }
 
 func (p *process) isExiting() bool {
@@ -136,8 +152,11 @@ func (p *process) drop() {
 	}
 }
 
-// end is called by p's last thread.
-func (p *process) end() {
+// largeSpace is the size of an address space that takes milliseconds to free.
+const largeSpace = 32 << 20
+
+// end is called by t, p's last thread.
+func (p *process) end(t *thread) {
 	if p.pid == kernel.FirstProgram {
 		// Its status alone looks like that of an exit. Shells keep quiet about these two.
 		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.explained {
@@ -149,6 +168,9 @@ func (p *process) end() {
 	p.killChildren()
 	for fd := p.files.nextOpen(0); fd < abi.MaxFiles; fd = p.files.nextOpen(fd + 1) {
 		p.files.replace(fd, nil, false)
+	}
+	if p.space.Size() > largeSpace {
+		t.Expedite(0) // so much work must leave other fair tasks their share
 	}
 	p.space.Delete()
 	exits.finished.Add(1)

@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"cmp"
 	"math/bits"
 
 	"golang.org/x/sys/unix"
@@ -105,6 +106,10 @@ func (p *process) send(to *thread, s signal, cause signalCause) {
 		p.pending.set &^= setOf(unix.SIGCONT)
 		to = nil // it stops them all, and SIGCONT must be able to find it
 	}
+	if p.takesDefaultAction(cmp.Or(to, p.threads.First()), s) {
+		p.actByDefault(s)
+		return
+	}
 	if to == nil {
 		p.pending.add(s, cause)
 		p.passOnNews()
@@ -113,6 +118,21 @@ func (p *process) send(to *thread, s signal, cause signalCause) {
 	to.pending.add(s, cause)
 	if to.blocked&setOf(s) == 0 {
 		to.Interrupt()
+	}
+}
+
+// takesDefaultAction reports whether s would stop or end p as soon as t ran. The
+// sender then does that itself, since t may be starved.
+func (p *process) takesDefaultAction(t *thread, s signal) bool {
+	return t != nil && !p.stopped && t.blocked&setOf(s) == 0 && p.actions[s-1].handler == defaultAction && !p.ignores(s)
+}
+
+// actByDefault stops or ends p, for a signal that it neither handles nor ignores.
+func (p *process) actByDefault(s signal) {
+	if stopByDefault&setOf(s) != 0 {
+		p.setStopped(s)
+	} else {
+		p.beginExit(killedBy(s))
 	}
 }
 
@@ -176,7 +196,7 @@ func (t *thread) signalTask(id abi.TaskID, s signal, program abi.TaskID) errno {
 	err := unix.ESRCH
 	kernel.WithTask(id, func(task *kernel.Task) {
 		target := threadOf(task)
-		_, isSpinner := task.Body().(*kernel.Spinner)
+		spinner, isSpinner := task.Body().(*kernel.Spinner)
 		switch {
 		case program != 0 && (target == nil || target.process.pid != program):
 		case target != nil && target.process.pid == kernel.FirstProgram && target.process != t.process && s != 0 && stopByDefault&setOf(s) != 0:
@@ -189,7 +209,7 @@ func (t *thread) signalTask(id abi.TaskID, s signal, program abi.TaskID) errno {
 		default:
 			err = 0
 			if s != 0 && ignoredByDefault&setOf(s) == 0 {
-				task.Interrupt()
+				spinner.Kill()
 			}
 		}
 	})

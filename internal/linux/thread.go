@@ -27,10 +27,11 @@ type thread struct {
 	restarting  bool // a call has been wound back, pending a handler's SA_RESTART
 
 	// Guarded by processLock.
-	link    list.Link[thread]
-	blocked signalSet
-	pending pendingSignals
-	timers  cpuTimers
+	link      list.Link[thread]
+	blocked   signalSet
+	pending   pendingSignals
+	timers    cpuTimers
+	expedited bool
 
 	waiter      futexWaiter
 	inheritance inheritance
@@ -84,7 +85,7 @@ func (t *thread) start() {
 	t.process.threads.Append(t, &t.link)
 	t.noteRank()
 	// It may have missed the news that its program is stopping or exiting.
-	t.Interrupt()
+	t.tell()
 	processLock.Unlock()
 	t.Start()
 }
@@ -146,6 +147,7 @@ func (t *thread) die(status waitStatus) {
 	t.LeaveSpace()
 
 	processLock.Lock()
+	t.expedite() // once it is off the list, nothing else can
 	p.threads.Remove(&t.link)
 	p.reshuffles++
 	if p.lastFavoured == t {
@@ -160,7 +162,7 @@ func (t *thread) die(status waitStatus) {
 	processLock.Unlock()
 
 	if last {
-		p.end()
+		p.end(t)
 	}
 	t.Exit()
 }

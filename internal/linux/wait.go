@@ -52,7 +52,7 @@ func (t *thread) wait4(a *args) (uintptr, errno) {
 func (p *process) collect(child *process) usage {
 	// Its threads are on their way off their stacks. Waiting for that lets
 	// the caller count on all of the child's memory being free, unless
-	// one of them is starved.
+	// one of them is held up.
 	for n := 0; child.holds.Load() > 1 && n < 1000; n++ {
 		kernel.Sleep(100 * time.Microsecond)
 	}

@@ -15,8 +15,7 @@ import (
 )
 
 // checkStarvedExit starves a child just after it has told its parent of its end.
-// While it still holds memory it must be listed, or nobody could help it on.
-// It needs one CPU.
+// It must be gone all the same by the time that it is collected. It needs one CPU.
 func checkStarvedExit() {
 	runtime.GOMAXPROCS(4)
 	pid := guest.Must(guest.Spawn(guest.Command("edge", "check"), abi.Spawn{Stopped: true}))
@@ -39,8 +38,7 @@ func checkStarvedExit() {
 	for _, waiter := range waiters {
 		waiter.Wait()
 	}
-	want("it was listed while starved", wasListed.Load(), true)
-	guest.Await(func() bool { return !listed() })
+	want("it was listed once collected", wasListed.Load(), false)
 }
 
 func setFIFO(id int, priority uint32) {
