@@ -3,8 +3,10 @@
 package qemu_test
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,17 +27,22 @@ func piped(t *testing.T, arch image.Arch, input string, args ...string) outcome 
 	return finish(t, cmd)
 }
 
+const (
+	ctrlD, ctrlZ = "\x04", "\x1a"
+	shellPrompt  = `lagom> $`
+)
+
+// A step is keys to type, and a pattern for what must follow. In both, PID stands
+// for what the last pattern with a group captured.
+type step struct{ name, keys, want string }
+
 func TestBootControlsJobsAtATerminal(t *testing.T) {
-	const (
-		ctrlD, ctrlZ = "\x04", "\x1a"
-		prompt       = `lagom> $`
-	)
+	const prompt = shellPrompt
 	// inPS matches a report of ps in which a program's first thread has a state.
 	inPS := func(pid, state string) string {
 		return fmt.Sprintf(`\n *%s +%[1]s +puppet +%s (?s:.*)`, pid, state) + prompt
 	}
-	// PID stands for what the last pattern with a group captured.
-	steps := []struct{ name, keys, want string }{
+	atATerminal(t, []step{
 		{"the boot", "", prompt},
 		{"completing a program", "pupp\tcat\r", `reading\s+`},
 		{"echo and erasing", "ax\x7fb\r", `ax\x08 \x08b\s+read "ab\\n"\s+`},
@@ -67,7 +74,11 @@ func TestBootControlsJobsAtATerminal(t *testing.T) {
 
 		{"a paste", "puppet exit 3\rpuppet show $?\rpuppet ask\rAda\rjobs\r", `args \["3"\](?s:.*)got "Ada\\n"(?s:.*)COMMAND\s+` + prompt},
 		{"poweroff", "poweroff 7\r", `\n`},
-	}
+	})
+}
+
+// atATerminal takes the steps at a shell with a puppet. They must end it with status 7.
+func atATerminal(t *testing.T, steps []step) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		var screen bytes.Buffer
 		console, err := expect.NewConsole(expect.WithStdout(&screen), expect.WithDefaultTimeout(bootTimeout))
@@ -211,6 +222,24 @@ func TestLongStartsAndExitsLeaveNothingBehind(t *testing.T) {
 		const page, spareThreads = 4096, 3
 		if free[0]-free[1] >= starts*page || threads[1]-threads[0] > spareThreads {
 			t.Error("the shell grows with each start")
+		}
+	})
+}
+
+func TestBootShellPassesASignalOnToItsJobs(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		cmd := lagomRun(t, arch, append(withPuppet, "-c", "puppet tidy; puppet show later")...)
+		stdout, err := cmd.StdoutPipe()
+		check(t, err)
+		check(t, cmd.Start())
+		lines := bufio.NewReader(stdout)
+		_, err = lines.ReadString('\n')
+		check(t, err)
+		check(t, cmd.Process.Signal(syscall.SIGTERM))
+		rest, err := io.ReadAll(lines)
+		check(t, err)
+		if err := cmd.Wait(); string(rest) != "tidied up after terminated\n" || cmd.ProcessState.ExitCode() != 128+15 {
+			t.Errorf("got %q and %v, want only the handler's line, and status 143", rest, err)
 		}
 	})
 }

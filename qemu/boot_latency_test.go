@@ -21,6 +21,7 @@ type latencyRow struct {
 	P50          float64 `json:"p50_us"`
 	Max          float64 `json:"max_us"`
 	Break        float64 `json:"break_us"`
+	Starved      float64 `json:"starved_us"`
 }
 
 // The drill keeps interrupts off for 2 ms, twenty times a second.
@@ -46,6 +47,18 @@ func TestBootLatencyFindsAPlantedStall(t *testing.T) {
 		picture, err := os.ReadFile(path)
 		check(t, err)
 		wantMatch(t, string(picture), `>waiting (1\.[89]|2)[\d.]*ms: interrupts off<`, `>staller #\d+, OTHER, 2[\d.]*ms<`, `>timer [\d.]+ms late<`)
+	})
+}
+
+func TestBootLatencyReportsAStarvedThread(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, "chrt -f 50 spin -cpu 1; latency -json -p 10 -D 500ms; latency -json -p 10 -l 10 -a 1; latency -json -p 90 -l 10 -a 1").succeeds()
+		found := rows[latencyRow](t, o.stdout, "p999_us")
+		for i, starvedFor := range []float64{0, 500e3, 2e6, 0} {
+			if r := found[i]; r.Samples == 0 || r.Starved < starvedFor || r.Max < starvedFor || starvedFor == 0 && r.CPU == 1 && r.Samples != 10 {
+				t.Errorf("got %+v, want it starved for %v µs or more", r, starvedFor)
+			}
+		}
 	})
 }
 

@@ -109,6 +109,9 @@ type fakeChild struct {
 	pending            signalNumber // sent while it was stopped
 }
 
+// isStarved reports whether c is shown as ready, though it never runs.
+func (c *fakeChild) isStarved() bool { return slices.Contains(c.Args, "starved") }
+
 func (c *fakeChild) enter(state jobState) {
 	c.family.change(func() {
 		if !c.state.ended() && c.state != state {
@@ -189,6 +192,9 @@ func (k *fakeKernel) listChildren() {
 				delete(k.tasks, c.pid)
 			} else {
 				k.tasks[c.pid].State = []abi.State{running: abi.Sleeping, stopped: abi.Stopped, done: abi.Ended, killed: abi.Ended}[c.state.phase]
+				if c.isStarved() && c.state.phase == running {
+					k.tasks[c.pid].State = abi.Runnable
+				}
 			}
 		}
 	})

@@ -78,6 +78,25 @@ func TestSIGINTInAScript(t *testing.T) {
 	}
 }
 
+func TestSignalFromTheHostReachesEveryJob(t *testing.T) {
+	for sig, ends := range map[signalNumber]bool{sigTerm: true, sigHup: true, sigQuit: true, sigUsr1: false, sigUsr2: false} {
+		withRig(t, sig.String(), func(r *rig) {
+			over := make(chan bool)
+			time.AfterFunc(time.Second, func() { over <- r.sh.relay(sig) })
+			stdout, stderr, _ := r.run("nap 1h & nap 1h; sleep 1; show")
+			equal(r, "the shell ends", <-over, ends)
+			equal(r, "the rest of the script runs", stdout != "", !ends)
+			equal(r, "stderr", stderr, "[2] Killed by "+sig.String()+"  nap 1h\n")
+			equal(r, "programs left", r.leftovers(), 0)
+		})
+	}
+	withRig(t, "a stopped one", func(r *rig) {
+		r.run("nap 1h & kill -STOP %1")
+		equal(r, "the shell ends", r.sh.relay(sigTerm), true)
+		equal(r, "programs left", r.leftovers(), 0)
+	})
+}
+
 func TestPipedScriptsShareTheirInputWithPrograms(t *testing.T) {
 	long := strings.Repeat("x", 4096)
 	for _, test := range []struct{ name, input, want string }{
@@ -118,6 +137,16 @@ func TestJobsAtATerminal(t *testing.T) {
 		"Ctrl-C ends the program and its line, but not the next": {
 			"cat; spin\r", "cat; spin\n",
 			"\x03sleep 0\r", "^C\nsleep 0\n$sleep 0\n$",
+		},
+		`Ctrl-\ quits a program, and does nothing at the prompt`: {
+			"cat\r", "cat\n",
+			"\x1c", "^\\\n[1] Killed by SIGQUIT  cat\n$",
+			"\x1csleep 0\r", "sleep 0\n$",
+		},
+		"Ctrl-C gives the prompt back though the program is starved": {
+			"stubborn starved; spin\r", "stubborn starved; spin\n",
+			"\x03", "^C\nshell: task 20 (stubborn) is starved of CPU 0, so %1 is left in the background with its signal; kill -9 %1 ends it\n$",
+			"kill -9 %1\r", "kill -9 %1\n[1] Killed by SIGKILL  stubborn starved\n$",
 		},
 		"a program that survives Ctrl-C goes on, and so does its line": {
 			"stubborn; sched sleep\r", "stubborn; sched sleep\n",

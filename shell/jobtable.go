@@ -82,14 +82,15 @@ func (j *job) tidy() {
 const maxPast = 32
 
 // A jobTable holds the jobs. It belongs to the goroutine that runs commands,
-// but for collect and signal, which any may call.
+// but for collect, signal and the methods in relay.go, which any may call.
 type jobTable struct {
 	kernel  kernel
 	changed chan struct{} // full if collect has found something
 	past    []*job
 
-	mu   sync.Mutex // for changing list, and for others to read it
-	list []*job     // the one started or stopped last is last
+	mu       sync.Mutex // for changing list, and for others to read it
+	list     []*job     // the one started or stopped last is last
+	closedBy signalNumber
 }
 
 func newJobTable(k kernel) *jobTable { return &jobTable{kernel: k, changed: make(chan struct{}, 1)} }
@@ -98,6 +99,9 @@ func newJobTable(k kernel) *jobTable { return &jobTable{kernel: k, changed: make
 func (t *jobTable) start(command *abi.Command, stdin descriptor, stopped bool) (*job, error) {
 	t.mu.Lock() // so that collect cannot see it end before it is listed
 	defer t.mu.Unlock()
+	if t.closedBy != 0 {
+		return nil, context.Canceled
+	}
 	pid, err := t.kernel.Spawn(command, stdin, stopped)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,10 @@ const (
 	sigCheck  signalNumber = 0 // is not sent: it asks whether one could be
 	sigHup    signalNumber = 1
 	sigInt    signalNumber = 2
+	sigQuit   signalNumber = 3
 	sigKill   signalNumber = 9
+	sigUsr1   signalNumber = 10
+	sigUsr2   signalNumber = 12
 	sigTerm   signalNumber = 15
 	sigCont   signalNumber = 18
 	sigStop   signalNumber = 19

@@ -75,7 +75,7 @@ CPU  TASK  SAMPLES     MIN    MEAN     P50     P99   P99.9     MAX
 		"-q -b 2ms": table + "Task 50 on CPU 0 saw 3ms, and froze the trace.\nTry sched why 50, or trace dump.\n",
 		"-q -b 3ms": table + "No sample was above 3ms.\n",
 		"-json -h 2": `{"cpu":0,"id":50,"samples":101,"min_us":1,"mean_us":79.702,"p50_us":51.199,"p99_us":100.351,"p999_us":3000,"max_us":3000,` +
-			`"priority":0,"interval_us":1000,"window_us":0,"break_us":0,"histogram":[0,1,2,4,8,16,32,37,0,0,0,0,1],"bins":[0,1]}` + "\n",
+			`"priority":0,"interval_us":1000,"window_us":0,"break_us":0,"starved_us":0,"histogram":[0,1,2,4,8,16,32,37,0,0,0,0,1],"bins":[0,1]}` + "\n",
 	} {
 		withRig(t, flags, func(r *rig) { equal(r, "stdout", r.must("latency -t1 "+flags), want) })
 	}

@@ -22,6 +22,11 @@ func (c *call) printLatency(plan *latency.Plan, results []*latency.Result) error
 	case !c.has(quietFlag):
 		writeBars(&b, results, min(c.width, defaultWidth))
 	}
+	for _, r := range results {
+		if r.Starved != 0 {
+			fmt.Fprintf(&b, "Task %d on CPU %d was starved: after %s it was still waiting for the CPU.\n", r.Thread, r.CPU, table.Micros(r.Starved))
+		}
+	}
 	if r := breaker(results); r != nil {
 		fmt.Fprintf(&b, "Task %d on CPU %d saw %s, and froze the trace.\nTry sched why %[1]d, or trace dump.\n", r.Thread, r.CPU, table.Micros(r.Broke))
 	} else if plan.Break != 0 {
@@ -50,6 +55,7 @@ func latencyColumns(plan *latency.Plan) []table.Column[*latency.Result] {
 		timed("interval_us", "", func(result) time.Duration { return plan.Interval }),
 		timed("window_us", "", func(result) time.Duration { return plan.Window }),
 		timed("break_us", "", func(r result) time.Duration { return r.Broke }),
+		timed("starved_us", "", func(r result) time.Duration { return r.Starved }),
 		{Key: "histogram", Cell: func(r result) table.Cell { return countsCell(r.Octaves[:lastCounted(r.Octaves[:])+1]) }},
 	}
 	if plan.Bins > 0 {

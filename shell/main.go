@@ -45,8 +45,32 @@ func start(args []string) status {
 	sh := newShell(k, console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
 	handle(syscall.SIGINT, sh.in.Interrupt)
 	handle(syscall.SIGCHLD, sh.jobs.collect)
+	signalled := make(chan status, len(relayed))
+	for _, sig := range relayed {
+		handle(syscall.Signal(sig), func() {
+			if sh.relay(sig) {
+				sh.in.Close()
+				signalled <- bySignal + status(sig)
+			}
+		})
+	}
+	finished := make(chan status)
+	go func() { finished <- sh.serveAny(args) }()
+	select {
+	case s := <-finished:
+		if sh.jobs.closed() == 0 {
+			return s
+		}
+		return <-signalled
+	case s := <-signalled:
+		return s
+	}
+}
+
+// serveAny takes commands from wherever they come, until they end.
+func (sh *shell) serveAny(args []string) status {
 	switch {
-	case scripted:
+	case len(args) > 0:
 		return sh.runScript(args[1])
 	case os.Getenv("TERM") == "dumb":
 		return sh.servePipe()

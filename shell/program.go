@@ -8,11 +8,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/shell/internal/console"
 )
 
 // programDir holds the programs that start by name.
@@ -123,58 +121,4 @@ func explainStart(err error) error {
 		return errors.New("there are too many jobs")
 	}
 	return err
-}
-
-// foreground starts or continues a job, and waits for it. From the moment that
-// it may run, Ctrl-C is the program's to act on, and cancels the rest of the
-// line only if the program dies of it.
-func (sh *shell) foreground(ctx context.Context, start func() (*job, error)) error {
-	return sh.in.HoldInterrupts(func() error {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		j, err := start()
-		if err != nil {
-			return err
-		}
-		return sh.lendConsole(j)
-	})
-}
-
-// lendConsole gives a job the console until it ends or stops, and returns its status.
-func (sh *shell) lendConsole(j *job) status {
-	var gotCtrlC atomic.Bool
-	stdin := j.stdin
-	j.stdin = nil // or the job's end would close it with input unread
-	loan := sh.in.Lend(stdin, func(key console.Key) {
-		if sh.interactive {
-			fmt.Fprintln(sh.stdout, key)
-		}
-		// Not SIGTSTP, which a program may ignore: there is no other console to
-		// kill it from.
-		sig := sigStop
-		if key == console.Interrupt {
-			sig = sigInt
-			gotCtrlC.Store(true)
-		}
-		sh.report("shell", sh.jobs.signal(j, sig))
-	})
-	patient := context.Background() // so neither wait can fail
-	_ = sh.jobs.await(patient, j)
-	loan.End()
-	if j.state.phase == stopped {
-		_ = awaitEffect(patient, []abi.TaskID{j.pid}, sh.hasStopped)
-	}
-	if stdin != nil {
-		sh.in.Unread(stdin.TakeBack())
-	}
-	j.stdin = stdin
-	j.tidy()
-
-	sh.abandoned = gotCtrlC.Load() && j.state.signal == sigInt
-	if j.state.phase == done || sh.abandoned {
-		sh.jobs.markTold(j)
-	}
-	sh.announce(j)
-	return j.state.status()
 }

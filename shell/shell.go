@@ -79,7 +79,7 @@ func (sh *shell) servePipe() status {
 // whatever came before it.
 func (sh *shell) serveTerminal() status {
 	editor := console.NewEditor(sh.in, sh.stdout, sh.width, sh.choices)
-	defer editor.Close()
+	defer sh.in.Close()
 	fmt.Fprintln(sh.stdout, "Type help for the commands, or try sched probe. Ctrl-D powers off.")
 	sh.serve(editor.ReadLine)
 	if sh.off {
@@ -148,7 +148,7 @@ func (sh *shell) run(ctx context.Context, source string) {
 			if ctx.Err() == nil {
 				sh.last = sh.execute(ctx, cmd)
 			}
-			if sh.off || sh.abandoned {
+			if sh.off || sh.abandoned || sh.jobs.closed() != 0 {
 				return
 			}
 			if ctx.Err() != nil {

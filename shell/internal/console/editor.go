@@ -35,8 +35,15 @@ func NewEditor(in *Input, out io.Writer, width int, choices Completer) *Editor {
 	return &Editor{keyboard: keyboard{in, out}, width: width, choices: choices}
 }
 
-// Close leaves the terminal as it was found.
-func (e *Editor) Close() { fmt.Fprint(e.keyboard.out, unmarkPastes) }
+// Close leaves the terminal, if in has one, as NewEditor found it.
+func (in *Input) Close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.screen != nil && !in.closed {
+		in.closed = true
+		fmt.Fprint(in.screen, unmarkPastes)
+	}
+}
 
 // ReadLine prints prompt and returns the next line. Ctrl-D on an empty line is
 // io.EOF.

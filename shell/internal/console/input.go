@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	ctrlC = 0x03
-	ctrlD = 0x04
-	ctrlU = 0x15
-	ctrlZ = 0x1a
+	ctrlC         = 0x03
+	ctrlD         = 0x04
+	ctrlU         = 0x15
+	ctrlZ         = 0x1a
+	ctrlBackslash = 0x1c
 
 	// maxAhead bounds the type-ahead, so that endless input cannot use up memory.
 	maxAhead = 256 << 10
@@ -37,6 +38,7 @@ type Input struct {
 	loan    *Loan              // which then has Ctrl-C in its place
 	held    bool               // Ctrl-C waits for a loan that may come
 	screen  io.Writer          // nil unless the stream is a terminal
+	closed  bool
 }
 
 // NewInput starts reading r.
@@ -119,8 +121,8 @@ func (in *Input) setHeld(held bool) {
 	in.add()
 }
 
-// next waits for a byte of a command line. Ctrl-C is ErrInterrupted, and Ctrl-Z
-// has nothing to stop.
+// next waits for a byte of a command line. Ctrl-C is ErrInterrupted, and the other
+// Keys have nothing to signal.
 func (in *Input) next() (byte, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -134,7 +136,7 @@ func (in *Input) next() (byte, error) {
 		switch b := in.take(1)[0]; b {
 		case ctrlC:
 			return 0, ErrInterrupted
-		case ctrlZ:
+		case ctrlZ, ctrlBackslash:
 		default:
 			return b, nil
 		}

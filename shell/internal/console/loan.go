@@ -32,10 +32,11 @@ type Pipe interface {
 // A Key is one that signals a program.
 type Key byte
 
-// The keys.
+// The keys. Quit is one only at a terminal.
 const (
 	Interrupt Key = ctrlC
 	Suspend   Key = ctrlZ
+	Quit      Key = ctrlBackslash
 )
 
 func (k Key) String() string { return show(rune(k)) }
@@ -135,7 +136,7 @@ func (l *Loan) edit() {
 	var echo bytes.Buffer
 	for _, b := range typed {
 		switch {
-		case Key(b) == Interrupt || Key(b) == Suspend:
+		case Key(b) == Interrupt || Key(b) == Suspend || Key(b) == Quit && in.screen != nil:
 			l.flush(&echo)
 			l.press(Key(b))
 		case in.screen == nil:

@@ -31,7 +31,10 @@ type Result struct {
 	Thread abi.TaskID
 	CPU    abi.CPU
 	Broke  time.Duration // the sample that was above Break, or 0
-	Bins   []uint64      // element n counts the samples of n whole microseconds
+	// Starved, unless it is 0, is how long the thread had waited for its CPU when the
+	// measurement gave up on it. Unless there is a Window, that wait is its last sample.
+	Starved time.Duration
+	Bins    []uint64 // element n counts the samples of n whole microseconds
 	Samples
 }
 

@@ -59,6 +59,14 @@ var acts = map[string]func(args []string){
 		<-continued
 		cat(args)
 	},
+	"tidy": func([]string) {
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, syscall.SIGTERM)
+		fmt.Println("ready")
+		s := <-signals
+		time.Sleep(100 * time.Millisecond)
+		fmt.Println("tidied up after", s)
+	},
 	"neglect": neglect,
 	"panic":   func([]string) { panic("on purpose") },
 	"fault":   fault,
