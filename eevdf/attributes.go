@@ -61,7 +61,7 @@ func (q *Queue) checkOwns(e *Entity) {
 // are ordered. The entity keeps its ticket.
 func (q *Queue) unlink(e *Entity) {
 	if e.Queued() {
-		q.unusual -= e.unusual()
+		q.count(e, -1)
 	}
 	if e.waits() {
 		q.waiting.remove(e)
@@ -70,7 +70,7 @@ func (q *Queue) unlink(e *Entity) {
 
 func (q *Queue) relink(e *Entity) {
 	if e.Queued() {
-		q.unusual += e.unusual()
+		q.count(e, +1)
 	}
 	if e.waits() {
 		q.waiting.insert(e)

@@ -13,6 +13,7 @@ type Entity struct {
 	remainder uint32 // of the division that gave v, in 1024ths of a nanosecond
 
 	manner Manner
+	claim
 
 	queue *Queue // that it is in, or else that it last left
 	place place

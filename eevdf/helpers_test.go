@@ -46,7 +46,7 @@ func plant(q *Queue, w Weight, slice time.Duration, v VirtualTime) *Entity {
 	e.setDeadline()
 	q.mean.add(w, v)
 	q.members++
-	q.unusual += e.unusual()
+	q.count(e, +1)
 	q.enqueue(e)
 	return e
 }

@@ -24,12 +24,20 @@ func (q *Queue) SetManner(e *Entity, m Manner) {
 	q.relink(e)
 }
 
-// unusual is 0 if e is Eager and has the default slice, and otherwise 1.
-func (e *Entity) unusual() int {
-	if e.manner == Eager && e.slice == DefaultSlice {
-		return 0
+// Manner returns e's.
+func (e *Entity) Manner() Manner { return e.manner }
+
+// unusual reports whether e is other than Eager with the default slice.
+func (e *Entity) unusual() bool { return e.manner != Eager || e.slice != DefaultSlice }
+
+// count adds e to the counts of such members, or with -1 takes it from them.
+func (q *Queue) count(e *Entity, by int) {
+	if e.unusual() {
+		q.unusual += by
+		if e.manner == Meek {
+			q.meek += by
+		}
 	}
-	return 1
 }
 
 // patience ranks e as a rival, so that one number in the tree serves every

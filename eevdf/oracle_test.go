@@ -1,6 +1,7 @@
 package eevdf
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -16,6 +17,10 @@ type oracle struct {
 	rule    SleepRule
 	clock   *big.Int
 	era     *int // a fresh pointer for each stretch under one rule
+
+	yielder *model
+	spent   time.Duration // of the pool
+	earned  *big.Int
 }
 
 // A model is the oracle's idea of an entity.
@@ -25,6 +30,8 @@ type model struct {
 	slice, left time.Duration
 	v, deadline *big.Int
 	remainder   *big.Int
+
+	credit, drawn, withheld time.Duration
 
 	savedLag, savedClock *big.Int
 	savedEra             *int
@@ -99,17 +106,18 @@ func (o *oracle) mean() *big.Int {
 }
 
 func (o *oracle) pick() *model {
-	if best := o.earliestEligible(Eager, Patient); best != nil {
-		return best
+	var skip *model
+	if o.yielder == o.current {
+		skip = o.yielder
 	}
-	return o.earliestEligible(Meek)
+	return cmp.Or(o.earliestEligible(skip, Eager, Patient), o.earliestEligible(skip, Meek), skip)
 }
 
-func (o *oracle) earliestEligible(manners ...Manner) (best *model) {
+func (o *oracle) earliestEligible(skip *model, manners ...Manner) (best *model) {
 	var product big.Int
 	sum, load := o.sums()
 	for _, m := range o.members {
-		if !slices.Contains(manners, m.manner) || product.Mul(m.v, load).Cmp(sum) > 0 {
+		if m == skip || !slices.Contains(manners, m.manner) || product.Mul(m.v, load).Cmp(sum) > 0 {
 			continue
 		}
 		if best == nil || m.deadline.Cmp(best.deadline) < 0 || m == o.current && m.deadline.Cmp(best.deadline) == 0 {
@@ -119,12 +127,59 @@ func (o *oracle) earliestEligible(manners ...Manner) (best *model) {
 	return best
 }
 
-// nextPick finds the timer by bisection, so as to share no formula with the queue.
+func (o *oracle) outstanding() time.Duration {
+	if len(o.members) == 1 {
+		return 0
+	}
+	_, load := o.sums()
+	return time.Duration(scaled(least(most(minus(o.clock, o.mean()), num(0)), num(1<<30)), load, num(1024)).Int64())
+}
+
+// ration returns all that m may draw.
+func (o *oracle) ration(m *model) time.Duration {
+	var creditors time.Duration
+	for _, m := range o.members {
+		if m.credit > 0 {
+			creditors++
+		}
+	}
+	return max((7*ms-o.spent+m.drawn)/creditors, 50*us)
+}
+
+func (o *oracle) forfeit(m *model) {
+	m.v, m.credit = most(m.v, least(plus(m.v, m.virtual(m.credit)), o.clock)), 0
+	m.setDeadline()
+}
+
+// runsByYield reports whether the yielder would otherwise be running.
+func (o *oracle) runsByYield() bool {
+	y, c := o.yielder, o.current
+	if y == nil || y.v.Cmp(o.mean()) > 0 {
+		return false
+	}
+	if (y.manner == Meek) != (c.manner == Meek) {
+		return c.manner == Meek
+	}
+	return y.deadline.Cmp(c.deadline) < 0
+}
+
 func (o *oracle) nextPick() (after time.Duration, needed bool) {
 	c := o.current
 	if c == nil || len(o.members) == 1 {
 		return 0, false
 	}
+	if after = min(c.left, MinSlice); !o.runsByYield() {
+		after = o.untilRival()
+	}
+	if c.credit > 0 && max(o.ration(c)-c.drawn, 1) < min(c.credit, o.outstanding()) {
+		after = min(after, max(o.ration(c)-c.drawn, 1))
+	}
+	return after, true
+}
+
+// untilRival finds the time by bisection, so as to share no formula with the queue.
+func (o *oracle) untilRival() time.Duration {
+	c := o.current
 	var target *big.Int
 	for _, m := range o.members {
 		rival := m.manner == Eager && m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0
@@ -136,7 +191,7 @@ func (o *oracle) nextPick() (after time.Duration, needed bool) {
 		}
 	}
 	if target == nil {
-		return c.left, true
+		return c.left
 	}
 	sum, load := o.sums()
 	short := minus(times(target, load), sum)
@@ -149,21 +204,32 @@ func (o *oracle) nextPick() (after time.Duration, needed bool) {
 			early = t
 		}
 	}
-	return late, true
+	return late
 }
 
 func (o *oracle) charge(t time.Duration) (sliceEnded bool) {
 	m := o.current
+	outstanding := o.outstanding()
 	gain, rem := m.gain(t)
 	m.v, m.remainder = plus(m.v, gain), rem
 	if o.rule == Credit {
 		o.clock = most(o.clock, least(plus(o.clock, gain), o.mean()))
+	}
+	o.yielder = nil
+	paid := min(t, m.credit)
+	fromPool := min(paid, outstanding)
+	m.credit, m.drawn, o.spent = m.credit-paid, m.drawn+fromPool, o.spent+fromPool
+	o.earned = plus(o.earned, minus(gain, m.virtual(fromPool)))
+	if outstanding > paid && m.credit > 0 && m.drawn >= o.ration(m) {
+		o.forfeit(m)
+		m.left = t
 	}
 	if t < m.left {
 		m.left -= t
 		return false
 	}
 	over := t - m.left
+	m.withheld = 0
 	m.left = m.slice
 	if len(o.members) == 1 {
 		m.left -= over % m.slice
@@ -196,6 +262,9 @@ func (o *oracle) join(m *model, how Arrival) {
 			lag = o.credited(m)
 		}
 		m.v = most(minus(o.clock, lag), minus(least(o.mean(), o.clock), m.limit()))
+		if m.v.Cmp(o.clock) < 0 {
+			o.grant(m, how)
+		}
 	case len(o.members) == 0:
 		m.v = o.mean()
 	default:
@@ -203,6 +272,18 @@ func (o *oracle) join(m *model, how Arrival) {
 	}
 	m.setDeadline()
 	o.members = append(o.members, m)
+}
+
+func (o *oracle) grant(m *model, how Arrival) {
+	refill := scaled(least(o.earned, num(1<<31)), num(max(m.weight, 1024)), num(1024))
+	o.spent, o.earned = max(o.spent-time.Duration(refill.Int64()), 0), num(0)
+	m.credit, m.drawn = time.Duration(scaled(minus(o.clock, m.v), num(m.weight), num(1024)).Int64()), 0
+	if o.spent < 7*ms {
+		return
+	}
+	if m.v, m.credit, m.withheld = o.clock, 0, m.credit; how == Woken {
+		m.left = MinSlice
+	}
 }
 
 func (o *oracle) drop(m *model) (index int) {
@@ -215,8 +296,13 @@ func (o *oracle) leave(m *model) {
 	m.savedLag, m.savedClock, m.savedEra = minus(o.clock, m.v), o.clock, o.era
 	if o.rule == Carry {
 		m.savedLag = m.clamped(minus(o.mean(), m.v))
+	} else {
+		m.savedLag = plus(m.savedLag, m.virtual(m.withheld))
 	}
-	o.drop(m)
+	m.credit, m.withheld, o.yielder = 0, 0, nil
+	if o.drop(m); len(o.members) == 0 {
+		o.spent = 0
+	}
 	if o.current == m {
 		o.current = nil
 	}
@@ -229,6 +315,10 @@ func (o *oracle) putBack() {
 
 func (o *oracle) yield() {
 	m := o.current
+	if o.yielder = m; m.credit > 0 {
+		m.withheld = m.credit
+		o.forfeit(m)
+	}
 	m.deadline = most(m.deadline, plus(o.mean(), m.virtual(m.slice)))
 }
 

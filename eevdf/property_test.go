@@ -34,7 +34,7 @@ func newTwinQueue(t *testing.T, r SleepRule, start VirtualTime) *twinQueue {
 	return &twinQueue{
 		t:      t,
 		queue:  Queue{rule: r, clock: start, mean: mean{floor: start}},
-		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), era: new(int)},
+		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), era: new(int), earned: num(0)},
 		twins:  map[*Entity]*twin{nil: {}},
 	}
 }
@@ -87,7 +87,8 @@ func (q *twinQueue) decide() {
 
 // runToTimer charges what NextPick allows, which must not be for nothing.
 func (q *twinQueue) runToTimer() {
-	if after, needed := q.queue.NextPick(); needed && !q.charge(after) && q.queue.Pick() == q.queue.Current() {
+	byYield := q.oracle.runsByYield() // the yielder may be ineligible by then
+	if after, needed := q.queue.NextPick(); needed && !q.charge(after) && q.queue.Pick() == q.queue.Current() && !byYield {
 		q.t.Fatalf("after the %v that NextPick allows, the slice goes on and nobody preempts", after)
 	}
 }
@@ -107,9 +108,9 @@ func (q *twinQueue) compare() {
 		members = append(members, q.queue.Current())
 	}
 	want(t, "members found", len(members), q.queue.Len())
-	unusual := 0
+	var recount Queue
 	for _, e := range members {
-		unusual += e.unusual()
+		recount.count(e, +1)
 		m := q.twins[e].model
 		lag := minus(mean, m.v)
 		want(t, "v", e.v, wrapped(m.v))
@@ -118,7 +119,8 @@ func (q *twinQueue) compare() {
 		want(t, "Eligible", q.queue.Eligible(e), lag.Sign() >= 0)
 	}
 
-	want(t, "unusual members", q.queue.unusual, unusual)
+	want(t, "unusual members", q.queue.unusual, recount.unusual)
+	want(t, "Meek", q.queue.Meek(), recount.meek)
 
 	after, needed := q.queue.NextPick()
 	exact, wantNeeded := q.oracle.nextPick()

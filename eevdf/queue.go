@@ -9,12 +9,15 @@ type Queue struct {
 	current *Entity
 	mean    mean
 	members int
-	unusual int    // of them; without one, nobody has a rival
-	tickets uint64 // handed out so far
+	unusual int     // of them; without one, nobody has a rival
+	meek    int     // of those
+	tickets uint64  // handed out so far
+	yielder *Entity // the member that has yielded, until time next passes
 
 	rule  SleepRule
 	era   era
 	clock VirtualTime // F, by which Credit pays sleepers
+	pool
 
 	waiting waitSet
 }
@@ -34,6 +37,22 @@ func (q *Queue) Current() *Entity { return q.current }
 
 // Len returns the number of members, the current one included.
 func (q *Queue) Len() int { return q.members }
+
+// Meek returns how many of the members are.
+func (q *Queue) Meek() int { return q.meek }
+
+// PromptestSlice returns the shortest slice of any Eager member or, with none of
+// those, that of the one that Pick chooses. There must be a member.
+func (q *Queue) PromptestSlice() time.Duration {
+	least := q.waiting.leastPatience()
+	if q.current != nil {
+		least = min(least, q.current.patience())
+	}
+	if least > MaxSlice {
+		return q.Pick().slice
+	}
+	return least
+}
 
 // TotalWeight returns the sum of the members' weights.
 func (q *Queue) TotalWeight() Load { return q.mean.load }
@@ -79,11 +98,14 @@ func (q *Queue) admit(e *Entity, how Arrival) {
 		e.left = e.slice
 	}
 	e.v = q.placement(e)
+	if q.rule == Credit && e.v.before(q.clock) {
+		q.grant(e, how)
+	}
 	e.setDeadline()
 	e.queue = q
 	q.mean.add(e.weight, e.v)
 	q.members++
-	q.unusual += e.unusual()
+	q.count(e, +1)
 }
 
 // enqueue makes the member e wait, behind any that have the same deadline.
@@ -99,6 +121,8 @@ func (q *Queue) Leave(e *Entity) {
 		panic("eevdf: an entity leaves a queue that it is not in")
 	}
 	q.saveLag(e)
+	q.closeClaim(e)
+	q.yielder = nil
 	if e.place == running {
 		q.current = nil
 	} else {
@@ -106,23 +130,24 @@ func (q *Queue) Leave(e *Entity) {
 	}
 	e.place = absent
 	q.members--
-	q.unusual -= e.unusual()
+	q.count(e, -1)
 	q.mean.remove(e.weight, e.v)
 	if q.members == 0 {
-		q.mean.floor = q.clock
+		q.mean.floor, q.spent = q.clock, 0
 	}
 }
 
 // Pick returns the eligible member with the earliest deadline, or nil if the
 // queue is empty. Ties go to the current one, then to the earliest queued. A
-// Meek one is passed over while another kind is eligible. Pick changes nothing.
+// Meek one is passed over while another kind is eligible, and one that has just
+// yielded while any other is. Pick changes nothing.
 func (q *Queue) Pick() *Entity {
 	current := q.current
 	if current != nil && q.members == 1 {
 		return current
 	}
 	best := q.waiting.first(q.mean.floor)
-	if best == nil || current != nil && q.Eligible(current) && !best.outranks(current) {
+	if best == nil || current != nil && current != q.yielder && q.Eligible(current) && !best.outranks(current) {
 		return current
 	}
 	return best
@@ -134,6 +159,11 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 	best := q.waiting.first(q.mean.floor)
 	switch current := q.current; {
 	case best == nil || current != nil && q.Eligible(current) && !best.outranks(current):
+		if best != nil && current == q.yielder {
+			q.PutBack()
+			q.Take(best)
+			return best, q.turn()
+		}
 		best = current
 	case current == nil:
 		q.waiting.remove(best)
@@ -151,10 +181,10 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 	switch q.current, best.place = best, running; {
 	case q.members == 1:
 		return best, 0
-	case q.unusual == 0:
+	case q.unusual == 0 && best.credit == 0:
 		return best, best.left
 	}
-	return best, q.untilRival()
+	return best, q.turn()
 }
 
 // PutBack makes the current entity wait.
@@ -186,6 +216,7 @@ func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 	if ran < 0 || ran > longestRun {
 		return q.chargeInParts(ran)
 	}
+	rationed := e.credit > 0 && q.draw(e, ran)
 	own := e.run(ran)
 	q.mean.raise(e.weight, own)
 	if q.rule == Credit { // F goes forward as e's v has, but never past V, and never back
@@ -193,9 +224,16 @@ func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 	}
 
 	e.left -= ran
+	q.yielder = nil
+	q.earned += advance(own)
+	if rationed {
+		q.forfeit(e)
+		e.left = 0
+	}
 	if e.left > 0 {
 		return false
 	}
+	e.withheld = 0
 	if q.members == 1 {
 		// No timer ends a lone entity's slices, so many may have gone by.
 		e.left = e.slice + e.left%e.slice
@@ -217,11 +255,16 @@ func (q *Queue) chargeInParts(ran time.Duration) (sliceEnded bool) {
 	return true
 }
 
-// Yield moves the current entity's deadline back to a slice after V, so that
-// the next Pick prefers others. Repeating it moves the deadline no further, and
-// it does not lengthen the slice.
+// Yield has the next Pick prefer any other member that is eligible. So that there is
+// one, the current entity's credit is withheld. Its deadline moves back to a slice
+// after V. Repeating it moves the deadline no further, and it does not lengthen the slice.
 func (q *Queue) Yield() {
 	e := q.mustCurrent()
+	if e.credit > 0 {
+		e.withheld = e.credit
+		q.forfeit(e)
+	}
+	q.yielder = e
 	e.deadline = later(e.deadline, q.mean.floor.add(e.virtual(e.slice)))
 }
 

@@ -6,22 +6,37 @@ import (
 )
 
 // NextPick returns how much longer the current entity may run before Pick must
-// be asked again: until its slice ends or, if that is sooner, until a rival
-// becomes eligible. A rival is an Eager entity with a shorter slice and an
+// be asked again: until its slice or its ration of credit ends or, if that is sooner,
+// until a rival becomes eligible. A rival is an Eager entity with a shorter slice and an
 // earlier deadline or, to a Meek one, any that is not Meek. No timer is needed
 // if none waits or none is current.
 //
+// One that runs only because a better one has yielded gets the shortest slice.
+//
 // The time is at least a nanosecond, and charging it either ends the slice or
-// makes Pick choose another, so a timer set by it never fires for nothing.
+// makes Pick choose another, so a timer set by it seldom fires for nothing.
 func (q *Queue) NextPick() (after time.Duration, needed bool) {
-	e := q.current
-	if e == nil || q.members == 1 {
+	if q.current == nil || q.members == 1 {
 		return 0, false
 	}
-	if q.unusual == 0 {
-		return e.left, true
+	return q.turn(), true
+}
+
+// turn is NextPick, when a timer is needed.
+func (q *Queue) turn() time.Duration {
+	e := q.current
+	after := e.left
+	if y := q.yielder; y != nil && y.outranks(e) && q.Eligible(y) {
+		after = min(after, MinSlice)
+	} else if q.unusual > 0 {
+		after = q.untilRival()
 	}
-	return q.untilRival(), true
+	if e.credit > 0 {
+		if ration := max(q.ration(e), time.Nanosecond); ration < min(e.credit, q.outstanding()) {
+			after = min(after, ration)
+		}
+	}
+	return after
 }
 
 func (q *Queue) untilRival() time.Duration {

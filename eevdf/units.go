@@ -49,7 +49,7 @@ type SleepRule uint8
 // The sleep rules. Credit is the default.
 const (
 	// Credit lets a sleeper earn lag while others run, up to a limit, so a task
-	// that mostly sleeps does not wait when it wakes.
+	// that mostly sleeps does not wait when it wakes. CreditPool bounds a crowd of them.
 	Credit SleepRule = iota
 	// Carry gives a sleeper back the lag that it left with. Lag is conserved,
 	// so a task that mostly sleeps must sometimes wait out a slice.

@@ -1,5 +1,10 @@
 package eevdf
 
+import (
+	"math"
+	"time"
+)
+
 // listSize is how many waiting entities are kept out of the tree. Most queues
 // never hold more, and scanning so few costs less than balancing them.
 const listSize = 8
@@ -44,4 +49,16 @@ func (s *waitSet) first(now VirtualTime) *Entity {
 		}
 	}
 	return best
+}
+
+// leastPatience returns that of any entity, or more than any if there is none.
+func (s *waitSet) leastPatience() time.Duration {
+	least := time.Duration(math.MaxInt64)
+	if root := s.tree.root; root != nil {
+		least = root.node.patience
+	}
+	for _, e := range s.list[:s.listed] {
+		least = min(least, e.patience())
+	}
+	return least
 }

@@ -1,0 +1,107 @@
+package eevdf
+
+import "time"
+
+// This file bounds the credit that a queue pays out.
+//
+// A member that joins behind F is a creditor, and nobody else runs until it has
+// caught up. One sleeper's credit is at most a few slices, but a crowd's would
+// hold off the rest for seconds. So all credit is paid from one pool:
+//
+//   - A creditor's ration is an equal part of what is in the pool. If it is still
+//     running when that is gone, it forfeits the rest of its credit.
+//   - The pool refills as members run without it, so credit takes half the time at most.
+//   - While the pool is empty, a sleeper joins at F with a short first slice, which
+//     makes it prompt at nobody's expense. Its credit is withheld until its next sleep.
+//
+// Say 64 sleepers wake beside a spinner, and one more that has only 10 µs of work.
+// Each runs for about 100 µs, so the light one is done within 7 ms wherever it was
+// in line. The other 64 are then level with the spinner, and take turns with it.
+
+const (
+	// CreditPool is the most that creditors run on credit before others get a turn.
+	CreditPool = 7 * time.Millisecond
+	// MinRation is worth a switch. A crowd of over 140 overdraws the pool by it.
+	MinRation = 50 * time.Microsecond
+)
+
+// A pool is a queue's account of credit. The zero pool is full.
+type pool struct {
+	spent     time.Duration
+	earned    advance // virtual time that was run on no credit, since the last refill
+	creditors int
+}
+
+// A claim is an entity's part in the pool, from when it joins until it leaves.
+type claim struct {
+	credit   time.Duration // that it has left; a creditor has some
+	drawn    time.Duration // from the pool
+	withheld time.Duration // for its next sleep, unless it uses up a slice first
+}
+
+// grant makes a creditor of e, which is about to join behind F, or else moves it up to F.
+func (q *Queue) grant(e *Entity, how Arrival) {
+	// A heavy entity earns credit faster, so the pool must refill faster for it.
+	refill := uint64(min(q.earned, 1<<31)) * uint64(max(e.weight, unitWeight)) / unitWeight
+	q.spent, q.earned = max(q.spent-time.Duration(refill), 0), 0
+
+	credit := time.Duration(uint64(q.clock.sub(e.v)) * uint64(e.weight) / unitWeight)
+	if q.spent >= CreditPool {
+		e.v, e.withheld = q.clock, credit
+		if how == Woken {
+			e.left = MinSlice
+		}
+	} else if credit > 0 {
+		e.credit, e.drawn = credit, 0
+		q.creditors++
+	}
+}
+
+// ration returns how much more the creditor e may draw, which may be nothing.
+func (q *Queue) ration(e *Entity) time.Duration {
+	return max((CreditPool-q.spent+e.drawn)/time.Duration(q.creditors), MinRation) - e.drawn
+}
+
+// outstanding returns how long creditors can run with F standing still. The rest
+// of their credit is owed by members that have run ahead, as in plain EEVDF.
+func (q *Queue) outstanding() time.Duration {
+	if q.members == 1 {
+		return 0 // it holds off nobody
+	}
+	behind := min(max(q.clock.sub(q.mean.floor), 0), 1<<30) // so that the product fits
+	return time.Duration(uint64(behind) * uint64(q.mean.load) / unitWeight)
+}
+
+// draw pays the current entity, a creditor, for a run that has yet to be charged. It reports
+// whether that was the last of its ration, with more outstanding.
+func (q *Queue) draw(e *Entity, ran time.Duration) (rationed bool) {
+	paid, outstanding := min(ran, e.credit), q.outstanding()
+	fromPool := min(paid, outstanding)
+	q.spent, e.drawn, e.credit = q.spent+fromPool, e.drawn+fromPool, e.credit-paid
+	q.earned -= advance(e.virtual(fromPool))
+	if e.credit == 0 {
+		q.creditors--
+		return false
+	}
+	return outstanding > paid && e.drawn >= MinRation && q.ration(e) <= 0
+}
+
+// forfeit moves the current entity, a creditor, up by the rest of its credit.
+func (q *Queue) forfeit(e *Entity) {
+	rest := max(min(e.virtual(e.credit), q.clock.sub(e.v)), 0)
+	q.mean.shift(e.weight, rest)
+	e.v, e.credit = e.v.add(rest), 0
+	q.creditors--
+	e.setDeadline()
+}
+
+// closeClaim ends the claim of e, which is leaving. It has saved its lag.
+func (q *Queue) closeClaim(e *Entity) {
+	if e.credit > 0 {
+		q.creditors--
+	}
+	if e.withheld > 0 && q.rule == Credit {
+		e.saved.lag += e.virtual(e.withheld)
+	}
+	e.credit, e.withheld = 0, 0
+}
