@@ -5,6 +5,7 @@ package linux
 import (
 	"testing"
 
+	"github.com/u-root/u-root/pkg/cpio"
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -19,6 +20,7 @@ func pack(t *testing.T, c abi.Command) []byte {
 }
 
 func TestParseReadsWhatPackWrites(t *testing.T) {
+	packFiles(t, cpio.Directory("a", 0o755))
 	var c command
 	err := c.parse(commandSource{kernel: pack(t, abi.Command{Dir: "/a/../b/", Path: "/bin//x", Args: []string{"x", ""}, Env: []string{"A=b"}, Affinity: 5})})
 	header := abi.CommandHeader{Affinity: 5, Args: 2, Env: 1}

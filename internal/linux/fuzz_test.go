@@ -13,6 +13,19 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
+// resolves reports whether a path can be followed when nothing is packed, so
+// that the root is the only directory which ".." can leave.
+func resolves(path string) bool {
+	atRoot := true
+	for name := range strings.SplitSeq(path, "/") {
+		if name == ".." && !atRoot {
+			return false
+		}
+		atRoot = atRoot && (name == "" || name == "." || name == "..")
+	}
+	return path != ""
+}
+
 // FuzzCommand compares the reading of a packed command, and so of paths, with the library's.
 func FuzzCommand(f *testing.F) {
 	for _, dir := range []string{"/a/../b/.", "../..//c", strings.Repeat("/long", abi.MaxPath/5)} {
@@ -28,7 +41,7 @@ func FuzzCommand(f *testing.F) {
 		var header abi.CommandHeader
 		size, short := binary.Decode(packed, binary.LittleEndian, &header)
 		parts := strings.SplitN(string(packed[size:]), "\x00", 3)
-		sound := short == nil && len(parts) == 3 && parts[0] != "" && parts[1] != "" && int(header.Args)+int(header.Env) <= len(packed)-size
+		sound := short == nil && len(parts) == 3 && resolves(parts[0]) && resolves(parts[1]) && int(header.Args)+int(header.Env) <= len(packed)-size
 		switch {
 		case err == unix.E2BIG && len(packed) > abi.MaxCommand, err == unix.ENAMETOOLONG && len(packed) >= abi.MaxPath:
 		case (err == 0) != sound:

@@ -57,7 +57,7 @@ func lastSlash(s string) int {
 }
 
 // follow moves p along a path that ends in a NUL, whose bytes next yields one
-// at a time. There are no symbolic links, so ".." just takes a name off.
+// at a time.
 func (p *path) follow(next func() (byte, errno)) errno {
 	const longest = 4096 // PATH_MAX
 	inName := false
@@ -76,7 +76,9 @@ func (p *path) follow(next func() (byte, errno)) errno {
 			}
 			inName = true
 		case inName:
-			p.endName()
+			if err := p.endName(); err != 0 {
+				return err
+			}
 			inName = false
 		}
 		if b == 0 {
@@ -96,14 +98,34 @@ func (p *path) add(b byte) bool {
 	return true
 }
 
-func (p *path) endName() {
+// endName acts on a "." or ".." that has just been added.
+func (p *path) endName() errno {
 	switch p.base() {
-	case "..":
-		p.len = uint16(lastSlash(p.String()))
-		fallthrough
 	case ".":
-		p.len = uint16(lastSlash(p.String()))
+		p.dropName()
+	case "..":
+		p.dropName()
+		return p.goUp()
 	}
+	return 0
+}
+
+func (p *path) dropName() { p.len = uint16(lastSlash(p.String())) }
+
+// goUp moves p from a directory to its parent. A directory that was a link on
+// the host has its parent elsewhere, and holds that one's path as its data.
+func (p *path) goUp() errno {
+	switch dir, err := p.find(); {
+	case err != 0:
+		return err
+	case !isDirectory(&dir):
+		return unix.ENOTDIR
+	case len(dir.Data) > 0:
+		p.set(unsafe.String(&dir.Data[0], len(dir.Data))[1:])
+	default:
+		p.dropName()
+	}
+	return 0
 }
 
 // set makes p the path of an entry that find has returned.

@@ -27,8 +27,25 @@ func (p *path) followString(s string) errno {
 	})
 }
 
+// packFiles makes these the packed files, until the test ends. They must be sorted.
+func packFiles(t *testing.T, records ...cpio.Record) {
+	var files bytes.Buffer
+	if err := cpio.WriteRecords(cpio.Newc.Writer(&files), append(records, cpio.TrailerRecord)); err != nil {
+		t.Fatal(err)
+	}
+	packed = archive.Archive(files.Bytes()).Index(make([]uint32, len(records)))
+	t.Cleanup(func() { packed = archive.Index{} })
+}
+
 func TestFollowMatchesClean(t *testing.T) {
-	paths := rapid.StringOfN(rapid.SampledFrom([]rune("//..a")), 1, 20, -1)
+	var nested []cpio.Record // as deep as the steps can go
+	for depth := range 40 {
+		nested = append(nested, cpio.Directory("a"+strings.Repeat("/a", depth), 0o755))
+	}
+	packFiles(t, nested...)
+	paths := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"", ".", "..", "a"}), 2, 10), func(names []string) string {
+		return strings.Join(names, "/")
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		var p path
 		want := "/"
@@ -43,7 +60,33 @@ func TestFollowMatchesClean(t *testing.T) {
 	})
 }
 
+func TestDotDotLeadsWhereItDoesOnTheHost(t *testing.T) {
+	link := func(name, parent string) cpio.Record {
+		return cpio.StaticRecord([]byte(parent), cpio.Info{Name: name, Mode: cpio.S_IFDIR | 0o755})
+	}
+	packFiles(t, cpio.Directory("dir", 0o755), cpio.StaticFile("dir/file", "text", 0o644),
+		link("dir/link", "/else/where"), cpio.Directory("dir/link/in", 0o755), link("dir/top", "/"))
+	for name, want := range map[string]struct {
+		path string
+		err  errno
+	}{
+		"/dir/link/../f":       {path: "/else/where/f"},
+		"/dir/link/in/..":      {path: "/dir/link"},
+		"/dir/link/in/../../f": {path: "/else/where/f"},
+		"/dir/top/../f":        {path: "/f"},
+		"/dir/.../..a":         {path: "/dir/.../..a"},
+		"/dir/none/../file":    {err: unix.ENOENT},
+		"/dir/file/..":         {err: unix.ENOTDIR},
+	} {
+		var p path
+		if err := p.followString(name + "\x00"); err != want.err || err == 0 && p.String() != want.path {
+			t.Errorf("%s: got %q, errno %d; want %v", name, p.String(), err, want)
+		}
+	}
+}
+
 func TestFollowHasLimits(t *testing.T) {
+	packFiles(t, cpio.Directory("a", 0o755))
 	for name, test := range map[string]struct {
 		path string
 		want errno
@@ -64,14 +107,7 @@ func TestFollowHasLimits(t *testing.T) {
 }
 
 func TestFindSaysWhyAPathIsMissing(t *testing.T) {
-	var files bytes.Buffer
-	if err := cpio.WriteRecords(cpio.Newc.Writer(&files), []cpio.Record{
-		cpio.Directory("dir", 0o755), cpio.StaticFile("dir/file", "text", 0o644), cpio.TrailerRecord,
-	}); err != nil {
-		t.Fatal(err)
-	}
-	packed = archive.Archive(files.Bytes()).Index(make([]uint32, 2))
-	t.Cleanup(func() { packed = archive.Index{} })
+	packFiles(t, cpio.Directory("dir", 0o755), cpio.StaticFile("dir/file", "text", 0o644))
 	for name, want := range map[string]errno{
 		"/": 0, "/dir": 0, "/dir/file": 0,
 		"/di": unix.ENOENT, "/dir/none": unix.ENOENT, "/none/file": unix.ENOENT,
