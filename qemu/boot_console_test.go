@@ -30,12 +30,16 @@ func shellMachine(t *testing.T, arch image.Arch) qemu.Machine {
 	check(t, err)
 	shell, err := checkout.Program(t.Context(), arch, "./shell")
 	check(t, err)
+	path := filepath.Join(t.TempDir(), "lagom.img")
+	m := qemu.Machine{Arch: arch, CPUs: qemu.DefaultCPUs, Memory: qemu.DefaultMemory, Image: path, BootLine: []string{"selftest=off"}}
+	if m.NeedsSwaps() {
+		shell = image.SwapStoreReleases(shell)
+	}
 	var packed bytes.Buffer
 	first := abi.Command{Dir: "/", Path: "/shell", Args: []string{"shell"}, Affinity: rq.Only(0)}
 	check(t, kernel.Pack(&packed, first, []image.File{{Path: first.Path, Mode: 0o755, Data: shell}}))
-	path := filepath.Join(t.TempDir(), "lagom.img")
 	check(t, os.WriteFile(path, packed.Bytes(), 0o644))
-	return qemu.Machine{Arch: arch, CPUs: qemu.DefaultCPUs, Memory: qemu.DefaultMemory, Image: path, BootLine: []string{"selftest=off"}}
+	return m
 }
 
 // startVM runs a QEMU command without lagom. If t fails, its console is shown.
