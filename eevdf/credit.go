@@ -10,7 +10,7 @@ import "time"
 //
 //   - A creditor's ration is an equal part of what is in the pool. If it is still
 //     running when that is gone, it forfeits the rest of its credit.
-//   - The pool refills as members run without it, so credit takes half the time at most.
+//   - The pool refills as members run without it. So among equals, credit takes half the time at most.
 //   - While the pool is empty, a sleeper joins at F with a short first slice, which
 //     makes it prompt at nobody's expense. Its credit is withheld until its next sleep.
 //
@@ -21,15 +21,18 @@ import "time"
 const (
 	// CreditPool is the most that creditors run on credit before others get a turn.
 	CreditPool = 7 * time.Millisecond
-	// MinRation is worth a switch. A crowd of over 140 overdraws the pool by it.
+	// MinRation is worth a switch, so a crowd of over 140 overdraws the pool. Credit of
+	// no more than this is ordinary lag, and makes no creditor.
 	MinRation = 50 * time.Microsecond
 )
 
 // A pool is a queue's account of credit. The zero pool is full.
 type pool struct {
 	spent     time.Duration
-	earned    advance // virtual time that was run on no credit, since the last refill
 	creditors int
+
+	refilledAt VirtualTime   // F
+	earned     time.Duration // the running since then that was not paid from it
 }
 
 // A claim is an entity's part in the pool, from when it joins until it leaves.
@@ -39,19 +42,24 @@ type claim struct {
 	withheld time.Duration // for its next sleep, unless it uses up a slice first
 }
 
-// grant makes a creditor of e, which is about to join behind F, or else moves it up to F.
-func (q *Queue) grant(e *Entity, how Arrival) {
-	// A heavy entity earns credit faster, so the pool must refill faster for it.
-	refill := uint64(min(q.earned, 1<<31)) * uint64(max(e.weight, unitWeight)) / unitWeight
-	q.spent, q.earned = max(q.spent-time.Duration(refill), 0), 0
+// creditOf returns how long e must run to reach F.
+func (q *Queue) creditOf(e *Entity) time.Duration {
+	return time.Duration(uint64(max(q.clock.sub(e.v), 0)) * uint64(e.weight) / unitWeight)
+}
 
-	credit := time.Duration(uint64(q.clock.sub(e.v)) * uint64(e.weight) / unitWeight)
+// grant makes a creditor of e, which is about to join behind F, or else moves it up to F.
+func (q *Queue) grant(e *Entity, credit time.Duration, how Arrival) {
+	// Beside lighter members, e earns credit faster than they run. So must the pool.
+	own := uint64(min(advance(q.clock-q.refilledAt), 1<<31)) * uint64(max(e.weight, unitWeight)) / unitWeight
+	q.spent = max(q.spent-max(q.earned, time.Duration(own)), 0)
+	q.refilledAt, q.earned = q.clock, 0
+
 	if q.spent >= CreditPool {
 		e.v, e.withheld = q.clock, credit
 		if how == Woken {
 			e.left = MinSlice
 		}
-	} else if credit > 0 {
+	} else {
 		e.credit, e.drawn = credit, 0
 		q.creditors++
 	}
@@ -62,23 +70,23 @@ func (q *Queue) ration(e *Entity) time.Duration {
 	return max((CreditPool-q.spent+e.drawn)/time.Duration(q.creditors), MinRation) - e.drawn
 }
 
-// outstanding returns how long creditors can run with F standing still. The rest
-// of their credit is owed by members that have run ahead, as in plain EEVDF.
-func (q *Queue) outstanding() time.Duration {
+// outstanding returns how long creditors can run with F standing still, if V is so far behind
+// it. The rest of their credit is owed by members that have run ahead, as in plain EEVDF.
+func (q *Queue) outstanding(behind VirtualDuration) time.Duration {
 	if q.members == 1 {
 		return 0 // it holds off nobody
 	}
-	behind := min(max(q.clock.sub(q.mean.floor), 0), 1<<30) // so that the product fits
+	behind = min(max(behind, 0), 1<<30) // so that the product fits
 	return time.Duration(uint64(behind) * uint64(q.mean.load) / unitWeight)
 }
 
-// draw pays the current entity, a creditor, for a run that has yet to be charged. It reports
-// whether that was the last of its ration, with more outstanding.
-func (q *Queue) draw(e *Entity, ran time.Duration) (rationed bool) {
-	paid, outstanding := min(ran, e.credit), q.outstanding()
+// draw pays the current entity, a creditor, for a run that began with V so far behind F.
+// It reports whether that was the last of its ration, with more outstanding.
+func (q *Queue) draw(e *Entity, ran time.Duration, behind VirtualDuration) (rationed bool) {
+	paid, outstanding := min(ran, e.credit), q.outstanding(behind)
 	fromPool := min(paid, outstanding)
 	q.spent, e.drawn, e.credit = q.spent+fromPool, e.drawn+fromPool, e.credit-paid
-	q.earned -= advance(e.virtual(fromPool))
+	q.earned -= fromPool
 	if e.credit == 0 {
 		q.creditors--
 		return false

@@ -29,6 +29,20 @@ func (m *mean) remove(w Weight, v VirtualTime) {
 
 // shift adds w × d to the weighted sum.
 func (m *mean) shift(w Weight, d VirtualDuration) {
+	if d <= -1<<30 || d >= 1<<30 {
+		m.shiftFar(w, d)
+		return
+	}
+	sum, load := int64(w)*int64(d)+int64(m.excess), int64(m.load)
+	quo, rem := sum/load, sum%load
+	if rem < 0 {
+		quo, rem = quo-1, rem+load
+	}
+	m.floor, m.excess = m.floor+VirtualTime(quo), uint64(rem)
+}
+
+// shiftFar is shift in 128 bits, which some CPUs divide slowly.
+func (m *mean) shiftFar(w Weight, d VirtualDuration) {
 	if d >= 0 {
 		hi, lo := mulAdd(uint64(w), uint64(d), m.excess)
 		quo, rem := bits.Div64(hi, lo, uint64(m.load))

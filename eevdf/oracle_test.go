@@ -18,9 +18,9 @@ type oracle struct {
 	clock   *big.Int
 	era     *int // a fresh pointer for each stretch under one rule
 
-	yielder *model
-	spent   time.Duration // of the pool
-	earned  *big.Int
+	yielder       *model
+	spent, earned time.Duration // of the pool
+	refilledAt    *big.Int
 }
 
 // A model is the oracle's idea of an entity.
@@ -214,12 +214,15 @@ func (o *oracle) charge(t time.Duration) (sliceEnded bool) {
 	m.v, m.remainder = plus(m.v, gain), rem
 	if o.rule == Credit {
 		o.clock = most(o.clock, least(plus(o.clock, gain), o.mean()))
+		if excess := minus(m.v, plus(o.clock, m.virtual(m.slice))); len(o.members) == 1 && excess.Sign() > 0 {
+			m.v, m.deadline = minus(m.v, excess), minus(m.deadline, excess)
+		}
 	}
 	o.yielder = nil
 	paid := min(t, m.credit)
 	fromPool := min(paid, outstanding)
 	m.credit, m.drawn, o.spent = m.credit-paid, m.drawn+fromPool, o.spent+fromPool
-	o.earned = plus(o.earned, minus(gain, m.virtual(fromPool)))
+	o.earned += t - fromPool
 	if outstanding > paid && m.credit > 0 && m.drawn >= o.ration(m) {
 		o.forfeit(m)
 		m.left = t
@@ -262,7 +265,7 @@ func (o *oracle) join(m *model, how Arrival) {
 			lag = o.credited(m)
 		}
 		m.v = most(minus(o.clock, lag), minus(least(o.mean(), o.clock), m.limit()))
-		if m.v.Cmp(o.clock) < 0 {
+		if scaled(minus(o.clock, m.v), num(m.weight), num(1024)).Cmp(num(50*us)) > 0 {
 			o.grant(m, how)
 		}
 	case len(o.members) == 0:
@@ -275,8 +278,8 @@ func (o *oracle) join(m *model, how Arrival) {
 }
 
 func (o *oracle) grant(m *model, how Arrival) {
-	refill := scaled(least(o.earned, num(1<<31)), num(max(m.weight, 1024)), num(1024))
-	o.spent, o.earned = max(o.spent-time.Duration(refill.Int64()), 0), num(0)
+	refill := scaled(least(new(big.Int).SetUint64(uint64(wrapped(minus(o.clock, o.refilledAt)))), num(1<<31)), num(max(m.weight, 1024)), num(1024))
+	o.spent, o.earned, o.refilledAt = max(o.spent-max(o.earned, time.Duration(refill.Int64())), 0), 0, o.clock
 	m.credit, m.drawn = time.Duration(scaled(minus(o.clock, m.v), num(m.weight), num(1024)).Int64()), 0
 	if o.spent < 7*ms {
 		return
@@ -299,7 +302,9 @@ func (o *oracle) leave(m *model) {
 	} else {
 		m.savedLag = plus(m.savedLag, m.virtual(m.withheld))
 	}
-	m.credit, m.withheld, o.yielder = 0, 0, nil
+	if m.credit, m.withheld = 0, 0; o.yielder == m {
+		o.yielder = nil
+	}
 	if o.drop(m); len(o.members) == 0 {
 		o.spent = 0
 	}

@@ -34,7 +34,7 @@ func newTwinQueue(t *testing.T, r SleepRule, start VirtualTime) *twinQueue {
 	return &twinQueue{
 		t:      t,
 		queue:  Queue{rule: r, clock: start, mean: mean{floor: start}},
-		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), era: new(int), earned: num(0)},
+		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), era: new(int), refilledAt: num(0)},
 		twins:  map[*Entity]*twin{nil: {}},
 	}
 }

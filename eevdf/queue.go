@@ -98,8 +98,8 @@ func (q *Queue) admit(e *Entity, how Arrival) {
 		e.left = e.slice
 	}
 	e.v = q.placement(e)
-	if q.rule == Credit && e.v.before(q.clock) {
-		q.grant(e, how)
+	if credit := q.creditOf(e); credit > MinRation && q.rule == Credit {
+		q.grant(e, credit, how)
 	}
 	e.setDeadline()
 	e.queue = q
@@ -121,8 +121,12 @@ func (q *Queue) Leave(e *Entity) {
 		panic("eevdf: an entity leaves a queue that it is not in")
 	}
 	q.saveLag(e)
-	q.closeClaim(e)
-	q.yielder = nil
+	if e.credit|e.withheld != 0 {
+		q.closeClaim(e)
+	}
+	if q.yielder == e {
+		q.yielder = nil
+	}
 	if e.place == running {
 		q.current = nil
 	} else {
@@ -213,20 +217,31 @@ func (q *Queue) Take(e *Entity) {
 // 2^63 virtual nanoseconds of them, which is 312 days at weight 3.
 func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 	e := q.mustCurrent()
-	if ran < 0 || ran > longestRun {
+	if uint64(ran) > uint64(longestRun) { // or negative
 		return q.chargeInParts(ran)
 	}
-	rationed := e.credit > 0 && q.draw(e, ran)
+	behind := q.clock.sub(q.mean.floor)
 	own := e.run(ran)
 	q.mean.raise(e.weight, own)
 	if q.rule == Credit { // F goes forward as e's v has, but never past V, and never back
 		q.clock = q.clock.add(max(min(own, q.mean.floor.sub(q.clock)), 0))
+		if q.members == 1 && e.v != q.clock {
+			q.capDebt(e)
+		}
 	}
 
 	e.left -= ran
+	q.earned += ran
 	q.yielder = nil
-	q.earned += advance(own)
-	if rationed {
+	if e.credit == 0 && e.left > 0 {
+		return false
+	}
+	return q.settle(e, ran, behind)
+}
+
+// settle is the rare part of Charge: for a creditor, and at the end of a slice.
+func (q *Queue) settle(e *Entity, ran time.Duration, behind VirtualDuration) (sliceEnded bool) {
+	if e.credit > 0 && q.draw(e, ran, behind) {
 		q.forfeit(e)
 		e.left = 0
 	}
@@ -263,6 +278,8 @@ func (q *Queue) Yield() {
 	if e.credit > 0 {
 		e.withheld = e.credit
 		q.forfeit(e)
+		q.Yield()
+		return
 	}
 	q.yielder = e
 	e.deadline = later(e.deadline, q.mean.floor.add(e.virtual(e.slice)))

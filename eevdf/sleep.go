@@ -85,6 +85,15 @@ func (q *Queue) placement(e *Entity) VirtualTime {
 	return later(q.clock.add(-lag), earlier(q.mean.floor, q.clock).add(-limit))
 }
 
+// capDebt keeps the only member within a slice of F. F goes no faster than it runs, so alone
+// it repays nothing, and each time that it ran on beside a sleeper would add to its debt.
+func (q *Queue) capDebt(e *Entity) {
+	if most := q.clock.add(e.virtual(e.slice)); most.before(e.v) {
+		e.deadline = e.deadline.add(most.sub(e.v))
+		e.v, q.mean.floor = most, most
+	}
+}
+
 // placeWithLag returns the v at which a newcomer of weight w has the given lag
 // once it has pulled V toward itself. Alone, it can have none.
 func (m *mean) placeWithLag(w Weight, lag VirtualDuration) VirtualTime {

@@ -32,7 +32,7 @@ func (q *Queue) turn() time.Duration {
 		after = q.untilRival()
 	}
 	if e.credit > 0 {
-		if ration := max(q.ration(e), time.Nanosecond); ration < min(e.credit, q.outstanding()) {
+		if ration := max(q.ration(e), time.Nanosecond); ration < min(e.credit, q.outstanding(q.clock.sub(q.mean.floor))) {
 			after = min(after, ration)
 		}
 	}

@@ -31,8 +31,7 @@ func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome 
 		e.tell()
 		e.lock.Lock()
 		if !t.eventLink.Listed() {
-			e.waiters.Append(t, &t.eventLink)
-			e.waiting.Add(1)
+			e.add(t)
 		}
 		e.lock.Unlock()
 		return ready()
@@ -44,13 +43,33 @@ func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome 
 	return outcome
 }
 
+// maxAhead bounds the waiters that a more urgent one looks past, with interrupts off.
+const maxAhead = 32
+
+// add puts t behind the waiters of its own class and priority, and ahead of lower ones.
+func (e *Event) add(t *Task) {
+	next := e.waiters.First()
+	for n := 0; n < maxAhead && next != nil && !t.sched.IsFair() && next.sched.Rank() >= t.sched.Rank(); n++ {
+		next = next.eventLink.Next()
+	}
+	if next == nil || t.sched.IsFair() {
+		e.waiters.Append(t, &t.eventLink)
+	} else {
+		e.waiters.InsertBefore(&next.eventLink, t, &t.eventLink)
+		if e.untold.Load() > 0 {
+			e.untold.Add(1) // or the last of them would be left out
+		}
+	}
+	e.waiting.Add(1)
+}
+
 func (e *Event) remove(t *Task) {
 	if e.waiters.Remove(&t.eventLink) {
 		e.waiting.Add(-1)
 	}
 }
 
-// Signal makes every waiter check its condition again. It may be called from an
+// Signal makes every waiter check its condition again, the most urgent first. It may be called from an
 // interrupt handler.
 func (e *Event) Signal() {
 	arch.Fence()

@@ -1,17 +1,14 @@
 package rq
 
-import (
-	"time"
-
-	"github.com/lagom-os/lagom/eevdf"
-)
+import "github.com/lagom-os/lagom/eevdf"
 
 // Tasks move between CPUs after a decision, not in it, when the task that was
 // running has its registers saved and the next has not yet been kept waiting.
 //
-//	push  a CPU with a waiting task sends it to one that runs something lower
-//	pull  a CPU whose level has fallen takes a task that waits elsewhere
-//	even  a CPU with waiting fair tasks sends some to a less loaded one
+//	push     a CPU with a waiting task sends it to one that runs something lower
+//	pull     a CPU whose level has fallen takes a task that waits elsewhere
+//	unblock  a CPU whose waiting task cannot move sends the running one (blocker.go)
+//	even     a CPU with waiting fair tasks sends some to a less loaded one (load.go)
 //
 // A task leaves its queue under that queue's lock and reaches the other through
 // its wake stack, so no CPU ever holds two locks, or waits for another's switch.
@@ -19,27 +16,32 @@ import (
 // maxVisits bounds the tasks that one pass looks at on one queue.
 const maxVisits = 8
 
-// evenInterval is how often a CPU with waiting fair tasks compares loads. It is
-// about a slice, so it seldom needs a timer interrupt of its own.
-const evenInterval = 4 * time.Millisecond
-
 // chores are what a decision leaves for Switched.
 type chores uint8
 
 const (
 	push chores = 1 << iota
 	pull
+	unblock
 	even
 )
 
 // planChores ends a decision. It returns when the timer must fire for the sake
-// of balancing: only if fair tasks that could move wait behind a higher class.
+// of balancing: only if fair tasks that could move wait behind a higher class, or for quota.
 func (q *Queue) planChores() Time {
-	if q.scheduler.crowded.Load()&^uint64(q.self) == 0 {
+	if (q.scheduler.crowded.Load()|q.scheduler.blocked.Load())&^uint64(q.self) == 0 {
 		q.chores &^= pull
 	}
+	if q.mayBlock() || q.blocker.cpus.Load() != 0 {
+		q.showBlocker()
+	}
 	fair := &q.movers[fairMovers]
-	if CPUSet(fair.wanted.Load())&q.scheduler.idleCPUs() == 0 {
+	if q.now >= q.retryAt || q.ranBackground && !q.runsBackground() { // see outOfQuota and reach
+		q.retryAt = Never
+		fair.lookAgain()
+	}
+	q.ranBackground = q.runsBackground()
+	if CPUSet(fair.wanted.Load())&q.scheduler.spareCPUs()&^q.self == 0 {
 		fair.untried = 0
 	}
 	if q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0 {
@@ -52,9 +54,9 @@ func (q *Queue) planChores() Time {
 		q.chores, q.evenAt = q.chores|even, q.now.Add(evenInterval)
 	}
 	if q.current.isFair() {
-		return Never
+		return q.retryAt
 	}
-	return q.evenAt
+	return min(q.evenAt, q.retryAt)
 }
 
 // Switched tells q that its CPU has carried out the last Decision. It returns
@@ -77,11 +79,14 @@ func (q *Queue) Settle() bool {
 func (q *Queue) doChores() {
 	todo := q.chores
 	q.chores = 0
-	if todo&(push|even) != 0 {
+	if todo&(push|unblock|even) != 0 {
 		q.enter()
 		q.forward()
 		q.push(&q.movers[urgentMovers])
 		q.push(&q.movers[fairMovers])
+		if todo&unblock != 0 {
+			q.unblock()
+		}
 		// Both go round the same list, so evening out would hide tasks from a push.
 		if todo&even != 0 && q.movers[fairMovers].untried == 0 {
 			q.even()
@@ -90,6 +95,7 @@ func (q *Queue) doChores() {
 	}
 	if todo&pull != 0 {
 		q.pull()
+		q.askBlockers()
 	}
 	if q.HasWoken() {
 		q.interrupt |= q.self
@@ -111,7 +117,10 @@ func (q *Queue) forward() {
 	for q.leaving != nil {
 		t := q.leaving
 		q.leaving = t.nextWoken
-		home := q.scheduler.leastLoaded(t)
+		home := q.claimBelow(t, level(t.level.Load()))
+		if home == nil {
+			home = q.scheduler.leastLoaded(t)
+		}
 		q.handOver(t, home, t.share())
 		q.traceMove(t, home, q.now)
 		q.interrupt |= q.deliver(t, home)
@@ -132,25 +141,30 @@ func (q *Queue) move(t *Task, from, home *Queue) {
 	load := t.share()
 	from.dequeue(t)
 	from.load.Store(uint64(from.fairLoad()))
+	if from.runsBackground() { // so its level may have fallen
+		q.interrupt |= from.pickSoon()
+	}
 	t.arrival = eevdf.Moved
 	from.handOver(t, home, load)
 	q.traceMove(t, home, from.now)
 	q.interrupt |= q.deliver(t, home)
 }
 
-// outOfQuota reports whether t, which waits on from, could not run anywhere.
-// If from has yet to find that out, it throttles t's group there, so that the
-// group's resuming brings t to the balancer again.
+// outOfQuota reports whether t, which waits on from, could run on no other CPU. If so,
+// it sees to it that the group's next period brings t to the balancer again.
 func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
 		if b.resumeAt != 0 {
 			return true
 		}
-		if b.limits.left(from.now) <= 0 {
-			from.fair.throttle(b, from.now)
-			q.interrupt |= from.pickSoon()
-			return true
+		if b.unreserved(from.now) > 0 {
+			continue
 		}
+		if at := b.limits.nextPeriod(from.now); at < from.retryAt {
+			from.retryAt = at
+			q.interrupt |= from.pickSoon()
+		}
+		return true
 	}
 	return false
 }
@@ -159,7 +173,7 @@ func (q *Queue) push(m *movers) {
 	for n := 0; n < maxVisits && m.untried > 0; n++ {
 		m.untried--
 		if t := m.next(); !q.outOfQuota(t, q) {
-			if home := q.claimLowest(t); home != nil {
+			if home := q.claimBelow(t, q.reach(t)); home != nil {
 				q.move(t, q, home)
 			}
 		}
@@ -187,7 +201,7 @@ func (q *Queue) takeFrom(other *Queue, m *movers) {
 	sawAll := m.len <= maxVisits
 	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.mover.next {
 		switch {
-		case !t.mayUse().Has(q.cpu) || q.outOfQuota(t, other):
+		case !t.mayUse().Has(q.cpu) || q.outOfQuota(t, other) || other.reach(t) <= level(q.level.Load()):
 		case t == other.unsaved.Load():
 			sawAll = false
 		case best == nil || t.level.Load() >= best.level.Load():
@@ -202,56 +216,4 @@ func (q *Queue) takeFrom(other *Queue, m *movers) {
 		q.interrupt |= Only(other.cpu)
 	}
 	other.unlock()
-}
-
-// even sends waiting fair tasks to CPUs that would still be less loaded than
-// this one was, so that no task is ever sent back for the same reason.
-func (q *Queue) even() {
-	m := &q.movers[fairMovers]
-	// Behind a higher class that does not let up, any fair CPU is better.
-	starved := q.shown > fairLevel && q.now.Since(q.fairRanAt) > evenInterval
-	for n := min(m.len, maxVisits); n > 0; n-- {
-		t := m.next()
-		if q.outOfQuota(t, q) {
-			continue
-		}
-		limit := uint64(q.fairLoad() - min(t.share(), q.fairLoad()))
-		if starved {
-			limit = occupied
-		}
-		if home := q.lighterThan(limit, t.mayUse()); home != nil {
-			q.move(t, q, home)
-		}
-	}
-}
-
-// lighterThan returns the least loaded CPU with a load under limit among the
-// nearest that have one: on q's core, in its package, or anywhere.
-func (q *Queue) lighterThan(limit uint64, allowed CPUSet) (lightest *Queue) {
-	for _, ring := range q.rings() {
-		for cpu := range (ring & allowed).All() {
-			if other := q.scheduler.queues[cpu]; other != q && other.loadFor(fairLevel) < limit {
-				lightest, limit = other, other.loadFor(fairLevel)
-			}
-		}
-		if lightest != nil {
-			break
-		}
-	}
-	return lightest
-}
-
-// occupied is the load of a CPU that a task would have to wait for.
-const occupied = 1 << 48
-
-// loadFor returns how unattractive q is to a task of the given level.
-func (q *Queue) loadFor(l level) uint64 {
-	load, shown := uint64(q.arriving.Load())+q.load.Load(), level(q.level.Load())
-	switch {
-	case shown > fairLevel && shown >= l:
-		return load + occupied*uint64(shown)
-	case shown > fairLevel:
-		return load + occupied/256*uint64(shown)
-	}
-	return load
 }

@@ -1,6 +1,8 @@
 package rq
 
 import (
+	"time"
+
 	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/internal/checks"
 )
@@ -33,6 +35,7 @@ func (q *Queue) checkDecision() Breach {
 	agree(&a, "the level published", q.shown, q.topLevel())
 	agree(&a, "the load shown", eevdf.Load(q.load.Load()), q.fairLoad())
 	a.require("it is shown as idle just if it halts", q.scheduler.idleCPUs().Has(q.cpu) == q.halted)
+	a.require("it is shown as in the background just if it is", q.scheduler.backgroundCPUs().Has(q.cpu) == (q.shown == backgroundLevel))
 	a.require("it is shown as alone just if it is", q.alone.Load() == 1 == (q.plain && q.ready == 1))
 	if t := q.current; !q.halted {
 		a.require("the running task is ready", t.place.ready() && !t.throttled() && !t.waiting)
@@ -45,17 +48,18 @@ func (q *Queue) checkDecision() Breach {
 // check recounts all that the queues keep count of, given every task that is alive,
 // which it reorders, and their groups. No queue's lock may be taken meanwhile.
 func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
-	var admitted [MaxCPUs]bandwidth
+	var admitted [MaxCPUs]demand
 	for _, t := range tasks {
 		if a := &t.own.attributes; a.Policy == Deadline {
-			admitted[t.server.home.cpu] += a.bandwidth()
+			admitted[t.server.home.cpu] += a.demand()
 		}
 	}
 	for cpu := range s.Online().All() {
 		q := s.queues[cpu]
 		own := q.gather(tasks)
 		a.CPU, tasks = cpu, tasks[len(own):]
-		agree(&a, "admitted bandwidth", q.admitted.load(), min(admitted[cpu], maxAdmitted))
+		agree(&a, "admitted demand", q.admitted.load(), admitted[cpu])
+		a.require("what is admitted fits", admitted[cpu].fits())
 		q.checkCounts(&a, own)
 		q.checkMovers(&a, own)
 		q.checkBranches(&a, own, groups)
@@ -65,15 +69,21 @@ func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
 	}
 	for _, g := range groups {
 		var load int64
-		var running int32
+		var running, present int32
+		var reserved time.Duration
 		for cpu := range s.Online().All() {
 			b := &g.branches[cpu]
 			if load += int64(b.reported); b.entity.Queued() && b.parent.below() == b {
 				running++
 			}
+			if reserved += b.reserved; b.queue.Len() > 0 {
+				present++
+			}
 		}
 		agree(&a, "a group's load on all CPUs", g.load.Load(), load)
 		agree(&a, "CPUs running a group", g.running.Load(), running)
+		agree(&a, "CPUs with members of a group", g.present.Load(), present)
+		agree(&a, "a group's reserved quota", time.Duration(g.reserved.Load()), reserved)
 	}
 	return a
 }
@@ -95,7 +105,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	var baseline, timed, ungrouped, between, expedited int
 	var arriving eevdf.Load
 	for _, t := range tasks {
-		agree(a, "a task's level", level(t.level.Load()), levelOf(t.urgency()))
+		agree(a, "a task's level", level(t.level.Load()), t.levelInForce())
 		in[t.place]++
 		arriving += t.expected
 		if t.place == nowhere && t.awake() {
@@ -125,8 +135,8 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	agree(a, "expedited tasks", q.expedited, expedited)
 	agree(a, "Deadline tasks", q.deadlines.len, in[inDeadlines])
 	agree(a, "round-robin tasks", q.turns.baseline, baseline)
-	agree(a, "sleepers", q.sleepers.len, timed)
-	agree(a, "awake tasks between queues", awakeFrom(q.woken.Load())+awakeFrom(q.backlog)+awakeFrom(q.leaving), between)
+	agree(a, "sleepers", q.sleepers.len(), timed)
+	agree(a, "awake tasks between queues", awakeFrom(q.woken.Load())+awakeFrom(q.backlog.first)+awakeFrom(q.leaving), between)
 	if kept := eevdf.Load(q.arriving.Load()); !checks.On || census.unstarted.Load() == 0 {
 		agree(a, "load on its way", kept, arriving)
 	}
@@ -164,6 +174,12 @@ func (q *Queue) checkMovers(a *Breach, tasks []*Task) {
 		total += n
 	}
 	a.require("it is shown as crowded just if it has movers", CPUSet(q.scheduler.crowded.Load()).Has(q.cpu) == (total > 0))
+	blocks := q.blocker.cpus.Load() != 0
+	a.require("it is shown as blocked just if it has a blocker", CPUSet(q.scheduler.blocked.Load()).Has(q.cpu) == blocks)
+	if blocks {
+		total++
+	}
+	agree(a, "advertised tasks", q.advertised, total)
 }
 
 func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
@@ -187,7 +203,7 @@ func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
 		agree(a, "a group's weight", b.queue.TotalWeight(), weightIn(b))
 		a.require("a group competes unless it is empty or throttled", b.entity.Queued() == (b.queue.Len() > 0 && b.resumeAt == 0))
 		a.require("a group reports load just if it competes", b.reported > 0 == b.entity.Queued())
-		a.require("a group's slice is in range", eevdf.MinSlice <= b.entity.Slice() && b.entity.Slice() <= eevdf.MaxSlice)
+		a.require("a group is Meek just if all its members are", !b.entity.Queued() || b.entity.Manner() == b.manner())
 		if b.resumeAt != 0 {
 			throttled, resumeAt = throttled+1, min(resumeAt, b.resumeAt)
 			a.require("a throttled group is not empty", b.queue.Len() > 0)

@@ -23,6 +23,9 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	if t.expedition.on {
 		q.countExpedited(t)
 	}
+	if t.server.home == q && !t.server.started && t.attributes.Policy == Deadline {
+		q.startServer(t)
+	}
 	u := t.urgency()
 	switch {
 	case t.attributes.Policy == Deadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
@@ -78,6 +81,9 @@ func (q *Queue) requeue(t *Task) {
 	q.dequeue(t)
 	q.enqueue(t, eevdf.Moved)
 	q.addMover(t)
+	if t == q.current && t.place == inFair && !t.throttled() {
+		t.fair.makeCurrent() // or it would run free of charge until the next pick
+	}
 }
 
 // belongs reports whether t's settings still call for the place that it has.
@@ -143,11 +149,13 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
 		q.evict(previous)
 	}
+	q.stepAside()
 	q.enforceBudget(previous)
 	if q.fair.resume(q.now) {
 		q.movers[fairMovers].lookAgain()
 		q.record(nil, Event{At: q.now, Kind: EventResume})
 	}
+	q.fair.reweighSome()
 	settled := q.followBaseline()
 	if next, until = q.choose(); !settled {
 		until = q.now
@@ -158,7 +166,7 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 	q.reserve.use = q.useBy(next)
 	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved &&
 		q.expedited == 0 && q.favour.task == nil && control != idleAlwaysLast
-	return next, until
+	return next, min(until, q.fair.resumeAt)
 }
 
 // choose returns the task to run, or nil, and when the choice must be made again.

@@ -22,9 +22,6 @@ func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet, refusal Re
 	case !q.admitServer(t, &a, t.own.affinity):
 		refusal = NoBandwidth
 	default:
-		if a.Runtime != old.Runtime || a.Deadline != old.Deadline || a.Period != old.Period {
-			t.server.renew(&a, q.now)
-		}
 		t.own.attributes = a
 		interrupt = q.changed(t)
 	}
@@ -109,6 +106,7 @@ func (q *Queue) changed(t *Task) (interrupt CPUSet) {
 	}
 	q.fair.attach(t) // even a sleeper: what it has earned so far, it earned at its old weight
 	if t.place == nowhere {
+		q.sleepers.refile(t)
 		return 0
 	}
 	if t != q.current {

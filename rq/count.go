@@ -28,17 +28,18 @@ func (q *Queue) countTurn() {
 	t.counters.Turns++
 	t.counters.Waiting += q.now.Since(t.readyAt)
 	q.counters.Touched++
-	if wait := q.countedTo.Since(t.readyAt); t.preempted {
-		q.counters.PreemptWait.add(wait)
-	} else {
-		q.counters.WakeWait.add(wait)
+	waits := &q.counters.WakeWait
+	if t.preempted {
+		waits = &q.counters.PreemptWait
 	}
+	waits.add(q.countedTo.Since(t.readyAt))
 }
 
 // countPreemption begins the wait of t, which has lost the CPU without sleeping.
 func (q *Queue) countPreemption(t *Task, why cause) {
 	t.counters.Involuntary++
-	t.readyAt, t.waiting, t.preempted = q.now, t.place != outOfBudget, t.place != outOfBudget
+	waits := t.place != outOfBudget
+	t.readyAt, t.waiting, t.preempted = q.now, waits, waits
 	if t.place == nowhere {
 		return
 	}

@@ -119,31 +119,30 @@ const (
 
 // decide finishes every decision, and unlocks.
 func (q *Queue) decide(why cause) (d Decision) {
-	if q.HasWoken() {
-		q.takeWoken()
-	}
-	joined := q.backlog != nil
+	joined := q.HasWoken() || q.backlog.first != nil
 	if joined {
 		q.admitWoken()
 	}
-	if q.sleepers.firstKey() <= q.now {
+	if q.sleepers.firstDue <= q.now {
 		joined = q.admitDue() || joined
 	}
-	if why != interrupted || q.mustPick || q.halted || q.now >= min(q.pickAt, q.fair.resumeAt) {
+	if why != interrupted || q.mustPick || q.halted || q.now >= q.pickAt {
 		q.pick(why)
 	} else if joined && q.current.place == inFair {
 		q.pickAt = min(q.pickAt, q.fair.nextPick(q.now))
 	}
-	q.publish()
+	if !q.isPublished() {
+		q.publish()
+	}
 
-	d.Timer = min(q.sleepers.firstKey(), q.pickAt, q.fair.resumeAt)
-	if q.chores != 0 || q.leaving != nil || q.movers[urgentMovers].len|q.movers[fairMovers].len != 0 {
+	d.Timer = min(q.sleepers.firstDue, q.pickAt)
+	if q.chores != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
 		d.Timer = min(d.Timer, q.planChores())
 	}
 	if d.Next = q.current; d.Next.place == inFair {
 		d.Spare = q.now + Time(eevdf.DefaultSlice)
 	}
-	if q.backlog != nil {
+	if q.backlog.first != nil {
 		d.Timer = q.now
 	}
 	if t := d.Next; t.alarm != 0 {
@@ -164,8 +163,8 @@ func (q *Queue) decide(why cause) (d Decision) {
 // admitDue makes ready the sleepers whose time has come, and the Deadline tasks
 // whose period has. It reports whether there were any.
 func (q *Queue) admitDue() (some bool) {
-	for n := 0; n < maxBatch && q.sleepers.firstKey() <= q.now; n++ {
-		t := q.sleepers.first
+	for n := 0; n < maxBatch && q.sleepers.firstDue <= q.now; n++ {
+		t := q.sleepers.next(q.now)
 		q.sleepers.remove(t)
 		switch {
 		case t.place == outOfBudget:
@@ -176,7 +175,7 @@ func (q *Queue) admitDue() (some bool) {
 			continue // a waker got there first, so t comes by way of the wake stack
 		}
 		t.readyAt, some = t.heap.key, true
-		if t != q.current && q.sendToIdle(t) {
+		if t != q.current && q.sendToSpare(t) {
 			continue
 		}
 		q.admit(t)
@@ -198,6 +197,9 @@ func (q *Queue) admit(t *Task) {
 	q.enqueue(t, t.arrival)
 	if q.couldMove(t) {
 		q.addMover(t)
+		if q.shown > fairLevel && t.IsFair() {
+			q.evenAt = min(q.evenAt, q.fairRanAt.Add(briefRun))
+		}
 	}
 	if t.watched && t.place == inFair {
 		t.admission = Admission{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}

@@ -48,6 +48,9 @@ func (t *Task) Restore() (interrupt CPUSet) {
 	q := t.lockQueue()
 	if t.expedition.on {
 		t.expedition = expedition{}
+		if t.server.started {
+			t.server.wake(&t.own.attributes, q.now)
+		}
 		interrupt = q.changed(t)
 	}
 	q.unlock()

@@ -3,6 +3,7 @@ package rq
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // These reach inside a scheduler that nothing else is using.
@@ -16,7 +17,7 @@ func (q *Queue) ForgetTimer() Time {
 // The bounds of one decision and of one balancing pass.
 const MaxBatch, MaxVisits = maxBatch, maxVisits
 
-// Level ranks t: 1 if it is fair, and more the more urgent it is.
+// Level ranks t: 1 if it is Idle, 2 if it is otherwise fair, and more the more urgent it is.
 func (t *Task) Level() int { return int(t.level.Load()) }
 
 // Wants returns the CPUs that t could run on at once: none if it is asleep,
@@ -26,8 +27,61 @@ func (t *Task) Wants() CPUSet {
 	if state := t.RunState(); state == Sleeping || state == Dead || t == q.current && state != Waking || t.throttled() {
 		return 0
 	}
+	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
+		if b.limits.Quota != 0 && (b.unreserved(q.scheduler.Clock()) == 0 || q.retryAt != Never) {
+			return 0
+		}
+	}
 	return t.mayUse()
 }
+
+// A View is what the search needs to know of a task, after every event.
+type View struct {
+	CPU              CPU
+	Ready, Throttled bool // it is in a class; if it is not throttled, it could run there
+	MayUse           CPUSet
+	Fair             bool   // the fair class has it
+	Group            *Group // that binds it
+	Budgeted         bool   // the Deadline class has it, on its own budget
+	Due              Time   // then its deadline; for a sleeper, when it wakes
+	Slice            time.Duration
+	Share            float64 // of its CPU's fair class, by the weights of the ready
+	Weight           float64
+}
+
+// View describes t.
+func (t *Task) View() View {
+	q := t.queue.Load()
+	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: Never}
+	if v.Budgeted = t.place == inDeadlines && t.inherited.Due == 0; t.heap.queued() {
+		v.Due = t.heap.key
+	}
+	switch {
+	case t.place == inFair:
+		v.Group, v.Slice, v.Share, v.Weight = t.group, t.attributes.Slice, 1, float64(t.attributes.weight())
+		for m := &t.fair; m.parent != nil && !v.Throttled; m = &m.parent.member {
+			v.Share *= float64(m.entity.Weight()) / float64(m.parent.queue.TotalWeight())
+		}
+	case v.Fair:
+		v.Slice, v.Share, v.Weight = BaselineTurn, 1/float64(q.turns.baseline), 1
+	}
+	return v
+}
+
+// Parent returns the group that g is in, or nil.
+func (g *Group) Parent() *Group { return g.parent }
+
+// Load returns the weight of g's members on all CPUs.
+func (g *Group) Load() int64 { return g.load.Load() }
+
+// On describes g on a CPU: its slice, and whether its weight there is out of date.
+func (g *Group) On(cpu CPU) (competes bool, slice time.Duration, stale bool) {
+	b := &g.branches[cpu]
+	return b.entity.Queued(), b.entity.Slice(), b.weighedAgainst != g.load.Load()
+}
+
+// Picks returns how often q has chosen a task.
+func (q *Queue) Picks() uint64 { return q.counters.ToOther + q.counters.ToSame }
 
 // Serves returns the Level that a task must exceed to be wronged by what q runs.
 func (q *Queue) Serves() int {
@@ -37,7 +91,7 @@ func (q *Queue) Serves() int {
 	case q.reserved:
 		return int(reserveLevel)
 	}
-	return q.current.Level()
+	return max(q.current.Level(), int(min(q.topLevel(), fairLevel))) // an Idle task has its share of a busy CPU too
 }
 
 // Movers returns the tasks that the balancer looks at on q, from where its

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/list"
 )
 
 // A member competes in an EEVDF queue: a task, or a group's branch.
@@ -23,10 +24,13 @@ type branch struct {
 	member // first, for branchOf
 	queue  eevdf.Queue
 
-	group    *Group // nil for the root, as are the rest
-	limits   limits
-	reported eevdf.Load // its part of group.load
-	running  bool       // it counts in group.running
+	group          *Group // nil for the root, as are the rest
+	limits         limits
+	reported       eevdf.Load        // its part of group.load
+	weighedAgainst int64             // group.load, when its weight was worked out
+	running        bool              // it counts in group.running
+	present        list.Link[branch] // listed while it has members, and so counts in group.present
+	reserved       time.Duration     // of its group's quota
 
 	resumeAt      Time // 0 unless it is throttled
 	nextThrottled *branch
@@ -57,7 +61,8 @@ func (b *branch) heldBack() bool {
 type fairTree struct {
 	cpu       CPU
 	root      branch
-	ungrouped int     // tasks in the root
+	ungrouped int // tasks in the root
+	present   list.List[branch]
 	throttled *branch // a list
 	resumeAt  Time    // the earliest on it, or Never
 }
@@ -67,7 +72,7 @@ func (f *fairTree) join(t *Task, how eevdf.Arrival) {
 	if t.fair.parent.queue.Join(&t.fair.entity, how); t.group == nil {
 		f.ungrouped++
 	}
-	f.grown(t.fair.parent, how, t.attributes.Slice)
+	f.follow(t.fair.parent, how)
 }
 
 // attach readies t, which is in no EEVDF queue, for its group's on this CPU.
@@ -97,24 +102,67 @@ func (f *fairTree) retune(t *Task) {
 	b.queue.SetSlice(e, a.Slice)
 	b.queue.SetManner(e, a.manner())
 	if e.Queued() {
-		f.grown(b, eevdf.Moved, a.Slice)
+		f.follow(b, eevdf.Moved)
 	}
 }
 
-// grown is called when b has gained a member, with that slice. A group is as
-// prompt as the promptest that has joined it since it was last empty.
-func (f *fairTree) grown(b *branch, how eevdf.Arrival, slice time.Duration) {
+// follow is called after any change to b or its members. What a group is given on a CPU
+// depends only on the members that it has now, so it works that out afresh, at each level:
+// whether it competes, its weight, its slice and its manner.
+func (f *fairTree) follow(b *branch, how eevdf.Arrival) {
 	for ; b.group != nil; b = b.parent {
-		b.reweigh()
-		if b.resumeAt != 0 {
-			return
+		if b.queue.Len() == 0 {
+			f.retire(b)
+		} else if !b.present.Listed() {
+			f.present.Append(b, &b.present)
+			b.group.present.Add(1)
 		}
-		if !b.entity.Queued() || slice < b.entity.Slice() {
-			b.parent.queue.SetSlice(&b.entity, slice)
+		if b.reweigh(); b.queue.Len() == 0 || b.resumeAt != 0 {
+			continue
 		}
-		if !b.entity.Queued() {
-			// A group is not new because a task in it is.
-			b.parent.queue.Join(&b.entity, max(how, eevdf.Woken))
+		e, peers := &b.entity, &b.parent.queue
+		if slice := b.queue.PromptestSlice(); slice != e.Slice() {
+			peers.SetSlice(e, slice)
+		}
+		if b.manner() != e.Manner() {
+			peers.SetManner(e, b.manner())
+		}
+		if !e.Queued() {
+			peers.Join(e, max(how, eevdf.Woken)) // a group is not new because a task in it is
+		}
+	}
+}
+
+func (b *branch) manner() eevdf.Manner {
+	if b.queue.Meek() == b.queue.Len() {
+		return eevdf.Meek
+	}
+	return eevdf.Eager
+}
+
+// retire is for a branch that is empty. Its group may be removed now, so it must be on no list.
+func (f *fairTree) retire(b *branch) {
+	if b.resumeAt != 0 {
+		f.unthrottle(b)
+	}
+	if b.entity.Queued() {
+		b.withdraw()
+	}
+	if f.present.Remove(&b.present) {
+		b.group.present.Add(-1)
+	}
+	b.reserve(0)
+}
+
+// reweighSome looks at the next few branches, whose groups may have gained or lost
+// members on other CPUs.
+func (f *fairTree) reweighSome() {
+	for range min(f.present.Len(), maxVisits) {
+		b := f.present.First()
+		f.present.Remove(&b.present)
+		f.present.Append(b, &b.present)
+		if b.group.load.Load() != b.weighedAgainst {
+			f.follow(b, eevdf.Moved)
 		}
 	}
 }
@@ -124,19 +172,7 @@ func (f *fairTree) leave(t *Task) {
 	if b.queue.Leave(&t.fair.entity); b == &f.root {
 		f.ungrouped--
 	} else {
-		f.shrunk(b)
-	}
-}
-
-// shrunk is called when b has lost a member.
-func (f *fairTree) shrunk(b *branch) {
-	for ; b.group != nil; b = b.parent {
-		if b.queue.Len() == 0 && b.resumeAt != 0 {
-			f.unthrottle(b) // its group may be removed now, so it must be on no list
-		} else if b.queue.Len() == 0 && b.entity.Queued() {
-			b.withdraw()
-		}
-		b.reweigh()
+		f.follow(b, eevdf.Moved)
 	}
 }
 
@@ -163,26 +199,36 @@ func (f *fairTree) putBack() { f.root.putBack() }
 
 // pick makes the best task current, and returns it, or nil if there is none.
 func (f *fairTree) pick(now Time) *Task {
-	for b := &f.root; ; {
-		next := b.queue.Pick()
+	for {
+		// Nothing is made current until the way down is known to be within its quotas.
+		b, next := &f.root, f.root.queue.Pick()
+		for next != nil && memberOf(next).isBranch {
+			if b = branchOf(memberOf(next)); b.allowance(now) <= 0 {
+				break
+			}
+			next = b.queue.Pick()
+		}
 		if next == nil {
 			return nil
 		}
-		if next != b.queue.Current() {
-			b.putBack()
-			b.queue.Take(next)
+		if m := memberOf(next); !m.isBranch {
+			m.makeCurrent()
+			return taskOf(m)
 		}
-		if !memberOf(next).isBranch {
-			return taskOf(memberOf(next))
-		}
-		b = branchOf(memberOf(next))
-		if b.limits.left(now) <= 0 {
-			f.throttle(b, now)
-			b = &f.root
-			continue
-		}
+		f.throttle(b, now)
+	}
+}
+
+// makeCurrent makes m current in its branch, and so on up to the root.
+func (m *member) makeCurrent() {
+	b := m.parent
+	if b.group != nil {
+		b.makeCurrent()
 		b.setRunning(true)
-		b.reweigh() // the group's load on other CPUs may have changed
+	}
+	if b.queue.Current() != &m.entity {
+		b.putBack()
+		b.queue.Take(&m.entity)
 	}
 }
 
@@ -219,6 +265,20 @@ func (f *fairTree) nextPick(now Time) Time {
 		}
 	}
 	return at
+}
+
+// waitingLevel returns the highest level among the members that are not current.
+func (f *fairTree) waitingLevel() (top level) {
+	for b := &f.root; b != nil; b = b.below() {
+		members, meek := b.queue.Len(), b.queue.Meek()
+		if e := b.queue.Current(); e != nil {
+			if members--; e.Manner() == eevdf.Meek {
+				meek--
+			}
+		}
+		top = max(top, levelAmong(members, meek))
+	}
+	return top
 }
 
 // share returns the part of its queue's fairLoad that is t's or, if it is in

@@ -72,7 +72,7 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved
 // mayRun reports whether t is ready below the Deadline class, and within its quotas.
 func (t *Task) mayRun(now Time) bool {
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
-		if b.resumeAt != 0 || b.limits.left(now) <= 0 {
+		if b.resumeAt != 0 || b.allowance(now) <= 0 {
 			return false
 		}
 	}
@@ -101,17 +101,4 @@ func (q *Queue) chooseFavoured(next *Task, until Time) (*Task, Time) {
 		q.fair.putBack()
 	}
 	return t, q.favour.until
-}
-
-// makeCurrent makes m current in its branch, and so on up to the root.
-func (m *member) makeCurrent() {
-	b := m.parent
-	if b.group != nil {
-		b.makeCurrent()
-		b.setRunning(true)
-	}
-	if b.queue.Current() != &m.entity {
-		b.putBack()
-		b.queue.Take(&m.entity)
-	}
 }

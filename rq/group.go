@@ -1,7 +1,6 @@
 package rq
 
 import (
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -43,16 +42,16 @@ func (s GroupSettings) Valid() bool {
 type GroupID uint16
 
 // A Group is a set of tasks, and of other groups, that competes as one.
-//
-// Its quota is one account that every CPU draws on as it runs. No CPU borrows
-// ahead, so none of the quota is ever stranded on one that has gone idle.
 type Group struct {
-	ID       GroupID
-	parent   *Group
-	settings GroupSettings
+	ID     GroupID
+	parent *Group
+	limits limits // the newest
+	excess loan   // see carryOver
 
 	load      atomic.Int64 // of its branches' queues together
+	present   atomic.Int32 // on how many CPUs it has members that are ready
 	running   atomic.Int32 // on how many CPUs
+	reserved  atomic.Int64 // the time.Duration that its branches have, together
 	usage     atomic.Int64
 	throttles atomic.Uint64
 	// A new quota gets the account that is not in use, since a CPU that has
@@ -65,10 +64,10 @@ type Group struct {
 
 // Init prepares a group that no task is in yet. The parent is nil at the top level.
 func (g *Group) Init(parent *Group, s GroupSettings) {
-	g.parent, g.settings = parent, s
+	g.parent, g.limits = parent, limits{GroupSettings: s, account: &g.accounts[0]}
 	for i := range g.branches {
 		b := &g.branches[i]
-		b.group, b.isBranch, b.limits = g, true, limits{s, &g.accounts[0]}
+		b.group, b.isBranch, b.limits = g, true, g.limits
 		b.entity.Init(s.weight(), eevdf.DefaultSlice)
 	}
 }
@@ -76,30 +75,39 @@ func (g *Group) Init(parent *Group, s GroupSettings) {
 // SetGroup changes g's settings, and returns the CPUs to interrupt. Calls for
 // one group must not overlap.
 func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet) {
-	if settings.Quota != g.settings.Quota || settings.Period != g.settings.Period {
+	old, now := g.limits, s.Clock()
+	g.limits.GroupSettings = settings
+	newQuota := settings.Quota != old.Quota || settings.Period != old.Period
+	if newQuota {
 		g.inUse ^= 1
-		g.accounts[g.inUse].Store(0)
+		g.limits.origin, g.limits.account = now, &g.accounts[g.inUse]
+		g.limits.account.Store(0)
 	}
-	g.settings = settings
 	for cpu := range s.Online().All() {
 		q, b := s.queues[cpu], &g.branches[cpu]
 		q.enter()
-		b.limits = limits{settings, &g.accounts[g.inUse]}
+		b.limits = g.limits
+		if newQuota {
+			b.reserve(0)
+		}
+		if newQuota && b.resumeAt != 0 {
+			q.fair.unthrottle(b)
+		}
 		if b.queue.Len() > 0 {
-			if b.resumeAt != 0 {
-				q.fair.unthrottle(b)
-				q.movers[fairMovers].lookAgain()
-			}
-			q.fair.grown(b, eevdf.Moved, b.entity.Slice())
+			q.fair.follow(b, eevdf.Moved)
+			q.movers[fairMovers].lookAgain()
 			interrupt |= q.pickSoon()
 		}
 		q.unlock()
+	}
+	if newQuota { // only now has every CPU done with the old account
+		g.carryOver(&old, now)
 	}
 	return interrupt
 }
 
 // Settings returns g's. It must not overlap with SetGroup.
-func (g *Group) Settings() GroupSettings { return g.settings }
+func (g *Group) Settings() GroupSettings { return g.limits.GroupSettings }
 
 // Usage returns the CPU time that g's fair tasks have been charged, and how
 // often a CPU has stopped them for lack of quota.
@@ -123,7 +131,7 @@ func (b *branch) reweigh() {
 		total = b.group.load.Add(int64(own) - int64(b.reported))
 		b.reported = own
 	}
-	if own > 0 {
+	if b.weighedAgainst = total; own > 0 {
 		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(b.limits.weight())*own/eevdf.Load(total)), idleWeight))
 	}
 }
@@ -136,79 +144,4 @@ func (b *branch) setRunning(running bool) {
 		b.group.running.Add(-1)
 	}
 	b.running = running
-}
-
-// limits are a branch's copy of its group's settings.
-type limits struct {
-	GroupSettings
-	// All that the group has spent, as though it had used up every earlier
-	// period's quota. So one word does for every period, a debt carries over,
-	// and a saving does not.
-	account *atomic.Int64
-}
-
-// granted returns the quota of all the periods before now's.
-func (l *limits) granted(now Time) time.Duration { return time.Duration(now) / l.Period * l.Quota }
-
-// left returns what the group may still spend in this period.
-func (l *limits) left(now Time) time.Duration {
-	if l.Quota == 0 {
-		return math.MaxInt64
-	}
-	return l.Quota - max(time.Duration(l.account.Load())-l.granted(now), 0)
-}
-
-// spend charges b's group for running until now.
-func (b *branch) spend(ran time.Duration, now Time) {
-	b.group.usage.Add(int64(ran))
-	for l := &b.limits; l.Quota != 0; {
-		spent := l.account.Load()
-		if l.account.CompareAndSwap(spent, max(spent, int64(l.granted(now.Add(-ran))))+int64(ran)) {
-			return
-		}
-	}
-}
-
-// stint returns how long b may run before it looks at the account again. Other
-// CPUs may be drawing on it, or about to, and charge it only as their stints end.
-func (b *branch) stint(now Time) time.Duration {
-	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
-	left := max(b.limits.left(now), 1)
-	return min(max(left/time.Duration(max(b.group.running.Load(), 1)), shortest), left, longest)
-}
-
-// throttle takes b off the CPU until its group's next period.
-func (f *fairTree) throttle(b *branch, now Time) {
-	b.withdraw()
-	b.resumeAt = now - now%Time(b.limits.Period) + Time(b.limits.Period)
-	b.nextThrottled, f.throttled, f.resumeAt = f.throttled, b, min(f.resumeAt, b.resumeAt)
-	b.group.throttles.Add(1)
-	b.reweigh()
-	f.shrunk(b.parent)
-}
-
-func (f *fairTree) unthrottle(b *branch) {
-	b.resumeAt, f.resumeAt = 0, Never
-	for link := &f.throttled; *link != nil; {
-		if *link == b {
-			*link = b.nextThrottled
-			continue
-		}
-		f.resumeAt = min(f.resumeAt, (*link).resumeAt)
-		link = &(*link).nextThrottled
-	}
-}
-
-// resume brings back the branches whose period has come, and reports if any had.
-func (f *fairTree) resume(now Time) (some bool) {
-	for now >= f.resumeAt {
-		b := f.throttled
-		for b.resumeAt > now {
-			b = b.nextThrottled
-		}
-		f.unthrottle(b)
-		f.grown(b, eevdf.Woken, b.entity.Slice())
-		some = true
-	}
-	return some
 }

@@ -229,8 +229,9 @@ func TestChangesToAThrottledGroupTakeEffectAtOnce(t *testing.T) {
 		"its weight": {func(g *rq.Group, a *task) {
 			a.m.setGroup(g, rq.GroupSettings{Weight: 1, Quota: 20 * ms, Period: 100 * ms})
 		}, 0},
-		"no quota":      {func(g *rq.Group, a *task) { a.m.setGroup(g, weighing(100)) }, 50 * ms},
-		"another quota": {func(g *rq.Group, a *task) { a.m.setGroup(g, quota(ms, 10*ms)) }, 5 * ms},
+		"no quota": {func(g *rq.Group, a *task) { a.m.setGroup(g, weighing(100)) }, 50 * ms},
+		// It has had 10 ms more than the old rate had earned it.
+		"another quota": {func(g *rq.Group, a *task) { a.m.setGroup(g, quota(4*ms, 10*ms)) }, 10 * ms},
 		"a nice value":  {func(_ *rq.Group, a *task) { a.configure(rq.Attributes{Nice: -20}) }, 0},
 		"a class":       {func(_ *rq.Group, a *task) { a.configure(fifo(1)) }, 50 * ms},
 		"a CPU":         {func(_ *rq.Group, a *task) { a.pin(a.m.cpus[1]) }, 0},

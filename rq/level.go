@@ -7,8 +7,9 @@ import "github.com/lagom-os/lagom/eevdf"
 type level uint32
 
 const (
-	idleLevel level = 0
-	fairLevel level = 1 // and each real-time priority is so much above it
+	idleLevel       level = 0
+	backgroundLevel level = 1 // of a task whose policy is Idle
+	fairLevel       level = 2 // and each real-time priority is so much above it
 	// A CPU that is paying its reserve shows this, or real-time tasks would
 	// be sent to it, and straight on again.
 	reserveLevel  = fairLevel + level(MaxPriority)
@@ -22,16 +23,35 @@ func levelOf(u Urgency) level {
 	return fairLevel + level(u.Priority)
 }
 
+func (t *Task) levelInForce() level {
+	l := levelOf(t.urgency())
+	if l == fairLevel && t.attributes.Policy == Idle {
+		return backgroundLevel
+	}
+	return l
+}
+
+// levelAmong returns the highest level among so many fair tasks, of which so many are Idle.
+func levelAmong(tasks, meek int) level {
+	switch {
+	case tasks > meek:
+		return fairLevel
+	case tasks > 0:
+		return backgroundLevel
+	}
+	return idleLevel
+}
+
 func (q *Queue) topLevel() level {
 	switch top := q.turns.top(); {
 	case q.deadlines.first != nil:
 		return deadlineLevel
 	case q.reserved:
 		return reserveLevel
-	case top != 0 || q.hasFair():
+	case top != 0 || q.turns.baseline > 0:
 		return fairLevel + level(top)
 	}
-	return idleLevel
+	return levelAmong(q.fair.root.queue.Len(), q.fair.root.queue.Meek())
 }
 
 // baselineLoad is what every task weighs under round robin.
@@ -42,13 +62,20 @@ func (q *Queue) fairLoad() eevdf.Load {
 	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.turns.baseline)*baselineLoad
 }
 
+// isPublished spares most decisions among several fair tasks a call of publish.
+func (q *Queue) isPublished() bool {
+	top := &q.fair.root.queue
+	return q.load.Load() == uint64(top.TotalWeight()) && q.plain && q.ready > top.Meek()+1 &&
+		q.alone.Load() == 0 && q.shown == fairLevel && q.level.Load() == uint32(fairLevel)
+}
+
 // publish shows the other CPUs how things stand after a decision.
 //
 // A CPU whose level falls stores that and then looks for waiting tasks, and one
 // with a waiting task stores that and then looks at the levels. So at least one
 // of them sees the other, as in RunState.
 func (q *Queue) publish() {
-	top, load, alone := level(min(q.ready, 1))*fairLevel, q.fair.root.queue.TotalWeight(), uint32(0)
+	top, load, alone := levelAmong(q.ready, q.fair.root.queue.Meek()), q.fair.root.queue.TotalWeight(), uint32(0)
 	if !q.plain {
 		top, load = q.topLevel(), q.fairLoad()
 	} else if q.ready == 1 {
@@ -71,11 +98,20 @@ func (q *Queue) show(top level) {
 	if level(q.level.Swap(uint32(top))) > top {
 		q.chores |= pull
 	}
-	switch {
-	case top == idleLevel && q.shown != idleLevel:
+	if top == q.shown {
+		return
+	}
+	switch top {
+	case idleLevel:
 		q.scheduler.idle.Or(uint64(q.self))
-	case top != idleLevel && q.shown == idleLevel:
+	case backgroundLevel:
+		q.scheduler.background.Or(uint64(q.self))
+	}
+	switch q.shown {
+	case idleLevel:
 		q.scheduler.idle.And(^uint64(q.self))
+	case backgroundLevel:
+		q.scheduler.background.And(^uint64(q.self))
 	}
 	q.shown = top
 }
@@ -88,32 +124,55 @@ func (q *Queue) promise(t *Task, limit level) bool {
 	return level(shown) <= limit && q.level.CompareAndSwap(shown, t.level.Load())
 }
 
-// claimIdle promises t to the nearest other idle CPU that it may use, and
-// returns its queue, or nil.
-func (q *Queue) claimIdle(t *Task) *Queue {
-	for cpu := range q.nearestFirst(t.mayUse() & q.scheduler.idleCPUs() &^ q.self) {
-		if home := q.scheduler.queues[cpu]; home.promise(t, idleLevel) {
+// claimBelow promises t to another CPU that it may use: an idle one, or else the one with
+// the lowest level under limit. The nearest of equals wins. It returns that queue, or nil.
+func (q *Queue) claimBelow(t *Task, limit level) *Queue {
+	for {
+		if home := q.claimAmong(t, q.scheduler.idleCPUs(), idleLevel); home != nil || limit <= backgroundLevel {
+			return home
+		}
+		if home := q.claimAmong(t, q.scheduler.spareCPUs(), backgroundLevel); home != nil || limit <= fairLevel {
+			return home
+		}
+		home, lowest := q.lowest(t.mayUse(), limit)
+		if home == nil || home.promise(t, lowest) {
+			return home
+		}
+	}
+}
+
+func (q *Queue) claimAmong(t *Task, cpus CPUSet, at level) *Queue {
+	if cpus &= t.mayUse() &^ q.self; cpus == 0 {
+		return nil
+	}
+	for cpu := range q.nearestFirst(cpus) {
+		if home := q.scheduler.queues[cpu]; home.promise(t, at) {
 			return home
 		}
 	}
 	return nil
 }
 
-// claimLowest is claimIdle for the CPU with the lowest level below t's.
-func (q *Queue) claimLowest(t *Task) *Queue {
-	for {
-		if home := q.claimIdle(t); home != nil || t.IsFair() {
-			return home
-		}
-		var home *Queue
-		lowest := level(t.level.Load())
-		for cpu := range q.nearestFirst(t.mayUse() &^ q.self) {
-			if other := q.scheduler.queues[cpu]; level(other.level.Load()) < lowest {
-				home, lowest = other, level(other.level.Load())
-			}
-		}
-		if home == nil || home.promise(t, lowest) {
-			return home
+// lowest returns the other CPU of a set with the lowest level under limit, or nil, and that level.
+func (q *Queue) lowest(cpus CPUSet, limit level) (home *Queue, at level) {
+	for cpu := range q.nearestFirst(cpus &^ q.self) {
+		other := q.scheduler.queues[cpu]
+		if shown := level(other.level.Load()); shown < limit {
+			home, limit = other, shown
 		}
 	}
+	return home, limit
+}
+
+// reach returns the level that another CPU must be under for t, which waits on q, to
+// be better off there. While q runs an Idle task, it is itself as good as idle.
+func (q *Queue) reach(t *Task) level {
+	if t.IsFair() && q.runsBackground() {
+		return backgroundLevel
+	}
+	return level(t.level.Load())
+}
+
+func (q *Queue) runsBackground() bool {
+	return q.current.place == inFair && level(q.current.level.Load()) == backgroundLevel
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -20,7 +22,7 @@ const (
 // returns once the IPIs that it caused have been taken, except by CPUs that
 // are masked or in mid-switch.
 type machine struct {
-	*testing.T
+	rapid.TB  // a *testing.T, or the search's stand-in for one
 	scheduler rq.Scheduler
 	cpus      []*cpu
 	tasks     map[*rq.Task]*task
@@ -62,8 +64,8 @@ func (t *task) String() string { return t.name }
 // boot returns a machine whose idle tasks are still awake.
 // Its CPUs are numbered package by package: eight cores to a package, first one
 // thread of each and then the other.
-func boot(t *testing.T, cpus int) *machine {
-	m := &machine{T: t, tasks: map[*rq.Task]*task{}}
+func boot(t rapid.TB, cpus int) *machine {
+	m := &machine{TB: t, tasks: map[*rq.Task]*task{}}
 	m.scheduler.Relax = func() { t.Fatal("a queue's lock is taken while it is held") }
 	m.scheduler.Clock = func() rq.Time {
 		if m.onClock != nil {
@@ -81,7 +83,7 @@ func boot(t *testing.T, cpus int) *machine {
 }
 
 // newMachine returns a machine whose CPUs have all halted.
-func newMachine(t *testing.T, cpus int) *machine {
+func newMachine(t rapid.TB, cpus int) *machine {
 	m := boot(t, cpus)
 	for _, c := range m.cpus {
 		c.idle.sleep(rq.Never)

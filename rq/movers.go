@@ -33,7 +33,7 @@ type moverEntry struct {
 }
 
 // couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
-func (q *Queue) couldMove(t *Task) bool { return t.mayUse()&q.scheduler.Online()&^q.self != 0 }
+func (q *Queue) couldMove(t *Task) bool { return t.allowed.Load()&q.others.Load() != 0 }
 
 // addMover lists t if it waits and could move.
 func (q *Queue) addMover(t *Task) {
@@ -78,6 +78,7 @@ func (q *Queue) dropMover(t *Task) {
 
 func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
 	m.len += by
+	q.advertised += by
 	m.untried = min(m.untried, m.len)
 	if allowed == AnyCPU {
 		m.anywhere += by

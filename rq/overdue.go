@@ -22,12 +22,9 @@ type Glance struct {
 func (q *Queue) Glance() Glance {
 	c := &q.counters
 	g := Glance{
-		Ready: q.ready, Sleepers: q.sleepers.len, Halted: q.halted, Locked: q.locked.Load() != 0,
-		Due:       min(q.decideBy, q.fair.resumeAt),
+		Ready: q.ready, Sleepers: q.sleepers.len(), Halted: q.halted, Locked: q.locked.Load() != 0,
+		Due:       min(q.decideBy, q.fair.resumeAt, q.sleepers.firstDue),
 		Decisions: c.TimerInterrupts + c.IPIs + c.ToOther + c.ToSame + c.ToIdle + c.FromIdle + c.IdleToIdle,
-	}
-	if t := q.sleepers.first; t != nil {
-		g.Due = min(g.Due, t.heap.key)
 	}
 	if t := q.woken.Load(); t != nil {
 		g.HasWoken, g.Due = true, min(g.Due, t.readyAt)
@@ -84,7 +81,7 @@ func (q *Queue) neglectOf(t *Task) (Neglect, time.Duration) {
 	case t.place == nowhere:
 		return Undelivered, q.now.Since(t.readyAt)
 	case t == q.current && !q.halted, t.throttled():
-	case q.halted, t.level.Load() > q.current.level.Load() && !q.reserved && q.favour.task != q.current:
+	case q.halted, !t.IsFair() && t.level.Load() > q.current.level.Load() && !q.reserved && q.favour.task != q.current:
 		return PassedOver, q.now.Since(t.readyAt)
 	case t.place == inFair:
 		return Underserved, t.fair.greatestLag() - largestLag

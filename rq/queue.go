@@ -13,12 +13,13 @@ type cacheLine [64]byte
 
 // A Queue is one CPU's run queue.
 type Queue struct {
-	// Fixed by Scheduler.Add, but for near, which grows as CPUs come online.
+	// Fixed by Scheduler.Add, but for others and near, which grow as CPUs come online.
 	scheduler *Scheduler
 	cpu       CPU
 	self      CPUSet
 	idle      *Task
 	location  Location
+	others    atomic.Uint64    // the CPUSet that is online, but for itself
 	near      [2]atomic.Uint64 // the CPUSets of its core and its package
 	_         cacheLine
 
@@ -31,24 +32,28 @@ type Queue struct {
 	unsaved  taskPointer   // a task that the CPU has yet to switch away from
 	alone    atomic.Uint32 // 1 if it is plain, and only the current task is ready
 	ring     atomic.Pointer[Ring]
+	pressure pressure
+	blocker  blocker
 	_        cacheLine
 
 	// Guarded by locked.
-	locked     atomic.Uint32
-	deadlines  taskHeap
-	turns      turns
-	fair       fairTree
-	ready      int // in those three
-	sleepers   taskHeap
-	movers     [2]movers
-	backlog    *Task // taken from the wake stack but not yet admitted, oldest first
-	backlogEnd *Task
-	leaving    *Task // a stack of those that may not stay
-	favour     favour
-	reserve    reserve
-	rescue     reserve // in force while there are expedited tasks
-	expedited  int     // of the ready ones
-	fairRanAt  Time    // as of the last pick
+	locked        atomic.Uint32
+	deadlines     taskHeap
+	turns         turns
+	fair          fairTree
+	ready         int // in those three
+	sleepers      sleepers
+	movers        [2]movers
+	advertised    int // the tasks that other CPUs are told of: the movers, and any blocker
+	backlog       backlog
+	leaving       *Task // a stack of those that may not stay
+	favour        favour
+	departed      departures
+	steppingAside *Task // the current one, from when it is asked to until the pick
+	reserve       reserve
+	rescue        reserve // in force while there are expedited tasks
+	expedited     int     // of the ready ones
+	fairRanAt     Time    // as of the last pick
 
 	roundRobin bool // fair tasks belong in turns
 	// Most of the time every ready task is a fair one in no group, and one EEVDF
@@ -63,17 +68,19 @@ type Queue struct {
 	countedTo  Time  // and the CPU's time is counted up to here
 	pickAt     Time  // when the current task's class wants to pick again
 	evenAt     Time  // when to compare loads with the other CPUs
+	retryAt    Time  // when some movers' group will have quota again, or Never
 	mustPick   bool  // something has happened that may change who runs
 	sliceEnded bool
 	decideBy   Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
 	counters   Counters
 
 	// This CPU's alone, without the lock.
-	shown     level // what it last published
-	chores    chores
-	interrupt CPUSet // for Switched to return
-	unlocked  unlockedCounters
-	_         cacheLine
+	shown         level // what it last published
+	chores        chores
+	ranBackground bool   // as of the last planChores
+	interrupt     CPUSet // for Switched to return
+	unlocked      unlockedCounters
+	_             cacheLine
 }
 
 // unlockedCounters are those that the CPU keeps outside its decisions.
@@ -172,9 +179,9 @@ type Reading struct {
 // Read fills r.
 func (q *Queue) Read(r *Reading) {
 	q.enter()
-	r.At, r.Ready, r.Sleepers, r.Load, r.Counters = q.now, q.ready, q.sleepers.len, q.fair.root.queue.TotalWeight(), q.counters
+	r.At, r.Ready, r.Sleepers, r.Load, r.Counters = q.now, q.ready, q.sleepers.len(), q.fair.root.queue.TotalWeight(), q.counters
 	q.unlock()
-	r.Admitted = q.admitted.load().of(time.Second).Round(time.Microsecond)
+	r.Admitted = q.admitted.load().utilization().of(time.Second).Round(time.Microsecond)
 
 	c, u := &r.Counters, q.unlocked
 	c.SpaceSwitches = u.spaceSwitches

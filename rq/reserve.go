@@ -36,7 +36,7 @@ const (
 // A reserve is one CPU's account. The fair class is paid at the end of each
 // period, as late as it can be, and only what it has not had anyway.
 //
-// A period starts afresh whenever spare time has given the fair class its due. So
+// A period starts afresh whenever the fair class has had its due without a payment. So
 // real-time tasks that leave enough are never held back, and one that starts to
 // spin keeps a fair task waiting for one period at most.
 type reserve struct {
@@ -58,11 +58,23 @@ func (r *reserve) startPeriod(at Time) {
 	r.periodStart, r.fairRan, r.deadlinesRan, r.paying = at, 0, 0, false
 }
 
+// set changes the figures, and keeps the account, so that doing so puts off no payment.
+func (r *reserve) set(to Reserve, now Time) {
+	r.update(now)
+	old, owed := r.Reserve, r.debt() > 0
+	if r.Reserve = to; to.Period != old.Period {
+		r.fairRan, r.paying = 0, false // or one short payment could pass for a long period's
+	} else if owed && r.debt() <= 0 {
+		r.startPeriod(now)
+	}
+}
+
 // update brings the account up to now.
 func (r *reserve) update(now Time) {
 	ran := now.Since(r.since)
 	r.since = now
-	if !r.limited() || r.use == spare && ran >= r.debt() {
+	unasked := r.use == spare || r.use == onFair && !r.paying
+	if !r.limited() || unasked && ran >= r.debt() {
 		r.startPeriod(now)
 		return
 	}
@@ -103,7 +115,7 @@ func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst 
 
 // fairFirst is owed for both of q's reserves.
 func (q *Queue) fairFirst(contended bool) (owed bool, until Time) {
-	owed, until = q.reserve.owed(q.now, contended, q.admitted.load())
+	owed, until = q.reserve.owed(q.now, contended, q.admitted.load().utilization())
 	if q.expedited > 0 {
 		rescue, next := q.rescue.owed(q.now, contended, 0)
 		owed, until = owed || rescue, min(until, next)
@@ -116,6 +128,7 @@ func (q *Queue) updateReserves() {
 	if q.reserve.use <= onFair {
 		q.fairRanAt = q.now
 	}
+	q.pressure.update(q.now, q.reserve.use > onFair)
 	q.reserve.update(q.now)
 	if q.expedited > 0 {
 		q.rescue.use = q.reserve.use

@@ -21,7 +21,9 @@ type Scheduler struct {
 	_      cacheLine
 
 	idle       atomic.Uint64 // the CPUSet with nothing to run; some may have been promised a task
+	background atomic.Uint64 // the CPUSet with only Idle tasks to run; likewise
 	crowded    atomic.Uint64 // the CPUSet with movers
+	blocked    atomic.Uint64 // the CPUSet with a blocker
 	lastPlaced atomic.Uint32
 }
 
@@ -44,6 +46,7 @@ func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
 	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
 	q.self = Only(cpu)
 	q.fair.cpu, q.fair.resumeAt, q.pickAt, q.decideBy = cpu, Never, Never, Never
+	q.sleepers.firstDue, q.retryAt = Never, Never
 	q.now = s.Clock()
 	q.countedTo = q.now
 	q.tune(s.tuning)
@@ -68,14 +71,19 @@ func (s *Scheduler) Online() CPUSet { return CPUSet(s.online.Load()) }
 
 func (s *Scheduler) idleCPUs() CPUSet { return CPUSet(s.idle.Load()) }
 
+func (s *Scheduler) backgroundCPUs() CPUSet { return CPUSet(s.background.Load()) }
+
+// spareCPUs returns those that are idle or, to any task but an Idle one, as good as idle.
+func (s *Scheduler) spareCPUs() CPUSet { return s.idleCPUs() | s.backgroundCPUs() }
+
 // leastLoaded returns the best queue for t of those that it may use. Ties go
 // round, or tasks that sleep soon after they start would all pile up on one CPU.
 func (s *Scheduler) leastLoaded(t *Task) *Queue {
 	var best *Queue
-	least, last := uint64(math.MaxUint64), CPU(s.lastPlaced.Load())
+	least, last := eevdf.Load(math.MaxUint64), CPU(s.lastPlaced.Load())
 	for cpu := range (t.mayUse() & s.Online()).All() {
 		q := s.queues[cpu]
-		load := q.loadFor(level(t.level.Load()))
+		load := q.loadFor(level(t.level.Load()), t.share())
 		if load < least || load == least && best.cpu <= last && cpu > last {
 			best, least = q, load
 		}
@@ -106,8 +114,7 @@ func (s *Scheduler) Tune(t Tuning) (interrupt CPUSet) {
 func (q *Queue) tune(t Tuning) bool {
 	q.fair.root.queue.SetRule(t.SleepRule)
 	matters := t.RoundRobin != q.roundRobin || t.Reserve != q.reserve.Reserve
-	q.reserve.update(q.now)
-	q.reserve.Reserve = t.Reserve
+	q.reserve.set(t.Reserve, q.now)
 	q.roundRobin = t.RoundRobin
 	q.complicate()
 	return matters

@@ -1,95 +1,26 @@
 package rq
 
-import (
-	"math/bits"
-	"sync/atomic"
-	"time"
-)
-
-// A bandwidth is a fraction of one CPU, in units of 2^-32.
-type bandwidth uint64
-
-// MaxAdmittedPercent is how much of a CPU is promised to Deadline tasks. It leaves the other classes something.
-const MaxAdmittedPercent = 95
-
-const (
-	wholeCPU    bandwidth = 1 << 32
-	maxAdmitted           = wholeCPU * MaxAdmittedPercent / 100
-)
-
-func (a *Attributes) bandwidth() bandwidth {
-	if a.Policy != Deadline {
-		return 0
-	}
-	return bandwidth(a.Runtime) << 32 / bandwidth(a.Period)
-}
-
-// of returns the part of d that b stands for. It errs high, since b errs low.
-func (b bandwidth) of(d time.Duration) time.Duration {
-	if b == 0 {
-		return 0
-	}
-	return scale(d, uint64(b), uint64(wholeCPU)) + 1
-}
-
-// scale returns d × by / over, which must fit, for a d that is not negative.
-func scale(d time.Duration, by, over uint64) time.Duration {
-	hi, lo := bits.Mul64(uint64(d), by)
-	quotient, _ := bits.Div64(hi, lo, over)
-	return time.Duration(quotient)
-}
-
-// admissions is the bandwidth that a CPU has promised. Any CPU may change it.
-type admissions struct{ total atomic.Uint64 }
-
-func (a *admissions) load() bandwidth { return bandwidth(a.total.Load()) }
-
-// exchange gives back one share for another, and reports whether that fits.
-func (a *admissions) exchange(old, wanted bandwidth) bool {
-	for {
-		total := a.load()
-		if total-old+wanted > maxAdmitted {
-			return false
-		}
-		if a.total.CompareAndSwap(uint64(total), uint64(total-old+wanted)) {
-			return true
-		}
-	}
-}
+import "time"
 
 // A server is a Deadline task's constant-bandwidth server (Abeni and Buttazzo,
-// 1998): a budget to spend by a deadline, which no pattern of sleeping can turn
-// into more than the task was admitted with.
+// 1998): a budget to spend by a deadline, which no pattern of sleeping, and no
+// change of settings, can turn into more than the task was admitted with.
 type server struct {
 	home   *Queue // the CPU that has admitted it, where it stays
-	share  bandwidth
 	due    Time
 	budget time.Duration // negative after a late timer; the next period repays it
+
+	started   bool // if not, it has no budget, and starts when it is next enqueued at home
+	notBefore Time // by when its last reservation had earned what it used
 }
 
-// admitServer trades t's bandwidth for what a asks, on a CPU of the affinity.
-// It prefers the one that has t already, and reports whether any had room.
-func (q *Queue) admitServer(t *Task, a *Attributes, affinity CPUSet) bool {
-	s, wanted := &t.server, a.bandwidth()
-	if s.home != nil && (wanted == 0 || affinity.Has(s.home.cpu)) && s.home.admitted.exchange(s.share, wanted) {
-		if s.share = wanted; wanted == 0 {
-			s.home = nil
-		}
-		return true
-	}
-	if wanted == 0 {
-		return true
-	}
-	for cpu := range q.nearestFirst(affinity) {
-		if home := q.scheduler.queues[cpu]; home != s.home && home.admitted.exchange(0, wanted) {
-			if s.home != nil {
-				s.home.admitted.exchange(s.share, 0)
-			}
-			s.home, s.share = home, wanted
-			return true
-		}
-	}
-	return false
+// start makes the first period begin at the given time.
+func (s *server) start(a *Attributes, at Time) { s.started, s.due = true, at.Add(a.Deadline-a.Period) }
+
+// stop ends the reservation that a describes. An overrun is left for the next to repay.
+func (s *server) stop(a *Attributes) {
+	unused := scale(max(s.budget, 0), uint64(a.Period), uint64(a.Runtime))
+	s.started, s.notBefore, s.budget = false, s.nextPeriod(a).Add(-unused), min(s.budget, 0)
 }
 
 // renew starts a period now.

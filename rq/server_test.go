@@ -78,7 +78,7 @@ func TestDeadlineTaskGoesToACPUWithRoomAndStays(t *testing.T) {
 	_, refusal := a.SetAffinity(rq.Only(0))
 	want(m, "pinning it to the full CPU", refusal, rq.NoBandwidth)
 	want(m, "its affinity", a.Status().Affinity, rq.AnyCPU)
-	c1.reserved("earlier", 10*ms, 10*ms, 20*ms)
+	c1.reserved("earlier", 8*ms, 10*ms, 20*ms)
 	want(m, "migrations", m.during(time.Second, migrations), 0)
 	a.wantEachSecond(200 * ms)
 }

@@ -94,7 +94,7 @@ func (s *simulation) watch() {
 	}
 	for _, t := range s.live {
 		wants, lower := t.Wants()&s.scheduler.Online(), rq.CPUSet(0)
-		if level := t.Level(); level > 1 {
+		if level := t.Level(); level > 2 {
 			for id := range wants.All() {
 				if serves[id] < level {
 					lower |= rq.Only(id)

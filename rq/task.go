@@ -21,6 +21,7 @@ type Task struct {
 
 	place    place
 	heap     heapEntry // among the sleepers, or the Deadline tasks
+	sleepsIn *taskHeap // which of the sleepers' heaps
 	turn     turn      // in a list of one priority
 	server   server    // its budget as a Deadline task
 	mover    moverEntry
@@ -116,12 +117,12 @@ func (t *Task) apply() {
 		allowed = Only(t.server.home.cpu)
 	}
 	t.allowed.Store(uint64(allowed))
-	t.level.Store(uint32(levelOf(t.urgency())))
+	t.level.Store(uint32(t.levelInForce()))
 	t.rank.Store(uint32(max(t.attributes.Rank(), levelOf(t.urgency()).rank())))
 }
 
 // IsFair reports whether t has no more urgency than a fair task, its own or inherited.
-func (t *Task) IsFair() bool { return level(t.level.Load()) == fairLevel }
+func (t *Task) IsFair() bool { return level(t.level.Load()) <= fairLevel }
 
 func (t *Task) mayUse() CPUSet { return CPUSet(t.allowed.Load()) }
 

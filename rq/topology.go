@@ -11,6 +11,7 @@ func (s *Scheduler) meet(q *Queue) {
 	const core, pkg = 0, 1
 	for cpu := range (s.Online() | Only(q.cpu)).All() {
 		other := s.queues[cpu]
+		other.others.Store(uint64((s.Online() | q.self) &^ other.self))
 		for ring, shared := range [...]bool{core: other.location == q.location, pkg: other.location.Package == q.location.Package} {
 			if shared {
 				q.near[ring].Or(uint64(Only(other.cpu)))

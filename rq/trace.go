@@ -218,8 +218,8 @@ func (t *Task) throttledUntil() (until Time) {
 	}
 	now := t.queue.Load().now
 	for b := t.fair.parent; b.group != nil; b = b.parent {
-		if until = max(until, b.resumeAt); b.limits.left(now) <= 0 {
-			until = max(until, now-now%Time(b.limits.Period)+Time(b.limits.Period))
+		if until = max(until, b.resumeAt); b.allowance(now) <= 0 {
+			until = max(until, b.limits.nextPeriod(now))
 		}
 	}
 	return until

@@ -29,11 +29,22 @@ type turn struct {
 func (s *turns) first(p Priority) *Task { return s.lists[p] }
 
 // top returns the highest priority that has a task, or 0.
-func (s *turns) top() Priority {
-	if s.occupied[1] != 0 {
-		return Priority(63 + bits.Len64(s.occupied[1]))
+func (s *turns) top() Priority { return highest(s.occupied) }
+
+func highest(occupied [2]uint64) Priority {
+	if occupied[1] != 0 {
+		return Priority(63 + bits.Len64(occupied[1]))
 	}
-	return Priority(bits.Len64(s.occupied[0] >> 1))
+	return Priority(bits.Len64(occupied[0] >> 1))
+}
+
+// topBeside returns the highest priority that has a task other than t, and whether any has.
+func (s *turns) topBeside(t *Task) (p Priority, some bool) {
+	occupied := s.occupied
+	if e := &t.turn; t.place == inTurns && e.next == t {
+		occupied[e.priority/64] &^= 1 << (e.priority % 64)
+	}
+	return highest(occupied), occupied != [2]uint64{}
 }
 
 func (s *turns) firstRealTime() *Task {
@@ -45,6 +56,9 @@ func (s *turns) firstRealTime() *Task {
 
 func (s *turns) insert(t *Task, p Priority, atFront bool) {
 	e, first := &t.turn, s.lists[p]
+	if p == 0 && !atFront {
+		e.used = 0
+	}
 	if e.priority = p; first == nil {
 		e.previous, e.next, atFront = t, t, true
 		s.occupied[p/64] |= 1 << (p % 64)
@@ -56,7 +70,6 @@ func (s *turns) insert(t *Task, p Priority, atFront bool) {
 		s.lists[p] = t
 	}
 	if p == 0 {
-		e.used = 0
 		s.baseline++
 	}
 }

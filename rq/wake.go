@@ -11,7 +11,7 @@ import (
 // it halts or carries on, if q then HasWoken.
 //
 // The task goes to its last CPU if that is idle, or else to the nearest idle
-// one. Only then is a lock taken.
+// one, or else to one with only Idle tasks. Only then is a lock taken.
 func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	if !t.claim() || control == dropWakeUps && dropThisWakeUp() {
 		return 0
@@ -20,7 +20,7 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	// woken, moved and gone to sleep again.
 	last, now := t.queue.Load(), q.scheduler.Clock()
 	home, wasIdle := last, last.promise(t, idleLevel)
-	if !wasIdle && t.mayUse()&q.scheduler.idleCPUs()&^last.self != 0 {
+	if !wasIdle && t.mayUse()&q.scheduler.spareCPUs()&^last.self != 0 {
 		if other := last.moveSleeper(t); other != nil {
 			home, wasIdle = other, true
 			q.unlocked.wokeOnOther++
@@ -46,7 +46,7 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	return interrupt
 }
 
-// moveSleeper gives t, which the caller has claimed, to the nearest idle CPU,
+// moveSleeper gives t, which the caller has claimed, to a spare CPU,
 // and returns that CPU's queue, or nil.
 func (q *Queue) moveSleeper(t *Task) *Queue {
 	q.lock()
@@ -54,23 +54,26 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 	if q.unsaved.Load() == t {
 		return nil
 	}
-	home := q.claimIdle(t)
-	if home != nil {
-		if t.heap.queued() {
-			q.sleepers.remove(t)
-		}
-		q.handOver(t, home, t.share())
+	own := min(level(t.level.Load()), fairLevel)
+	home := q.claimBelow(t, min(own, level(q.level.Load())))
+	if home == nil {
+		q.promise(t, own-1) // if it has only Idle tasks, the next to wake should look elsewhere
+		return nil
 	}
+	if t.heap.queued() {
+		q.sleepers.remove(t)
+	}
+	q.handOver(t, home, t.share())
 	return home
 }
 
-// sendToIdle is the same for a sleeper whose time has come on a busy CPU. One
+// sendToSpare is the same for a sleeper whose time has come on a busy CPU. One
 // that outranks everything here stays, since that is the quickest.
-func (q *Queue) sendToIdle(t *Task) bool {
+func (q *Queue) sendToSpare(t *Task) bool {
 	if level(t.level.Load()) > q.topLevel() {
 		return false
 	}
-	home := q.claimIdle(t)
+	home := q.claimBelow(t, min(level(t.level.Load()), fairLevel))
 	if home != nil {
 		q.handOver(t, home, t.share())
 		q.traceMove(t, home, q.now)
@@ -124,27 +127,74 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
 // HasWoken reports whether tasks wait on the wake stack.
 func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
 
-// takeWoken adds the wake stack to the backlog. It takes the whole stack at once,
-// which leaves no room for an ABA race, and reverses it to keep the order of waking.
-func (q *Queue) takeWoken() {
-	newest := q.woken.Swap(nil)
-	var oldest *Task
-	for t := newest; t != nil; {
-		t.nextWoken, oldest, t = oldest, t, t.nextWoken
-	}
-	if q.backlog == nil {
-		q.backlog = oldest
-	} else {
-		q.backlogEnd.nextWoken = oldest
-	}
-	q.backlogEnd = newest
+// A backlog is the tasks that have been taken from the wake stack and not yet admitted.
+// A decision admits only a few, so the urgent ones come first. Otherwise the oldest do.
+type backlog struct {
+	first, last *Task
+	lastUrgent  *Task
 }
 
-// admitWoken admits a batch from the backlog.
+// insert puts a chain of tasks after another task, or at the front if that is nil.
+func (b *backlog) insert(after *Task, c chain) {
+	link := &b.first
+	if after != nil {
+		link = &after.nextWoken
+	}
+	if c.last.nextWoken, *link = *link, c.first; c.last.nextWoken == nil {
+		b.last = c.last
+	}
+}
+
+func (b *backlog) take() *Task {
+	t := b.first
+	if b.first = t.nextWoken; b.first == nil {
+		b.last = nil
+	}
+	if t == b.lastUrgent {
+		b.lastUrgent = nil
+	}
+	return t
+}
+
+// A chain is tasks that are linked by nextWoken.
+type chain struct{ first, last *Task }
+
+func (c *chain) prepend(t *Task) {
+	if t.nextWoken, c.first = c.first, t; c.last == nil {
+		c.last = t
+	}
+}
+
+// add takes in a stack, which it reverses to keep the order of waking.
+func (b *backlog) add(newest *Task) {
+	var urgent, fair chain
+	for next := newest; next != nil; {
+		t := next
+		if next = t.nextWoken; t.IsFair() {
+			fair.prepend(t)
+		} else {
+			urgent.prepend(t)
+		}
+	}
+	if fair.first != nil {
+		b.insert(b.last, fair)
+	}
+	if urgent.first != nil {
+		b.insert(b.lastUrgent, urgent)
+		b.lastUrgent = urgent.last
+	}
+}
+
+// admitWoken admits a batch of the tasks that have been woken. It takes the whole wake
+// stack at once, which leaves no room for an ABA race.
 func (q *Queue) admitWoken() {
-	for n := 0; n < maxBatch && q.backlog != nil; n++ {
-		t := q.backlog
-		if q.backlog = t.nextWoken; t.heap.queued() {
+	t := q.woken.Swap(nil)
+	if t == nil || t.nextWoken != nil || q.backlog.first != nil { // usually there is just one
+		q.backlog.add(t)
+		t = q.backlog.take()
+	}
+	for n := 1; ; n++ {
+		if t.heap.queued() {
 			q.sleepers.remove(t)
 		}
 		q.admit(t)
@@ -154,5 +204,9 @@ func (q *Queue) admitWoken() {
 			q.arriving.Add(-int64(t.expected))
 			t.expected = 0
 		}
+		if q.backlog.first == nil || n == maxBatch {
+			return
+		}
+		t = q.backlog.take()
 	}
 }

@@ -11,7 +11,7 @@ const amd64, arm64 = image.AMD64, image.ARM64
 var barriers = host("arch", "TestAssemblyHasTheOrderThatHardwareNeeds")
 
 // Each mutant is its name and file, the right text and the wrong, and its test.
-var mutants = slices.Concat(inEEVDF, inRunQueues, inKernel, inPorts, inMemory, inSystemCalls)
+var mutants = slices.Concat(inEEVDF, inRunQueues, inPromises, inKernel, inPorts, inMemory, inSystemCalls)
 
 var inEEVDF = []mutant{
 	{"eligible-only-if-owed", "eevdf/queue.go",
@@ -48,22 +48,22 @@ var inRunQueues = []mutant{
 		"if !home.woken.CompareAndSwap(top, t) {", "if home.woken.Store(t); false {",
 		explorer("wake/sleep")},
 	{"backlog-overwritten", "rq/wake.go",
-		"q.backlogEnd.nextWoken = oldest", "q.backlog = oldest",
+		"b.insert(b.last, fair)", "b.first, b.last = fair.first, fair.last",
 		host("rq", "TestWakeUpJoinsThoseLeftFromTheLastBatch")},
 	{"backlog-sets-no-timer", "rq/decide.go",
 		"d.Timer = q.now\n", "\n",
 		host("rq", "TestWakeUpJoinsThoseLeftFromTheLastBatch")},
 	{"due-sleeper-passed-over", "rq/decide.go",
-		"maxBatch && q.sleepers.firstKey() <= q.now", "maxBatch && q.sleepers.firstKey() < q.now",
+		"maxBatch && q.sleepers.firstDue <= q.now", "maxBatch && q.sleepers.firstDue < q.now",
 		host("rq", "TestTaskGoesToTheNearestIdleCPU")},
 	{"moved-sleeper-keeps-time-out", "rq/wake.go",
-		"if t.heap.queued() {", "if false {",
+		"if t.heap.queued() {\n\t\tq.sleepers.remove(t)\n\t}\n\tq.handOver", "q.handOver",
 		host("rq", "TestSleeperThatWakesElsewhereLeavesNoTimeOut")},
 	{"chores-skip-own-ipi", "rq/balance.go",
 		"if q.HasWoken() {", "if false {",
 		host("rq", "TestCPUAboutToIdleTakesTheNearestWaitingTask")},
-	{"throttling-skips-ipi", "rq/balance.go",
-		"q.interrupt |= from.pickSoon()", "from.pickSoon()",
+	{"quota-retry-skips-ipi", "rq/balance.go",
+		"at\n\t\t\tq.interrupt |= from.pickSoon()", "at",
 		host("rq", "TestTaskThrottledByAnotherCPUResumesOnTime")},
 	{"exit-keeps-bandwidth", "rq/decide.go",
 		"q.admitServer(t, &Attributes{}, t.affinity)", "",
@@ -77,6 +77,63 @@ var inRunQueues = []mutant{
 	{"quota-sets-no-timer", "rq/fair.go",
 		"if b.limits.Quota != 0 {", "if false {",
 		host("rq", "TestQuotaBindsAllCPUsTogether")},
+}
+
+var search = host("rq", "TestSearch")
+
+// Each of these breaks a promise only where two features meet, and the search must find out how.
+var inPromises = []mutant{
+	{"change-renews-budget", "rq/admission.go",
+		"at := max(q.now, t.server.notBefore)", "at := q.now",
+		search},
+	{"change-renews-quota", "rq/group.go",
+		"g.carryOver(&old, now)", "",
+		search},
+	{"admission-ignores-deadline", "rq/admission.go",
+		" && d.density() <= wholeCPU", "",
+		search},
+	{"credit-unbounded", "eevdf/queue.go",
+		"q.grant(e, credit, how)", "",
+		search},
+	{"lone-debt-unbounded", "eevdf/queue.go",
+		"q.capDebt(e)", "",
+		host("rq", "TestDebtDoesNotPileUpBesideABatchSleeper")},
+	{"quota-goes-to-quickest-cpu", "rq/quota.go",
+		"const maxReserved = eevdf.DefaultSlice", "const maxReserved = 0",
+		search},
+	{"yielder-keeps-credit", "eevdf/queue.go",
+		"if e.credit > 0 {\n\t\te.withheld", "if false {\n\t\te.withheld",
+		search},
+	{"yielder-keeps-precedence", "eevdf/queue.go",
+		"q.yielder = e\n", "\n",
+		search},
+	{"idle-work-occupies-a-cpu", "rq/level.go",
+		"q.claimAmong(t, q.scheduler.spareCPUs(), backgroundLevel)", "q.claimAmong(t, 0, backgroundLevel)",
+		search},
+	{"blocker-stays", "rq/blocker.go",
+		"q.evict(t)", "",
+		search},
+	{"capacity-ignored", "rq/load.go",
+		"part < leastPressure", "true",
+		host("rq", "TestBalancingCountsWhatHigherClassesLeave")},
+	{"group-slice-only-shrinks", "rq/fair.go",
+		"slice != e.Slice()", "slice < e.Slice() || !e.Queued()",
+		search},
+	{"group-weight-goes-stale", "rq/classes.go",
+		"q.fair.reweighSome()", "",
+		search},
+	{"reserve-waits-two-periods", "rq/reserve.go",
+		"unasked && ran >= r.debt()", "unasked && false",
+		search},
+	{"urgent-wake-up-goes-last", "rq/wake.go",
+		"next = t.nextWoken; t.IsFair()", "next = t.nextWoken; true",
+		search},
+	{"urgent-sleeper-goes-last", "rq/sleepers.go",
+		"if t.IsFair() {", "if true {",
+		search},
+	{"pause-is-charged", "rq/queue.go",
+		"now-q.decideBy > Time(MaxLateness)", "false",
+		boot(arm64, "TestBootPauseStarvesNobody")},
 }
 
 var inKernel = []mutant{
@@ -184,6 +241,12 @@ var inMemory = []mutant{
 }
 
 var inSystemCalls = []mutant{
+	{"futex-wakes-the-longest-waiter", "internal/linux/futex.go",
+		"sleeper = b.mostUrgent(sleeper)", "",
+		guest(amd64, "linux", "TestFutexWakesTheMostUrgentFirst")},
+	{"dying-thread-stays-starved", "internal/linux/process.go",
+		"t.Expedite(abi.MinNice)", "",
+		boot(arm64, "TestBootKillAndStopArePromptWhateverTheSettings")},
 	{"futex-word-not-checked", "internal/linux/futex.go",
 		"if word != expected {", "if false {",
 		guest(amd64, "linux", "TestFutexWaitEndsWithoutAWaker")},

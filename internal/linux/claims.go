@@ -4,7 +4,7 @@ package linux
 
 import "github.com/lagom-os/lagom/rq"
 
-// A claim is a thread's place among those that wait for priority-inheriting locks.
+// A claim is a thread's place among those that wait for futexes, where urgency decides the order.
 type claim struct {
 	lock    futexKey
 	urgency rq.Urgency

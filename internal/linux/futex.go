@@ -26,8 +26,8 @@ const (
 )
 
 // futex(address, operation, value, timeout) does FUTEX_WAIT and FUTEX_WAKE and, with
-// priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI. A wait
-// may end with EINTR while a less urgent thread of the program is starved.
+// priority inheritance, FUTEX_LOCK_PI, FUTEX_TRYLOCK_PI and FUTEX_UNLOCK_PI. The most urgent waiter
+// is woken first. A wait may end with EINTR while a less urgent thread of the program is starved.
 func (t *thread) futex(a *args) (uintptr, errno) {
 	key, operation := futexKey{t.process.pid, a[0]}, a.int(1)&^futexPrivate
 	switch {
@@ -80,7 +80,11 @@ func (t *thread) waitOn(key futexKey, expected uint32, until rq.Time) (err errno
 		b.lock.Drop()
 		return unix.EAGAIN
 	}
-	for b.add(t, key); err == 0; {
+	b.add(t, key)
+	if !t.IsFair() {
+		b.rank(t, t.Status().Urgency)
+	}
+	for err == 0 {
 		switch t.SleepUnder(&b.lock, &inFutex, until) {
 		case kernel.TimedOut:
 			err = unix.ETIMEDOUT
@@ -99,7 +103,7 @@ func (t *thread) waitOn(key futexKey, expected uint32, until rq.Time) (err errno
 	return err
 }
 
-// wake wakes up to limit waiters, and returns how many.
+// wake wakes up to limit waiters, the most urgent first, and returns how many.
 func (t *thread) wake(key futexKey, limit int) (woken uintptr) {
 	for b := key.bucket(); ; withInterruptsOn(func() errno { return 0 }) {
 		b.lock.Take()
@@ -108,6 +112,9 @@ func (t *thread) wake(key futexKey, limit int) (woken uintptr) {
 		if sleeper == nil {
 			b.lock.Drop()
 			return woken
+		}
+		if b.urgent.root != nil {
+			sleeper = b.mostUrgent(sleeper)
 		}
 		// Threads that wait again must not keep this going for ever.
 		limit = min(limit, b.waiters) - 1

@@ -223,6 +223,7 @@ func (t *thread) inherit() {
 			lent = loan.urgency
 		}
 		t.Inherit(lent)
+		t.rerank()
 		c := &t.inheritance.claim
 		if c.thread == nil || c.urgency == t.Status().Urgency {
 			return
@@ -237,6 +238,7 @@ func (t *thread) inherit() {
 func (t *thread) urgencyChanged() {
 	inheritLock.Lock()
 	defer inheritLock.Unlock()
+	t.rerank()
 	if t.inheritance.claim.thread != nil {
 		t.inherit()
 	}

@@ -42,6 +42,18 @@ func (l *List[T]) Append(owner *T, link *Link[T]) {
 	l.len++
 }
 
+// InsertBefore is Append for the place in front of a member's link.
+func (l *List[T]) InsertBefore(next *Link[T], owner *T, link *Link[T]) {
+	*link = Link[T]{previous: next.previous, next: next, owner: owner}
+	if next.previous == nil {
+		l.first = link
+	} else {
+		next.previous.next = link
+	}
+	next.previous = link
+	l.len++
+}
+
 // Remove takes out link's owner, and reports whether it was listed.
 func (l *List[T]) Remove(link *Link[T]) bool {
 	if !link.Listed() {

@@ -34,6 +34,12 @@ func TestListMatchesASlice(t *testing.T) {
 					want = append(want, m)
 				}
 			},
+			"insert": func(t *rapid.T) {
+				if m, next := choose(t), choose(t); !m.link.Listed() && next.link.Listed() {
+					l.InsertBefore(&next.link, m, &m.link)
+					want = slices.Insert(want, slices.Index(want, next), m)
+				}
+			},
 			"remove": func(t *rapid.T) {
 				m := choose(t)
 				if got, listed := l.Remove(&m.link), slices.Contains(want, m); got != listed || m.link.Listed() {

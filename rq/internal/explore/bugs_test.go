@@ -30,6 +30,8 @@ var bugs = []bug{
 		"case t == other.unsaved.Load():", "case !BUG && t == other.unsaved.Load():", "yield/pull", false, "saved its registers"},
 	{"a CPU that falls idle does not pull", "rq/level.go",
 		"q.chores |= pull", "if !BUG { q.chores |= pull }", "yield/pull", false, "waits while"},
+	{"a CPU that falls idle does not ask for a blocker", "rq/balance.go",
+		"q.askBlockers()", "if !BUG { q.askBlockers() }", "aside/pull", false, "waits behind"},
 	{"a pull holds its own lock", "rq/balance.go",
 		"\tother.enter()", "if BUG { q.lock() }; other.enter()", "yield/pull", false, "with a queue locked"},
 	{"a change locks the queue that its task has left", "rq/task.go",

@@ -28,12 +28,17 @@ type Bool struct{ v uint32 }
 
 func (x *Bool) Load() bool { return load(&x.v) != 0 }
 
-func (x *Bool) Store(v bool) {
+func (x *Bool) CompareAndSwap(old, v bool) bool {
+	return compareAndSwap(&x.v, wordOf(old), wordOf(v))
+}
+
+func (x *Bool) Store(v bool) { store(&x.v, wordOf(v)) }
+
+func wordOf(v bool) uint32 {
 	if v {
-		store(&x.v, 1)
-	} else {
-		store(&x.v, 0)
+		return 1
 	}
+	return 0
 }
 
 // A Pointer is sync/atomic's, for what is never collected.

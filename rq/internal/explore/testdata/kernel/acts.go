@@ -123,6 +123,11 @@ func favour(t *Task) {
 	machine.EnableInterrupts()
 }
 
+func expedite(*Task) {
+	defer machine.DisableInterrupts().Restore()
+	interrupt(subject.sched.Expedite(0))
+}
+
 func poke(*Task) { subject.Interrupt() }
 
 func stop(*Task) { send(&world.stopped) }

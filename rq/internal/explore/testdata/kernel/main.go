@@ -98,6 +98,12 @@ func (s *scenario) checkTask(t *Task) error {
 			return fmt.Errorf("waits while cpu%d idles, or runs something lower", id)
 		}
 	}
+	blocker := cpus[t.sched.CPU()].queue.Current()
+	for id := range (blocker.View().MayUse & world.scheduler.Online()).All() {
+		if t.sched.Wants() != 0 && min(t.sched.Level(), blocker.Level()) > cpus[id].queue.Serves() {
+			return fmt.Errorf("waits behind a task that could run on cpu%d", id)
+		}
+	}
 	return nil
 }
 

@@ -31,6 +31,11 @@ func pinned(name string, cpu rq.CPU, script ...act) role {
 // mover may use CPUs 0 and 1, and begins on the first.
 func mover(script ...act) role { return role{name: "mover", also: rq.Only(1), script: script} }
 
+// blocker is a mover that keeps a FIFO task waiting.
+func blocker(script ...act) role {
+	return role{name: "blocker", also: rq.Only(1), attributes: rq.Attributes{Policy: rq.FIFO, Priority: 2}, script: script}
+}
+
 func (r role) with(a rq.Attributes) role {
 	r.attributes = a
 	return r
@@ -46,6 +51,7 @@ var (
 
 	nice     = rq.Attributes{Nice: 5, Slice: time.Millisecond}
 	batch    = rq.Attributes{Policy: rq.Batch} // its waking preempts nobody
+	meek     = rq.Attributes{Policy: rq.Idle}
 	fifo     = rq.Attributes{Policy: rq.FIFO, Priority: 1}
 	deadline = rq.Attributes{Policy: rq.Deadline, Runtime: time.Millisecond, Deadline: time.Second, Period: time.Second}
 
@@ -65,7 +71,7 @@ var scenarios = []scenario{
 	{"wake/time-out/move", 2, true, []role{mover(awaitTimed), spinner, other(signal(0))}},
 	{"wake/halt", 2, false, []role{pinned("leaver", 0, race), other(sendErrand, spin)}},
 	{"wake/move", 2, false, []role{mover(race, await), spinner, other(signal(0))}},
-	{"wake/move/switch", 3, false, []role{mover(race, await), spinner, pinned("waker", 2, race, signal(0), spin)}},
+	{"wake/move/switch", 3, false, []role{mover(race, await), spinner, other(), pinned("waker", 2, race, signal(0), spin)}},
 	{"yield/pull", 2, false, []role{mover(race, yield, spin), spinner, other()}},
 	{"slice-end/pull", 2, true, []role{mover(spin), spinner, other()}},
 	{"push/pull", 2, false, []role{mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other()}},
@@ -73,6 +79,11 @@ var scenarios = []scenario{
 		mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other(),
 		{name: "waiter", also: rq.Only(2), script: []act{spin}}, pinned("spinner", 2, spin),
 	}},
+	{"aside/pull", 2, false, []role{mover(spin).with(fifo), spinner, other()}},
+	{"aside/wake", 2, false, []role{pinned("sleeper", 0, await, spin).with(rq.Attributes{Policy: rq.FIFO, Priority: 2}), blocker(spin), other(signal(0))}},
+	{"aside/exit", 2, false, []role{mover(race).with(fifo), spinner, other()}},
+	{"background/pull", 2, false, []role{mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other(), pinned("meek", 1, spin).with(meek)}},
+	{"expedite/move", 2, false, []role{pinned("starved", 0, spin).with(fifo), hog, other(expedite, poke)}},
 	{"nice/exit", 2, false, []role{mover(race), spinner, other(configure(nice))}},
 	{"nice/move", 3, false, []role{mover(spin), hog, other(), pinned("setter", 2, race, configure(nice), spin)}},
 	{"class/exit", 2, false, []role{mover(race), spinner, other(configure(fifo))}},
@@ -94,6 +105,7 @@ var scenarios = []scenario{
 	{"stop/kill/move", 2, false, []role{mover(obey), other(stop, pin(1), kill)}},
 	{"event/sleep", 2, false, []role{mover(race, awaitEvent), other(signalEvent)}},
 	{"event/two", 2, false, []role{pinned("sleeper", 0, race, awaitEvent), pinned("second", 0, awaitEvent), other(signalEvent)}},
+	{"event/urgent", 2, false, []role{pinned("sleeper", 0, awaitEvent), pinned("urgent", 0, race, awaitEvent).with(fifo), other(signalEvent)}},
 	{"event/time-out", 2, true, []role{pinned("leaver", 0, awaitEventTimed), pinned("sleeper", 0, awaitEvent), other(signalEvent, spin)}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},

@@ -21,6 +21,9 @@ func (q *Queue) ClearCounters() { q.counters, q.unlocked = Counters{}, unlockedC
 // ClearCounters is the same for a task.
 func (t *Task) ClearCounters() { t.counters = TaskCounters{} }
 
+// Current returns the task that q's CPU runs.
+func (q *Queue) Current() *Task { return q.current }
+
 // Enqueued reports whether some class holds t.
 func (t *Task) Enqueued() bool { return t.place != nowhere }
 

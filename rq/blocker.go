@@ -1,0 +1,105 @@
+package rq
+
+import "sync/atomic"
+
+// A task that waits may be unable to move, where the one that it waits behind could.
+// Say FIFO 10 is bound to CPU 0, and FIFO 50 wakes there while CPU 1 is idle. FIFO 50
+// is then a blocker, and steps aside to CPU 1, so that both run.
+//
+// Only a task's own CPU can move it while it runs. So that CPU looks for somewhere to
+// send a new blocker, and a CPU whose level falls later asks it to look again.
+
+// A blocker describes a queue's current task to the other CPUs, while it is one.
+type blocker struct {
+	cpus  atomic.Uint64 // the CPUSet that it may use; empty if there is no blocker
+	reach atomic.Uint32 // a CPU under this level would serve: it is below both tasks
+	asked atomic.Bool   // some CPU may have become such a one
+}
+
+// mayBlock spares most decisions a call of findBlocker.
+func (q *Queue) mayBlock() bool { return q.ready > 1 && q.couldMove(q.current) }
+
+// findBlocker returns the fields of q's blocker, as they should be.
+func (q *Queue) findBlocker() (cpus CPUSet, reach level) {
+	// A task that may run anywhere will move itself, unless its group has quota only here.
+	bound := q.ready - 1 - q.movers[urgentMovers].anywhere
+	if q.retryAt == Never {
+		bound -= q.movers[fairMovers].anywhere
+	}
+	if bound <= 0 || q.halted || !q.couldMove(q.current) {
+		return 0, idleLevel
+	}
+	for b := q.current.fair.parent; q.current.place == inFair && b.group != nil; b = b.parent {
+		if b.unreserved(q.now) == 0 {
+			return 0, idleLevel
+		}
+	}
+	if reach = min(q.waitingLevel(), level(q.current.level.Load())); reach == idleLevel {
+		return 0, idleLevel
+	}
+	return q.current.mayUse(), reach
+}
+
+// waitingLevel returns the level of the most urgent task that could run in the current one's place.
+func (q *Queue) waitingLevel() level {
+	t := q.current
+	if q.deadlines.len > 1 || q.deadlines.len == 1 && t.place != inDeadlines {
+		return deadlineLevel
+	}
+	if p, some := q.turns.topBeside(t); some {
+		return fairLevel + level(p)
+	}
+	return q.fair.waitingLevel()
+}
+
+// showBlocker ends a decision. As in publish, it stores before it looks at the other CPUs.
+func (q *Queue) showBlocker() {
+	b := &q.blocker
+	cpus, reach := q.findBlocker()
+	look := b.asked.Load() && b.asked.CompareAndSwap(true, false)
+	if uint64(cpus) != b.cpus.Load() || uint32(reach) != b.reach.Load() {
+		q.advertised += min(cpus.Len(), 1) - min(CPUSet(b.cpus.Load()).Len(), 1)
+		b.cpus.Store(uint64(cpus))
+		b.reach.Store(uint32(reach))
+		if look = true; cpus != 0 {
+			q.scheduler.blocked.Or(uint64(q.self))
+		} else {
+			q.scheduler.blocked.And(^uint64(q.self))
+		}
+	}
+	if look && (reach > fairLevel || cpus&q.scheduler.spareCPUs()&^q.self != 0) {
+		q.chores |= unblock
+	}
+}
+
+// unblock has the current task step aside at the next pick, if it still blocks and has
+// somewhere to go. The waiting tasks have had their chance to move, which costs less.
+func (q *Queue) unblock() {
+	if q.movers[urgentMovers].untried+q.movers[fairMovers].untried > 0 {
+		q.blocker.asked.Store(true) // for the next pass
+		return
+	}
+	if home, _ := q.lowest(q.findBlocker()); home != nil {
+		q.steppingAside = q.current
+		q.complicate()
+		q.interrupt |= q.pickSoon()
+	}
+}
+
+// stepAside begins a pick.
+func (q *Queue) stepAside() {
+	if t := q.steppingAside; t == q.current && t.place.ready() {
+		q.evict(t)
+	}
+	q.steppingAside = nil
+}
+
+// askBlockers interrupts the CPUs whose blockers q could take. Its own lock is not held.
+func (q *Queue) askBlockers() {
+	for cpu := range (CPUSet(q.scheduler.blocked.Load()) &^ q.self).All() {
+		if b := &q.scheduler.queues[cpu].blocker; CPUSet(b.cpus.Load()).Has(q.cpu) && b.reach.Load() > q.level.Load() {
+			b.asked.CompareAndSwap(false, true) // unlike a store, this cannot come after the IPI
+			q.interrupt |= Only(cpu)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package rq
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
+
+// This file compares CPUs that all have work. A CPU's load is the weight of its fair
+// tasks, divided by its capacity: the part of its time that higher classes leave them.
+
+// evenInterval is how often a CPU with waiting fair tasks compares loads. It is
+// about a slice, so it seldom needs a timer interrupt of its own.
+const evenInterval = 4 * time.Millisecond
+
+// briefRun is how long a higher class may run before a fair task that wakes behind it looks
+// elsewhere. A real-time task often wakes a fair one just before it sleeps itself.
+const briefRun = 250 * time.Microsecond
+
+// even sends waiting fair tasks to CPUs that would still be less loaded than
+// this one was, so that no task is ever sent back for the same reason.
+func (q *Queue) even() {
+	m := &q.movers[fairMovers]
+	for n := min(m.len, maxVisits); n > 0; n-- {
+		t := m.next()
+		if q.outOfQuota(t, q) || q.reach(t) < level(t.level.Load()) {
+			continue
+		}
+		limit := q.pressure.stretch(q.fairLoad(), q.now, !q.current.isFair(), -1)
+		if q.holdsOff(t) {
+			limit = occupied
+		}
+		if home := q.lighterThan(limit, t); home != nil {
+			q.move(t, q, home)
+		}
+	}
+}
+
+// holdsOff reports whether a higher class has kept t waiting so long that any fair CPU is better.
+func (q *Queue) holdsOff(t *Task) bool {
+	held := q.now.Since(q.fairRanAt)
+	wokeSince := !t.preempted && t.readyAt >= q.fairRanAt
+	return !q.current.isFair() && (held > evenInterval || wokeSince && held >= briefRun)
+}
+
+// lighterThan returns the CPU that would be least loaded with t, and under limit, among the
+// nearest that have one: on q's core, in its package, or anywhere.
+func (q *Queue) lighterThan(limit eevdf.Load, t *Task) (lightest *Queue) {
+	share := t.share()
+	for _, ring := range q.rings() {
+		for cpu := range (ring & t.mayUse() &^ q.self).All() {
+			other := q.scheduler.queues[cpu]
+			if load := other.loadFor(fairLevel, share); load < limit {
+				lightest, limit = other, load
+			}
+		}
+		if lightest != nil {
+			break
+		}
+	}
+	return lightest
+}
+
+// occupied is the load of a CPU that a task would have to wait for.
+const occupied eevdf.Load = 1 << 48
+
+// loadFor returns how unattractive q is to a task of the given level and share.
+func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
+	load, shown := eevdf.Load(q.arriving.Load())+eevdf.Load(q.load.Load())+share, level(q.level.Load())
+	switch {
+	case shown > fairLevel && shown >= l:
+		return load + occupied*eevdf.Load(shown)
+	case shown > fairLevel:
+		return load + occupied/256*eevdf.Load(shown)
+	case l <= fairLevel && q.pressure.part.Load() != 0:
+		return q.pressure.stretch(load, q.scheduler.Clock(), false, +1)
+	}
+	return load
+}
+
+// pressure is a moving average of the part of a CPU's time that higher classes take.
+// Its CPU writes it when it picks. Others read it, and allow for the time since.
+type pressure struct {
+	part atomic.Uint32 // a bandwidth
+	at   atomic.Int64  // a Time
+}
+
+const (
+	pressureHalfLife = 1 << 25 * time.Nanosecond // 34 ms
+	// Less than this is ignored, so that equal loads stay equal beside light real-time tasks.
+	leastPressure = wholeCPU / 16
+)
+
+// after returns the average at now, given whether a higher class has run since it was written.
+func (p *pressure) after(now Time, pressed bool) bandwidth {
+	part, d := bandwidth(p.part.Load()), now.Since(Time(p.at.Load()))
+	if pressed {
+		return wholeCPU - decay(wholeCPU-part, d)
+	}
+	return decay(part, d)
+}
+
+// decay halves b in each half-life, along a straight line within one.
+func decay(b bandwidth, d time.Duration) bandwidth {
+	b >>= min(d/pressureHalfLife, 31)
+	return b - bandwidth(uint64(b)*uint64(d%pressureHalfLife)/uint64(2*pressureHalfLife))
+}
+
+func (p *pressure) update(now Time, pressed bool) {
+	p.part.Store(uint32(p.after(now, pressed)))
+	p.at.Store(int64(now))
+}
+
+// stretch divides a load by the capacity that is left. The average wavers, so it errs by an
+// eighth, in the direction of the sign, lest a task go back and forth between near equals.
+func (p *pressure) stretch(load eevdf.Load, now Time, pressed bool, sign int) eevdf.Load {
+	part := p.after(now, pressed)
+	if part < leastPressure {
+		return load
+	}
+	capacity := max(wholeCPU-part, wholeCPU-maxAdmitted)
+	return load * eevdf.Load(8+sign) * 128 / eevdf.Load(capacity>>20)
+}

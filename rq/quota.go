@@ -1,0 +1,157 @@
+package rq
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/lagom-os/lagom/eevdf"
+)
+
+// A group's quota is one account that every CPU draws on as it runs, so a CPU that
+// goes idle strands none of it. A CPU that finds nothing left throttles its branch until
+// the next period.
+//
+// The quickest CPU could then take everything, in every period. So a branch that resumes
+// has a little reserved for it, which it keeps until it has run for so long or is empty.
+
+// maxReserved is enough for a turn, and little to strand on a CPU that is busy.
+const maxReserved = eevdf.DefaultSlice
+
+// limits are a group's settings and its account. Each branch has a copy.
+type limits struct {
+	GroupSettings
+	origin Time // of the periods
+	// All that the group has spent, as though it had used up every earlier
+	// period's quota. So one word does for every period, a debt carries over,
+	// and a saving does not.
+	account *atomic.Int64
+}
+
+// granted returns the quota of all the periods before now's.
+func (l *limits) granted(now Time) time.Duration { return now.Since(l.origin) / l.Period * l.Quota }
+
+func (l *limits) nextPeriod(now Time) Time { return now.Add(l.Period - now.Since(l.origin)%l.Period) }
+
+// spent returns how much of now's period's quota is gone, and of later ones'.
+func (l *limits) spent(now Time) time.Duration {
+	return max(time.Duration(l.account.Load())-l.granted(now), 0)
+}
+
+// allowance returns what b may still spend in this period.
+func (b *branch) allowance(now Time) time.Duration { return b.reserved + b.unreserved(now) }
+
+// unreserved returns what any branch of b's group may.
+func (b *branch) unreserved(now Time) time.Duration {
+	if b.limits.Quota == 0 {
+		return math.MaxInt64
+	}
+	return max(b.limits.Quota-b.limits.spent(now)-time.Duration(b.group.reserved.Load()), 0)
+}
+
+func (b *branch) reserve(d time.Duration) {
+	if d != b.reserved {
+		b.group.reserved.Add(int64(d - b.reserved))
+		b.reserved = d
+	}
+}
+
+// spend charges b's group for running until now.
+func (b *branch) spend(ran time.Duration, now Time) {
+	b.group.usage.Add(int64(ran))
+	for l := &b.limits; l.Quota != 0; {
+		spent := l.account.Load()
+		if l.account.CompareAndSwap(spent, max(spent, int64(l.granted(now.Add(-ran))))+int64(ran)) {
+			break
+		}
+	}
+	b.reserve(max(b.reserved-ran, 0))
+}
+
+// stint returns how long b may run before it looks at the account again. Other
+// CPUs may be drawing on it, or about to, and charge it only as their stints end.
+func (b *branch) stint(now Time) time.Duration {
+	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
+	if b.reserved > 0 {
+		return b.reserved
+	}
+	left := max(b.allowance(now), 1)
+	return min(max(left/time.Duration(max(b.group.running.Load(), 1)), shortest), left, longest)
+}
+
+// throttle takes b off the CPU until its group's next period.
+func (f *fairTree) throttle(b *branch, now Time) {
+	b.withdraw()
+	b.group.throttles.Add(1)
+	f.holdUntil(b, b.limits.nextPeriod(now))
+	f.follow(b, eevdf.Moved)
+}
+
+func (f *fairTree) holdUntil(b *branch, at Time) {
+	b.resumeAt = at
+	b.nextThrottled, f.throttled, f.resumeAt = f.throttled, b, min(f.resumeAt, at)
+}
+
+func (f *fairTree) unthrottle(b *branch) {
+	b.resumeAt, f.resumeAt = 0, Never
+	for link := &f.throttled; *link != nil; {
+		if *link == b {
+			*link = b.nextThrottled
+			continue
+		}
+		f.resumeAt = min(f.resumeAt, (*link).resumeAt)
+		link = &(*link).nextThrottled
+	}
+}
+
+// resume brings back the branches whose period has come, and reports if any had.
+func (f *fairTree) resume(now Time) (some bool) {
+	for now >= f.resumeAt {
+		b := f.throttled
+		for b.resumeAt > now {
+			b = b.nextThrottled
+		}
+		f.unthrottle(b)
+		left := b.limits.Quota - b.limits.spent(now)
+		if left <= 0 { // the whole period goes to repay an overrun
+			f.holdUntil(b, b.limits.nextPeriod(now))
+			continue
+		}
+		// One part is left over, for tasks that move from a busy CPU.
+		b.reserve(min(left/time.Duration(b.group.present.Load()+1), maxReserved))
+		f.follow(b, eevdf.Woken)
+		some = true
+	}
+	return some
+}
+
+// A loan is time that a group has had ahead of its quota's rate.
+type loan struct {
+	amount time.Duration
+	until  Time // by when that rate will have earned it
+}
+
+// loan returns what the group has spent beyond what the present period has earned so far.
+func (l *limits) loan(now Time) loan {
+	if l.Quota == 0 {
+		return loan{}
+	}
+	earned := scale(now.Since(l.origin)%l.Period, uint64(l.Quota), uint64(l.Period))
+	amount := max(l.spent(now)-earned, 0)
+	return loan{amount, now.Add(scale(amount, uint64(l.Period), uint64(l.Quota)))}
+}
+
+// carryOver charges a new quota with the old one's loan, so that no change of settings
+// gives the group a fresh start.
+//
+// A much smaller quota would take hours to repay that. It is charged only for as long as
+// the old one would have needed, and the excess is kept meanwhile for any further change.
+func (g *Group) carryOver(old *limits, now Time) {
+	owed, s := old.loan(now), g.limits.GroupSettings
+	if now < g.excess.until {
+		owed = loan{owed.amount + g.excess.amount, max(owed.until, g.excess.until)}
+	}
+	charged := min(owed.amount, max(s.Quota, scale(owed.until.Since(now), uint64(s.Quota), uint64(s.Period))))
+	g.limits.account.Add(int64(charged))
+	g.excess = loan{owed.amount - charged, owed.until}
+}

@@ -1,0 +1,40 @@
+package rq
+
+// sleepers are the tasks that wait for a time. A decision wakes only a few, so the
+// urgent ones are kept apart, and need not wait for a crowd that is due with them.
+type sleepers struct {
+	urgent, fair taskHeap
+	firstDue     Time // or Never
+}
+
+func (s *sleepers) len() int { return s.urgent.len + s.fair.len }
+
+func (s *sleepers) insert(t *Task, due Time) {
+	t.sleepsIn = &s.urgent
+	if t.IsFair() {
+		t.sleepsIn = &s.fair
+	}
+	t.sleepsIn.insert(t, due)
+	s.firstDue = min(s.firstDue, due)
+}
+
+func (s *sleepers) remove(t *Task) {
+	t.sleepsIn.remove(t)
+	s.firstDue = min(s.urgent.firstKey(), s.fair.firstKey())
+}
+
+// refile follows a change in the settings of t, which is in no class.
+func (s *sleepers) refile(t *Task) {
+	if t.heap.queued() {
+		s.remove(t)
+		s.insert(t, t.heap.key)
+	}
+}
+
+// next returns the one to wake first. One must be due.
+func (s *sleepers) next(now Time) *Task {
+	if s.urgent.firstKey() <= now {
+		return s.urgent.first
+	}
+	return s.fair.first
+}
