@@ -141,6 +141,9 @@ func (q *Queue) move(t *Task, from, home *Queue) {
 	load := t.share()
 	from.dequeue(t)
 	from.load.Store(uint64(from.fairLoad()))
+	if from.blocker.cpus.Load() != 0 { // which may be out of date now, and hide the next one
+		from.blocker.asked.Store(true)
+	}
 	if from.runsBackground() { // so its level may have fallen
 		q.interrupt |= from.pickSoon()
 	}

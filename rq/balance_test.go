@@ -218,6 +218,7 @@ func TestTaskThrottledByAnotherCPUResumesOnTime(t *testing.T) {
 func TestBalancerIgnoresPinnedTasks(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	leaver := c1.spawn("leaver", fifo(1))
+	m.run(ms)
 	a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
 	for range 10_000 {
 		c0.spinner("pinned")

@@ -13,7 +13,7 @@ import "sync/atomic"
 type blocker struct {
 	cpus  atomic.Uint64 // the CPUSet that it may use; empty if there is no blocker
 	reach atomic.Uint32 // a CPU under this level would serve: it is below both tasks
-	asked atomic.Bool   // some CPU may have become such a one
+	asked atomic.Bool   // the next decision is to look for one
 }
 
 // mayBlock spares most decisions a call of findBlocker.

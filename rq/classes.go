@@ -37,8 +37,9 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 		q.deadlines.insert(t, t.urgency().Due)
 	case u.Priority != 0 || q.roundRobin:
 		t.place = inTurns
-		// The running task keeps its turn through a change of its settings.
-		q.turns.insert(t, u.Priority, t == q.current && how == eevdf.Moved || t.expedition.on)
+		// A running real-time task keeps its turn through a change of its settings.
+		keepsTurn := t == q.current && how == eevdf.Moved && u.Priority != 0
+		q.turns.insert(t, u.Priority, keepsTurn || t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)

@@ -198,7 +198,7 @@ func (q *Queue) admit(t *Task) {
 	if q.couldMove(t) {
 		q.addMover(t)
 		if q.shown > fairLevel && t.IsFair() {
-			q.evenAt = min(q.evenAt, q.fairRanAt.Add(briefRun))
+			q.evenAt = min(q.evenAt, q.pressure.began().Add(briefRun))
 		}
 	}
 	if t.watched && t.place == inFair {

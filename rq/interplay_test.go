@@ -252,18 +252,18 @@ func TestCPUWithOnlyIdleWorkIsIdleToOthers(t *testing.T) {
 }
 
 func TestBalancingCountsWhatHigherClassesLeave(t *testing.T) {
-	m, c0, c1 := twoCPUs(t)
-	c0.reserved("periodic", 1500*us, 2*ms, 2*ms)
-	var spinners []*task
-	for range 5 {
-		spinners = append(spinners, c1.free("spinner", rq.Attributes{}, rq.AnyCPU))
+	for _, period := range []time.Duration{200 * us, 700 * us, 3 * ms} {
+		m, c0, c1 := twoCPUs(t)
+		c0.reserved("periodic", period*2/3, period, period)
+		for range 12 {
+			c1.free("spinner", rq.Attributes{}, rq.AnyCPU)
+		}
+		m.run(time.Second)
+		want(m, "migrations in the steady state", m.during(time.Second, migrations), 0)
+		if onSlow := 12 - c1.read().Ready; onSlow < 2 || onSlow > 3 {
+			t.Errorf("with a period of %v, %d of 12 spinners have the third of a CPU, want 3 or else 2", period, onSlow)
+		}
 	}
-	m.run(time.Second)
-	before := m.total(migrations)
-	for _, a := range spinners {
-		m.wantWithin("a spinner's part of 1.25 CPUs", a.gets(time.Second), 240*ms, 260*ms)
-	}
-	want(m, "migrations", m.total(migrations)-before, 0)
 }
 
 func TestTaskThatWakesBehindARealTimeOneSoonMoves(t *testing.T) {

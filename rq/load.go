@@ -27,11 +27,7 @@ func (q *Queue) even() {
 		if q.outOfQuota(t, q) || q.reach(t) < level(t.level.Load()) {
 			continue
 		}
-		limit := q.pressure.stretch(q.fairLoad(), q.now, !q.current.isFair(), -1)
-		if q.holdsOff(t) {
-			limit = occupied
-		}
-		if home := q.lighterThan(limit, t); home != nil {
+		if home := q.lighterFor(t); home != nil {
 			q.move(t, q, home)
 		}
 	}
@@ -39,19 +35,28 @@ func (q *Queue) even() {
 
 // holdsOff reports whether a higher class has kept t waiting so long that any fair CPU is better.
 func (q *Queue) holdsOff(t *Task) bool {
-	held := q.now.Since(q.fairRanAt)
-	wokeSince := !t.preempted && t.readyAt >= q.fairRanAt
+	since := q.pressure.began()
+	held, wokeSince := q.now.Since(since), !t.preempted && t.readyAt >= since
 	return !q.current.isFair() && (held > evenInterval || wokeSince && held >= briefRun)
 }
 
-// lighterThan returns the CPU that would be least loaded with t, and under limit, among the
-// nearest that have one: on q's core, in its package, or anywhere.
-func (q *Queue) lighterThan(limit eevdf.Load, t *Task) (lightest *Queue) {
-	share := t.share()
+// lighterFor returns the CPU that would be least loaded with t, and better for it than q, among
+// the nearest that have one: on q's core, in its package, or anywhere. It may be nil.
+func (q *Queue) lighterFor(t *Task) (lightest *Queue) {
+	share, heldOff := t.share(), q.holdsOff(t)
+	limit := q.pressure.stretch(q.fairLoad(), q.now, !q.current.isFair(), -1)
+	if heldOff {
+		limit = occupied
+	}
 	for _, ring := range q.rings() {
 		for cpu := range (ring & t.mayUse() &^ q.self).All() {
 			other := q.scheduler.queues[cpu]
-			if load := other.loadFor(fairLevel, share); load < limit {
+			// A higher class that comes and goes takes from a CPU's capacity, and no more.
+			pressed := level(other.level.Load()) > fairLevel
+			if pressed && (heldOff || q.now.Since(other.pressure.began()) > briefRun) {
+				continue
+			}
+			if load := other.pressure.stretch(other.shownLoad()+share, q.now, pressed, +1); load < limit {
 				lightest, limit = other, load
 			}
 		}
@@ -62,12 +67,16 @@ func (q *Queue) lighterThan(limit eevdf.Load, t *Task) (lightest *Queue) {
 	return lightest
 }
 
+func (q *Queue) shownLoad() eevdf.Load {
+	return eevdf.Load(q.arriving.Load()) + eevdf.Load(q.load.Load())
+}
+
 // occupied is the load of a CPU that a task would have to wait for.
 const occupied eevdf.Load = 1 << 48
 
 // loadFor returns how unattractive q is to a task of the given level and share.
 func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
-	load, shown := eevdf.Load(q.arriving.Load())+eevdf.Load(q.load.Load())+share, level(q.level.Load())
+	load, shown := q.shownLoad()+share, level(q.level.Load())
 	switch {
 	case shown > fairLevel && shown >= l:
 		return load + occupied*eevdf.Load(shown)
@@ -84,6 +93,7 @@ func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
 type pressure struct {
 	part atomic.Uint32 // a bandwidth
 	at   atomic.Int64  // a Time
+	free atomic.Int64  // the Time at which a higher class last did not have the CPU
 }
 
 const (
@@ -110,7 +120,13 @@ func decay(b bandwidth, d time.Duration) bandwidth {
 func (p *pressure) update(now Time, pressed bool) {
 	p.part.Store(uint32(p.after(now, pressed)))
 	p.at.Store(int64(now))
+	if !pressed {
+		p.free.Store(int64(now))
+	}
 }
+
+// began returns since when a higher class has had the CPU, if one has it.
+func (p *pressure) began() Time { return Time(p.free.Load()) }
 
 // stretch divides a load by the capacity that is left. The average wavers, so it errs by an
 // eighth, in the direction of the sign, lest a task go back and forth between near equals.

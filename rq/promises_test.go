@@ -38,13 +38,16 @@ type record struct {
 	level     int
 	changedAt rq.Time
 
-	reservation bucket
-	waited      time.Duration // while the fair class ran others on its CPU, since it last ran, moved or changed
-	leastShare  float64       // meanwhile
-	throttled   time.Duration // since its CPU last ran anything under the same quota
-	yielding    bool          // its yields since it last lost the CPU have let nobody run
-	yieldedFor  time.Duration
-	idle, lower wrong
+	reservation  bucket
+	waited       time.Duration // while the fair class ran others on its CPU, since it last ran, moved or changed
+	leastShare   float64       // meanwhile
+	waitingSince rq.Time
+	ranAt        rq.Time       // when it last kept a task waiting,
+	ranOn        rq.CPU        // and where
+	throttled    time.Duration // since its CPU last ran anything under the same quota
+	yielding     bool          // its yields since it last lost the CPU have let nobody run
+	yieldedFor   time.Duration
+	idle, lower  wrong
 }
 
 type cpuRecord struct {
@@ -198,7 +201,11 @@ func (p *play) checkReservation(a *actor, d time.Duration) {
 		used = d
 	}
 	// It may have one period's budget late, and the next one's early.
-	if a.reservation.pass(d, used); a.reservation.ahead > 2*a.reservation.burst+overhead {
+	bound := 2*a.reservation.burst + overhead
+	if p.deadlineLent { // and catch up on one that it missed
+		bound += a.reservation.burst
+	}
+	if a.reservation.pass(d, used); a.reservation.ahead > bound {
 		p.broken("a reservation holds", "%v is %v ahead of its rate", a, a.reservation.ahead)
 	}
 	if a.Budgeted && !p.deadlineLent && p.now.Since(a.Due) > overhead {
@@ -230,12 +237,25 @@ func (p *play) checkWait(a *actor, d time.Duration) {
 	if a.waited == 0 || a.Share < a.leastShare {
 		a.leastShare = a.Share
 	}
+	if a.waited == 0 {
+		a.waitingSince = p.now.Add(-d)
+	}
+	running.ranAt, running.ranOn = p.now, a.View.CPU
 	a.waited += d
 	levels := time.Duration(1)
 	for g := a.Group; g != nil; g = g.Parent() {
 		levels++
 	}
-	if bound := levels * (eevdf.CreditPool + time.Duration(float64(3*p.longestSlice)/a.leastShare)); a.waited > bound {
+	bound := levels * (eevdf.CreditPool + time.Duration(float64(2*p.lagLimit())/a.leastShare))
+	if a.waited <= bound {
+		return
+	}
+	for _, other := range p.actors { // one that leaves takes its debt with it
+		if other.ranAt > a.waitingSince && other.ranOn == a.View.CPU {
+			bound += p.longestSlice
+		}
+	}
+	if a.waited > bound {
 		p.broken("a fair task's wait is bounded", "%v has waited %v, with a share of %.4f; the bound is %v", a, a.waited, a.leastShare, bound)
 	}
 }

@@ -53,7 +53,6 @@ type Queue struct {
 	reserve       reserve
 	rescue        reserve // in force while there are expedited tasks
 	expedited     int     // of the ready ones
-	fairRanAt     Time    // as of the last pick
 
 	roundRobin bool // fair tasks belong in turns
 	// Most of the time every ready task is a fair one in no group, and one EEVDF

@@ -34,16 +34,16 @@ const (
 )
 
 // A reserve is one CPU's account. The fair class is paid at the end of each
-// period, as late as it can be, and only what it has not had anyway.
+// period, as late as it can be.
 //
-// A period starts afresh whenever the fair class has had its due without a payment. So
-// real-time tasks that leave enough are never held back, and one that starts to
-// spin keeps a fair task waiting for one period at most.
+// Time that it has without a payment moves the period on in proportion: by default, 1 ms
+// moves it 20 ms, up to the present. So real-time tasks that leave enough are never held
+// back, and one that starts to spin keeps a fair task waiting for its Runtime at most.
 type reserve struct {
 	Reserve
-	periodStart           Time
-	fairRan, deadlinesRan time.Duration // in that period
-	paying                bool          // once begun, the payment goes on until it is made
+	periodStart        Time
+	paid, deadlinesRan time.Duration // in that period
+	paying             bool          // once begun, the payment goes on until it is made
 
 	use   use
 	since Time // the account is up to date to here
@@ -52,21 +52,19 @@ type reserve struct {
 func (r *reserve) limited() bool { return 0 <= r.Runtime && r.Runtime < r.Period }
 
 // debt returns what the fair class is still to have in this period.
-func (r *reserve) debt() time.Duration { return r.Period - r.Runtime - r.fairRan }
+func (r *reserve) debt() time.Duration { return r.Period - r.Runtime - r.paid }
 
 func (r *reserve) startPeriod(at Time) {
-	r.periodStart, r.fairRan, r.deadlinesRan, r.paying = at, 0, 0, false
+	r.periodStart, r.paid, r.deadlinesRan, r.paying = at, 0, 0, false
 }
 
 // set changes the figures, and keeps the account, so that doing so puts off no payment.
 func (r *reserve) set(to Reserve, now Time) {
 	r.update(now)
-	old, owed := r.Reserve, r.debt() > 0
-	if r.Reserve = to; to.Period != old.Period {
-		r.fairRan, r.paying = 0, false // or one short payment could pass for a long period's
-	} else if owed && r.debt() <= 0 {
-		r.startPeriod(now)
+	if to.Period != r.Period {
+		r.paid, r.paying = 0, false // or one short payment could pass for a long period's
 	}
+	r.Reserve = to
 }
 
 // update brings the account up to now.
@@ -78,13 +76,20 @@ func (r *reserve) update(now Time) {
 		r.startPeriod(now)
 		return
 	}
+	if unasked && !r.paying {
+		earned := scale(ran, uint64(r.Period), uint64(r.Period-r.Runtime))
+		r.periodStart, ran = min(r.periodStart.Add(earned), now), 0
+		r.deadlinesRan = min(r.deadlinesRan, now.Since(r.periodStart))
+	}
 	if age := now.Since(r.periodStart); age >= r.Period {
+		missed := r.use == onDeadlines && r.debt() > 0 // they may have more than their share of one period
 		r.startPeriod(now.Add(-age % r.Period))
+		r.paying = missed
 		ran = min(ran, age%r.Period)
 	}
 	switch r.use {
 	case spare, onFair:
-		r.fairRan += ran
+		r.paid += ran
 	case onDeadlines:
 		r.deadlinesRan += ran
 	}
@@ -125,9 +130,6 @@ func (q *Queue) fairFirst(contended bool) (owed bool, until Time) {
 
 // updateReserves begins a pick.
 func (q *Queue) updateReserves() {
-	if q.reserve.use <= onFair {
-		q.fairRanAt = q.now
-	}
 	q.pressure.update(q.now, q.reserve.use > onFair)
 	q.reserve.update(q.now)
 	if q.expedited > 0 {

@@ -34,7 +34,8 @@ func TestFirstWaitBehindASpinnerIsWithinAPeriod(t *testing.T) {
 		fair := c.spinner("fair")
 		m.run(before)
 		c.spawn("hog", fifo(1))
-		m.wantAtMost(fmt.Sprint("the wait after ", before), uint64(fair.awaitTurn()), uint64(time.Second))
+		m.wantAtMost(fmt.Sprint("the wait after ", before), uint64(fair.awaitTurn()), uint64(950*ms))
+		want(m, "its turn", c.turn(), 50*ms)
 	}
 }
 

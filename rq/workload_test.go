@@ -193,7 +193,7 @@ func (d drawer) task(w *workload, plain bool) taskPlan {
 		Asleep: pick(d, 0, 0, d.span(0, 100*ms)),
 		Then:   pick(d, spins, spins, spins, naps, naps, ticks, isWoken, yields, polls, exits),
 		Work:   pick(d, ms, 100*us, d.span(20*us, 5*ms), 25*ms),
-		Rest:   pick(d, 10*ms, 100*us, d.span(ms, 21*ms), 100*ms),
+		Rest:   pick(d, 10*ms, 10*ms, 100*us, d.span(ms, 21*ms), 100*ms),
 	}
 }
 

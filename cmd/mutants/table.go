@@ -79,7 +79,7 @@ var inRunQueues = []mutant{
 		host("rq", "TestQuotaBindsAllCPUsTogether")},
 }
 
-var search = host("rq", "TestSearch")
+var search = test{dir: "rq", name: "TestSearch", arguments: "-rapid.shrinktime=0s"}
 
 // Each of these breaks a promise only where two features meet, and the search must find out how.
 var inPromises = []mutant{
@@ -123,7 +123,7 @@ var inPromises = []mutant{
 		"q.fair.reweighSome()", "",
 		search},
 	{"reserve-waits-two-periods", "rq/reserve.go",
-		"unasked && ran >= r.debt()", "unasked && false",
+		"unasked := r.use == spare || r.use == onFair && !r.paying", "unasked := false",
 		search},
 	{"urgent-wake-up-goes-last", "rq/wake.go",
 		"next = t.nextWoken; t.IsFair()", "next = t.nextWoken; true",
