@@ -6,6 +6,7 @@
 # make conformance                 tests of Go's standard library, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
+# make search [SEED=7 CHECKS=5000] random workloads, against the scheduler's promises
 # make explore                     every interleaving of the scheduler's small cases
 # make mutants                     planted faults, and the test that catches each
 # make soak [SOAK='-batch 50']     seeded boots and torture, on a kernel that checks itself; resumes
@@ -26,7 +27,7 @@ LINT_TAGS := boot,checks,conformance,drills
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test test-toolchains conformance boots lab explore mutants soak fuzz bench image flash test-hardware dist lint clean
+.PHONY: build/lagom run test test-toolchains conformance boots lab search explore mutants soak fuzz bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -70,6 +71,9 @@ boots:
 lab:
 	@scripts/install-qemu $(ARCHES)
 	go test -tags boot -count=1 -timeout 10m -v -run '^TestLabAll' ./qemu
+
+search:
+	go test -count=1 -timeout 60m -v -run '^TestSearch$$' ./rq -rapid.checks=$(or $(CHECKS),100000) -rapid.seed=$(or $(SEED),1)
 
 explore:
 	go test -count=1 -timeout 20m -v ./rq/internal/explore -bound=-1

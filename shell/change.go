@@ -244,8 +244,8 @@ func explainRefusal(t abi.Task, err error) error {
 	case syscall.EPERM:
 		return fmt.Errorf("%s belongs to the kernel, and its settings are fixed", label(t))
 	case syscall.EBUSY:
-		return fmt.Errorf("there is no room on CPU %s for %s to run %s in every %s; DEADLINE tasks may have %d%% of a CPU, and sched rt shows what is taken",
-			cpuList(t.Affinity), label(t), brief(t.Runtime), brief(t.Period), abi.MaxAdmittedPercent)
+		return fmt.Errorf("there is no room on CPU %s for %s to run %s within %s in every %s; on a CPU, runtime over period may add up to %d%%, which sched rt shows, and runtime over deadline to 100%%",
+			cpuList(t.Affinity), label(t), brief(t.Runtime), brief(t.Deadline), brief(t.Period), abi.MaxAdmittedPercent)
 	case syscall.ENOENT:
 		return errors.New("the group has just been removed")
 	}
