@@ -167,7 +167,7 @@ func TestBadSettingsGetOneLineAndChangeNothing(t *testing.T) {
 		"chrt -d -T 1s -P 1s spin":            "the most is 950ms",
 		"chrt -d -T 1ms -P 3ms spin -cpu 1 2": "no room on CPU 1",
 		"chrt -d -T 1ms -P 2ms taskset 2 cat": "no room on CPU 1",
-		"chrt -dap -T 6ms -P 10ms 10":         "for task 11 (server) to run 6ms in every 10ms",
+		"chrt -dap -T 6ms -P 10ms 10":         "for task 11 (server) to run 6ms within 10ms in every 10ms",
 		"taskset 0 nap 1h":                    "has none of the CPUs 0 to 1; the range is 1 to 3",
 		"taskset -p 4 10":                     "has none of the CPUs",
 		"taskset 0-1 nap 1h":                  "-c takes a list",
