@@ -50,7 +50,7 @@ test:
 		echo "The race detector is not available here: ./rq was tested without it."; \
 	fi
 	go test -vet=off -tags boot -count=1 -timeout 20m -run '^TestBoot' ./qemu
-	go test -C conformance -vet=off -tags conformance -short
+	go test -C tools/conformance -vet=off -tags conformance -short
 
 test-toolchains:
 	@scripts/install-qemu $(ARCHES)
@@ -59,7 +59,7 @@ test-toolchains:
 # Without a package as its argument, go test shows the table and caches nothing.
 conformance:
 	@scripts/install-qemu $(ARCHES)
-	go test -C conformance -tags conformance -timeout 60m -v
+	go test -C tools/conformance -tags conformance -timeout 60m -v
 
 dist:
 	scripts/dist dist
@@ -80,11 +80,11 @@ explore:
 
 mutants:
 	@scripts/install-qemu $(ARCHES)
-	go run ./cmd/mutants
+	go run ./tools/mutants
 
 soak:
 	@scripts/install-qemu $(ARCHES)
-	go build -o build/soak ./cmd/soak
+	go build -o build/soak ./tools/soak
 	printf '%s\n' $(ARCHES) | xargs -n 1 -P 2 build/soak $(SOAK) -arch
 
 fuzz:

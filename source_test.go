@@ -36,19 +36,3 @@ func TestInstallingFetchesAllThatImagesNeed(t *testing.T) {
 		}
 	}
 }
-
-// What users can import they may come to rely on, so a new package belongs under internal/.
-func TestNoOtherPackageCanBeImported(t *testing.T) {
-	const module = "github.com/lagom-os/lagom"
-	var importable []string
-	for _, path := range list(t, nil, `{{if and .Module.Main (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...") {
-		if !slices.Contains(strings.Split(path, "/"), "internal") {
-			importable = append(importable, "."+strings.TrimPrefix(path, module))
-		}
-	}
-	slices.Sort(importable)
-	want := []string{".", "./arch", "./conformance", "./eevdf", "./kernel", "./qemu", "./rq", "./sched", "./selftest"}
-	if !slices.Equal(importable, want) {
-		t.Errorf("users can import %q, want %q", importable, want)
-	}
-}

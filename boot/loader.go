@@ -9,8 +9,8 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/lagom-os/lagom/internal/layout"
-	"github.com/lagom-os/lagom/internal/screen"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
 )
 
 // loader is what the loader handed over, whichever it was. A loader of Linux

@@ -15,9 +15,9 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/lagom-os/lagom/internal/layout"
-	"github.com/lagom-os/lagom/internal/linux"
-	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/linux"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/selftest"
 )

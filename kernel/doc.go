@@ -5,7 +5,7 @@
 // spin lock, and it never sleeps holding one. Locks nest only in this order:
 //
 //	the task table
-//	internal/linux: processes, priority inheritance, a program's descriptors, epoll, one file, a futex bucket
+//	kernel/linux: processes, priority inheritance, a program's descriptors, epoll, one file, a futex bucket
 //	the groups and the tuning
 //	the console
 //	an Event

@@ -4,7 +4,7 @@ import (
 	"syscall"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/mem"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -6,7 +6,7 @@ import (
 )
 
 // Compiled code calls the runtime to panic, and the runtime is not running. So
-// internal/image overwrites each of those entry points with a jump to one of these.
+// image overwrites each of those entry points with a jump to one of these.
 var panicHandlers struct {
 	value                                func(any)
 	bounds, divide, append, stack, other func()

@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/internal/ring"
-	"github.com/lagom-os/lagom/internal/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

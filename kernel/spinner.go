@@ -2,7 +2,7 @@ package kernel
 
 import (
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/mem"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

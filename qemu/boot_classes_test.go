@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // Shares are compared with each other and with wide margins, so that these

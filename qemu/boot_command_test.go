@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // commandIn prepares a command in a directory, with more environment variables.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/Netflix/go-expect"
 	vmtest "github.com/hugelgupf/vmtest/qemu"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/rq"
 	"golang.org/x/term"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // drill boots a kernel that runs one of boot/drills.go, and then the shell if it can.

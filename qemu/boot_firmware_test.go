@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // firmwareTimeout ends a machine that hangs. Firmware is slow under TCG.

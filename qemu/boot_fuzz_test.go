@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/qemu/testdata/monkey/journal"
 )
 
@@ -47,7 +47,7 @@ func TestBootRandomCallsHarmNothing(t *testing.T) {
 // kernelsCalls reads the names of the calls and operations from the kernel's source.
 func kernelsCalls(t *testing.T) (names []string) {
 	for file, pattern := range map[string]string{"calls.go": `unix\.SYS_(\w+):`, "private.go": `abi\.Op(\w+)`} {
-		source, err := os.ReadFile("../internal/linux/" + file)
+		source, err := os.ReadFile("../kernel/linux/" + file)
 		check(t, err)
 		wantMatch(t, string(source), pattern)
 		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {

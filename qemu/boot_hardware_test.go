@@ -16,9 +16,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 	"github.com/u-root/u-root/pkg/dt"
 )
 

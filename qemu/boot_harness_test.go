@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // bootTimeout ends a machine that hangs.

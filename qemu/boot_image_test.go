@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/layout"
 )
 

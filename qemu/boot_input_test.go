@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/Netflix/go-expect"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	"golang.org/x/text/encoding/unicode"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/Netflix/go-expect"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 var withPuppet = []string{"-cpus", "2", "-append", "selftest=off", "-add", "./testdata/jobs/puppet"}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 func TestBootKillReachesAProgramWhoseFirstThreadIsStarved(t *testing.T) {

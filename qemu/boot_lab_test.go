@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // countedCPU is one CPU whose clock counts instructions, at 8 ns each, so that

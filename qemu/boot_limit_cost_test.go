@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // jobSizes are the usual size of each job of the program cost, ten times that, and one near the limit.

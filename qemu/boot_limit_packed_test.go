@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // growTree takes a directory from one count of entries to another, itself included.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 func TestBootDotDotAfterALinkLeadsWhereItDoesOnTheHost(t *testing.T) {

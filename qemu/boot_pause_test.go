@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // pauseQEMU stops the QEMU that has written pidFile, for a time. The guest's clock runs on.

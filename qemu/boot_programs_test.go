@@ -19,7 +19,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	vmtest "github.com/hugelgupf/vmtest/qemu"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 func TestBootShellRefusesBadInput(t *testing.T) {

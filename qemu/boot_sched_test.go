@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // The shell stays on CPU 0, so these tests measure CPU 1.

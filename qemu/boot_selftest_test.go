@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // maxBootTime bounds a 2-CPU boot, from lagom's start through the self-tests to power-off.

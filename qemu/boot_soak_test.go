@@ -10,14 +10,14 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // soakIn runs the soak's command on the source in a folder.
 func soakIn(t *testing.T, source string, arch image.Arch, args ...string) outcome {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "soak")
-	finish(t, exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../cmd/soak")).succeeds()
+	finish(t, exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../tools/soak")).succeeds()
 	cmd := exec.CommandContext(t.Context(), path, append([]string{"-arch", string(arch), "-dir", t.TempDir()}, args...)...)
 	cmd.Dir = source
 	return finish(t, cmd)
@@ -26,7 +26,7 @@ func soakIn(t *testing.T, source string, arch image.Arch, args ...string) outcom
 // This one has the ordinary kernel, which spares a build.
 func TestBootSurvivesTorture(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		o := boot(t, arch, "-cpus", "3", "../cmd/soak/torture", "1", "1s").succeeds()
+		o := boot(t, arch, "-cpus", "3", "../tools/soak/torture", "1", "1s").succeeds()
 		wantMatch(t, o.stdout, `"futex":[1-9]`, `"rounds":[1-9]`)
 		if strings.Contains(o.stderr, "stall:") {
 			t.Error("the watchdog has reported a stall")
@@ -72,11 +72,11 @@ var plantedFaults = []struct{ name, file, right, wrong, report string }{
 		"\tdefer arch.DisableInterrupts().Restore()\n\treturn t.sched.Status()", "\treturn t.sched.Status()", `lock is used with interrupts on`},
 	{"a task is switched to twice", "kernel/dispatch.go",
 		"c.current(), taskOf(d.Next)", "c.current(), taskOf(d.Next)\n\tif c.id > 0 && to.program != nil {\n\t\tto = cpus[0].current()\n\t}", `run on two CPUs`},
-	{"a lock's heir is not woken", "internal/linux/inherit.go", "\their.Wake()\n", "", `torture: no progress`},
+	{"a lock's heir is not woken", "kernel/linux/inherit.go", "\their.Wake()\n", "", `torture: no progress`},
 	// The kernel may have reused the old page by the time that the program writes to it.
-	{"other CPUs keep an old page", "internal/mem/tlb.go", "\t\tm.loaded.table.Activate()\n", "", `torture: .* holds 0x|a round ended|kernel panic: page fault`},
-	{"a page is not freed", "internal/linux/pipe.go", "\t\tmem.Delete(p.buffer)\n", "", `torture: leak: a round left [1-9]`},
-	{"a pipe spoils its bytes", "internal/linux/pipe.go", "\t\tp.data.Write(part)", "\t\tpart[len(part)-9]++\n\t\tp.data.Write(part)", `torture: a pipe's message holds`},
+	{"other CPUs keep an old page", "kernel/mem/tlb.go", "\t\tm.loaded.table.Activate()\n", "", `torture: .* holds 0x|a round ended|kernel panic: page fault`},
+	{"a page is not freed", "kernel/linux/pipe.go", "\t\tmem.Delete(p.buffer)\n", "", `torture: leak: a round left [1-9]`},
+	{"a pipe spoils its bytes", "kernel/linux/pipe.go", "\t\tp.data.Write(part)", "\t\tpart[len(part)-9]++\n\t\tp.data.Write(part)", `torture: a pipe's message holds`},
 }
 
 // twoCountedCPUs is a seed for two CPUs under -icount, where the torture's patience soon runs out.
@@ -94,7 +94,7 @@ func TestLongSoakFindsPlantedFaults(t *testing.T) {
 		t.Run(fault.name, func(t *testing.T) {
 			source, arch := t.TempDir(), []image.Arch{image.AMD64, image.ARM64}[i%2]
 			check(t, os.CopyFS(source, lagom.Source))
-			check(t, os.CopyFS(filepath.Join(source, "cmd/soak"), os.DirFS("../cmd/soak")))
+			check(t, os.CopyFS(filepath.Join(source, "tools/soak"), os.DirFS("../tools/soak")))
 			path := filepath.Join(source, fault.file)
 			text, err := os.ReadFile(path)
 			if check(t, err); strings.Count(string(text), fault.right) != 1 {
@@ -102,7 +102,7 @@ func TestLongSoakFindsPlantedFaults(t *testing.T) {
 			}
 			check(t, os.WriteFile(path, []byte(strings.Replace(string(text), fault.right, fault.wrong, 1)), 0o666))
 			o := soakIn(t, source, arch, "-seed", twoCountedCPUs, "-for", "2s").exits(1)
-			wantMatch(t, o.stderr, fault.report, `^replay it with: go run ./cmd/soak -arch \w+ -seed `+twoCountedCPUs+` -for 2s$`, `^its log is /`)
+			wantMatch(t, o.stderr, fault.report, `^replay it with: go run ./tools/soak -arch \w+ -seed `+twoCountedCPUs+` -for 2s$`, `^its log is /`)
 		})
 	}
 }

@@ -5,8 +5,8 @@ package qemu_test
 import (
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 )
 
 // No interrupt comes, so only the CPU that spins can tell.

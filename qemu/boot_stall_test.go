@@ -14,7 +14,7 @@ import (
 
 	"github.com/u-root/u-root/pkg/dt"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // stallDrill returns the flags that run one of boot/drills_watchdog.go, and then shell commands.

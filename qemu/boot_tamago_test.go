@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // tamaGoProgram builds the stand-in, and makes its build information say GOOS=tamago.

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // The go command downloads each release that it lacks. The kernel and the shell
@@ -17,7 +17,7 @@ func TestToolchains(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			t.Setenv("GOTOOLCHAIN", release)
 			t.Run("dialect", func(t *testing.T) {
-				finish(t, exec.CommandContext(t.Context(), "go", "test", "-vet=off", "../internal/image")).succeeds()
+				finish(t, exec.CommandContext(t.Context(), "go", "test", "-vet=off", "../image")).succeeds()
 			})
 			eachArch(t, func(t *testing.T, arch image.Arch) {
 				kernel, err := image.Source{Dir: ".."}.Kernel(t.Context(), arch)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/trace"
 )
 

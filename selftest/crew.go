@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/mem"
 	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
 

@@ -13,10 +13,10 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/bench"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/internal/output"
 )
 
 var benchCommand = command{

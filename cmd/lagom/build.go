@@ -8,9 +8,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/rq"
 	"golang.org/x/sync/errgroup"
 )

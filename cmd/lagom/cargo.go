@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/elf"
-	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/internal/layout"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // A cargo is what the user wants in an image. A file has the same absolute path

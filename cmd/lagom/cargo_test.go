@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/internal/elf"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // A tree is files' contents by their paths. "-> TARGET" is a symbolic link, and "|" a pipe.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/typed"
+	"github.com/lagom-os/lagom/qemu"
 	sh "mvdan.cc/sh/v3/shell"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 // A flashing is a Lagom disk image, and a file of the same size to write it to.

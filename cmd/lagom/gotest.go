@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 var testCommand = command{

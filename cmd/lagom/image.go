@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/layout"
+	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/internal/typed"
 	"mvdan.cc/sh/v3/syntax"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/internal/elf"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // linkedTree has the same names in here, where the tests work, as in there.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagom-os/lagom/internal/qemu"
 	"github.com/lagom-os/lagom/internal/typed"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // An order says where a command's flags may stand.

@@ -13,8 +13,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/internal/layout"
+	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/internal/trace/dump"
 )
 

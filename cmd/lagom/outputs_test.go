@@ -11,7 +11,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
+	"github.com/lagom-os/lagom/internal/output"
 )
 
 // earlier returns an output of an earlier release.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	gomodule "golang.org/x/mod/module"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/internal/output"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // runTraced runs a machine that prints a trace's dump as it ends, and saves that.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // terminations returns the signals that end any command, unless it passes them on to a program.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	embedded "github.com/lagom-os/lagom"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 	"golang.org/x/mod/modfile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/lagom-os/lagom/internal/qemu/job"
+	"github.com/lagom-os/lagom/qemu/job"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // isTest reports whether p is a test binary, by the name that go test gives them.

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagom-os/lagom/cmd/internal/output"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/timeline"
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/internal/typed"
 	"github.com/lagom-os/lagom/rq"

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 
 	embedded "github.com/lagom-os/lagom"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 var versionCommand = command{

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/internal/layout"
-	"github.com/lagom-os/lagom/internal/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
 )
 
 // statedLimits returns the figures of the page's first table, by their rows' names.

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/boot/internal/firmware"
-	"github.com/lagom-os/lagom/internal/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
 )
 
 // Magic is in EAX when a Multiboot 2 loader enters the kernel.

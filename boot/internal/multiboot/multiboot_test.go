@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/boot/internal/firmware"
-	"github.com/lagom-os/lagom/internal/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
 )
 
 func words(values ...uint32) []byte {

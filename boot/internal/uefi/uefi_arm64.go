@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/boot/internal/firmware"
-	"github.com/lagom-os/lagom/internal/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen"
 )
 
 // Firmware is what UEFI passes to a program that it starts.

@@ -18,7 +18,7 @@ const (
 var rewrite = strings.NewReplacer(
 	`"sync/atomic"`, "atomic"+standIn,
 	`"`+module+`arch"`, "arch"+standIn,
-	`"`+module+`internal/mem"`, "mem"+standIn,
+	`"`+module+`kernel/mem"`, "mem"+standIn,
 	"package kernel\n", "package main\n",
 	"package mem\n", "package main\n",
 )
@@ -38,7 +38,7 @@ func build(t *testing.T, bugs []bug) string {
 		"kernel/wait.go":                            scenario + "wait.go",
 		"kernel/dispatch.go":                        scenario + "dispatch.go",
 		"kernel/event.go":                           scenario + "event.go",
-		"internal/mem/tlb.go":                       scenario + "tlb.go",
+		"kernel/mem/tlb.go":                         scenario + "tlb.go",
 		"rq/export_test.go":                         "rq/export.go",
 		"rq/internal/explore/testdata/rq/inside.go": "rq/inside.go",
 	}

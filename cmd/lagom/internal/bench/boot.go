@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // A Rig is what the measurements are made with.

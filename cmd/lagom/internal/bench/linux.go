@@ -15,9 +15,9 @@ import (
 
 	"github.com/u-root/u-root/pkg/cpio"
 
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
-	"github.com/lagom-os/lagom/internal/qemu/job"
+	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/qemu"
+	"github.com/lagom-os/lagom/qemu/job"
 )
 
 // LinuxArch returns the architecture of the Linux kernel in a file.

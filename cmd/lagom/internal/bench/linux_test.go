@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 func TestBothKernelsGetTheSameBinary(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/internal/qemu"
-	"github.com/lagom-os/lagom/internal/qemu/job"
+	"github.com/lagom-os/lagom/qemu"
+	"github.com/lagom-os/lagom/qemu/job"
 )
 
 // Progress hears that a step is beginning, and how many are done.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 func check(t *testing.T, err error) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/cmd/lagom/internal/profile"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // Profilable returns those of some rows that can be profiled. It is an error if there are none.

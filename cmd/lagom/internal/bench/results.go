@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/internal/image"
-	"github.com/lagom-os/lagom/internal/qemu"
+	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/qemu"
 )
 
 // version changes when a field or a row changes its meaning. Adding one does not change it.

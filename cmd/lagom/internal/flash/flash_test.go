@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
-	"github.com/lagom-os/lagom/internal/image"
+	"github.com/lagom-os/lagom/image"
 )
 
 func check(t *testing.T, err error) {

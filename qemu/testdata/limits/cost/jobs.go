@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/image"
 	"github.com/lagom-os/lagom/qemu/testdata/limits/guest"
 )
 

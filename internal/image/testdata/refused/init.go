@@ -1,7 +1,0 @@
-package main
-
-import "github.com/lagom-os/lagom/internal/image/testdata/variable"
-
-func init() { number = len(text) } // want `main.init.0\n.*initialisers never run`
-
-func useVariable() { number = variable.Answer }
