@@ -6,14 +6,13 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // machine is what programs are told of the hardware.
 var machine abi.Machine
 
 // describeCPU notes the calling CPU's place, which only it can read.
-func describeCPU(id rq.CPU) {
+func describeCPU(id abi.CPU) {
 	cpu := &machine.CPUs[id]
 	cpu.HardwareID = arch.HardwareID()
 	cpu.Package, cpu.Core = arch.Location()

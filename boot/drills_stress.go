@@ -34,7 +34,7 @@ func drillStress() {
 	for i := range stressors {
 		s := &stressors[i]
 		s.values = noise(1 + i)
-		if s.Init(&kernel.Spec{Name: abi.NameOf("stressor"), Body: s, Affinity: rq.Only(kernel.BootCPU)}) != 0 {
+		if s.Init(&kernel.Spec{Name: abi.NameOf("stressor"), Body: s, Affinity: abi.Only(kernel.BootCPU)}) != 0 {
 			kernel.Fatalf("drill: cannot start a stressor")
 		}
 		s.Start()

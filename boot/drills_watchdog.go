@@ -9,7 +9,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // These drills plant stalls on the last CPU, for the watchdog to find.
@@ -26,11 +25,11 @@ func (t *drillTask) Run() { t.run() }
 // Release implements kernel.Body.
 func (*drillTask) Release() {}
 
-func lastCPU() rq.CPU { return rq.CPU(kernel.Online().Len() - 1) }
+func lastCPU() abi.CPU { return abi.CPU(kernel.Online().Len() - 1) }
 
-func (t *drillTask) start(name string, cpu rq.CPU, run func()) {
+func (t *drillTask) start(name string, cpu abi.CPU, run func()) {
 	t.run = run
-	if t.Init(&kernel.Spec{Name: abi.NameOf(name), Body: t, Affinity: rq.Only(cpu)}) != 0 {
+	if t.Init(&kernel.Spec{Name: abi.NameOf(name), Body: t, Affinity: abi.Only(cpu)}) != 0 {
 		kernel.Fatalf("drill: cannot start a task")
 	}
 	t.Start()
@@ -44,9 +43,9 @@ var (
 // awaitReport takes a step every 10 ms until the report, which gives the watchdog
 // interrupts to ride on. Those go on for a while, so that a flood would be seen.
 func awaitReport(step func()) {
-	for end := rq.Never; kernel.Now() < end; kernel.Sleep(10 * time.Millisecond) {
+	for end := abi.Never; kernel.Now() < end; kernel.Sleep(10 * time.Millisecond) {
 		switch {
-		case end != rq.Never:
+		case end != abi.Never:
 		case stallLogged():
 			drillReported.Store(true)
 			kernel.InterruptCPUs(kernel.Online()) // in case a step came after the report
@@ -69,7 +68,7 @@ func stallLogged() bool {
 var drillWait = kernel.Reason{Name: "drill", State: abi.Uninterruptible}
 
 func awaitDrillsEnd() {
-	kernel.Current().Await(&drillWait, rq.Never, func() bool { return drillOver.Load() })
+	kernel.Current().Await(&drillWait, abi.Never, func() bool { return drillOver.Load() })
 }
 
 // drillLostTimer stops the timer behind the kernel's back.
@@ -125,13 +124,13 @@ var drillLock arch.SpinLock
 // drillDeadlock leaves every CPU spinning with interrupts off.
 func drillDeadlock() {
 	drillLock.Lock()
-	for cpu := range (kernel.Online() &^ rq.Only(kernel.BootCPU)).All() {
+	for cpu := range (kernel.Online() &^ abi.Only(kernel.BootCPU)).All() {
 		deadlocked[cpu].start("deadlocked", cpu, takeDrillLock)
 	}
 	takeDrillLock()
 }
 
-var deadlocked [rq.MaxCPUs]drillTask
+var deadlocked [abi.MaxCPUs]drillTask
 
 //go:noinline
 func takeDrillLock() { drillLock.Lock() }

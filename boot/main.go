@@ -14,11 +14,11 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/firmware"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -78,8 +78,8 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
-	if found.cpus.Found > rq.MaxCPUs {
-		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", rq.MaxCPUs)
+	if found.cpus.Found > abi.MaxCPUs {
+		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", abi.MaxCPUs)
 	}
 	if mode := loader.mode; loader.framebuffer != 0 && !mode.Usable() {
 		kernel.Logf("the screen stays unused: Lagom cannot draw on %d by %d pixels of %d bytes, in rows of %d bytes",
@@ -145,7 +145,7 @@ func addMemory() {
 // A launch is what a starting CPU needs. They start one at a time.
 type launch struct {
 	stack   *arch.Stack
-	id      rq.CPU
+	id      abi.CPU
 	arrived atomic.Bool
 }
 
@@ -157,8 +157,8 @@ const startTimeOut = 5 * time.Second
 func startCPUs() {
 	entry := secondaryEntry()
 	for _, hardwareID := range found.cpus.IDs[:found.cpus.Count] {
-		id := rq.CPU(kernel.Online().Len())
-		if hardwareID == arch.HardwareID() || id == rq.MaxCPUs {
+		id := abi.CPU(kernel.Online().Len())
+		if hardwareID == arch.HardwareID() || id == abi.MaxCPUs {
 			continue
 		}
 		starting.stack, starting.id = mem.New[arch.Stack](mem.Vital), id

@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // SetWeight changes e's weight, keeping its real lag and what is left of its
 // slice. Under Credit, the lag that it keeps is the one measured from F.
@@ -26,7 +30,7 @@ func (q *Queue) SetWeight(e *Entity, w Weight) {
 	q.unlink(e)
 	lag := q.mean.floor.sub(e.v)
 	q.mean.remove(old, e.v)
-	if q.rule == Carry {
+	if q.rule == abi.Carry {
 		e.v = q.mean.placeWithLag(w, lag.scale(Load(old), Load(w)))
 	} else {
 		e.v = q.clock.add(-q.clock.sub(e.v).scale(Load(old), Load(w)))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // crowd returns a queue of n spinners, one of them current. With mixed set,
@@ -11,11 +13,11 @@ import (
 func crowd(n int, mixed bool) (*Queue, []Entity) {
 	q, all := new(Queue), make([]Entity, n)
 	for i := range all {
-		all[i].Init(nice0, DefaultSlice)
+		all[i].Init(nice0, abi.DefaultSlice)
 		if mixed {
-			all[i].Init(Nice(i%7).Weight(), time.Duration(1+i%5)*ms)
+			all[i].Init(WeightOf(abi.Nice(i%7)), time.Duration(1+i%5)*ms)
 		}
-		q.Join(&all[i], New)
+		q.Join(&all[i], abi.ArrivedNew)
 	}
 	decide(q)
 	return q, all
@@ -29,11 +31,11 @@ func TestNothingAllocates(t *testing.T) {
 				e := &all[i%n]
 				runTurn(q)
 				q.Yield()
-				q.SetWeight(e, Nice(i%19).Weight())
+				q.SetWeight(e, WeightOf(abi.Nice(i%19)))
 				q.SetSlice(e, time.Duration(i)*10*us)
 				q.Leave(e)
-				q.SetRule(SleepRule(i / 10 % 2))
-				q.Join(e, Woken)
+				q.SetRule(abi.SleepRule(i / 10 % 2))
+				q.Join(e, abi.ArrivedWoken)
 				q.Lag(e)
 			}
 		})
@@ -114,16 +116,16 @@ func BenchmarkSliceEnd(b *testing.B) {
 // BenchmarkSleepAndWake measures a decision in which one entity sleeps and another wakes.
 func BenchmarkSleepAndWake(b *testing.B) {
 	for _, n := range benchSizes {
-		for _, rule := range []SleepRule{Credit, Carry} {
+		for _, rule := range []abi.SleepRule{abi.Credit, abi.Carry} {
 			b.Run(fmt.Sprintf("entities=%d/rule=%v", n, rule), func(b *testing.B) {
 				q, _ := crowd(n, false)
 				q.SetRule(rule)
-				asleep := newEntity(nice0, DefaultSlice)
+				asleep := newEntity(nice0, abi.DefaultSlice)
 				for b.Loop() {
 					e := q.Current()
 					q.Charge(20 * us)
 					q.Leave(e)
-					q.Join(asleep, Woken)
+					q.Join(asleep, abi.ArrivedWoken)
 					asleep = e
 					decide(q)
 					q.NextPick()

@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // This file bounds the credit that a queue pays out.
 //
@@ -48,7 +52,7 @@ func (q *Queue) creditOf(e *Entity) time.Duration {
 }
 
 // grant makes a creditor of e, which is about to join behind F, or else moves it up to F.
-func (q *Queue) grant(e *Entity, credit time.Duration, how Arrival) {
+func (q *Queue) grant(e *Entity, credit time.Duration, how abi.Arrival) {
 	// Beside lighter members, e earns credit faster than they run. So must the pool.
 	own := uint64(min(advance(q.clock-q.refilledAt), 1<<31)) * uint64(max(e.weight, unitWeight)) / unitWeight
 	q.spent = max(q.spent-max(q.earned, time.Duration(own)), 0)
@@ -56,8 +60,8 @@ func (q *Queue) grant(e *Entity, credit time.Duration, how Arrival) {
 
 	if q.spent >= CreditPool {
 		e.v, e.withheld = q.clock, credit
-		if how == Woken {
-			e.left = MinSlice
+		if how == abi.ArrivedWoken {
+			e.left = abi.MinSlice
 		}
 	} else {
 		e.credit, e.drawn = credit, 0
@@ -108,7 +112,7 @@ func (q *Queue) closeClaim(e *Entity) {
 	if e.credit > 0 {
 		q.creditors--
 	}
-	if e.withheld > 0 && q.rule == Credit {
+	if e.withheld > 0 && q.rule == abi.Credit {
 		e.saved.lag += e.virtual(e.withheld)
 	}
 	e.credit, e.withheld = 0, 0

@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // An Entity is something that competes for a CPU. Its owner embeds it, calls
 // Init, and must not move it while it is a member of a queue.
@@ -62,7 +66,9 @@ func checkWeight(w Weight) {
 	}
 }
 
-func clampSlice(slice time.Duration) time.Duration { return min(max(slice, MinSlice), MaxSlice) }
+func clampSlice(slice time.Duration) time.Duration {
+	return min(max(slice, abi.MinSlice), abi.MaxSlice)
+}
 
 // virtual converts a time of the order of a slice to e's virtual time.
 func (e *Entity) virtual(t time.Duration) VirtualDuration {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 const (
@@ -21,14 +23,14 @@ func newEntity(w Weight, slice time.Duration) *Entity {
 	return e
 }
 
-func newQueue(r SleepRule) *Queue {
+func newQueue(r abi.SleepRule) *Queue {
 	q := new(Queue)
 	q.SetRule(r)
 	return q
 }
 
-func underEachRule(t *testing.T, test func(*testing.T, SleepRule)) {
-	for _, r := range []SleepRule{Credit, Carry} {
+func underEachRule(t *testing.T, test func(*testing.T, abi.SleepRule)) {
+	for _, r := range []abi.SleepRule{abi.Credit, abi.Carry} {
 		t.Run(r.String(), func(t *testing.T) { test(t, r) })
 	}
 }
@@ -90,7 +92,7 @@ func waitOf(q *Queue, e *Entity) (wait time.Duration) {
 }
 
 // visit has e join, wait for its turn, run for a time and leave.
-func visit(q *Queue, e *Entity, how Arrival, work time.Duration) {
+func visit(q *Queue, e *Entity, how abi.Arrival, work time.Duration) {
 	q.Join(e, how)
 	for work > 0 {
 		waitOf(q, e)

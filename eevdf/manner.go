@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A Manner says when an entity may take the CPU in the middle of another's
 // slice, and when it must give it up. It does not change anyone's share.
@@ -28,7 +32,7 @@ func (q *Queue) SetManner(e *Entity, m Manner) {
 func (e *Entity) Manner() Manner { return e.manner }
 
 // unusual reports whether e is other than Eager with the default slice.
-func (e *Entity) unusual() bool { return e.manner != Eager || e.slice != DefaultSlice }
+func (e *Entity) unusual() bool { return e.manner != Eager || e.slice != abi.DefaultSlice }
 
 // count adds e to the counts of such members, or with -1 takes it from them.
 func (q *Queue) count(e *Entity, by int) {
@@ -46,5 +50,5 @@ func (e *Entity) patience() time.Duration {
 	if e.manner == Eager {
 		return e.slice
 	}
-	return MaxSlice + time.Duration(e.manner)
+	return abi.MaxSlice + time.Duration(e.manner)
 }

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"slices"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // The oracle states the policy a second time, as plainly as it can: in big
@@ -14,7 +16,7 @@ import (
 type oracle struct {
 	members []*model // the waiting ones in the order of queueing
 	current *model
-	rule    SleepRule
+	rule    abi.SleepRule
 	clock   *big.Int
 	era     *int // a fresh pointer for each stretch under one rule
 
@@ -168,7 +170,7 @@ func (o *oracle) nextPick() (after time.Duration, needed bool) {
 	if c == nil || len(o.members) == 1 {
 		return 0, false
 	}
-	if after = min(c.left, MinSlice); !o.runsByYield() {
+	if after = min(c.left, abi.MinSlice); !o.runsByYield() {
 		after = o.untilRival()
 	}
 	if c.credit > 0 && max(o.ration(c)-c.drawn, 1) < min(c.credit, o.outstanding()) {
@@ -212,7 +214,7 @@ func (o *oracle) charge(t time.Duration) (sliceEnded bool) {
 	outstanding := o.outstanding()
 	gain, rem := m.gain(t)
 	m.v, m.remainder = plus(m.v, gain), rem
-	if o.rule == Credit {
+	if o.rule == abi.Credit {
 		o.clock = most(o.clock, least(plus(o.clock, gain), o.mean()))
 		if excess := minus(m.v, plus(o.clock, m.virtual(m.slice))); len(o.members) == 1 && excess.Sign() > 0 {
 			m.v, m.deadline = minus(m.v, excess), minus(m.deadline, excess)
@@ -251,15 +253,15 @@ func (o *oracle) carried(m *model, lag *big.Int) *big.Int {
 	return minus(o.mean(), scaled(lag, plus(load, num(m.weight)), load))
 }
 
-func (o *oracle) join(m *model, how Arrival) {
+func (o *oracle) join(m *model, how abi.Arrival) {
 	switch how {
-	case New:
+	case abi.ArrivedNew:
 		m.left, m.savedLag, m.savedEra = m.slice/2, num(0), nil
-	case Woken:
+	case abi.ArrivedWoken:
 		m.left = m.slice
 	}
 	switch {
-	case o.rule == Credit:
+	case o.rule == abi.Credit:
 		lag := least(m.savedLag, num(0))
 		if m.savedEra == o.era {
 			lag = o.credited(m)
@@ -277,15 +279,15 @@ func (o *oracle) join(m *model, how Arrival) {
 	o.members = append(o.members, m)
 }
 
-func (o *oracle) grant(m *model, how Arrival) {
+func (o *oracle) grant(m *model, how abi.Arrival) {
 	refill := scaled(least(new(big.Int).SetUint64(uint64(wrapped(minus(o.clock, o.refilledAt)))), num(1<<31)), num(max(m.weight, 1024)), num(1024))
 	o.spent, o.earned, o.refilledAt = max(o.spent-max(o.earned, time.Duration(refill.Int64())), 0), 0, o.clock
 	m.credit, m.drawn = time.Duration(scaled(minus(o.clock, m.v), num(m.weight), num(1024)).Int64()), 0
 	if o.spent < 7*ms {
 		return
 	}
-	if m.v, m.credit, m.withheld = o.clock, 0, m.credit; how == Woken {
-		m.left = MinSlice
+	if m.v, m.credit, m.withheld = o.clock, 0, m.credit; how == abi.ArrivedWoken {
+		m.left = abi.MinSlice
 	}
 }
 
@@ -297,7 +299,7 @@ func (o *oracle) drop(m *model) (index int) {
 
 func (o *oracle) leave(m *model) {
 	m.savedLag, m.savedClock, m.savedEra = minus(o.clock, m.v), o.clock, o.era
-	if o.rule == Carry {
+	if o.rule == abi.Carry {
 		m.savedLag = m.clamped(minus(o.mean(), m.v))
 	} else {
 		m.savedLag = plus(m.savedLag, m.virtual(m.withheld))
@@ -333,7 +335,7 @@ func (o *oracle) setWeight(m *model, w Weight) {
 	}
 	old := num(m.weight)
 	if !slices.Contains(o.members, m) {
-		if o.rule == Credit && m.savedEra == o.era {
+		if o.rule == abi.Credit && m.savedEra == o.era {
 			m.savedLag, m.savedClock = o.credited(m), o.clock
 		}
 		m.weight, m.savedLag = w, scaled(m.savedLag, old, num(w))
@@ -342,7 +344,7 @@ func (o *oracle) setWeight(m *model, w Weight) {
 	lag := minus(o.mean(), m.v)
 	index := o.drop(m)
 	m.weight = w
-	if o.rule == Credit {
+	if o.rule == abi.Credit {
 		m.v = minus(o.clock, scaled(minus(o.clock, m.v), old, num(w)))
 	} else if len(o.members) > 0 {
 		m.v = o.carried(m, scaled(lag, old, num(w)))
@@ -361,7 +363,7 @@ func (o *oracle) setSlice(m *model, slice time.Duration) {
 	}
 }
 
-func (o *oracle) setRule(r SleepRule) {
+func (o *oracle) setRule(r abi.SleepRule) {
 	if r != o.rule {
 		o.rule, o.clock, o.era = r, o.mean(), new(int)
 	}

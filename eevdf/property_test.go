@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A twin is an entity with the oracle's model of it.
@@ -30,7 +32,7 @@ func newTwin(w Weight, slice time.Duration) *twin {
 	return e
 }
 
-func newTwinQueue(t *testing.T, r SleepRule, start VirtualTime) *twinQueue {
+func newTwinQueue(t *testing.T, r abi.SleepRule, start VirtualTime) *twinQueue {
 	return &twinQueue{
 		t:      t,
 		queue:  Queue{rule: r, clock: start, mean: mean{floor: start}},
@@ -42,13 +44,13 @@ func newTwinQueue(t *testing.T, r SleepRule, start VirtualTime) *twinQueue {
 func (q *twinQueue) current() *twin { return q.twins[q.queue.Current()] }
 func (q *twinQueue) idle() bool     { return q.queue.Current() == nil }
 
-func (q *twinQueue) join(e *twin, how Arrival) {
+func (q *twinQueue) join(e *twin, how abi.Arrival) {
 	e.home, q.twins[&e.Entity] = q, e
 	q.queue.Join(&e.Entity, how)
 	q.oracle.join(e.model, how)
 }
 
-func (q *twinQueue) joinCurrent(e *twin, how Arrival) {
+func (q *twinQueue) joinCurrent(e *twin, how abi.Arrival) {
 	e.home, q.twins[&e.Entity] = q, e
 	q.queue.JoinCurrent(&e.Entity, how)
 	q.oracle.join(e.model, how)
@@ -175,11 +177,11 @@ func between(r *rand.Rand, lo, hi time.Duration) time.Duration {
 // The random values favour defaults, which make ties, and extremes.
 
 func randomWeight(r *rand.Rand) Weight {
-	return oneOf(r, nice0, nice0, idleWeight, MinNice.Weight(), (MinNice + Nice(r.IntN(40))).Weight())
+	return oneOf(r, nice0, nice0, idleWeight, WeightOf(abi.MinNice), WeightOf(abi.MinNice+abi.Nice(r.IntN(40))))
 }
 
 func randomSlice(r *rand.Rand) time.Duration {
-	return oneOf(r, DefaultSlice, DefaultSlice, MinSlice, MaxSlice, between(r, MinSlice, 10*ms))
+	return oneOf(r, abi.DefaultSlice, abi.DefaultSlice, abi.MinSlice, abi.MaxSlice, between(r, abi.MinSlice, 10*ms))
 }
 
 func randomStart(r *rand.Rand) VirtualTime {
@@ -195,7 +197,7 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 	switch action := r.IntN(22); {
 	case action < 6 && !e.Queued():
 		q = oneOf(r, e.home, e.home, e.home, q)
-		how := oneOf(r, Woken, Woken, Woken, Moved, New)
+		how := oneOf(r, abi.ArrivedWoken, abi.ArrivedWoken, abi.ArrivedWoken, abi.ArrivedMoved, abi.ArrivedNew)
 		if q.idle() && r.IntN(2) == 0 {
 			q.joinCurrent(e, how)
 		} else {
@@ -203,7 +205,7 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 		}
 	case action == 6 && e.Queued():
 		e.home.leave(e)
-		q.join(e, Moved)
+		q.join(e, abi.ArrivedMoved)
 	case action == 7 && e.Queued():
 		e.home.leave(e)
 	case action == 8:
@@ -215,7 +217,7 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 		e.home.queue.SetSlice(&e.Entity, slice)
 		e.home.oracle.setSlice(e.model, slice)
 	case action == 10 && r.IntN(10) == 0:
-		rule := oneOf(r, Credit, Carry)
+		rule := oneOf(r, abi.Credit, abi.Carry)
 		q.queue.SetRule(rule)
 		q.oracle.setRule(rule)
 	case action >= 20:
@@ -246,13 +248,13 @@ func TestQueueMatchesOracle(t *testing.T) {
 			t.Run(fmt.Sprintf("%d entities, seed %d", size.entities, seed), func(t *testing.T) {
 				r := rand.New(rand.NewPCG(uint64(size.entities), uint64(seed)))
 				queues := []*twinQueue{
-					newTwinQueue(t, Credit, randomStart(r)),
-					newTwinQueue(t, Carry, randomStart(r)),
+					newTwinQueue(t, abi.Credit, randomStart(r)),
+					newTwinQueue(t, abi.Carry, randomStart(r)),
 				}
 				entities := make([]*twin, size.entities)
 				for i := range entities {
 					entities[i] = newTwin(randomWeight(r), randomSlice(r))
-					oneOf(r, queues...).join(entities[i], New)
+					oneOf(r, queues...).join(entities[i], abi.ArrivedNew)
 				}
 				for range size.steps {
 					act(r, queues, oneOf(r, entities...))
@@ -264,8 +266,8 @@ func TestQueueMatchesOracle(t *testing.T) {
 
 func TestMillionJoinsAndLeavesAcrossTheWrapMatchOracle(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	q := newTwinQueue(t, Carry, at(-ms))
-	q.join(newTwin(nice0, DefaultSlice), New)
+	q := newTwinQueue(t, abi.Carry, at(-ms))
+	q.join(newTwin(nice0, abi.DefaultSlice), abi.ArrivedNew)
 	entities := make([]*twin, 4)
 	for i := range entities {
 		entities[i] = newTwin(randomWeight(r), randomSlice(r))
@@ -274,7 +276,7 @@ func TestMillionJoinsAndLeavesAcrossTheWrapMatchOracle(t *testing.T) {
 		if e := oneOf(r, entities...); e.Queued() {
 			q.leave(e)
 		} else {
-			q.join(e, Woken)
+			q.join(e, abi.ArrivedWoken)
 		}
 		q.decide()
 		q.charge(between(r, 0, 100*us))
@@ -297,11 +299,11 @@ func TestLongChargesMatchOracle(t *testing.T) {
 		{idleWeight, 312 * day, 2}, {idleWeight, 700 * day, 0}, {1, math.MaxInt64, 0},
 	} {
 		t.Run(fmt.Sprintf("%v at weight %d beside %d", c.ran, c.weight, c.others), func(t *testing.T) {
-			underEachRule(t, func(t *testing.T, rule SleepRule) {
+			underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 				q := newTwinQueue(t, rule, 0)
-				q.joinCurrent(newTwin(c.weight, DefaultSlice), New)
+				q.joinCurrent(newTwin(c.weight, abi.DefaultSlice), abi.ArrivedNew)
 				for range c.others {
-					q.join(newTwin(MinNice.Weight(), DefaultSlice), New)
+					q.join(newTwin(WeightOf(abi.MinNice), abi.DefaultSlice), abi.ArrivedNew)
 				}
 				q.charge(c.ran)
 				q.compare()
@@ -320,9 +322,9 @@ func TestTreeStaysBalanced(t *testing.T) {
 		"zigzag":     func(i int) time.Duration { return time.Duration((n - i) * (i%2*2 - 1)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			q := newQueue(Carry)
+			q := newQueue(abi.Carry)
 			for i := range n {
-				plant(q, nice0, DefaultSlice, at(v(i)))
+				plant(q, nice0, abi.DefaultSlice, at(v(i)))
 			}
 			all := checkWaitSet(t, &q.waiting)
 			for gone, i := range r.Perm(n) {

@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A Queue holds the entities that compete for one CPU, the running one
 // included. The zero value is an empty queue under the Credit rule. A queue
@@ -14,23 +18,13 @@ type Queue struct {
 	tickets uint64  // handed out so far
 	yielder *Entity // the member that has yielded, until time next passes
 
-	rule  SleepRule
+	rule  abi.SleepRule
 	era   era
 	clock VirtualTime // F, by which Credit pays sleepers
 	pool
 
 	waiting waitSet
 }
-
-// An Arrival says why an entity joins a queue.
-type Arrival uint8
-
-// The kinds of Arrival.
-const (
-	New   Arrival = iota // starts with no lag and half a slice
-	Woken                // gets a whole new slice
-	Moved                // keeps what is left of its slice
-)
 
 // Current returns the running entity, or nil.
 func (q *Queue) Current() *Entity { return q.current }
@@ -48,7 +42,7 @@ func (q *Queue) PromptestSlice() time.Duration {
 	if q.current != nil {
 		least = min(least, q.current.patience())
 	}
-	if least > MaxSlice {
+	if least > abi.MaxSlice {
 		return q.Pick().slice
 	}
 	return least
@@ -71,13 +65,13 @@ func (e *Entity) eligibleAt(now VirtualTime) bool { return !now.before(e.v) }
 func (q *Queue) Deadline(e *Entity) VirtualDuration { return e.deadline.sub(q.mean.floor) }
 
 // Join makes e a waiting member.
-func (q *Queue) Join(e *Entity, how Arrival) {
+func (q *Queue) Join(e *Entity, how abi.Arrival) {
 	q.admit(e, how)
 	q.enqueue(e)
 }
 
 // JoinCurrent makes e a member and the current one. There must be no other.
-func (q *Queue) JoinCurrent(e *Entity, how Arrival) {
+func (q *Queue) JoinCurrent(e *Entity, how abi.Arrival) {
 	if q.current != nil {
 		panic("eevdf: JoinCurrent while another entity is current")
 	}
@@ -86,19 +80,19 @@ func (q *Queue) JoinCurrent(e *Entity, how Arrival) {
 }
 
 // admit gives e its virtual runtime and deadline, and counts it in V.
-func (q *Queue) admit(e *Entity, how Arrival) {
+func (q *Queue) admit(e *Entity, how abi.Arrival) {
 	if e.Queued() {
 		panic("eevdf: an entity joins while it is in a queue")
 	}
 	checkWeight(e.weight)
 	switch how {
-	case New:
+	case abi.ArrivedNew:
 		e.left, e.queue, e.saved = e.slice/2, nil, departure{}
-	case Woken:
+	case abi.ArrivedWoken:
 		e.left = e.slice
 	}
 	e.v = q.placement(e)
-	if credit := q.creditOf(e); credit > MinRation && q.rule == Credit {
+	if credit := q.creditOf(e); credit > MinRation && q.rule == abi.Credit {
 		q.grant(e, credit, how)
 	}
 	e.setDeadline()
@@ -223,7 +217,7 @@ func (q *Queue) Charge(ran time.Duration) (sliceEnded bool) {
 	behind := q.clock.sub(q.mean.floor)
 	own := e.run(ran)
 	q.mean.raise(e.weight, own)
-	if q.rule == Credit { // F goes forward as e's v has, but never past V, and never back
+	if q.rule == abi.Credit { // F goes forward as e's v has, but never past V, and never back
 		q.clock = q.clock.add(max(min(own, q.mean.floor.sub(q.clock)), 0))
 		if q.members == 1 && e.v != q.clock {
 			q.capDebt(e)

@@ -7,21 +7,23 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func TestNiceGivesLinuxWeights(t *testing.T) {
-	for n, w := range map[Nice]Weight{-128: 88761, -20: 88761, 0: 1024, 5: 335, 19: 15, 127: 15} {
-		want(t, fmt.Sprint("weight of nice ", n), n.Weight(), w)
+	for n, w := range map[abi.Nice]Weight{-128: 88761, -20: 88761, 0: 1024, 5: 335, 19: 15, 127: 15} {
+		want(t, fmt.Sprint("weight of nice ", n), WeightOf(n), w)
 	}
-	for n := MinNice; n < MaxNice; n++ {
-		wantNear(t, fmt.Sprint("step from nice ", n), float64(n.Weight())/float64((n+1).Weight()), 1.25, 0.051)
+	for n := abi.MinNice; n < abi.MaxNice; n++ {
+		wantNear(t, fmt.Sprint("step from nice ", n), float64(WeightOf(n))/float64(WeightOf(n+1)), 1.25, 0.051)
 	}
 }
 
 func TestRulesHaveNames(t *testing.T) {
 	want(t, "the default rule", new(Queue).Rule().String(), "credit")
-	want(t, "Carry", newQueue(Carry).Rule().String(), "carry")
-	want(t, "no rule", SleepRule(9).String(), "unknown")
+	want(t, "Carry", newQueue(abi.Carry).Rule().String(), "carry")
+	want(t, "no rule", abi.SleepRule(9).String(), "unknown")
 }
 
 func TestScalingRoundsTowardZeroAndSaturates(t *testing.T) {
@@ -39,13 +41,13 @@ func TestScalingRoundsTowardZeroAndSaturates(t *testing.T) {
 }
 
 func TestMeanRoundsDown(t *testing.T) {
-	q := newQueue(Carry)
+	q := newQueue(abi.Carry)
 	for _, v := range []time.Duration{0, 0, -1} {
-		plant(q, nice0, DefaultSlice, at(v))
+		plant(q, nice0, abi.DefaultSlice, at(v))
 	}
 	want(t, "V", q.mean.floor, at(-1))
-	newcomer := newEntity(nice0, DefaultSlice)
-	q.Join(newcomer, New)
+	newcomer := newEntity(nice0, abi.DefaultSlice)
+	q.Join(newcomer, abi.ArrivedNew)
 	want(t, "the newcomer's eligibility", q.Eligible(newcomer), true)
 }
 
@@ -70,9 +72,9 @@ func TestSearchFindsTheBestInEveryOrderOfInsertion(t *testing.T) {
 	// Bystanders fill the list, so that from none to all of the five are in the tree.
 	for bystanders := range listSize + 1 {
 		for _, order := range orders {
-			q := newQueue(Carry)
+			q := newQueue(abi.Carry)
 			for range bystanders {
-				plant(q, nice0, MaxSlice, at(2800*us))
+				plant(q, nice0, abi.MaxSlice, at(2800*us))
 			}
 			for _, i := range order {
 				plant(q, nice0, points[i].d-points[i].v, at(points[i].v))
@@ -83,10 +85,10 @@ func TestSearchFindsTheBestInEveryOrderOfInsertion(t *testing.T) {
 }
 
 func TestTiesGoToTheCurrentThenTheEarliestQueued(t *testing.T) {
-	q := newQueue(Carry)
+	q := newQueue(abi.Carry)
 	tasks := make([]*Entity, 3*listSize)
 	for i := range tasks {
-		tasks[i] = plant(q, nice0, DefaultSlice, 0)
+		tasks[i] = plant(q, nice0, abi.DefaultSlice, 0)
 	}
 	for i := range 3 * len(tasks) {
 		e := tasks[i%len(tasks)]
@@ -97,23 +99,23 @@ func TestTiesGoToTheCurrentThenTheEarliestQueued(t *testing.T) {
 }
 
 func TestEligibilityDoesNotOverflow(t *testing.T) {
-	q := newQueue(Carry)
+	q := newQueue(abi.Carry)
 	for range 10_000 {
-		plant(q, MinNice.Weight(), DefaultSlice, 0)
+		plant(q, WeightOf(abi.MinNice), abi.DefaultSlice, 0)
 	}
-	light := plant(q, idleWeight, DefaultSlice, 0)
+	light := plant(q, idleWeight, abi.DefaultSlice, 0)
 	q.Take(light)
 	q.Charge(100 * ms)
 	want(t, "its eligibility", q.Eligible(light), false)
-	want(t, "the weight picked", q.Pick().Weight(), MinNice.Weight())
+	want(t, "the weight picked", q.Pick().Weight(), WeightOf(abi.MinNice))
 }
 
 func TestArrivalDecidesTheFirstSlice(t *testing.T) {
-	for how, first := range map[Arrival]time.Duration{New: 1500 * us, Woken: 3 * ms, Moved: ms} {
-		underEachRule(t, func(t *testing.T, rule SleepRule) {
+	for how, first := range map[abi.Arrival]time.Duration{abi.ArrivedNew: 1500 * us, abi.ArrivedWoken: 3 * ms, abi.ArrivedMoved: ms} {
+		underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 			here, there := newQueue(rule), newQueue(rule)
-			e := plant(here, nice0, DefaultSlice, 0)
-			plant(there, nice0, DefaultSlice, at(time.Second))
+			e := plant(here, nice0, abi.DefaultSlice, 0)
+			plant(there, nice0, abi.DefaultSlice, at(time.Second))
 			here.Take(e)
 			here.Charge(2 * ms)
 			here.Leave(e)
@@ -125,12 +127,12 @@ func TestArrivalDecidesTheFirstSlice(t *testing.T) {
 }
 
 func TestLoneEntitysSlicesRunBackToBack(t *testing.T) {
-	q := newQueue(Credit)
-	q.Take(plant(q, nice0, DefaultSlice, 0))
+	q := newQueue(abi.Credit)
+	q.Take(plant(q, nice0, abi.DefaultSlice, 0))
 	_, needed := q.NextPick()
 	want(t, "whether a timer is needed", needed, false)
 	want(t, "whether the slice ended", q.Charge(time.Hour+ms), true)
-	q.Join(newEntity(nice0, DefaultSlice), Woken)
+	q.Join(newEntity(nice0, abi.DefaultSlice), abi.ArrivedWoken)
 	wantTimer(t, q, 2*ms)
 }
 
@@ -144,10 +146,10 @@ func TestMisusePanicsWithTheCause(t *testing.T) {
 		do    func(scene)
 	}{
 		{"Take while another", func(s scene) { s.q.Take(s.waiting) }},
-		{"JoinCurrent while another", func(s scene) { s.q.JoinCurrent(s.absent, New) }},
+		{"JoinCurrent while another", func(s scene) { s.q.JoinCurrent(s.absent, abi.ArrivedNew) }},
 		{"not in this queue", func(s scene) { s.empty.Take(s.waiting) }},
 		{"not in this queue", func(s scene) { s.q.Leave(s.current); s.q.Take(s.current) }},
-		{"joins while it is in", func(s scene) { s.empty.Join(s.waiting, Moved) }},
+		{"joins while it is in", func(s scene) { s.empty.Join(s.waiting, abi.ArrivedMoved) }},
 		{"leaves a queue that it is not in", func(s scene) { s.empty.Leave(s.waiting) }},
 		{"leaves a queue that it is not in", func(s scene) { s.q.Leave(s.waiting); s.q.Leave(s.waiting) }},
 		{"changed through a queue", func(s scene) { s.empty.SetWeight(s.waiting, 1) }},
@@ -158,12 +160,12 @@ func TestMisusePanicsWithTheCause(t *testing.T) {
 		{"negative time", func(s scene) { s.q.Charge(-1) }},
 		{"weight is zero", func(s scene) { s.absent.Init(0, ms) }},
 		{"weight is zero", func(s scene) { s.q.SetWeight(s.waiting, 0) }},
-		{"weight is zero", func(s scene) { s.q.Join(new(Entity), New) }},
+		{"weight is zero", func(s scene) { s.q.Join(new(Entity), abi.ArrivedNew) }},
 		{"Init of an entity that is in", func(s scene) { s.waiting.Init(nice0, ms) }},
 		{"unknown sleep rule", func(s scene) { s.q.SetRule(9) }},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
-			q := newQueue(Credit)
+			q := newQueue(abi.Credit)
 			s := scene{q, new(Queue), plant(q, nice0, ms, 0), plant(q, nice0, ms, 0), newEntity(nice0, ms)}
 			q.Take(s.current)
 			defer func() {

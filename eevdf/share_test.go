@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func TestEqualTasksRunInTurn(t *testing.T) {
-	q := newQueue(Carry)
+	q := newQueue(abi.Carry)
 	tasks := [3]*Entity{plant(q, nice0, 30*ms, 0), plant(q, nice0, 30*ms, 0), plant(q, nice0, 30*ms, 0)}
 	for _, lags := range [][3]time.Duration{{-20 * ms, 10 * ms, 10 * ms}, {-10 * ms, -10 * ms, 20 * ms}, {}} {
 		runTurn(q)
@@ -17,10 +19,10 @@ func TestEqualTasksRunInTurn(t *testing.T) {
 }
 
 func TestWeightsInterleaveTurns(t *testing.T) {
-	q := newQueue(Carry)
+	q := newQueue(abi.Carry)
 	names := map[*Entity]string{}
 	for i, w := range []Weight{3072, 2048, 1024} {
-		names[plant(q, w, DefaultSlice, 0)] = "ABC"[i : i+1]
+		names[plant(q, w, abi.DefaultSlice, 0)] = "ABC"[i : i+1]
 	}
 	for range 100 {
 		order := ""
@@ -35,7 +37,7 @@ func TestWeightsInterleaveTurns(t *testing.T) {
 func TestLagsSumToZeroAndStayWithinTheLongestSlice(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		q := newQueue(Carry)
+		q := newQueue(abi.Carry)
 		tasks := make([]*Entity, 2+r.IntN(20))
 		var longest time.Duration
 		for i := range tasks {
@@ -60,13 +62,13 @@ func TestLagsSumToZeroAndStayWithinTheLongestSlice(t *testing.T) {
 }
 
 func TestSharesFollowWeightsWhateverTheSlices(t *testing.T) {
-	for _, nices := range [][]Nice{{0, 0}, {0, 5}, {5, 0}, {0, 0, 0, 0}, {0, -20, 19}, make([]Nice, 20)} {
-		for _, slice := range []time.Duration{MinSlice, 500 * us, DefaultSlice, MaxSlice} {
+	for _, nices := range [][]abi.Nice{{0, 0}, {0, 5}, {5, 0}, {0, 0, 0, 0}, {0, -20, 19}, make([]abi.Nice, 20)} {
+		for _, slice := range []time.Duration{abi.MinSlice, 500 * us, abi.DefaultSlice, abi.MaxSlice} {
 			t.Run(fmt.Sprintf("nice %v, the first with slice %v", nices, slice), func(t *testing.T) {
-				underEachRule(t, func(t *testing.T, rule SleepRule) {
+				underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 					s := newSim(rule)
 					for _, n := range nices {
-						s.spinner(n.Weight(), DefaultSlice)
+						s.spinner(WeightOf(n), abi.DefaultSlice)
 					}
 					s.SetSlice(&s.tasks[0].Entity, slice)
 					s.run(max(1000*slice, 10*time.Second))
@@ -80,9 +82,9 @@ func TestSharesFollowWeightsWhateverTheSlices(t *testing.T) {
 }
 
 func TestShortSleepsDoNotResetLag(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		s := newSim(rule)
-		spinner := s.spinner(nice0, DefaultSlice)
+		spinner := s.spinner(nice0, abi.DefaultSlice)
 		s.napper(nice0, 900*us, always(us))
 		s.run(30 * time.Second)
 		wantNear(t, "the spinner's percent", s.percent(spinner), 50, 0.1)
@@ -90,9 +92,9 @@ func TestShortSleepsDoNotResetLag(t *testing.T) {
 }
 
 func TestRepeatedYieldDoesNotRunTheDeadlineAway(t *testing.T) {
-	q := newQueue(Carry)
-	a := plant(q, nice0, DefaultSlice, 0)
-	plant(q, nice0, DefaultSlice, at(3*ms))
+	q := newQueue(abi.Carry)
+	a := plant(q, nice0, abi.DefaultSlice, 0)
+	plant(q, nice0, abi.DefaultSlice, at(3*ms))
 	q.Take(a)
 	for range 1000 {
 		q.Yield()
@@ -102,17 +104,17 @@ func TestRepeatedYieldDoesNotRunTheDeadlineAway(t *testing.T) {
 }
 
 func TestYieldGivesWayToAnEligibleEntity(t *testing.T) {
-	q := newQueue(Carry)
-	a, b := plant(q, nice0, DefaultSlice, 0), plant(q, nice0, DefaultSlice, at(ms))
-	plant(q, nice0, DefaultSlice, at(5*ms))
+	q := newQueue(abi.Carry)
+	a, b := plant(q, nice0, abi.DefaultSlice, 0), plant(q, nice0, abi.DefaultSlice, at(ms))
+	plant(q, nice0, abi.DefaultSlice, at(5*ms))
 	want(t, "Pick", decide(q), a)
 	q.Yield()
 	want(t, "Pick after the yield", q.Pick(), b)
 }
 
 func TestTwoYieldersStayTogether(t *testing.T) {
-	q := newQueue(Carry)
-	a, b := plant(q, nice0, DefaultSlice, at(-ms)), plant(q, nice0, DefaultSlice, at(-ms))
+	q := newQueue(abi.Carry)
+	a, b := plant(q, nice0, abi.DefaultSlice, at(-ms)), plant(q, nice0, abi.DefaultSlice, at(-ms))
 	for i := range 10_000_000 {
 		ran := us
 		if decide(q) == a {
@@ -120,7 +122,7 @@ func TestTwoYieldersStayTogether(t *testing.T) {
 		}
 		q.Charge(ran)
 		q.Yield()
-		if apart := max(time.Duration(a.v-b.v).Abs(), time.Duration(a.deadline-b.deadline).Abs()); apart > 2*DefaultSlice {
+		if apart := max(time.Duration(a.v-b.v).Abs(), time.Duration(a.deadline-b.deadline).Abs()); apart > 2*abi.DefaultSlice {
 			t.Fatalf("after %d yields they are %v apart", i, apart)
 		}
 	}

@@ -3,6 +3,8 @@ package eevdf
 import (
 	"math"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 const never = time.Duration(math.MaxInt64)
@@ -12,7 +14,7 @@ type simTask struct {
 	Entity
 	work   time.Duration
 	nap    func() time.Duration
-	comeAs Arrival // after each nap
+	comeAs abi.Arrival // after each nap
 
 	todo    time.Duration // of this piece of work
 	wakeAt  time.Duration
@@ -32,19 +34,19 @@ type sim struct {
 	running *simTask
 }
 
-func newSim(r SleepRule) *sim { return &sim{Queue: newQueue(r)} }
+func newSim(r abi.SleepRule) *sim { return &sim{Queue: newQueue(r)} }
 
 func (s *sim) spinner(w Weight, slice time.Duration) *simTask {
 	task := &simTask{todo: never}
 	task.Init(w, slice)
 	s.tasks = append(s.tasks, task)
-	s.Join(&task.Entity, New)
+	s.Join(&task.Entity, abi.ArrivedNew)
 	return task
 }
 
 func (s *sim) napper(w Weight, work time.Duration, nap func() time.Duration) *simTask {
-	task := s.spinner(w, DefaultSlice)
-	task.work, task.todo, task.nap, task.comeAs = work, work, nap, Woken
+	task := s.spinner(w, abi.DefaultSlice)
+	task.work, task.todo, task.nap, task.comeAs = work, work, nap, abi.ArrivedWoken
 	return task
 }
 

@@ -1,6 +1,10 @@
 package eevdf
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // This file holds the two sleep rules: what Leave saves, and where Join puts
 // an entity.
@@ -25,12 +29,12 @@ type departure struct {
 }
 
 // Rule returns the sleep rule in force.
-func (q *Queue) Rule() SleepRule { return q.rule }
+func (q *Queue) Rule() abi.SleepRule { return q.rule }
 
 // SetRule changes the sleep rule. Members stay where they are, and those that
 // are asleep come back as though from another queue.
-func (q *Queue) SetRule(r SleepRule) {
-	if r != Credit && r != Carry {
+func (q *Queue) SetRule(r abi.SleepRule) {
+	if r != abi.Credit && r != abi.Carry {
 		panic("eevdf: unknown sleep rule")
 	}
 	if r != q.rule {
@@ -50,7 +54,7 @@ func (e *Entity) clampLag(lag VirtualDuration) VirtualDuration {
 // saveLag records the lag of e, which is about to leave and still counts in V.
 func (q *Queue) saveLag(e *Entity) {
 	lag := q.clock.sub(e.v)
-	if q.rule == Carry {
+	if q.rule == abi.Carry {
 		from := q.mean.floor
 		if controlZeroLag && e.place == running {
 			from = q.meanWithoutNext()
@@ -73,7 +77,7 @@ func (q *Queue) meanWithoutNext() VirtualTime {
 
 // placement returns the virtual runtime at which e joins.
 func (q *Queue) placement(e *Entity) VirtualTime {
-	if q.rule == Carry {
+	if q.rule == abi.Carry {
 		// Clamp again: e may have left under Credit, or with a longer slice.
 		return q.mean.placeWithLag(e.weight, e.clampLag(e.saved.lag))
 	}
@@ -105,7 +109,7 @@ func (m *mean) placeWithLag(w Weight, lag VirtualDuration) VirtualTime {
 
 // paysCredit reports whether the absent entity e earns lag from q's clock.
 func (q *Queue) paysCredit(e *Entity) bool {
-	return q.rule == Credit && e.queue == q && e.saved.era == q.era
+	return q.rule == abi.Credit && e.queue == q && e.saved.era == q.era
 }
 
 // creditedLag returns e's saved lag plus the clock's advance since it was

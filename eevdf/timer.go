@@ -3,6 +3,8 @@ package eevdf
 import (
 	"math/bits"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // NextPick returns how much longer the current entity may run before Pick must
@@ -27,7 +29,7 @@ func (q *Queue) turn() time.Duration {
 	e := q.current
 	after := e.left
 	if y := q.yielder; y != nil && y.outranks(e) && q.Eligible(y) {
-		after = min(after, MinSlice)
+		after = min(after, abi.MinSlice)
 	} else if q.unusual > 0 {
 		after = q.untilRival()
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func wantTimer(t *testing.T, q *Queue, after time.Duration) {
@@ -14,12 +16,12 @@ func wantTimer(t *testing.T, q *Queue, after time.Duration) {
 }
 
 func TestShortSlicePreemptsAtOnce(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		q := newQueue(rule)
-		q.Take(plant(q, nice0, MaxSlice, 0))
+		q.Take(plant(q, nice0, abi.MaxSlice, 0))
 		q.Charge(ms)
-		e := newEntity(nice0, MinSlice)
-		q.Join(e, Woken)
+		e := newEntity(nice0, abi.MinSlice)
+		q.Join(e, abi.ArrivedWoken)
 		want(t, "Pick", q.Pick(), e)
 	})
 }
@@ -31,15 +33,15 @@ func TestTimerFiresWhenARivalBecomesEligible(t *testing.T) {
 		slice, v time.Duration // of the waiting entity; the current one is at 0
 		after    time.Duration
 	}{
-		{"shorter slice and earlier deadline", nice0, MinSlice, ms, ms},
-		{"shorter slice and later deadline", nice0, 2500 * us, ms, DefaultSlice},
-		{"shorter slice and the same deadline", nice0, 2 * ms, ms, DefaultSlice},
-		{"same slice and earlier deadline", 8 * nice0, DefaultSlice, ms, DefaultSlice},
-		{"eligible already", nice0, MinSlice, -ms, time.Nanosecond},
+		{"shorter slice and earlier deadline", nice0, abi.MinSlice, ms, ms},
+		{"shorter slice and later deadline", nice0, 2500 * us, ms, abi.DefaultSlice},
+		{"shorter slice and the same deadline", nice0, 2 * ms, ms, abi.DefaultSlice},
+		{"same slice and earlier deadline", 8 * nice0, abi.DefaultSlice, ms, abi.DefaultSlice},
+		{"eligible already", nice0, abi.MinSlice, -ms, time.Nanosecond},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			q := newQueue(Carry)
-			q.Take(plant(q, nice0, DefaultSlice, 0))
+			q := newQueue(abi.Carry)
+			q.Take(plant(q, nice0, abi.DefaultSlice, 0))
 			e := plant(q, c.weight, c.slice, at(c.v))
 			wantTimer(t, q, c.after)
 			q.Charge(c.after)
@@ -49,14 +51,14 @@ func TestTimerFiresWhenARivalBecomesEligible(t *testing.T) {
 }
 
 func TestEarlyTimerDoesNotLengthenTheSlice(t *testing.T) {
-	for _, w := range []Weight{idleWeight, 15, nice0, MinNice.Weight()} {
+	for _, w := range []Weight{idleWeight, 15, nice0, WeightOf(abi.MinNice)} {
 		t.Run(fmt.Sprint("weight ", w), func(t *testing.T) {
-			q := newQueue(Carry)
-			plant(q, w, DefaultSlice, 0)
-			plant(q, w, DefaultSlice, 0)
+			q := newQueue(abi.Carry)
+			plant(q, w, abi.DefaultSlice, 0)
+			plant(q, w, abi.DefaultSlice, 0)
 			for range 100 {
 				decide(q)
-				want(t, "whether the slice ended early", q.Charge(DefaultSlice-1), false)
+				want(t, "whether the slice ended early", q.Charge(abi.DefaultSlice-1), false)
 				wantTimer(t, q, time.Nanosecond)
 				want(t, "whether the slice ended on time", q.Charge(time.Nanosecond), true)
 			}
@@ -68,10 +70,10 @@ func TestEarlyTimerDoesNotLengthenTheSlice(t *testing.T) {
 // slice and turn eligible sooner, so that no subtree can be ruled out.
 func TestRivalSearchIsExactUntilItsBoundAndThenEarly(t *testing.T) {
 	for pairs, firstV := range map[time.Duration]time.Duration{maxVisits / 2: 20 * ms, 1000: 10 * ms} {
-		q := newQueue(Carry)
-		q.Take(plant(q, nice0, MaxSlice, 0))
+		q := newQueue(abi.Carry)
+		q.Take(plant(q, nice0, abi.MaxSlice, 0))
 		for i := range pairs {
-			plant(q, 5*nice0, MaxSlice, at(10*ms+2*i))
+			plant(q, 5*nice0, abi.MaxSlice, at(10*ms+2*i))
 			plant(q, nice0, 10*ms, at(20*ms+2*i+1))
 		}
 		s := rivalSearch{current: q.current, below: q.current.slice, minV: q.current.deadline, visits: maxVisits}

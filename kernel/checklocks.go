@@ -5,12 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // heldLocks has each CPU's, outermost first.
-var heldLocks [rq.MaxCPUs]struct {
+var heldLocks [abi.MaxCPUs]struct {
 	locks [12]heldLock
 	len   int
 	_     [64]byte

@@ -6,7 +6,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/ring"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // console is the serial port. Output is buffered and sent by interrupt, since a
@@ -185,11 +184,11 @@ var (
 
 // AwaitConsole sleeps until there is room to Print.
 func AwaitConsole() Outcome {
-	return console.sent.Await(&writeWait, rq.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
+	return console.sent.Await(&writeWait, abi.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
 }
 
 // FlushConsole sleeps until all output has gone, or until the given time. A
 // measurement calls it first, so that neither the UART nor the screen disturbs it.
-func FlushConsole(until rq.Time) {
+func FlushConsole(until abi.Time) {
 	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 && !thePainter.behind() })
 }

@@ -15,14 +15,14 @@ import (
 // A cpu is the kernel's state for one processor.
 type cpu struct {
 	hardware arch.CPU // first, for thisCPU
-	id       rq.CPU
+	id       abi.CPU
 	queue    rq.Queue
 	mmu      mem.MMU
 	idle     Task
 
 	// Its own, with interrupts off.
-	timer  rq.Time // what the timer is set for
-	exited *Task   // one whose stack it has just left for good
+	timer  abi.Time // what the timer is set for
+	exited *Task    // one whose stack it has just left for good
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]
@@ -31,11 +31,11 @@ type cpu struct {
 
 var (
 	scheduler rq.Scheduler
-	cpus      [rq.MaxCPUs]cpu
+	cpus      [abi.MaxCPUs]cpu
 )
 
 // BootCPU is the one that the firmware started. It serves the console.
-const BootCPU rq.CPU = 0
+const BootCPU abi.CPU = 0
 
 // thisCPU is meaningful only while interrupts are off.
 func thisCPU() *cpu { return (*cpu)(unsafe.Pointer(arch.ThisCPU())) }
@@ -43,22 +43,22 @@ func thisCPU() *cpu { return (*cpu)(unsafe.Pointer(arch.ThisCPU())) }
 func (c *cpu) current() *Task { return taskIn(c.hardware.Current()) }
 
 // Now returns the time since boot.
-func Now() rq.Time { return rq.Time(arch.Uptime()) }
+func Now() abi.Time { return abi.Time(arch.Uptime()) }
 
 // Online returns the CPUs that are running.
-func Online() rq.CPUSet { return scheduler.Online() }
+func Online() abi.CPUSet { return scheduler.Online() }
 
 // TakeCPU is each CPU's first act. The code that calls it, running on stack
 // with interrupts off, becomes the idle task of the CPU with that number.
-func TakeCPU(id rq.CPU, stack *arch.Stack) {
+func TakeCPU(id abi.CPU, stack *arch.Stack) {
 	if id == BootCPU {
-		scheduler.Clock, scheduler.Relax = arch.UptimeAs[rq.Time](), arch.Relax
+		scheduler.Clock, scheduler.Relax = arch.UptimeAs[abi.Time](), arch.Relax
 		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
 		initConsole()
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
-	c.id, c.timer, c.idle.cpu = id, rq.Never, c
+	c.id, c.timer, c.idle.cpu = id, abi.Never, c
 	text.Append(c.idle.name[:0], "idle/%d", id)
 	c.hardware.Init(&c.idle.context, stack)
 }
@@ -91,7 +91,7 @@ var idleWait = Reason{"idle", abi.Idle}
 func Idle() {
 	c := thisCPU() // an idle task never moves
 	for {
-		c.idle.Await(&idleWait, rq.Never, func() bool { return c.errand.Load() != nil })
+		c.idle.Await(&idleWait, abi.Never, func() bool { return c.errand.Load() != nil })
 		c.errand.Load().Do()
 		c.errand.Store(nil)
 		errandDone.Signal()
@@ -104,11 +104,11 @@ var (
 )
 
 // RunOn has a CPU's idle task run e, and waits until it has.
-func (e *Errand) RunOn(id rq.CPU) {
+func (e *Errand) RunOn(id abi.CPU) {
 	c := &cpus[id]
-	errandDone.Await(&errandWait, rq.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
+	errandDone.Await(&errandWait, abi.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
 	c.idle.Wake()
-	errandDone.Await(&errandWait, rq.Never, func() bool { return c.errand.Load() != e })
+	errandDone.Await(&errandWait, abi.Never, func() bool { return c.errand.Load() != e })
 }
 
 // StallTime is how late a timer interrupt must be to count as a stall of the

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
@@ -50,10 +51,10 @@ func (c *cpu) finishSwitch() {
 }
 
 // timerSpent stands for a timer that has fired. No decision asks for it, or spares it.
-const timerSpent = rq.Never - 1
+const timerSpent = abi.Never - 1
 
-func (c *cpu) setTimer(when rq.Time) {
-	if c.timer = when; when == rq.Never {
+func (c *cpu) setTimer(when abi.Time) {
+	if c.timer = when; when == abi.Never {
 		arch.StopTimer()
 	} else {
 		arch.SetTimer(time.Duration(when))
@@ -61,7 +62,7 @@ func (c *cpu) setTimer(when rq.Time) {
 }
 
 // interrupt sends IPIs. Interrupts are off.
-func interrupt(set rq.CPUSet) {
+func interrupt(set abi.CPUSet) {
 	for id := range set.All() {
 		cpus[id].hardware.Interrupt()
 	}

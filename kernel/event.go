@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // An Event lets tasks wait for a condition whose makers do not know them.
@@ -22,7 +22,7 @@ type Event struct {
 const wakesWhileOff = 8
 
 // Await is Task.Await for the caller, woken by Signal.
-func (e *Event) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
+func (e *Event) Await(reason *Reason, until abi.Time, ready func() bool) Outcome {
 	if ready() {
 		return Ready
 	}

@@ -21,7 +21,7 @@ func DescribeSystem(s *abi.System) {
 }
 
 // ReadCPU fills r from the queue of a CPU that is online.
-func ReadCPU(id rq.CPU, r *rq.Reading) {
+func ReadCPU(id abi.CPU, r *rq.Reading) {
 	defer arch.DisableInterrupts().Restore()
 	cpus[id].queue.Read(r)
 }
@@ -36,7 +36,7 @@ func (t *Task) Describe(d *abi.Task) {
 		Nice: a.Nice, Slice: a.Slice, Policy: a.Policy, Priority: a.Priority, ResetOnFork: a.ResetOnFork,
 		Runtime: a.Runtime, Deadline: a.Deadline, Period: a.Period,
 		Boosted: s.Boosted, Throttled: s.Throttled, Group: t.groupID(),
-		CPU: s.CPU, Affinity: s.Affinity & Online(), Counters: s.Counters,
+		CPU: s.CPU, Affinity: s.Affinity & Online(), Counters: s.Counters.Report(),
 	}
 	switch s.RunState {
 	case rq.Sleeping:
@@ -98,7 +98,7 @@ func describeReady(l *abi.Queue, candidates *[queueBatch]abi.TaskID) {
 	for i, s := range standings[:n] {
 		if t := taskOf(found[i]); s.Ready {
 			l.Batch[l.Count] = abi.QueueEntry{
-				ID: t.sched.ID, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: s.Weight,
+				ID: t.sched.ID, Name: t.name, Nice: s.Attributes.Nice, Slice: s.Attributes.Slice, Weight: abi.Weight(s.Weight),
 				Policy: s.Attributes.Policy, Priority: s.Attributes.Priority, Group: t.groupID(), Throttled: s.Throttled,
 				Eligible: s.Eligible, Running: s.Running, Lag: s.Lag, Deadline: time.Duration(s.Deadline),
 			}

@@ -49,7 +49,7 @@ func (t *Task) Configure(change func(*rq.Attributes)) rq.Refusal {
 
 // SetAffinity sets the CPUs that t may use. If t is running on another, it
 // leaves as soon as that CPU takes the interrupt.
-func (t *Task) SetAffinity(allowed rq.CPUSet) rq.Refusal {
+func (t *Task) SetAffinity(allowed abi.CPUSet) rq.Refusal {
 	defer arch.DisableInterrupts().Restore()
 	cpus, refusal := t.sched.SetAffinity(allowed)
 	interrupt(cpus)
@@ -84,7 +84,7 @@ func (t *Task) Rank() rq.Rank { return t.sched.Rank() }
 func (t *Task) Asleep() bool { return t.sched.RunState() == rq.Sleeping }
 
 // Favour is rq.Queue.Favour for t, the caller, with interrupts off. The CPUs are for LetRun.
-func (t *Task) Favour(other *Task, waited time.Duration) (cpus rq.CPUSet, starved bool) {
+func (t *Task) Favour(other *Task, waited time.Duration) (cpus abi.CPUSet, starved bool) {
 	return t.cpu.queue.Favour(&other.sched, waited)
 }
 

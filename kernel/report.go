@@ -15,15 +15,15 @@ var theReport report
 type report struct {
 	headline [MaxPrint]byte
 	length   int
-	at       rq.Time
+	at       abi.Time
 	printer  *Task // while it prints
-	cpus     [rq.MaxCPUs]cpuState
+	cpus     [abi.MaxCPUs]cpuState
 }
 
 type cpuState struct {
 	task  abi.TaskID
 	name  abi.Name
-	timer rq.Time
+	timer abi.Time
 	queue rq.Glance
 }
 
@@ -32,7 +32,7 @@ type cpuState struct {
 func reportSuspect(s *suspect, f *arch.Frame) {
 	c := thisCPU()
 	c.roll.answer(f)
-	others := Online() &^ rq.Only(c.id)
+	others := Online() &^ abi.Only(c.id)
 	Current().Wake() // an idle task that slept would lose the CPU to any other
 	arch.EnableInterrupts()
 	if s.task == 0 {
@@ -51,7 +51,7 @@ var neglects = [...]string{
 }
 
 // reportSilence is for a CPU that spins, perhaps with interrupts off and locks held.
-func reportSilence(silent rq.CPUSet, spun time.Duration) {
+func reportSilence(silent abi.CPUSet, spun time.Duration) {
 	if r := &theReport; watchdog.phase.Load() == reporting && r.printer == Current() {
 		// Printing needs a lock that is stuck. Only stopping the machine frees it.
 		stopMachine()
@@ -69,7 +69,7 @@ func reportSilence(silent rq.CPUSet, spun time.Duration) {
 const answerTime = time.Second
 
 // make reports a stall, unless the last is not over. It asks some CPUs where they are.
-func (r *report) make(ask rq.CPUSet, format string, args ...any) {
+func (r *report) make(ask abi.CPUSet, format string, args ...any) {
 	if !watchdog.phase.CompareAndSwap(watching, reporting) {
 		return
 	}
@@ -92,10 +92,10 @@ func (r *report) make(ask rq.CPUSet, format string, args ...any) {
 	watchdog.phase.Store(reported)
 }
 
-func unnoted() (set rq.CPUSet) {
+func unnoted() (set abi.CPUSet) {
 	for id := range Online().All() {
 		if !cpus[id].roll.noted() {
-			set |= rq.Only(id)
+			set |= abi.Only(id)
 		}
 	}
 	return set
@@ -110,7 +110,7 @@ func (r *report) print() {
 	}
 }
 
-func (r *report) printCPU(id rq.CPU) {
+func (r *report) printCPU(id abi.CPU) {
 	s, roll := &r.cpus[id], &cpus[id].roll
 	var buffer [MaxPrint]byte
 	line := text.Append(buffer[:0], "cpu%d: ", id)

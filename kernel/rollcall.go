@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A roll call is an IPI that each CPU answers with a note of where it was.
@@ -19,13 +19,13 @@ type rollEntry struct {
 
 	// Its own, but that anyone may read spins.
 	spins    uint64
-	lastSpin rq.Time
+	lastSpin abi.Time
 	spun     time.Duration
-	spinCall rq.Time // when its spinning led it to call the roll, or 0
+	spinCall abi.Time // when its spinning led it to call the roll, or 0
 }
 
 // callRoll returns the time of the call.
-func callRoll(set rq.CPUSet) rq.Time {
+func callRoll(set abi.CPUSet) abi.Time {
 	defer arch.DisableInterrupts().Restore()
 	now := Now()
 	for id := range set.All() {
@@ -68,10 +68,10 @@ func (r *rollEntry) noted() bool {
 }
 
 // unanswered returns the CPUs that have yet to answer a call made by the given time.
-func unanswered(by rq.Time) (set rq.CPUSet) {
+func unanswered(by abi.Time) (set abi.CPUSet) {
 	for id := range Online().All() {
-		if at := rq.Time(cpus[id].roll.calledAt.Load()); at != 0 && at <= by {
-			set |= rq.Only(id)
+		if at := abi.Time(cpus[id].roll.calledAt.Load()); at != 0 && at <= by {
+			set |= abi.Only(id)
 		}
 	}
 	return set
@@ -109,7 +109,7 @@ func forgetSpins() {
 	r.spun, r.spinCall = 0, 0
 }
 
-func (r *rollEntry) countSpin(limit time.Duration) (silent rq.CPUSet, spun time.Duration) {
+func (r *rollEntry) countSpin(limit time.Duration) (silent abi.CPUSet, spun time.Duration) {
 	now := Now()
 	switch gap := now.Since(r.lastSpin); {
 	case limit == 0 || gap > limit || console.clogged.Load():

@@ -7,7 +7,6 @@ import (
 	"github.com/lagom-os/lagom/internal/ring"
 	"github.com/lagom-os/lagom/kernel/dev/screen"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A painter repeats the console's output on a screen. Drawing takes
@@ -48,7 +47,7 @@ func StartPainter() {
 	if !p.present {
 		return
 	}
-	if p.Init(&Spec{Name: abi.NameOf("screen"), Body: p, Affinity: rq.Only(BootCPU), Claim: mem.Vital}) != 0 {
+	if p.Init(&Spec{Name: abi.NameOf("screen"), Body: p, Affinity: abi.Only(BootCPU), Claim: mem.Vital}) != 0 {
 		Fatalf("cannot boot: there is no memory for the task that draws the screen")
 	}
 	p.Start()
@@ -97,7 +96,7 @@ var paintWait = Reason{"screen", abi.Sleeping}
 // Run implements Body.
 func (p *painter) Run() {
 	for {
-		p.Await(&paintWait, rq.Never, func() bool { return p.behind() })
+		p.Await(&paintWait, abi.Never, func() bool { return p.behind() })
 		p.paint()
 		console.sent.Signal()
 	}

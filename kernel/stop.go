@@ -5,7 +5,6 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // stopMachine leaves the caller's CPU the only one running, with interrupts off
@@ -13,7 +12,7 @@ import (
 func stopMachine() (stillRunning int) {
 	arch.StopOthers()
 	StartWatchdog(0)
-	others := Online() &^ rq.Only(thisCPU().id)
+	others := Online() &^ abi.Only(thisCPU().id)
 	interrupt(others)
 	// An emulated CPU may have to wait its turn on the host.
 	arch.Await(time.Second, func() bool { return arch.Stopped() >= others.Len() })

@@ -21,7 +21,7 @@ type Task struct {
 	// Fixed before it starts.
 	pid     abi.TaskID
 	name    abi.Name
-	started rq.Time
+	started abi.Time
 	body    Body
 	program Program
 	news    *atomic.Bool
@@ -61,7 +61,7 @@ type Spec struct {
 	Name       abi.Name
 	Body       Body
 	Attributes rq.Attributes
-	Affinity   rq.CPUSet
+	Affinity   abi.CPUSet
 	Parent     *Task     // whose group it starts in; nil for the top level
 	Claim      mem.Claim // on memory for its stack
 	WatchLag   bool      // see rq.Task.WatchLag
@@ -134,7 +134,7 @@ func (t *Task) Exit() {
 func (t *Task) ID() abi.TaskID { return t.sched.ID }
 
 // CPU returns where t runs, or last ran.
-func (t *Task) CPU() rq.CPU { return t.sched.CPU() }
+func (t *Task) CPU() abi.CPU { return t.sched.CPU() }
 
 // Name returns t's name.
 func (t *Task) Name() *abi.Name { return &t.name }

@@ -20,7 +20,7 @@ var tracer struct {
 
 // A recording is a trace's memory.
 type recording struct {
-	rings  [rq.MaxCPUs]rq.Ring
+	rings  [abi.MaxCPUs]rq.Ring
 	span   abi.TraceSpan
 	frozen bool
 	// Each task is at its id, modulo the length. Ids are given out in turn, so a
@@ -29,8 +29,8 @@ type recording struct {
 }
 
 type (
-	shortRing = [abi.ShortRing]rq.Event
-	longRing  = [abi.LongRing]rq.Event
+	shortRing = [abi.ShortRing]abi.Event
+	longRing  = [abi.LongRing]abi.Event
 )
 
 // newRecording returns one with a ring for each CPU, or nil if memory has run out.
@@ -52,7 +52,7 @@ func newRecording(long bool) *recording {
 	return r
 }
 
-func newRing(long bool) []rq.Event {
+func newRing(long bool) []abi.Event {
 	if long {
 		if events := mem.New[longRing](mem.Ordinary); events != nil {
 			return events[:]
@@ -157,7 +157,7 @@ func (r *recording) retire() {
 	for id := range Online().All() {
 		taken := ipisTaken(id)
 		was := arch.DisableInterrupts()
-		interrupt(rq.Only(id))
+		interrupt(abi.Only(id))
 		was.Restore()
 		for ipisTaken(id) == taken {
 			Sleep(100 * time.Microsecond)
@@ -166,7 +166,7 @@ func (r *recording) retire() {
 	r.free()
 }
 
-func ipisTaken(id rq.CPU) uint64 {
+func ipisTaken(id abi.CPU) uint64 {
 	var reading rq.Reading
 	ReadCPU(id, &reading)
 	return reading.Counters.IPIs

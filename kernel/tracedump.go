@@ -6,7 +6,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // This file serves abi.TraceWord. No program is left to read that trace, so the
@@ -16,8 +15,8 @@ var runTrace struct {
 	wanted bool
 	writer dump.Writer
 	// For each CPU, the next event to print and its number.
-	heads [rq.MaxCPUs][1]rq.Event
-	next  [rq.MaxCPUs]uint64
+	heads [abi.MaxCPUs][1]abi.Event
+	next  [abi.MaxCPUs]uint64
 }
 
 // TraceRun starts a trace, for DumpRun to print.
@@ -48,7 +47,7 @@ func DumpRun() {
 	}
 	w := &runTrace.writer
 	Print(abi.TraceDump, w.Begin(&r.span))
-	for id := range rq.CPU(r.span.CPUs) {
+	for id := range abi.CPU(r.span.CPUs) {
 		if lost, _ := r.rings[id].Kept(); lost > 0 {
 			Print(abi.TraceDump, w.Lost(id, lost))
 		}
@@ -66,18 +65,18 @@ func DumpRun() {
 // the same stretch of every CPU.
 func (r *recording) printEvents(w *dump.Writer) {
 	heads, next := &runTrace.heads, &runTrace.next
-	var left rq.CPUSet
-	advance := func(id rq.CPU) {
+	var left abi.CPUSet
+	advance := func(id abi.CPU) {
 		first, n := r.rings[id].Read(next[id], heads[id][:])
-		if next[id], left = first+1, left|rq.Only(id); n == 0 {
-			left &^= rq.Only(id)
+		if next[id], left = first+1, left|abi.Only(id); n == 0 {
+			left &^= abi.Only(id)
 		}
 	}
-	for id := range rq.CPU(r.span.CPUs) {
+	for id := range abi.CPU(r.span.CPUs) {
 		advance(id)
 	}
 	for left != 0 {
-		earliest, at := BootCPU, rq.Never
+		earliest, at := BootCPU, abi.Never
 		for id := range left.All() {
 			if heads[id][0].At < at {
 				earliest, at = id, heads[id][0].At

@@ -28,7 +28,7 @@ const (
 // Await puts t, the caller, to sleep until ready returns true or the given
 // time. Whoever makes the condition true must then Wake t. The condition must
 // be atomic, or guarded by a lock: see rq.RunState.
-func (t *Task) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
+func (t *Task) Await(reason *Reason, until abi.Time, ready func() bool) Outcome {
 	for {
 		t.sched.PrepareToSleep()
 		var outcome Outcome
@@ -37,7 +37,7 @@ func (t *Task) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
 			outcome = Ready
 		case reason.State == abi.Sleeping && t.Interrupted():
 			outcome = Interrupted
-		case until != rq.Never && Now() >= until:
+		case until != abi.Never && Now() >= until:
 			outcome = TimedOut
 		default:
 			t.waitsIn = reason
@@ -49,7 +49,7 @@ func (t *Task) Await(reason *Reason, until rq.Time, ready func() bool) Outcome {
 	}
 }
 
-func (t *Task) sleep(until rq.Time) {
+func (t *Task) sleep(until abi.Time) {
 	c := enterScheduler()
 	c.dispatch(c.queue.Sleep(until))
 	// Only an idle task gets here while it is asleep: nothing is ready, and the
@@ -65,13 +65,13 @@ func (t *Task) sleep(until rq.Time) {
 
 // SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. Interrupt
 // always cuts it short. Ready means only that the condition is worth another look.
-func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until rq.Time) Outcome {
+func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until abi.Time) Outcome {
 	t.sched.PrepareToSleep()
 	switch {
 	case t.Interrupted():
 		t.sched.StayAwake()
 		return Interrupted
-	case until != rq.Never && Now() >= until:
+	case until != abi.Never && Now() >= until:
 		t.sched.StayAwake()
 		return TimedOut
 	}
@@ -84,11 +84,11 @@ func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until rq.Time) Outco
 
 // WakeUnder wakes a task that sleeps under a lock which t has Taken. Its
 // result is for LetRun.
-func (t *Task) WakeUnder(sleeper *Task) rq.CPUSet { return t.cpu.queue.Wake(&sleeper.sched) }
+func (t *Task) WakeUnder(sleeper *Task) abi.CPUSet { return t.cpu.queue.Wake(&sleeper.sched) }
 
 // LetRun tells the CPUs of the tasks that t has woken, which may preempt it. t
 // has dropped the lock, which they would otherwise spin on while it sends IPIs.
-func (t *Task) LetRun(cpus rq.CPUSet) {
+func (t *Task) LetRun(cpus abi.CPUSet) {
 	if cpus != 0 {
 		interrupt(cpus)
 	}
@@ -123,7 +123,7 @@ func (t *Task) Interrupt() {
 	arch.Fence()
 	others := c.queue.Wake(&t.sched)
 	if t.sched.RunState() == rq.Queued {
-		others |= rq.Only(t.sched.CPU()) &^ rq.Only(c.id)
+		others |= abi.Only(t.sched.CPU()) &^ abi.Only(c.id)
 	}
 	interrupt(others)
 	restoreInterrupts(was)
@@ -133,9 +133,9 @@ func (t *Task) Interrupt() {
 func (t *Task) Interrupted() bool { return t.interrupted.Load() || t.news != nil && t.news.Load() }
 
 // InterruptCPUs brings whatever runs on them out of user mode.
-func InterruptCPUs(set rq.CPUSet) {
+func InterruptCPUs(set abi.CPUSet) {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(set &^ rq.Only(thisCPU().id))
+	interrupt(set &^ abi.Only(thisCPU().id))
 }
 
 // ClearInterrupt says that t, the caller, is about to see what is wanted.

@@ -28,7 +28,7 @@ var watchdog struct {
 	// Guarded by patrolling, which nobody waits for.
 	patrolling atomic.Bool
 	suspect    suspect // there is one at a time
-	lastCPU    rq.CPU
+	lastCPU    abi.CPU
 	lastTask   abi.TaskID
 	tasksSeen  int // since lastTask went round
 }
@@ -60,7 +60,7 @@ const (
 type suspect struct {
 	task abi.TaskID
 	name abi.Name
-	cpu  rq.CPU
+	cpu  abi.CPU
 	rq.Arrears
 
 	decisions, spins uint64 // of its CPU
@@ -68,7 +68,7 @@ type suspect struct {
 }
 
 // considerPatrol is for an interrupt that has come anyway.
-func considerPatrol(now rq.Time) {
+func considerPatrol(now abi.Time) {
 	if int64(now) >= watchdog.next.Load() {
 		watchdog.alert.Store(true)
 	}
@@ -90,7 +90,7 @@ func patrol(f *arch.Frame) {
 	s := w.suspect
 	// A suspect is worth a timer, unless its waiting shows that timers are at work.
 	pursue := limit != 0 && s.Owed > 0 && s.Neglect != rq.Underserved && !guilty && w.phase.Load() == watching
-	if c, next := thisCPU(), rq.Time(w.next.Load()); pursue && c.timer > next {
+	if c, next := thisCPU(), abi.Time(w.next.Load()); pursue && c.timer > next {
 		c.setTimer(next)
 	}
 	w.alert.Store(pursue)
@@ -101,7 +101,7 @@ func patrol(f *arch.Frame) {
 }
 
 // investigate follows the suspect, or seeks one. It reports whether its time is up.
-func investigate(now rq.Time, limit time.Duration) bool {
+func investigate(now abi.Time, limit time.Duration) bool {
 	s := &watchdog.suspect
 	if s.Owed > 0 && s.follow(now, 2*limit/patrolsPerLimit) && !console.clogged.Load() {
 		return s.witnessed >= limit/2 && watchdog.phase.Load() == watching
@@ -117,7 +117,7 @@ func investigate(now rq.Time, limit time.Duration) bool {
 
 // follow looks at s again, and reports whether it is as stuck as before. At most
 // step of the time between counts as witnessed.
-func (s *suspect) follow(now rq.Time, step time.Duration) bool {
+func (s *suspect) follow(now abi.Time, step time.Duration) bool {
 	var again suspect
 	if s.task == 0 {
 		again = examineCPU(s.cpu, now)
@@ -137,7 +137,7 @@ func (s *suspect) follow(now rq.Time, step time.Duration) bool {
 	return true
 }
 
-func examineCPU(id rq.CPU, now rq.Time) suspect {
+func examineCPU(id abi.CPU, now abi.Time) suspect {
 	g := cpus[id].queue.Glance()
 	return suspect{
 		cpu: id, Arrears: rq.Arrears{Owed: now.Since(g.Due), Moves: g.Decisions},
@@ -153,10 +153,10 @@ func examineTask(t *Task) (s suspect, known bool) {
 }
 
 // seekCPU returns the first of the next few CPUs that is so late, if any.
-func seekCPU(now rq.Time, late time.Duration) suspect {
+func seekCPU(now abi.Time, late time.Duration) suspect {
 	w, online := &watchdog, Online().Len()
 	for range min(online, patrolCPUs) {
-		w.lastCPU = (w.lastCPU + 1) % rq.CPU(online)
+		w.lastCPU = (w.lastCPU + 1) % abi.CPU(online)
 		if now.Since(cpus[w.lastCPU].queue.Glance().Due) > late {
 			return examineCPU(w.lastCPU, now)
 		}

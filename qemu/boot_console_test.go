@@ -14,11 +14,11 @@ import (
 
 	"github.com/Netflix/go-expect"
 	vmtest "github.com/hugelgupf/vmtest/qemu"
+	"golang.org/x/term"
+
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu"
-	"github.com/lagom-os/lagom/rq"
-	"golang.org/x/term"
 )
 
 var checkout = image.Source{Dir: ".."}
@@ -36,7 +36,7 @@ func shellMachine(t *testing.T, arch image.Arch) qemu.Machine {
 		shell = image.SwapStoreReleases(shell)
 	}
 	var packed bytes.Buffer
-	first := abi.Command{Dir: "/", Path: "/shell", Args: []string{"shell"}, Affinity: rq.Only(0)}
+	first := abi.Command{Dir: "/", Path: "/shell", Args: []string{"shell"}, Affinity: abi.Only(0)}
 	check(t, kernel.Pack(&packed, first, []image.File{{Path: first.Path, Mode: 0o755, Data: shell}}))
 	check(t, os.WriteFile(path, packed.Bytes(), 0o644))
 	return m

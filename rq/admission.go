@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // Admission control. Each Deadline task is given to one CPU, whose tasks must pass two tests:
@@ -14,12 +16,9 @@ import (
 // A bandwidth is a fraction of one CPU, in units of 2^-30.
 type bandwidth uint32
 
-// MaxAdmittedPercent is how much of a CPU is promised to Deadline tasks.
-const MaxAdmittedPercent = 95
-
 const (
 	wholeCPU    bandwidth = 1 << 30
-	maxAdmitted           = bandwidth(uint64(wholeCPU) * MaxAdmittedPercent / 100)
+	maxAdmitted           = bandwidth(uint64(wholeCPU) * abi.MaxAdmittedPercent / 100)
 )
 
 // of returns the part of d that b stands for. It errs high, since b errs low.
@@ -42,7 +41,7 @@ func scale(d time.Duration, by, over uint64) time.Duration {
 type demand uint64
 
 func (a *Attributes) demand() demand {
-	if a.Policy != Deadline {
+	if a.Policy != abi.PolicyDeadline {
 		return 0
 	}
 	work := demand(a.Runtime) * demand(wholeCPU)
@@ -73,7 +72,7 @@ func (a *admissions) exchange(old, wanted demand) bool {
 
 // findRoom trades t's demand for another, on a CPU of the affinity. It prefers the one
 // that has t already. It returns that CPU's queue, and whether any had room.
-func (q *Queue) findRoom(t *Task, wanted demand, affinity CPUSet) (home *Queue, ok bool) {
+func (q *Queue) findRoom(t *Task, wanted demand, affinity abi.CPUSet) (home *Queue, ok bool) {
 	old, had := t.server.home, t.own.attributes.demand()
 	if old != nil && affinity.Has(old.cpu) && old.admitted.exchange(had, wanted) {
 		return old, true
@@ -91,10 +90,10 @@ func (q *Queue) findRoom(t *Task, wanted demand, affinity CPUSet) (home *Queue, 
 
 // admitServer readies t, which is on q, to have the given attributes and affinity, and
 // reports whether it can. Any change to a reservation ends it, and begins another.
-func (q *Queue) admitServer(t *Task, a *Attributes, affinity CPUSet) bool {
+func (q *Queue) admitServer(t *Task, a *Attributes, affinity abi.CPUSet) bool {
 	s, old := &t.server, &t.own.attributes
 	var home *Queue
-	if a.Policy == Deadline {
+	if a.Policy == abi.PolicyDeadline {
 		var ok bool
 		if home, ok = q.findRoom(t, a.demand(), affinity); !ok {
 			return false
@@ -111,7 +110,7 @@ func (q *Queue) admitServer(t *Task, a *Attributes, affinity CPUSet) bool {
 	if s.home == q && s.notBefore > q.now {
 		q.departed.add(old.demand(), s.notBefore, q.now)
 	}
-	s.home, s.due = home, Never
+	s.home, s.due = home, abi.Never
 	return true
 }
 
@@ -119,10 +118,10 @@ func (q *Queue) admitServer(t *Task, a *Attributes, affinity CPUSet) bool {
 // rates. The tasks that they delayed need that room, until a time, to catch up.
 type departures struct {
 	demand demand
-	until  Time
+	until  abi.Time
 }
 
-func (d *departures) add(ended demand, until, now Time) {
+func (d *departures) add(ended demand, until, now abi.Time) {
 	if now >= d.until {
 		d.demand = 0
 	}

@@ -4,49 +4,17 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A Policy is a way of scheduling a task. The numbers are Linux's.
-type Policy uint8
-
-// The policies. Deadline tasks run before FIFO and RR ones, which are called
-// real-time, and those before the rest, which are called fair.
-const (
-	Other    Policy = 0 // by weight
-	FIFO     Policy = 1 // by priority, until it sleeps or yields
-	RR       Policy = 2 // like FIFO, but equals take turns
-	Batch    Policy = 3 // like Other, but its waking preempts only Idle
-	Idle     Policy = 5 // weight 3, and gives way to any other that is eligible
-	Deadline Policy = 6 // a budget in every period, earliest deadline first
-)
-
-// IsFair reports whether p shares by weight.
-func (p Policy) IsFair() bool { return p == Other || p == Batch || p == Idle }
-
-// IsRealTime reports whether p has a Priority.
-func (p Policy) IsRealTime() bool { return p == FIFO || p == RR }
-
-// A Priority ranks real-time tasks: the highest runs.
-type Priority uint8
-
-// The limits of Attributes, and two constants of the policies.
-const (
-	MinPriority Priority = 1
-	MaxPriority Priority = 99
-
-	MinRuntime = 1024 * time.Nanosecond
-	MinPeriod  = 100 * time.Microsecond
-	MaxPeriod  = 1 << 22 * time.Microsecond
-
-	RRTurn                  = 100 * time.Millisecond
-	idleWeight eevdf.Weight = 3
-)
+// idleWeight is the weight of a task under the Idle policy.
+const idleWeight eevdf.Weight = 3
 
 // Attributes are the settings that decide how a task is scheduled.
 type Attributes struct {
-	Policy   Policy
-	Priority Priority   // 0 unless the policy is real-time
-	Nice     eevdf.Nice // kept under every policy, as is Slice
+	Policy   abi.Policy
+	Priority abi.Priority // 0 unless the policy is real-time
+	Nice     abi.Nice     // kept under every policy, as is Slice
 	// ResetOnFork makes the tasks that it starts ordinary ones.
 	ResetOnFork bool
 	Slice       time.Duration // 0 means eevdf.DefaultSlice
@@ -59,10 +27,10 @@ type Attributes struct {
 func (a *Attributes) Valid() bool {
 	switch {
 	case a.Policy.IsRealTime():
-		return MinPriority <= a.Priority && a.Priority <= MaxPriority
-	case a.Policy == Deadline:
-		return a.Priority == 0 && MinRuntime <= a.Runtime && a.Runtime <= a.Deadline && a.Deadline <= a.Period &&
-			MinPeriod <= a.Period && a.Period <= MaxPeriod
+		return abi.MinPriority <= a.Priority && a.Priority <= abi.MaxPriority
+	case a.Policy == abi.PolicyDeadline:
+		return a.Priority == 0 && abi.MinRuntime <= a.Runtime && a.Runtime <= a.Deadline && a.Deadline <= a.Period &&
+			abi.MinPeriod <= a.Period && a.Period <= abi.MaxPeriod
 	}
 	return a.Policy.IsFair() && a.Priority == 0
 }
@@ -72,7 +40,7 @@ func (a *Attributes) Valid() bool {
 func (a Attributes) ForChild() (Attributes, bool) {
 	switch {
 	case !a.ResetOnFork:
-		return a, a.Policy != Deadline
+		return a, a.Policy != abi.PolicyDeadline
 	case a.Policy.IsFair():
 		return Attributes{Policy: a.Policy, Nice: max(a.Nice, 0)}, true
 	}
@@ -82,37 +50,37 @@ func (a Attributes) ForChild() (Attributes, bool) {
 // clamped returns a with Nice and Slice moved into their ranges.
 func (a Attributes) clamped() Attributes {
 	if a.Slice == 0 {
-		a.Slice = eevdf.DefaultSlice
+		a.Slice = abi.DefaultSlice
 	}
-	if a.Policy != Deadline {
+	if a.Policy != abi.PolicyDeadline {
 		a.Runtime, a.Deadline, a.Period = 0, 0, 0
 	}
-	a.Nice = min(max(a.Nice, eevdf.MinNice), eevdf.MaxNice)
-	a.Slice = min(max(a.Slice, eevdf.MinSlice), eevdf.MaxSlice)
+	a.Nice = min(max(a.Nice, abi.MinNice), abi.MaxNice)
+	a.Slice = min(max(a.Slice, abi.MinSlice), abi.MaxSlice)
 	return a
 }
 
 // A tuning is the part of Attributes that EEVDF is told.
 type tuning struct {
-	policy Policy
-	nice   eevdf.Nice
+	policy abi.Policy
+	nice   abi.Nice
 	slice  time.Duration
 }
 
 func (a *Attributes) tuning() tuning { return tuning{a.Policy, a.Nice, a.Slice} }
 
 func (a *Attributes) weight() eevdf.Weight {
-	if a.Policy == Idle {
+	if a.Policy == abi.PolicyIdle {
 		return idleWeight
 	}
-	return a.Nice.Weight()
+	return eevdf.WeightOf(a.Nice)
 }
 
 func (a *Attributes) manner() eevdf.Manner {
 	switch a.Policy {
-	case Batch:
+	case abi.PolicyBatch:
 		return eevdf.Patient
-	case Idle:
+	case abi.PolicyIdle:
 		return eevdf.Meek
 	}
 	return eevdf.Eager
@@ -121,8 +89,8 @@ func (a *Attributes) manner() eevdf.Manner {
 // An Urgency is what a task that waits for a lock lends to the lock's holder.
 // The zero Urgency is a fair task's, which lends nothing.
 type Urgency struct {
-	Due      Time // a Deadline task's, or 0
-	Priority Priority
+	Due      abi.Time // a Deadline task's, or 0
+	Priority abi.Priority
 }
 
 // Max returns the more urgent of each part.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -21,7 +22,7 @@ var census struct {
 
 	unstarted atomic.Int32 // tasks that are placed, and not yet listed
 	untilNext atomic.Int32 // decisions before the next recount
-	decided   [MaxCPUs]Breach
+	decided   [abi.MaxCPUs]Breach
 }
 
 func (q *Queue) enrol(t *Task) {

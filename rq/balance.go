@@ -1,6 +1,9 @@
 package rq
 
-import "github.com/lagom-os/lagom/eevdf"
+import (
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // Tasks move between CPUs after a decision, not in it, when the task that was
 // running has its registers saved and the next has not yet been kept waiting.
@@ -28,7 +31,7 @@ const (
 
 // planChores ends a decision. It returns when the timer must fire for the sake
 // of balancing: only if fair tasks that could move wait behind a higher class, or for quota.
-func (q *Queue) planChores() Time {
+func (q *Queue) planChores() abi.Time {
 	if (q.scheduler.crowded.Load()|q.scheduler.blocked.Load())&^uint64(q.self) == 0 {
 		q.chores &^= pull
 	}
@@ -37,18 +40,18 @@ func (q *Queue) planChores() Time {
 	}
 	fair := &q.movers[fairMovers]
 	if q.now >= q.retryAt || q.ranBackground && !q.runsBackground() { // see outOfQuota and reach
-		q.retryAt = Never
+		q.retryAt = abi.Never
 		fair.lookAgain()
 	}
 	q.ranBackground = q.runsBackground()
-	if CPUSet(fair.wanted.Load())&q.scheduler.spareCPUs()&^q.self == 0 {
+	if abi.CPUSet(fair.wanted.Load())&q.scheduler.spareCPUs()&^q.self == 0 {
 		fair.untried = 0
 	}
 	if q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0 {
 		q.chores |= push
 	}
 	if fair.len == 0 || q.halted {
-		return Never
+		return abi.Never
 	}
 	if q.now >= q.evenAt {
 		q.chores, q.evenAt = q.chores|even, q.now.Add(evenInterval)
@@ -61,7 +64,7 @@ func (q *Queue) planChores() Time {
 
 // Switched tells q that its CPU has carried out the last Decision. It returns
 // the CPUs to interrupt, which may include that one.
-func (q *Queue) Switched() (interrupt CPUSet) {
+func (q *Queue) Switched() (interrupt abi.CPUSet) {
 	if !q.Settle() && q.chores != 0 {
 		q.doChores()
 	}
@@ -106,7 +109,7 @@ func (q *Queue) doChores() {
 // because it may not stay.
 func (q *Queue) evict(t *Task) {
 	q.dequeue(t)
-	t.arrival = eevdf.Moved
+	t.arrival = abi.ArrivedMoved
 	q.sendAway(t)
 }
 
@@ -147,7 +150,7 @@ func (q *Queue) move(t *Task, from, home *Queue) {
 	if from.runsBackground() { // so its level may have fallen
 		q.interrupt |= from.pickSoon()
 	}
-	t.arrival = eevdf.Moved
+	t.arrival = abi.ArrivedMoved
 	from.handOver(t, home, load)
 	q.traceMove(t, home, from.now)
 	q.interrupt |= q.deliver(t, home)
@@ -190,7 +193,7 @@ func (q *Queue) push(m *movers) {
 // one, and then any that outranks that. Its own lock is not held.
 func (q *Queue) pull() {
 	for list := range q.movers {
-		for cpu := range q.nearestFirst(CPUSet(q.scheduler.crowded.Load()) &^ q.self) {
+		for cpu := range q.nearestFirst(abi.CPUSet(q.scheduler.crowded.Load()) &^ q.self) {
 			if other := q.scheduler.queues[cpu]; other.movers[list].offer(q) {
 				q.takeFrom(other, &other.movers[list])
 			}
@@ -216,7 +219,7 @@ func (q *Queue) takeFrom(other *Queue, m *movers) {
 	}
 	if !sawAll && m.offer(q) { // the other CPU can push what this one could not reach
 		m.lookAgain()
-		q.interrupt |= Only(other.cpu)
+		q.interrupt |= abi.Only(other.cpu)
 	}
 	other.unlock()
 }

@@ -5,19 +5,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 // free returns a task that starts on c and may then use any of the given CPUs.
-func (c *cpu) free(name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
+func (c *cpu) free(name string, attributes rq.Attributes, allowed abi.CPUSet) *task {
 	t := c.spawn(name, attributes)
 	c.m.accept(t.SetAffinity(allowed))
 	return t
 }
 
 // occupy pins a spinner to every CPU but the given ones, and returns them by CPU.
-func (m *machine) occupy(but ...rq.CPU) map[rq.CPU]*task {
-	spinners := map[rq.CPU]*task{}
+func (m *machine) occupy(but ...abi.CPU) map[abi.CPU]*task {
+	spinners := map[abi.CPU]*task{}
 	for _, c := range m.cpus {
 		if !slices.Contains(but, c.id) {
 			spinners[c.id] = c.spinner("spinner")
@@ -28,7 +29,7 @@ func (m *machine) occupy(but ...rq.CPU) map[rq.CPU]*task {
 
 func TestTaskGoesToTheNearestIdleCPU(t *testing.T) {
 	// The task's last CPU is 19, whose core has 27 too, in the package of 16 to 31.
-	for name, idle := range map[string][]rq.CPU{
+	for name, idle := range map[string][]abi.CPU{
 		"its last": {19, 27, 16, 0}, "its core": {27, 16, 0}, "its package": {30, 0, 11, 35}, "any": {63},
 	} {
 		for how, ready := range map[string]func(m *machine, a *task){
@@ -37,7 +38,7 @@ func TestTaskGoesToTheNearestIdleCPU(t *testing.T) {
 		} {
 			t.Run(name+", "+how, func(t *testing.T) {
 				m := newMachine(t, 64)
-				a := m.cpus[19].free("a", rq.Attributes{}, rq.AnyCPU)
+				a := m.cpus[19].free("a", rq.Attributes{}, abi.AnyCPU)
 				a.sleep(m.after(ms))
 				m.occupy(idle...)
 				ready(m, a)
@@ -51,8 +52,8 @@ func TestCPUAboutToIdleTakesTheNearestWaitingTask(t *testing.T) {
 	m := newMachine(t, 64)
 	spinners := m.occupy()
 	var waiting []*task
-	for _, id := range []rq.CPU{27, 16, 0} {
-		waiting = append(waiting, m.cpus[id].free("waiting", batch, rq.AnyCPU))
+	for _, id := range []abi.CPU{27, 16, 0} {
+		waiting = append(waiting, m.cpus[id].free("waiting", batch, abi.AnyCPU))
 	}
 	spinners[19].exit()
 	for _, next := range waiting {
@@ -66,12 +67,12 @@ func TestWakeUpsDoNotPileOnOneIdleCPU(t *testing.T) {
 	c := m.cpus[0]
 	var tasks []*task
 	for range 4 {
-		a := c.free("a", rq.Attributes{}, rq.AnyCPU)
-		a.sleep(rq.Never)
+		a := c.free("a", rq.Attributes{}, abi.AnyCPU)
+		a.sleep(abi.Never)
 		tasks = append(tasks, a)
 	}
 	c.spinner("waker")
-	var used rq.CPUSet
+	var used abi.CPUSet
 	for _, a := range tasks {
 		used |= c.queue.Wake(&a.Task)
 	}
@@ -80,7 +81,7 @@ func TestWakeUpsDoNotPileOnOneIdleCPU(t *testing.T) {
 
 func TestIdleCPUGetsATaskThatWasInMidSwitch(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
-	leaver, a := c1.spinner("leaver"), c0.free("a", rq.Attributes{}, rq.AnyCPU)
+	leaver, a := c1.spinner("leaver"), c0.free("a", rq.Attributes{}, abi.AnyCPU)
 	c0.slow = true
 	c0.spawn("urgent", fifo(1))
 	leaver.exit()
@@ -92,7 +93,7 @@ func TestIdleCPUGetsATaskThatWasInMidSwitch(t *testing.T) {
 
 func TestRealTimeTaskDisplacesTheLowest(t *testing.T) {
 	m := newMachine(t, 4)
-	for id, p := range []rq.Priority{90, 30, 20, 10} {
+	for id, p := range []abi.Priority{90, 30, 20, 10} {
 		m.cpus[id].spawn("pinned", fifo(p))
 	}
 	m.cpus[2].wantRunning(m.cpus[0].free("a", fifo(50), 0b0111))
@@ -103,10 +104,10 @@ func TestFreedCPUTakesTheMostUrgentWaitingTask(t *testing.T) {
 	for _, c := range m.cpus {
 		c.spawn("pinned", fifo(99))
 	}
-	m.cpus[1].free("nearer", fifo(10), rq.AnyCPU)
-	best := m.cpus[2].free("best", fifo(50), rq.AnyCPU)
+	m.cpus[1].free("nearer", fifo(10), abi.AnyCPU)
+	best := m.cpus[2].free("best", fifo(50), abi.AnyCPU)
 	for range 3 * rq.MaxVisits { // which hide it from one pass
-		m.cpus[2].free("lesser", fifo(20), rq.AnyCPU)
+		m.cpus[2].free("lesser", fifo(20), abi.AnyCPU)
 	}
 	m.cpus[0].running.exit()
 	m.cpus[0].wantRunning(best)
@@ -114,7 +115,7 @@ func TestFreedCPUTakesTheMostUrgentWaitingTask(t *testing.T) {
 
 func TestUnequalSpinnersGetACPUEach(t *testing.T) {
 	m, c, _ := twoCPUs(t)
-	a, b := c.free("a", rq.Attributes{}, rq.AnyCPU), c.free("b", rq.Attributes{Nice: 5}, rq.AnyCPU)
+	a, b := c.free("a", rq.Attributes{}, abi.AnyCPU), c.free("b", rq.Attributes{Nice: 5}, abi.AnyCPU)
 	a.wantEachSecond(time.Second)
 	b.wantEachSecond(time.Second)
 	m.wantAtMost("timer interrupts", m.total(timers), 1)
@@ -143,7 +144,7 @@ func TestSpinnersSetFreeEvenOut(t *testing.T) {
 			m.run(time.Second)
 			start := m.now
 			for _, a := range tasks {
-				m.accept(a.SetAffinity(rq.AnyCPU))
+				m.accept(a.SetAffinity(abi.AnyCPU))
 			}
 			for c0.read().Ready != 4 || c1.read().Ready != 4 {
 				want(m, "even within 100 ms", m.step(start.Add(100*ms)), true)
@@ -165,7 +166,7 @@ func TestTaskThatAlternatesWithAPinnedOneIsEvenedOut(t *testing.T) {
 	c0.spinner("pinned")
 	c1.spawn("light", rq.Attributes{Nice: 19})
 	m.run(10 * ms)
-	a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
+	a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
 	m.run(20 * ms)
 	want(m, "its CPU", a.CPU(), 1)
 }
@@ -175,7 +176,7 @@ func TestLoadEvensOutNearestFirst(t *testing.T) {
 	m.occupy()
 	c := m.cpus[19]
 	c.spinner("pinned")
-	a := c.free("a", rq.Attributes{}, rq.AnyCPU)
+	a := c.free("a", rq.Attributes{}, abi.AnyCPU)
 	m.run(20 * ms)
 	want(m, "its CPU", a.CPU(), 27)
 }
@@ -183,7 +184,7 @@ func TestLoadEvensOutNearestFirst(t *testing.T) {
 func TestFairTaskLeavesARealTimeHog(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	c1.spawn("heavy", rq.Attributes{Nice: -20})
-	a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
+	a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
 	c0.spawn("hog", fifo(1))
 	m.run(20 * ms)
 	want(m, "its CPU", a.CPU(), 1)
@@ -196,7 +197,7 @@ func TestTasksOutOfQuotaAreNotMoved(t *testing.T) {
 	c0.spawn("hog", fifo(1))
 	c1.spawnIn(g, "spender")
 	for range 100 {
-		m.accept(c0.spawnIn(g, "waiting").SetAffinity(rq.AnyCPU))
+		m.accept(c0.spawnIn(g, "waiting").SetAffinity(abi.AnyCPU))
 	}
 	want(m, "migrations", m.during(99*ms, migrations), 0)
 	m.wantAtMost("IPIs in a period", m.during(100*ms, ipis), 4*100/rq.MaxVisits)
@@ -207,7 +208,7 @@ func TestTaskThrottledByAnotherCPUResumesOnTime(t *testing.T) {
 	g := newGroup(nil, quota(ms, 2*ms))
 	c0.spawn("hog", fifo(1))
 	spender, waiting := c1.spawnIn(g, "spender"), c0.spawnIn(g, "waiting")
-	m.accept(waiting.SetAffinity(rq.AnyCPU))
+	m.accept(waiting.SetAffinity(abi.AnyCPU))
 	m.now = m.after(ms)
 	spender.exit() // its CPU looks for work, and finds the quota spent
 	c1.wantHalted()
@@ -219,7 +220,7 @@ func TestBalancerIgnoresPinnedTasks(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	leaver := c1.spawn("leaver", fifo(1))
 	m.run(ms)
-	a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
+	a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
 	for range 10_000 {
 		c0.spinner("pinned")
 	}
@@ -243,7 +244,7 @@ func TestPassOverPartlyPinnedTasksIsBounded(t *testing.T) {
 	leaver.exit()
 	list, passes := c0.queue.Movers(), 0
 	for ; c2.running != needle; passes++ {
-		want(m, "the search goes on", m.step(rq.Time(ms)), true)
+		want(m, "the search goes on", m.step(abi.Time(ms)), true)
 		if passes < 10 {
 			want(m, "tasks visited so far", slices.Index(list, c0.queue.Movers()[0]), (passes+1)*rq.MaxVisits)
 		}

@@ -1,6 +1,10 @@
 package rq
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A task that waits may be unable to move, where the one that it waits behind could.
 // Say FIFO 10 is bound to CPU 0, and FIFO 50 wakes there while CPU 1 is idle. FIFO 50
@@ -20,10 +24,10 @@ type blocker struct {
 func (q *Queue) mayBlock() bool { return q.ready > 1 && q.couldMove(q.current) }
 
 // findBlocker returns the fields of q's blocker, as they should be.
-func (q *Queue) findBlocker() (cpus CPUSet, reach level) {
+func (q *Queue) findBlocker() (cpus abi.CPUSet, reach level) {
 	// A task that may run anywhere will move itself, unless its group has quota only here.
 	bound := q.ready - 1 - q.movers[urgentMovers].anywhere
-	if q.retryAt == Never {
+	if q.retryAt == abi.Never {
 		bound -= q.movers[fairMovers].anywhere
 	}
 	if bound <= 0 || q.halted || !q.couldMove(q.current) {
@@ -58,7 +62,7 @@ func (q *Queue) showBlocker() {
 	cpus, reach := q.findBlocker()
 	look := b.asked.Load() && b.asked.CompareAndSwap(true, false)
 	if uint64(cpus) != b.cpus.Load() || uint32(reach) != b.reach.Load() {
-		q.advertised += min(cpus.Len(), 1) - min(CPUSet(b.cpus.Load()).Len(), 1)
+		q.advertised += min(cpus.Len(), 1) - min(abi.CPUSet(b.cpus.Load()).Len(), 1)
 		b.cpus.Store(uint64(cpus))
 		b.reach.Store(uint32(reach))
 		if look = true; cpus != 0 {
@@ -96,10 +100,10 @@ func (q *Queue) stepAside() {
 
 // askBlockers interrupts the CPUs whose blockers q could take. Its own lock is not held.
 func (q *Queue) askBlockers() {
-	for cpu := range (CPUSet(q.scheduler.blocked.Load()) &^ q.self).All() {
-		if b := &q.scheduler.queues[cpu].blocker; CPUSet(b.cpus.Load()).Has(q.cpu) && b.reach.Load() > q.level.Load() {
+	for cpu := range (abi.CPUSet(q.scheduler.blocked.Load()) &^ q.self).All() {
+		if b := &q.scheduler.queues[cpu].blocker; abi.CPUSet(b.cpus.Load()).Has(q.cpu) && b.reach.Load() > q.level.Load() {
 			b.asked.CompareAndSwap(false, true) // unlike a store, this cannot come after the IPI
-			q.interrupt |= Only(cpu)
+			q.interrupt |= abi.Only(cpu)
 		}
 	}
 }

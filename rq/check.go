@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -13,7 +14,7 @@ import (
 // A Breach is the first invariant that was found not to hold. The zero Breach is none.
 type Breach struct {
 	What          string
-	CPU           CPU
+	CPU           abi.CPU
 	Kept, Counted int64 // the queue's figure and the true one; 0 and 1 for a statement that is false
 }
 
@@ -48,9 +49,9 @@ func (q *Queue) checkDecision() Breach {
 // check recounts all that the queues keep count of, given every task that is alive,
 // which it reorders, and their groups. No queue's lock may be taken meanwhile.
 func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
-	var admitted [MaxCPUs]demand
+	var admitted [abi.MaxCPUs]demand
 	for _, t := range tasks {
-		if a := &t.own.attributes; a.Policy == Deadline {
+		if a := &t.own.attributes; a.Policy == abi.PolicyDeadline {
 			admitted[t.server.home.cpu] += a.demand()
 		}
 	}
@@ -162,7 +163,7 @@ func (q *Queue) checkMovers(a *Breach, tasks []*Task) {
 	for i := range q.movers {
 		m := &q.movers[i]
 		var n int
-		var wanted CPUSet
+		var wanted abi.CPUSet
 		for _, t := range tasks {
 			if t.place.ready() && t != q.current && (t.mayUse()&online).Len() > 1 && t.isFair() == (i == fairMovers) {
 				n, wanted = n+1, wanted|t.mayUse()
@@ -170,12 +171,12 @@ func (q *Queue) checkMovers(a *Breach, tasks []*Task) {
 			}
 		}
 		agree(a, "movers", m.len, n)
-		agree(a, "the CPUs that movers want", CPUSet(m.wanted.Load())&online, wanted&online)
+		agree(a, "the CPUs that movers want", abi.CPUSet(m.wanted.Load())&online, wanted&online)
 		total += n
 	}
-	a.require("it is shown as crowded just if it has movers", CPUSet(q.scheduler.crowded.Load()).Has(q.cpu) == (total > 0))
+	a.require("it is shown as crowded just if it has movers", abi.CPUSet(q.scheduler.crowded.Load()).Has(q.cpu) == (total > 0))
 	blocks := q.blocker.cpus.Load() != 0
-	a.require("it is shown as blocked just if it has a blocker", CPUSet(q.scheduler.blocked.Load()).Has(q.cpu) == blocks)
+	a.require("it is shown as blocked just if it has a blocker", abi.CPUSet(q.scheduler.blocked.Load()).Has(q.cpu) == blocks)
 	if blocks {
 		total++
 	}
@@ -197,7 +198,7 @@ func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
 		return load
 	}
 	agree(a, "the top level's weight", q.fair.root.queue.TotalWeight(), weightIn(&q.fair.root))
-	throttled, resumeAt := 0, Never
+	throttled, resumeAt := 0, abi.Never
 	for _, g := range groups {
 		b := &g.branches[q.cpu]
 		agree(a, "a group's weight", b.queue.TotalWeight(), weightIn(b))

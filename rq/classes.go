@@ -3,14 +3,14 @@ package rq
 import (
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // This file is where the classes meet: which holds a task, which runs, and
 // when to ask again. The running task stays in its class like any other.
 
 // enqueue puts a task that is awake where its settings say.
-func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
+func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 	q.ready++
 	q.counters.Touched++
 	if q.plain && t.fair.parent == &q.fair.root && t.IsFair() && !t.expedition.on {
@@ -23,12 +23,12 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	if t.expedition.on {
 		q.countExpedited(t)
 	}
-	if t.server.home == q && !t.server.started && t.attributes.Policy == Deadline {
+	if t.server.home == q && !t.server.started && t.attributes.Policy == abi.PolicyDeadline {
 		q.startServer(t)
 	}
 	u := t.urgency()
 	switch {
-	case t.attributes.Policy == Deadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
+	case t.attributes.Policy == abi.PolicyDeadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
 		t.place = outOfBudget
 		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
 		q.ready--
@@ -38,7 +38,7 @@ func (q *Queue) enqueue(t *Task, how eevdf.Arrival) {
 	case u.Priority != 0 || q.roundRobin:
 		t.place = inTurns
 		// A running real-time task keeps its turn through a change of its settings.
-		keepsTurn := t == q.current && how == eevdf.Moved && u.Priority != 0
+		keepsTurn := t == q.current && how == abi.ArrivedMoved && u.Priority != 0
 		q.turns.insert(t, u.Priority, keepsTurn || t.expedition.on)
 	default:
 		t.place = inFair
@@ -80,7 +80,7 @@ func (q *Queue) dequeue(t *Task) {
 // requeue moves t, which is enqueued, to where its settings say.
 func (q *Queue) requeue(t *Task) {
 	q.dequeue(t)
-	q.enqueue(t, eevdf.Moved)
+	q.enqueue(t, abi.ArrivedMoved)
 	q.addMover(t)
 	if t == q.current && t.place == inFair && !t.throttled() {
 		t.fair.makeCurrent() // or it would run free of charge until the next pick
@@ -102,7 +102,7 @@ func (t *Task) belongs() bool {
 }
 
 // charge records that the current task ran until end, and notes if that ends its turn.
-func (q *Queue) charge(ran time.Duration, end Time) {
+func (q *Queue) charge(ran time.Duration, end abi.Time) {
 	t, ended := q.current, false
 	switch t.place {
 	case inFair:
@@ -144,7 +144,7 @@ func (q *Queue) enforceBudget(t *Task) {
 }
 
 // chooseAmongClasses is the choice of a queue that is not known to be plain.
-func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
+func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	q.updateReserves()
 	previous := q.current
 	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
@@ -154,7 +154,7 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 	q.enforceBudget(previous)
 	if q.fair.resume(q.now) {
 		q.movers[fairMovers].lookAgain()
-		q.record(nil, Event{At: q.now, Kind: EventResume})
+		q.record(nil, abi.Event{At: q.now, Kind: abi.EventResume})
 	}
 	q.fair.reweighSome()
 	settled := q.followBaseline()
@@ -171,17 +171,17 @@ func (q *Queue) chooseAmongClasses() (next *Task, until Time) {
 }
 
 // choose returns the task to run, or nil, and when the choice must be made again.
-func (q *Queue) choose() (next *Task, until Time) {
+func (q *Queue) choose() (next *Task, until abi.Time) {
 	q.reserved = false
 	if next = q.deadlines.first; next != nil {
 		q.fair.putBack()
 		if next.inherited.Due != 0 {
-			return next, Never
+			return next, abi.Never
 		}
 		return next, q.now.Add(next.server.budget)
 	}
 
-	realTime, owed, switchAt := q.turns.firstRealTime(), false, Never
+	realTime, owed, switchAt := q.turns.firstRealTime(), false, abi.Never
 	if q.hasFair() {
 		owed, switchAt = q.fairFirst(realTime != nil)
 	}
@@ -192,7 +192,7 @@ func (q *Queue) choose() (next *Task, until Time) {
 		}
 	}
 	if realTime == nil {
-		return nil, Never
+		return nil, abi.Never
 	}
 	q.fair.putBack()
 	return realTime, min(q.turns.endOfTurn(realTime, q.now), switchAt)
@@ -200,7 +200,7 @@ func (q *Queue) choose() (next *Task, until Time) {
 
 func (q *Queue) hasFair() bool { return q.fair.root.queue.Len() > 0 || q.turns.first(0) != nil }
 
-func (q *Queue) chooseFair() (next *Task, until Time) {
+func (q *Queue) chooseFair() (next *Task, until abi.Time) {
 	if next = q.turns.first(0); next != nil {
 		q.fair.putBack()
 		return next, q.turns.endOfTurn(next, q.now)
@@ -208,7 +208,7 @@ func (q *Queue) chooseFair() (next *Task, until Time) {
 	if idle := &q.idle.fair; control == idleAlwaysLast && idle.entity.Queued() && q.ready > 1 {
 		q.fair.leave(q.idle)
 		next = q.fair.pick(q.now)
-		q.fair.join(q.idle, eevdf.Moved)
+		q.fair.join(q.idle, abi.ArrivedMoved)
 	} else {
 		next = q.fair.pick(q.now)
 	}
@@ -222,7 +222,7 @@ func (q *Queue) preempts(t *Task) bool {
 	if t.place != inFair || running.place != inFair {
 		return true
 	}
-	return t.attributes.Policy == Other || t.attributes.Policy == Batch && running.attributes.Policy == Idle
+	return t.attributes.Policy == abi.PolicyOther || t.attributes.Policy == abi.PolicyBatch && running.attributes.Policy == abi.PolicyIdle
 }
 
 // followBaseline moves a few fair tasks after a change of the fair class's

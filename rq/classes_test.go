@@ -6,21 +6,22 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 var (
-	batch = rq.Attributes{Policy: rq.Batch}
-	meek  = rq.Attributes{Policy: rq.Idle}
+	batch = rq.Attributes{Policy: abi.PolicyBatch}
+	meek  = rq.Attributes{Policy: abi.PolicyIdle}
 )
 
-func fifo(p rq.Priority) rq.Attributes { return rq.Attributes{Policy: rq.FIFO, Priority: p} }
-func rr(p rq.Priority) rq.Attributes   { return rq.Attributes{Policy: rq.RR, Priority: p} }
+func fifo(p abi.Priority) rq.Attributes { return rq.Attributes{Policy: abi.PolicyFIFO, Priority: p} }
+func rr(p abi.Priority) rq.Attributes   { return rq.Attributes{Policy: abi.PolicyRR, Priority: p} }
 
 // asleep returns a task that is pinned to c, which must be halted, and has not run.
 func (c *cpu) asleep(name string, attributes rq.Attributes) *task {
 	t := c.spawn(name, attributes)
-	t.sleep(rq.Never)
+	t.sleep(abi.Never)
 	return t
 }
 
@@ -51,14 +52,14 @@ func TestEachClassGetsItsShareAgainstNice0(t *testing.T) {
 		"nice 19":             {rq.Attributes{Nice: 19}, 15, 1024, 340},
 		"Batch":               {batch, 1, 1, 340},
 		"Idle":                {meek, 3, 1024, 680}, // a short turn between each two slices
-		"Idle ignores nice":   {rq.Attributes{Policy: rq.Idle, Nice: -20}, 3, 1024, 680},
+		"Idle ignores nice":   {rq.Attributes{Policy: abi.PolicyIdle, Nice: -20}, 3, 1024, 680},
 		"RR":                  {rr(1), 95, 5, 3},
 		"FIFO":                {fifo(99), 95, 5, 3},
 		"Deadline, 10 in 50":  {deadline(10*ms, 50*ms, 50*ms), 20, 80, 40},
 		"Deadline, due early": {deadline(10*ms, 20*ms, 50*ms), 20, 80, 40},
 	} {
 		t.Run(name, func(t *testing.T) {
-			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+			underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 				m, c := oneCPU(t)
 				m.setRule(rule)
 				a, b := c.spinner("rival"), c.spinner("nice 0")
@@ -78,7 +79,7 @@ func TestLoneTaskOfAnyClassHasTheCPUAndNoTimer(t *testing.T) {
 				m, c, _ := twoCPUs(t)
 				m.setBaseline(baseline)
 				m.run(990 * ms) // late in the reserve's period
-				a := m.placeIn(newGroup(nil, weighing(100)), "a", attributes, rq.AnyCPU)
+				a := m.placeIn(newGroup(nil, weighing(100)), "a", attributes, abi.AnyCPU)
 				c.start(a)
 				want(m, "its time", a.gets(5*time.Second), 5*time.Second)
 				want(m, "timer interrupts", m.total(timers), 0)
@@ -116,12 +117,12 @@ func TestWakerPreemptsAccordingToItsClass(t *testing.T) {
 		"Batch takes over from Idle":   {batch, meek, 0},
 		"Batch waits for Other":        {batch, other, 2 * ms},
 		"Batch waits for Batch":        {batch, batch, 2 * ms},
-		"Batch waits with short slice": {rq.Attributes{Policy: rq.Batch, Slice: short}, other, 2 * ms},
-		"Idle waits for Other":         {rq.Attributes{Policy: rq.Idle, Slice: short}, other, 2 * ms},
+		"Batch waits with short slice": {rq.Attributes{Policy: abi.PolicyBatch, Slice: short}, other, 2 * ms},
+		"Idle waits for Other":         {rq.Attributes{Policy: abi.PolicyIdle, Slice: short}, other, 2 * ms},
 		"Idle waits for Idle":          {meek, meek, 2 * ms},
 		"FIFO takes over from Other":   {fifo(1), other, 0},
 		"FIFO takes over from lower":   {fifo(64), fifo(63), 0},
-		"RR waits for its equal":       {rr(5), rr(5), rq.RRTurn - 5500*us},
+		"RR waits for its equal":       {rr(5), rr(5), abi.RRTurn - 5500*us},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
@@ -153,9 +154,9 @@ func TestIdleClassGivesWayAsSoonAsAnotherIsEligible(t *testing.T) {
 
 func TestIdleClassDoesNotHideAnEarlierDeadline(t *testing.T) {
 	m, c := oneCPU(t)
-	prompt := c.asleep("prompt", rq.Attributes{Slice: eevdf.MinSlice})
+	prompt := c.asleep("prompt", rq.Attributes{Slice: abi.MinSlice})
 	for range 20 { // more than EEVDF keeps out of its tree
-		c.spawn("light", rq.Attributes{Policy: rq.Idle, Slice: eevdf.MinSlice})
+		c.spawn("light", rq.Attributes{Policy: abi.PolicyIdle, Slice: abi.MinSlice})
 	}
 	c.spinner("a")
 	c.spinner("b")
@@ -164,7 +165,7 @@ func TestIdleClassDoesNotHideAnEarlierDeadline(t *testing.T) {
 		c.wake(prompt)
 		want(m, "the wait", prompt.awaitTurn(), 0)
 		prompt.work(20 * us)
-		prompt.sleep(rq.Never)
+		prompt.sleep(abi.Never)
 	}
 }
 
@@ -195,13 +196,13 @@ func TestLowWeightProtectsAServiceAndBatchDoesNot(t *testing.T) {
 func TestEqualPrioritiesAlternateOnlyUnderRR(t *testing.T) {
 	m, c := oneCPU(t)
 	a, b := c.spawn("a", fifo(10)), c.spawn("b", fifo(10))
-	c.wantTimer(rq.Never)
+	c.wantTimer(abi.Never)
 	want(m, "the first's time under FIFO", a.gets(time.Second), time.Second)
 	a.configure(rr(10))
 	b.configure(rr(10))
 	for _, next := range []*task{a, b, a, b} {
 		c.wantRunning(next)
-		want(m, "the turn", c.turn(), rq.RRTurn)
+		want(m, "the turn", c.turn(), abi.RRTurn)
 	}
 }
 
@@ -231,13 +232,13 @@ func TestPositionAmongEqualPriorities(t *testing.T) {
 	}{
 		"preempted: head": {preempted(func(*task) {}), "abc"},
 		"yielding: tail":  {func(_ *cpu, a *task) { a.yield() }, "bca"},
-		"woken: tail":     {func(c *cpu, a *task) { a.sleep(rq.Never); c.wake(a) }, "bca"},
+		"woken: tail":     {func(c *cpu, a *task) { a.sleep(abi.Never); c.wake(a) }, "bca"},
 		"timed out: tail": {func(c *cpu, a *task) { a.sleep(c.m.now) }, "bca"},
 		"no longer boosted: head": {func(_ *cpu, a *task) {
 			a.inherit(rq.Urgency{Priority: 20})
 			a.inherit(rq.Urgency{})
 		}, "abc"},
-		"reniced: stays":      {preempted(func(a *task) { a.configure(rq.Attributes{Policy: rq.FIFO, Priority: 10, Nice: 1}) }), "abc"},
+		"reniced: stays":      {preempted(func(a *task) { a.configure(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 10, Nice: 1}) }), "abc"},
 		"regrouped: stays":    {preempted(func(a *task) { a.moveTo(newGroup(nil, weighing(1))) }), "abc"},
 		"lent nothing: stays": {preempted(func(a *task) { a.inherit(rq.Urgency{Priority: 9}) }), "abc"},
 	} {
@@ -280,7 +281,7 @@ func TestInheritanceEndsAnInversion(t *testing.T) {
 	for name, holding := range map[string]func(*cpu) *task{
 		"FIFO": of(fifo(10)), "RR": of(rr(10)), "Other": of(rq.Attributes{}), "Batch": of(batch), "Idle": of(meek), "throttled": throttled,
 	} {
-		for lender, lent := range map[string]rq.Urgency{"FIFO 90": {Priority: 90}, "Deadline": {Due: rq.Time(50 * ms)}} {
+		for lender, lent := range map[string]rq.Urgency{"FIFO 90": {Priority: 90}, "Deadline": {Due: abi.Time(50 * ms)}} {
 			t.Run(name+" from "+lender, func(t *testing.T) {
 				m, c := oneCPU(t)
 				holder := holding(c)
@@ -311,8 +312,8 @@ func TestDeadlineHolderKeepsTheEarlierDeadline(t *testing.T) {
 		due  time.Duration
 	}{
 		"from FIFO 99":     {rq.Urgency{Priority: 99}, 50 * ms},
-		"from a later one": {rq.Urgency{Due: rq.Time(60 * ms)}, 50 * ms},
-		"from an earlier":  {rq.Urgency{Due: rq.Time(30 * ms)}, 30 * ms},
+		"from a later one": {rq.Urgency{Due: abi.Time(60 * ms)}, 50 * ms},
+		"from an earlier":  {rq.Urgency{Due: abi.Time(30 * ms)}, 30 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)

@@ -1,13 +1,17 @@
 package rq
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // Each function here changes a task at once, from any CPU, and returns the CPUs
 // that the caller must interrupt, its own included.
 
 // Configure lets change edit t's attributes. It changes nothing, and says why,
 // if the result is not valid or no CPU of t's can admit it.
-func (t *Task) Configure(change func(*Attributes)) (interrupt CPUSet, refusal Refusal) {
+func (t *Task) Configure(change func(*Attributes)) (interrupt abi.CPUSet, refusal Refusal) {
 	q := t.lockQueue()
 	old := t.own.attributes
 	change(&t.own.attributes)
@@ -42,7 +46,7 @@ const (
 
 // SetAffinity sets the CPUs that t may use. One must be online and, if t is a
 // Deadline task, able to admit it.
-func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) {
+func (t *Task) SetAffinity(affinity abi.CPUSet) (interrupt abi.CPUSet, refusal Refusal) {
 	q := t.lockQueue()
 	switch {
 	case affinity&q.scheduler.Online() == 0:
@@ -60,7 +64,7 @@ func (t *Task) SetAffinity(affinity CPUSet) (interrupt CPUSet, refusal Refusal) 
 }
 
 // SetGroup moves t into g, or to the top level if that is nil.
-func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
+func (t *Task) SetGroup(g *Group) (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	if t.own.group != g {
 		t.own.group = g
@@ -72,7 +76,7 @@ func (t *Task) SetGroup(g *Group) (interrupt CPUSet) {
 
 // Inherit makes t at least as urgent as u, until the next call. While it has
 // inherited a deadline, no budget holds it back.
-func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
+func (t *Task) Inherit(u Urgency) (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	if t.own.inherited != u {
 		t.own.inherited = u
@@ -84,7 +88,7 @@ func (t *Task) Inherit(u Urgency) (interrupt CPUSet) {
 
 // SetAlarm asks for a Decision with Alarm set once t's time on the CPU reaches
 // onCPU; 0 cancels that.
-func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
+func (t *Task) SetAlarm(onCPU time.Duration) (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	if t.alarm != onCPU && t == q.current {
 		interrupt = q.self
@@ -97,7 +101,7 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt CPUSet) {
 // changed follows any change of t's settings. It has the queue's CPU pick again
 // if t is on it, and sends t away if it may no longer stay. Only that CPU can do
 // so for the task that it is running.
-func (q *Queue) changed(t *Task) (interrupt CPUSet) {
+func (q *Queue) changed(t *Task) (interrupt abi.CPUSet) {
 	t.apply()
 	q.complicate()
 	q.dropMover(t)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -24,7 +25,7 @@ func TestAttributesAreClamped(t *testing.T) {
 				want(m, a.name+"'s nice", got.Nice, test.want.Nice)
 				want(m, a.name+"'s slice", got.Slice, test.want.Slice)
 				want(m, a.name+"'s standing", c.standing(a).Attributes, got)
-				want(m, a.name+"'s weight", c.standing(a).Weight, test.want.Nice.Weight())
+				want(m, a.name+"'s weight", c.standing(a).Weight, eevdf.WeightOf(test.want.Nice))
 			}
 		})
 	}
@@ -46,7 +47,7 @@ func TestNiceTakesEffectInEveryState(t *testing.T) {
 			change()
 		},
 		"waking": func(m *machine, a, _ *task, change func()) {
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			m.cpus[0].masked = true
 			m.cpus[1].wake(a)
 			change()
@@ -68,7 +69,7 @@ func TestNiceTakesEffectInEveryState(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+			underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 				m, c0, c1 := twoCPUs(t)
 				m.setRule(rule)
 				a, b := rivals(c0, rq.Attributes{})
@@ -89,9 +90,9 @@ func TestNiceTakesEffectInEveryState(t *testing.T) {
 // gone: the lightest tasks there are must spread evenly.
 func wantNoLoadLeft(m *machine) {
 	m.Helper()
-	placed := map[rq.CPU]int{}
+	placed := map[abi.CPU]int{}
 	for range 4 * len(m.cpus) {
-		placed[m.place("probe", rq.Attributes{Nice: eevdf.MaxNice}, rq.AnyCPU).CPU()]++
+		placed[m.place("probe", rq.Attributes{Nice: abi.MaxNice}, abi.AnyCPU).CPU()]++
 	}
 	for _, c := range m.cpus {
 		c.wantHalted()
@@ -111,7 +112,7 @@ func TestSettingsThatRaceWithExitDoNoHarm(t *testing.T) {
 	want(m, "the refusal in mid-switch", refusal, rq.Exited)
 	c0.finishSwitch()
 	c0.unmask()
-	_, refusal = a.SetAffinity(rq.Only(c0.id))
+	_, refusal = a.SetAffinity(abi.Only(c0.id))
 	want(m, "the refusal afterwards", refusal, rq.Exited)
 	a.wantState(rq.Dead)
 	c0.wantReady(1)
@@ -143,7 +144,7 @@ func TestSameAttributesDoNotRenewTheSlice(t *testing.T) {
 
 func TestStandingsDescribeOnlyTheQueuesReadyTasks(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
-	asleep, elsewhere := c0.sleeper("asleep", rq.Never), c1.spinner("elsewhere")
+	asleep, elsewhere := c0.sleeper("asleep", abi.Never), c1.spinner("elsewhere")
 	a, b := c0.spinner("a"), c0.spinner("b")
 	m.run(ms)
 	out := []rq.Standing{{}, {}, {Ready: true}, {Ready: true}}

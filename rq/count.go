@@ -32,7 +32,7 @@ func (q *Queue) countTurn() {
 	if t.preempted {
 		waits = &q.counters.PreemptWait
 	}
-	waits.add(q.countedTo.Since(t.readyAt))
+	waits.Add(q.countedTo.Since(t.readyAt))
 }
 
 // countPreemption begins the wait of t, which has lost the CPU without sleeping.

@@ -1,83 +1,55 @@
 package rq
 
 import (
-	"math/bits"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// Counters is what one CPU has done since boot. Every field only grows, so a
-// window is the difference of two readings.
+// Counters is what one CPU has done since boot. Programs get a copy, abi.Counters, which
+// says what each field means. So this struct may change without breaking them.
 type Counters struct {
-	WakeWait    Histogram // from the waker's stamp, or the due time, to running
-	PreemptWait Histogram // from losing the CPU while ready to running again
+	WakeWait, PreemptWait     abi.Histogram
+	Running, Scheduling, Idle time.Duration
 
-	// The three add up to the time since the CPU started.
-	Running    time.Duration
-	Scheduling time.Duration // divided by Decisions, the cost of one
-	Idle       time.Duration
+	Decisions, Touched                            uint64
+	TimerInterrupts, ReadyAtTimer                 uint64
+	ToOther, ToSame, ToIdle, FromIdle, IdleToIdle uint64
 
-	Decisions uint64
-	Touched   uint64 // tasks that decisions moved into, out of or within the queue
+	SpaceSwitches, Yields, IPIs, Migrations uint64
+	SlicePreemptions, WakePreemptions       uint64
 
-	TimerInterrupts uint64
-	ReadyAtTimer    uint64 // the ready tasks, the running one included, summed over timer interrupts
-
-	// Each decision ends in one of these five.
-	ToOther    uint64
-	ToSame     uint64
-	ToIdle     uint64
-	FromIdle   uint64
-	IdleToIdle uint64
-
-	SpaceSwitches    uint64 // loads of another program's address space
-	Yields           uint64
-	SlicePreemptions uint64 // switches at the end of a slice
-	WakePreemptions  uint64 // switches to a task that woke, or became eligible
-	IPIs             uint64 // received
-	Migrations       uint64 // tasks that moved away from this CPU
-
-	// Each wake-up that this CPU sent counts once in each pair.
-	WokeOnLast, WokeOnOther uint64 // the CPU that the task last ran on, or not
+	WokeOnLast, WokeOnOther uint64
 	WokeOnIdle, WokeOnBusy  uint64
-	WokeLocal, WokeRemote   uint64 // on this CPU, or on another by IPI
+	WokeLocal, WokeRemote   uint64
 }
 
-// TaskCounters is what one task has done since it started.
+// Report returns c as programs see it.
+func (c *Counters) Report() abi.Counters {
+	return abi.Counters{
+		WakeWait: c.WakeWait, PreemptWait: c.PreemptWait,
+		Running: c.Running, Scheduling: c.Scheduling, Idle: c.Idle,
+		Decisions: c.Decisions, Touched: c.Touched,
+		TimerInterrupts: c.TimerInterrupts, ReadyAtTimer: c.ReadyAtTimer,
+		ToOther: c.ToOther, ToSame: c.ToSame, ToIdle: c.ToIdle, FromIdle: c.FromIdle, IdleToIdle: c.IdleToIdle,
+		SpaceSwitches: c.SpaceSwitches, Yields: c.Yields, IPIs: c.IPIs, Migrations: c.Migrations,
+		SlicePreemptions: c.SlicePreemptions, WakePreemptions: c.WakePreemptions,
+		WokeOnLast: c.WokeOnLast, WokeOnOther: c.WokeOnOther,
+		WokeOnIdle: c.WokeOnIdle, WokeOnBusy: c.WokeOnBusy,
+		WokeLocal: c.WokeLocal, WokeRemote: c.WokeRemote,
+	}
+}
+
+// TaskCounters is what one task has done since it started. Programs get an abi.TaskCounters.
 type TaskCounters struct {
-	OnCPU       time.Duration
-	Waiting     time.Duration // ready, but not running
-	Turns       uint64
-	Voluntary   uint64 // switches because it slept
-	Involuntary uint64 // every other switch, a yield's included
-	Migrations  uint64
+	OnCPU, Waiting                            time.Duration
+	Turns, Voluntary, Involuntary, Migrations uint64
 }
 
-// A Histogram counts waits. Bucket i holds those under 2^i µs that fit no
-// earlier bucket; the last one also holds everything longer.
-type Histogram [28]uint64
-
-func (h *Histogram) add(wait time.Duration) {
-	h[min(bits.Len64(uint64(wait/time.Microsecond)), len(h)-1)]++
-}
-
-// Count returns the number of waits in h.
-func (h *Histogram) Count() uint64 {
-	var n uint64
-	for _, waits := range h {
-		n += waits
+// Report returns c as programs see it.
+func (c *TaskCounters) Report() abi.TaskCounters {
+	return abi.TaskCounters{
+		OnCPU: c.OnCPU, Waiting: c.Waiting,
+		Turns: c.Turns, Voluntary: c.Voluntary, Involuntary: c.Involuntary, Migrations: c.Migrations,
 	}
-	return n
-}
-
-// Bound returns the least bucket edge that percent of the waits lie under,
-// or 0 if there are none.
-func (h *Histogram) Bound(percent uint64) time.Duration {
-	wanted := (h.Count()*percent + 99) / 100
-	var seen uint64
-	for i, waits := range h {
-		if seen += waits; waits > 0 && seen >= wanted {
-			return time.Microsecond << i
-		}
-	}
-	return 0
 }

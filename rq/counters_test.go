@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -48,8 +49,8 @@ func TestCountersRecordEachEvent(t *testing.T) {
 		growth rq.Counters
 	}{
 		{"halting", func() { m.run(ms) }, rq.Counters{Idle: ms}},
-		{"an IPI for nothing", func() { m.interrupt(rq.Only(0)) }, rq.Counters{IPIs: 1, Decisions: 1, IdleToIdle: 1}},
-		{"a start", func() { a = c.spinner("a") }, rq.Counters{Decisions: 1, FromIdle: 1, WakeWait: rq.Histogram{1}}},
+		{"an IPI for nothing", func() { m.interrupt(abi.Only(0)) }, rq.Counters{IPIs: 1, Decisions: 1, IdleToIdle: 1}},
+		{"a start", func() { a = c.spinner("a") }, rq.Counters{Decisions: 1, FromIdle: 1, WakeWait: abi.Histogram{1}}},
 		{"a lone yield", func() { a.yield() }, rq.Counters{Yields: 1, Decisions: 1, ToSame: 1}},
 		{"a space switch", c.queue.CountSpaceSwitch, rq.Counters{SpaceSwitches: 1}},
 		{"a sleep", func() { a.sleep(m.after(ms)) }, rq.Counters{Decisions: 1, ToIdle: 1}},
@@ -58,19 +59,19 @@ func TestCountersRecordEachEvent(t *testing.T) {
 			m.run(ms + 100*us)
 			c.unmask()
 			m.run(0)
-		}, rq.Counters{Idle: ms + 100*us, TimerInterrupts: 1, Decisions: 1, FromIdle: 1, WakeWait: rq.Histogram{7: 1}}},
+		}, rq.Counters{Idle: ms + 100*us, TimerInterrupts: 1, Decisions: 1, FromIdle: 1, WakeWait: abi.Histogram{7: 1}}},
 		{"a start that preempts", func() { b = c.spinner("b") },
-			rq.Counters{Decisions: 1, ToOther: 1, WakePreemptions: 1, WakeWait: rq.Histogram{1}}},
+			rq.Counters{Decisions: 1, ToOther: 1, WakePreemptions: 1, WakeWait: abi.Histogram{1}}},
 		{"the end of a slice", func() { m.run(slice / 2) },
-			rq.Counters{Running: slice / 2, TimerInterrupts: 1, ReadyAtTimer: 2, Decisions: 1, ToOther: 1, SlicePreemptions: 1, PreemptWait: rq.Histogram{11: 1}}},
-		{"a sleep beside another", func() { a.sleep(rq.Never) }, rq.Counters{Decisions: 1, ToOther: 1, PreemptWait: rq.Histogram{1}}},
+			rq.Counters{Running: slice / 2, TimerInterrupts: 1, ReadyAtTimer: 2, Decisions: 1, ToOther: 1, SlicePreemptions: 1, PreemptWait: abi.Histogram{11: 1}}},
+		{"a sleep beside another", func() { a.sleep(abi.Never) }, rq.Counters{Decisions: 1, ToOther: 1, PreemptWait: abi.Histogram{1}}},
 		{"a migration", func() { b.pin(other) }, rq.Counters{IPIs: 1, Decisions: 1, ToIdle: 1, Migrations: 1}},
 		{"a wake-up whose IPI takes 10 µs", func() {
 			c.masked = true
 			other.wake(a)
 			m.run(10 * us)
 			c.unmask()
-		}, rq.Counters{Idle: 10 * us, IPIs: 1, Decisions: 1, FromIdle: 1, WakeWait: rq.Histogram{4: 1}}},
+		}, rq.Counters{Idle: 10 * us, IPIs: 1, Decisions: 1, FromIdle: 1, WakeWait: abi.Histogram{4: 1}}},
 		{"an exit", func() { a.exit() }, rq.Counters{Decisions: 1, ToIdle: 1}},
 	} {
 		if c.wantGrowth(step.growth, step.act); t.Failed() {
@@ -84,12 +85,12 @@ func TestCountersRecordEachEvent(t *testing.T) {
 func TestYieldIsNoPreemption(t *testing.T) {
 	_, c := oneCPU(t)
 	a, _ := c.spinner("a"), c.spinner("b")
-	c.wantGrowth(rq.Counters{Yields: 1, Decisions: 1, ToOther: 1, WakeWait: rq.Histogram{1}}, a.yield)
+	c.wantGrowth(rq.Counters{Yields: 1, Decisions: 1, ToOther: 1, WakeWait: abi.Histogram{1}}, a.yield)
 }
 
 func TestWakerCountsWhereItsWakeUpsGo(t *testing.T) {
 	for name, test := range map[string]struct {
-		home   rq.CPU
+		home   abi.CPU
 		busy   bool
 		growth rq.Counters
 	}{
@@ -100,7 +101,7 @@ func TestWakerCountsWhereItsWakeUpsGo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c, _ := twoCPUs(t)
-			a := m.cpus[test.home].sleeper("a", rq.Never)
+			a := m.cpus[test.home].sleeper("a", abi.Never)
 			if test.busy {
 				m.cpus[test.home].spinner("spinner")
 			}
@@ -138,7 +139,7 @@ func TestClockThatStepsBackIsNotCharged(t *testing.T) {
 	a := c.spinner("a")
 	m.run(ms)
 	a.Status()
-	m.now -= rq.Time(us) // as another CPU may read it
+	m.now -= abi.Time(us) // as another CPU may read it
 	a.yield()
 	want(m, "time on the CPU", a.onCPU(), ms)
 	m.run(ms + us)
@@ -153,7 +154,7 @@ func TestCountersAddUpUnderRandomLoad(t *testing.T) {
 	for i := range 9 {
 		tasks = append(tasks, m.cpus[i%3].spinner("task"))
 	}
-	m.onClock = func() { m.now += rq.Time(upTo(us)) }
+	m.onClock = func() { m.now += abi.Time(upTo(us)) }
 	for range 20000 {
 		a, c := tasks[random.IntN(len(tasks))], m.cpus[random.IntN(len(m.cpus))]
 		switch action := random.IntN(12); {
@@ -170,7 +171,7 @@ func TestCountersAddUpUnderRandomLoad(t *testing.T) {
 		case action < 11:
 			c.running.sleep(m.after(upTo(10 * ms)))
 		default:
-			c.running.sleep(rq.Never)
+			c.running.sleep(abi.Never)
 		}
 	}
 	m.onClock = nil

@@ -1,7 +1,7 @@
 package rq
 
 import (
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -12,10 +12,10 @@ type Decision struct {
 	// that is asleep: it lends the CPU a stack, and halts until it is Queued.
 	Next *Task
 	// Timer is when to call Queue.Timer, or Never.
-	Timer Time
+	Timer abi.Time
 	// Spare is for a timer that is set already, for before Timer: if that is no
 	// later than Spare, it may be left to fire. It would disturb only a fair task.
-	Spare Time
+	Spare abi.Time
 	// Alarm says that Next has run for as long as its SetAlarm asked.
 	Alarm bool
 }
@@ -30,7 +30,7 @@ func (q *Queue) Timer() Decision {
 	q.counters.TimerInterrupts++
 	q.counters.ReadyAtTimer += uint64(q.ready)
 	if q.tracing() {
-		q.record(q.running(), Event{At: q.now, When: q.decideBy, Kind: EventTimer})
+		q.record(q.running(), abi.Event{At: q.now, When: q.decideBy, Kind: abi.EventTimer})
 	}
 	return q.decide(interrupted)
 }
@@ -40,7 +40,7 @@ func (q *Queue) IPI() Decision {
 	q.enter()
 	q.counters.IPIs++
 	if q.tracing() {
-		q.record(q.running(), Event{At: q.now, Kind: EventIPI})
+		q.record(q.running(), abi.Event{At: q.now, Kind: abi.EventIPI})
 	}
 	return q.decide(interrupted)
 }
@@ -76,7 +76,7 @@ func (q *Queue) YieldAlone() bool {
 
 // Sleep puts the current task to sleep until it is woken or due, unless it has
 // been woken since its PrepareToSleep.
-func (q *Queue) Sleep(due Time) Decision {
+func (q *Queue) Sleep(due abi.Time) Decision {
 	q.enter()
 	t := q.current
 	q.unsaved.Store(t) // before any waker can claim it
@@ -85,7 +85,7 @@ func (q *Queue) Sleep(due Time) Decision {
 	}
 	t.counters.Voluntary++
 	q.dequeue(t)
-	if due != Never {
+	if due != abi.Never {
 		q.sleepers.insert(t, max(due, q.now))
 	}
 	return q.decide(left)
@@ -140,7 +140,7 @@ func (q *Queue) decide(why cause) (d Decision) {
 		d.Timer = min(d.Timer, q.planChores())
 	}
 	if d.Next = q.current; d.Next.place == inFair {
-		d.Spare = q.now + Time(eevdf.DefaultSlice)
+		d.Spare = q.now + abi.Time(abi.DefaultSlice)
 	}
 	if q.backlog.first != nil {
 		d.Timer = q.now
@@ -168,9 +168,9 @@ func (q *Queue) admitDue() (some bool) {
 		q.sleepers.remove(t)
 		switch {
 		case t.place == outOfBudget:
-			t.place, t.arrival = nowhere, eevdf.Moved
+			t.place, t.arrival = nowhere, abi.ArrivedMoved
 		case t.state.change(Sleeping, Waking):
-			t.arrival = eevdf.Woken
+			t.arrival = abi.ArrivedWoken
 		default:
 			continue // a waker got there first, so t comes by way of the wake stack
 		}
@@ -186,12 +186,12 @@ func (q *Queue) admitDue() (some bool) {
 // admit makes ready a task that has been claimed or moved.
 func (q *Queue) admit(t *Task) {
 	t.state.change(Waking, Queued)
-	t.waiting, t.preempted = true, t.preempted && t.arrival == eevdf.Moved
+	t.waiting, t.preempted = true, t.preempted && t.arrival == abi.ArrivedMoved
 	if t.mayUse()&q.self == 0 {
 		q.sendAway(t)
 		return
 	}
-	if t.attributes.Policy == Deadline && t.arrival != eevdf.Moved {
+	if t.attributes.Policy == abi.PolicyDeadline && t.arrival != abi.ArrivedMoved {
 		t.server.wake(&t.attributes, q.now)
 	}
 	q.enqueue(t, t.arrival)
@@ -207,7 +207,7 @@ func (q *Queue) admit(t *Task) {
 	t.waiting = t.place.ready()
 	q.mustPick = q.mustPick || q.preempts(t)
 	if q.tracing() {
-		q.record(t, Event{At: q.now, When: t.readyAt, Kind: EventReady, Other: idOf(q.running()), Claim: t.claimOnCPU()})
+		q.record(t, abi.Event{At: q.now, When: t.readyAt, Kind: abi.EventReady, Other: idOf(q.running()), Readiness: t.claimOnCPU()})
 	}
 }
 
@@ -217,8 +217,8 @@ func (q *Queue) pick(why cause) {
 	var next *Task
 	if q.plain {
 		e, after := q.fair.root.queue.Switch()
-		if next, q.pickAt = taskOf(memberOf(e)), Never; after != 0 {
-			q.pickAt = q.now + Time(after)
+		if next, q.pickAt = taskOf(memberOf(e)), abi.Never; after != 0 {
+			q.pickAt = q.now + abi.Time(after)
 		}
 	} else {
 		next, q.pickAt = q.chooseAmongClasses()

@@ -3,7 +3,7 @@ package rq
 import (
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A task must run in order to stop or to exit, and its settings may never let it:
@@ -18,22 +18,22 @@ import (
 const expeditedSlice = 500 * time.Microsecond
 
 // rescueReserve is the Reserve that holds while an expedited task is ready.
-var rescueReserve = Reserve{Runtime: 30 * time.Millisecond, Period: 50 * time.Millisecond}
+var rescueReserve = abi.Reserve{Runtime: 30 * time.Millisecond, Period: 50 * time.Millisecond}
 
 // An expedition is what stands in for the settings of an expedited task.
 type expedition struct {
 	on       bool
-	nice     eevdf.Nice
-	affinity CPUSet // beside its own
+	nice     abi.Nice
+	affinity abi.CPUSet // beside its own
 }
 
 // Expedite makes t a fair task at the given nice, until Restore. Its own settings
 // are kept, and may still be read and changed. It returns the CPUs to interrupt.
-func (t *Task) Expedite(nice eevdf.Nice) (interrupt CPUSet) {
+func (t *Task) Expedite(nice abi.Nice) (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	e := expedition{on: true, nice: nice, affinity: t.expedition.affinity}
 	if q.scheduler.occupied(t.own.affinity) {
-		e.affinity = AnyCPU
+		e.affinity = abi.AnyCPU
 	}
 	if e != t.expedition && t.state.load() != Dead {
 		t.expedition = e
@@ -44,7 +44,7 @@ func (t *Task) Expedite(nice eevdf.Nice) (interrupt CPUSet) {
 }
 
 // Restore undoes Expedite.
-func (t *Task) Restore() (interrupt CPUSet) {
+func (t *Task) Restore() (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	if t.expedition.on {
 		t.expedition = expedition{}
@@ -58,7 +58,7 @@ func (t *Task) Restore() (interrupt CPUSet) {
 }
 
 // occupied reports whether each of the CPUs has a task above the fair class.
-func (s *Scheduler) occupied(cpus CPUSet) bool {
+func (s *Scheduler) occupied(cpus abi.CPUSet) bool {
 	for cpu := range (cpus & s.Online()).All() {
 		if level(s.queues[cpu].level.Load()) <= fairLevel {
 			return false

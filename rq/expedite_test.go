@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
-func (t *task) expedite() { t.m.interrupt(t.Expedite(eevdf.MinNice)) }
+func (t *task) expedite() { t.m.interrupt(t.Expedite(abi.MinNice)) }
 
 func TestExpeditedTaskRunsSoonWhateverItsSettingsAndRivals(t *testing.T) {
 	victims := map[string]func(*cpu) *task{
@@ -72,7 +72,7 @@ func TestExpeditedTaskDoesNotDelayAPeriodicRealTimeOne(t *testing.T) {
 	for range 100 {
 		c.wake(urgent)
 		want(m, "the real-time task's time", urgent.gets(5*ms), 5*ms)
-		urgent.sleep(rq.Never)
+		urgent.sleep(abi.Never)
 		m.run(5 * ms)
 	}
 }

@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // These reach inside a scheduler that nothing else is using.
 
 // ForgetTimer makes it as though q's last decision had asked for none.
-func (q *Queue) ForgetTimer() Time {
-	q.decideBy = Never
-	return Never
+func (q *Queue) ForgetTimer() abi.Time {
+	q.decideBy = abi.Never
+	return abi.Never
 }
 
 // The bounds of one decision and of one balancing pass.
@@ -22,13 +24,13 @@ func (t *Task) Level() int { return int(t.level.Load()) }
 
 // Wants returns the CPUs that t could run on at once: none if it is asleep,
 // running, or held back by a budget or quota.
-func (t *Task) Wants() CPUSet {
+func (t *Task) Wants() abi.CPUSet {
 	q := t.queue.Load()
 	if state := t.RunState(); state == Sleeping || state == Dead || t == q.current && state != Waking || t.throttled() {
 		return 0
 	}
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
-		if b.limits.Quota != 0 && (b.unreserved(q.scheduler.Clock()) == 0 || q.retryAt != Never) {
+		if b.limits.Quota != 0 && (b.unreserved(q.scheduler.Clock()) == 0 || q.retryAt != abi.Never) {
 			return 0
 		}
 	}
@@ -37,13 +39,13 @@ func (t *Task) Wants() CPUSet {
 
 // A View is what the search needs to know of a task, after every event.
 type View struct {
-	CPU              CPU
+	CPU              abi.CPU
 	Ready, Throttled bool // it is in a class; if it is not throttled, it could run there
-	MayUse           CPUSet
-	Fair             bool   // the fair class has it
-	Group            *Group // that binds it
-	Budgeted         bool   // the Deadline class has it, on its own budget
-	Due              Time   // then its deadline; for a sleeper, when it wakes
+	MayUse           abi.CPUSet
+	Fair             bool     // the fair class has it
+	Group            *Group   // that binds it
+	Budgeted         bool     // the Deadline class has it, on its own budget
+	Due              abi.Time // then its deadline; for a sleeper, when it wakes
 	Slice            time.Duration
 	Share            float64 // of its CPU's fair class, by the weights of the ready
 	Weight           float64
@@ -52,7 +54,7 @@ type View struct {
 // View describes t.
 func (t *Task) View() View {
 	q := t.queue.Load()
-	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: Never}
+	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: abi.Never}
 	if v.Budgeted = t.place == inDeadlines && t.inherited.Due == 0; t.heap.queued() {
 		v.Due = t.heap.key
 	}
@@ -63,7 +65,7 @@ func (t *Task) View() View {
 			v.Share *= float64(m.entity.Weight()) / float64(m.parent.queue.TotalWeight())
 		}
 	case v.Fair:
-		v.Slice, v.Share, v.Weight = BaselineTurn, 1/float64(q.turns.baseline), 1
+		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.turns.baseline), 1
 	}
 	return v
 }
@@ -75,7 +77,7 @@ func (g *Group) Parent() *Group { return g.parent }
 func (g *Group) Load() int64 { return g.load.Load() }
 
 // On describes g on a CPU: its slice, and whether its weight there is out of date.
-func (g *Group) On(cpu CPU) (competes bool, slice time.Duration, stale bool) {
+func (g *Group) On(cpu abi.CPU) (competes bool, slice time.Duration, stale bool) {
 	b := &g.branches[cpu]
 	return b.entity.Queued(), b.entity.Slice(), b.weighedAgainst != g.load.Load()
 }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 )
 
@@ -32,7 +33,7 @@ type branch struct {
 	present        list.Link[branch] // listed while it has members, and so counts in group.present
 	reserved       time.Duration     // of its group's quota
 
-	resumeAt      Time // 0 unless it is throttled
+	resumeAt      abi.Time // 0 unless it is throttled
 	nextThrottled *branch
 }
 
@@ -59,15 +60,15 @@ func (b *branch) heldBack() bool {
 // A fairTree is one CPU's fair class. The running task is current in its
 // branch, that branch in its parent, and so on up to the root.
 type fairTree struct {
-	cpu       CPU
+	cpu       abi.CPU
 	root      branch
 	ungrouped int // tasks in the root
 	present   list.List[branch]
-	throttled *branch // a list
-	resumeAt  Time    // the earliest on it, or Never
+	throttled *branch  // a list
+	resumeAt  abi.Time // the earliest on it, or Never
 }
 
-func (f *fairTree) join(t *Task, how eevdf.Arrival) {
+func (f *fairTree) join(t *Task, how abi.Arrival) {
 	f.attach(t)
 	if t.fair.parent.queue.Join(&t.fair.entity, how); t.group == nil {
 		f.ungrouped++
@@ -102,14 +103,14 @@ func (f *fairTree) retune(t *Task) {
 	b.queue.SetSlice(e, a.Slice)
 	b.queue.SetManner(e, a.manner())
 	if e.Queued() {
-		f.follow(b, eevdf.Moved)
+		f.follow(b, abi.ArrivedMoved)
 	}
 }
 
 // follow is called after any change to b or its members. What a group is given on a CPU
 // depends only on the members that it has now, so it works that out afresh, at each level:
 // whether it competes, its weight, its slice and its manner.
-func (f *fairTree) follow(b *branch, how eevdf.Arrival) {
+func (f *fairTree) follow(b *branch, how abi.Arrival) {
 	for ; b.group != nil; b = b.parent {
 		if b.queue.Len() == 0 {
 			f.retire(b)
@@ -128,7 +129,7 @@ func (f *fairTree) follow(b *branch, how eevdf.Arrival) {
 			peers.SetManner(e, b.manner())
 		}
 		if !e.Queued() {
-			peers.Join(e, max(how, eevdf.Woken)) // a group is not new because a task in it is
+			peers.Join(e, max(how, abi.ArrivedWoken)) // a group is not new because a task in it is
 		}
 	}
 }
@@ -162,7 +163,7 @@ func (f *fairTree) reweighSome() {
 		f.present.Remove(&b.present)
 		f.present.Append(b, &b.present)
 		if b.group.load.Load() != b.weighedAgainst {
-			f.follow(b, eevdf.Moved)
+			f.follow(b, abi.ArrivedMoved)
 		}
 	}
 }
@@ -172,7 +173,7 @@ func (f *fairTree) leave(t *Task) {
 	if b.queue.Leave(&t.fair.entity); b == &f.root {
 		f.ungrouped--
 	} else {
-		f.follow(b, eevdf.Moved)
+		f.follow(b, abi.ArrivedMoved)
 	}
 }
 
@@ -198,7 +199,7 @@ func (b *branch) putBack() {
 func (f *fairTree) putBack() { f.root.putBack() }
 
 // pick makes the best task current, and returns it, or nil if there is none.
-func (f *fairTree) pick(now Time) *Task {
+func (f *fairTree) pick(now abi.Time) *Task {
 	for {
 		// Nothing is made current until the way down is known to be within its quotas.
 		b, next := &f.root, f.root.queue.Pick()
@@ -234,7 +235,7 @@ func (m *member) makeCurrent() {
 
 // charge charges the running task and its groups, and reports whether the slice
 // of any of them has ended with another waiting. A free run counts only against quotas.
-func (f *fairTree) charge(ran time.Duration, now Time, free bool) (ended bool) {
+func (f *fairTree) charge(ran time.Duration, now abi.Time, free bool) (ended bool) {
 	for b := &f.root; b != nil; b = b.below() {
 		if b.group != nil {
 			b.spend(ran, now)
@@ -254,8 +255,8 @@ func (f *fairTree) yield() {
 }
 
 // nextPick returns when pick must be called again if nothing else happens.
-func (f *fairTree) nextPick(now Time) Time {
-	at := Never
+func (f *fairTree) nextPick(now abi.Time) abi.Time {
+	at := abi.Never
 	for b := &f.root; b != nil; b = b.below() {
 		if after, needed := b.queue.NextPick(); needed {
 			at = min(at, now.Add(after))

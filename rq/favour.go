@@ -1,6 +1,10 @@
 package rq
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A task may wait for another that is less urgent without saying which, as Go's
 // runtime does when it stops the world. So it can do a likely one a favour: a short
@@ -20,10 +24,10 @@ const (
 type favour struct {
 	task  *Task // nil if none is in force
 	level level // it runs before anything no more urgent than this
-	until Time
+	until abi.Time
 	free  bool
 
-	nextFree Time
+	nextFree abi.Time
 }
 
 // A Rank orders tasks by class and priority, and fair ones by weight.
@@ -32,7 +36,7 @@ type Rank uint32
 // Rank returns that of a task with a, which has inherited nothing.
 func (a *Attributes) Rank() Rank {
 	switch {
-	case a.Policy == Deadline:
+	case a.Policy == abi.PolicyDeadline:
 		return deadlineLevel.rank()
 	case a.Policy.IsRealTime():
 		return levelOf(Urgency{Priority: a.Priority}).rank()
@@ -49,7 +53,7 @@ func (t *Task) Rank() Rank { return Rank(t.rank.Load()) }
 // Favour has q's current task do t a favour, if t has been waiting for a CPU for at least so
 // long. It returns that CPU, to interrupt, or none. It also reports whether t is starved:
 // it waits, or runs only by favour.
-func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved bool) {
+func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, starved bool) {
 	by := min(level(q.current.level.Load()), reserveLevel)
 	home := t.lockQueue()
 	defer home.unlock()
@@ -70,7 +74,7 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt CPUSet, starved
 }
 
 // mayRun reports whether t is ready below the Deadline class, and within its quotas.
-func (t *Task) mayRun(now Time) bool {
+func (t *Task) mayRun(now abi.Time) bool {
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
 		if b.resumeAt != 0 || b.allowance(now) <= 0 {
 			return false
@@ -89,7 +93,7 @@ func (t *Task) inDebt() bool {
 }
 
 // chooseFavoured overrides the choice of next, or else ends the favour.
-func (q *Queue) chooseFavoured(next *Task, until Time) (*Task, Time) {
+func (q *Queue) chooseFavoured(next *Task, until abi.Time) (*Task, abi.Time) {
 	t := q.favour.task
 	if q.now >= q.favour.until || q.reserved || !t.mayRun(q.now) || level(next.level.Load()) > q.favour.level {
 		q.favour.task = nil

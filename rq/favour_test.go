@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -16,7 +17,7 @@ func (c *cpu) favour(t *task) bool {
 
 // starved returns a task on c that has just had its slice, and the hog that it waits behind.
 func starved(c *cpu, g *rq.Group, low, high rq.Attributes) (t, hog *task) {
-	t = c.m.placeIn(g, "starved", low, rq.Only(c.id))
+	t = c.m.placeIn(g, "starved", low, abi.Only(c.id))
 	c.start(t)
 	hog = c.spawn("hog", high)
 	hog.awaitTurn()
@@ -24,13 +25,13 @@ func starved(c *cpu, g *rq.Group, low, high rq.Attributes) (t, hog *task) {
 }
 
 func TestFavourGivesOneShortTurn(t *testing.T) {
-	nice19, fifo := rq.Attributes{Nice: 19}, func(p rq.Priority) rq.Attributes { return rq.Attributes{Policy: rq.FIFO, Priority: p} }
+	nice19, fifo := rq.Attributes{Nice: 19}, func(p abi.Priority) rq.Attributes { return rq.Attributes{Policy: abi.PolicyFIFO, Priority: p} }
 	for name, test := range map[string]struct {
 		by, hog, starved rq.Attributes
 		grouped, given   bool
 	}{
 		"fair behind fair":               {starved: nice19, given: true},
-		"idle behind fair":               {starved: rq.Attributes{Policy: rq.Idle}, given: true},
+		"idle behind fair":               {starved: rq.Attributes{Policy: abi.PolicyIdle}, given: true},
 		"in a group":                     {starved: nice19, grouped: true, given: true},
 		"fair behind an equal priority":  {by: fifo(5), hog: fifo(5), given: true},
 		"real-time behind a higher one":  {by: fifo(9), hog: fifo(5), starved: fifo(1), given: true},
@@ -42,7 +43,7 @@ func TestFavourGivesOneShortTurn(t *testing.T) {
 			var g *rq.Group
 			if test.grouped {
 				g = new(rq.Group)
-				g.Init(nil, rq.GroupSettings{Weight: 1, Period: rq.DefaultQuotaPeriod})
+				g.Init(nil, abi.GroupSettings{Weight: 1, Period: abi.DefaultQuotaPeriod})
 			}
 			c0.spawn("poller", test.by)
 			task, hog := starved(c1, g, test.starved, test.hog)
@@ -64,7 +65,7 @@ func TestFavourEndsWhenItsTaskSleeps(t *testing.T) {
 	c0.spinner("poller")
 	task, hog := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
 	c0.favour(task)
-	task.sleep(rq.Never)
+	task.sleep(abi.Never)
 	want(m, "a favour to a sleeper", c0.favour(task), false)
 	c0.wake(task)
 	c1.wantRunning(hog)
@@ -79,7 +80,7 @@ func TestFavourCanRequireAWait(t *testing.T) {
 	want(m, "the CPUs to interrupt, too soon", interrupt, 0)
 	want(m, "it is starved", isStarved, true)
 	interrupt, _ = c0.queue.Favour(&task.Task, ms)
-	want(m, "the CPUs to interrupt", interrupt, rq.Only(c1.id))
+	want(m, "the CPUs to interrupt", interrupt, abi.Only(c1.id))
 }
 
 func TestTaskThatHasItsCPUIsNotStarved(t *testing.T) {
@@ -92,7 +93,7 @@ func TestTaskThatHasItsCPUIsNotStarved(t *testing.T) {
 func TestFavoursDoNotUseUpTheReserve(t *testing.T) {
 	m, c := oneCPU(t)
 	task, other := starved(c, nil, rq.Attributes{}, rq.Attributes{})
-	poller := c.spawn("poller", rq.Attributes{Policy: rq.FIFO, Priority: 1})
+	poller := c.spawn("poller", rq.Attributes{Policy: abi.PolicyFIFO, Priority: 1})
 	for end := m.after(5 * time.Second); m.now < end; m.run(2 * ms) {
 		if c.running == poller {
 			c.favour(task)

@@ -5,45 +5,12 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
-
-// A GroupWeight is a group's claim beside its siblings: 100 is a nice 0 task's.
-type GroupWeight uint32
-
-// The limits of groups.
-const (
-	MinGroupWeight     GroupWeight = 1
-	DefaultGroupWeight GroupWeight = 100
-	MaxGroupWeight     GroupWeight = 10000
-
-	MinQuota           = time.Millisecond
-	MinQuotaPeriod     = time.Millisecond
-	DefaultQuotaPeriod = 100 * time.Millisecond
-	MaxQuotaPeriod     = time.Second
-
-	// A decision does a little work at every level.
-	MaxGroupDepth = 8
-)
-
-// GroupSettings are what a group may use. They bind only its fair tasks.
-type GroupSettings struct {
-	Weight GroupWeight
-	Quota  time.Duration // CPU time in each Period, on all CPUs together; 0 for no limit
-	Period time.Duration
-}
-
-// Valid reports whether s can be used.
-func (s GroupSettings) Valid() bool {
-	return MinGroupWeight <= s.Weight && s.Weight <= MaxGroupWeight && MinQuotaPeriod <= s.Period && s.Period <= MaxQuotaPeriod &&
-		(s.Quota == 0 || MinQuota <= s.Quota && s.Quota <= MaxCPUs*s.Period)
-}
-
-// A GroupID names a group in a trace. The kernel gives them out; the top level is 0.
-type GroupID uint16
 
 // A Group is a set of tasks, and of other groups, that competes as one.
 type Group struct {
-	ID     GroupID
+	ID     abi.GroupID
 	parent *Group
 	limits limits // the newest
 	excess loan   // see carryOver
@@ -59,22 +26,22 @@ type Group struct {
 	accounts [2]atomic.Int64
 	inUse    int
 
-	branches [MaxCPUs]branch // each guarded by its CPU's lock
+	branches [abi.MaxCPUs]branch // each guarded by its CPU's lock
 }
 
 // Init prepares a group that no task is in yet. The parent is nil at the top level.
-func (g *Group) Init(parent *Group, s GroupSettings) {
+func (g *Group) Init(parent *Group, s abi.GroupSettings) {
 	g.parent, g.limits = parent, limits{GroupSettings: s, account: &g.accounts[0]}
 	for i := range g.branches {
 		b := &g.branches[i]
 		b.group, b.isBranch, b.limits = g, true, g.limits
-		b.entity.Init(s.weight(), eevdf.DefaultSlice)
+		b.entity.Init(weightOf(s), abi.DefaultSlice)
 	}
 }
 
 // SetGroup changes g's settings, and returns the CPUs to interrupt. Calls for
 // one group must not overlap.
-func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet) {
+func (s *Scheduler) SetGroup(g *Group, settings abi.GroupSettings) (interrupt abi.CPUSet) {
 	old, now := g.limits, s.Clock()
 	g.limits.GroupSettings = settings
 	newQuota := settings.Quota != old.Quota || settings.Period != old.Period
@@ -94,7 +61,7 @@ func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet
 			q.fair.unthrottle(b)
 		}
 		if b.queue.Len() > 0 {
-			q.fair.follow(b, eevdf.Moved)
+			q.fair.follow(b, abi.ArrivedMoved)
 			q.movers[fairMovers].lookAgain()
 			interrupt |= q.pickSoon()
 		}
@@ -107,7 +74,7 @@ func (s *Scheduler) SetGroup(g *Group, settings GroupSettings) (interrupt CPUSet
 }
 
 // Settings returns g's. It must not overlap with SetGroup.
-func (g *Group) Settings() GroupSettings { return g.limits.GroupSettings }
+func (g *Group) Settings() abi.GroupSettings { return g.limits.GroupSettings }
 
 // Usage returns the CPU time that g's fair tasks have been charged, and how
 // often a CPU has stopped them for lack of quota.
@@ -115,8 +82,8 @@ func (g *Group) Usage() (ran time.Duration, throttles uint64) {
 	return time.Duration(g.usage.Load()), g.throttles.Load()
 }
 
-func (s GroupSettings) weight() eevdf.Weight {
-	return eevdf.Weight(s.Weight) * eevdf.Nice(0).Weight() / eevdf.Weight(DefaultGroupWeight)
+func weightOf(s abi.GroupSettings) eevdf.Weight {
+	return eevdf.Weight(s.Weight) * eevdf.WeightOf(abi.Nice(0)) / eevdf.Weight(abi.DefaultGroupWeight)
 }
 
 // reweigh gives b the part of its group's weight that it has of the group's
@@ -132,7 +99,7 @@ func (b *branch) reweigh() {
 		b.reported = own
 	}
 	if b.weighedAgainst = total; own > 0 {
-		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(b.limits.weight())*own/eevdf.Load(total)), idleWeight))
+		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(weightOf(b.limits.GroupSettings))*own/eevdf.Load(total)), idleWeight))
 	}
 }
 

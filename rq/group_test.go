@@ -4,33 +4,33 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
-func weighing(w rq.GroupWeight) rq.GroupSettings {
-	return rq.GroupSettings{Weight: w, Period: rq.DefaultQuotaPeriod}
+func weighing(w abi.GroupWeight) abi.GroupSettings {
+	return abi.GroupSettings{Weight: w, Period: abi.DefaultQuotaPeriod}
 }
 
-func quota(quota, period time.Duration) rq.GroupSettings {
-	return rq.GroupSettings{Weight: rq.DefaultGroupWeight, Quota: quota, Period: period}
+func quota(quota, period time.Duration) abi.GroupSettings {
+	return abi.GroupSettings{Weight: abi.DefaultGroupWeight, Quota: quota, Period: period}
 }
 
-func newGroup(parent *rq.Group, s rq.GroupSettings) *rq.Group {
+func newGroup(parent *rq.Group, s abi.GroupSettings) *rq.Group {
 	g := new(rq.Group)
 	g.Init(parent, s)
 	return g
 }
 
 func (c *cpu) spawnIn(g *rq.Group, name string) *task {
-	t := c.m.placeIn(g, name, rq.Attributes{}, rq.Only(c.id))
+	t := c.m.placeIn(g, name, rq.Attributes{}, abi.Only(c.id))
 	c.start(t)
 	return t
 }
 
 func (t *task) moveTo(g *rq.Group) { t.m.interrupt(t.SetGroup(g)) }
 
-func (m *machine) setGroup(g *rq.Group, s rq.GroupSettings) { m.interrupt(m.scheduler.SetGroup(g, s)) }
+func (m *machine) setGroup(g *rq.Group, s abi.GroupSettings) { m.interrupt(m.scheduler.SetGroup(g, s)) }
 
 // wantUsage checks the percentage of one CPU that g uses over 10 s, to a tenth.
 func (m *machine) wantUsage(g *rq.Group, percent float64) {
@@ -48,7 +48,7 @@ func (m *machine) wantUsage(g *rq.Group, percent float64) {
 }
 
 func TestGroupCompetesAsOne(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		m, c := oneCPU(t)
 		m.setRule(rule)
 		many, one := newGroup(nil, weighing(100)), newGroup(nil, weighing(100))
@@ -67,7 +67,7 @@ func TestNestedGroupsDivideTheirParentsShare(t *testing.T) {
 	m, c := oneCPU(t)
 	top := newGroup(nil, weighing(100))
 	deep := newGroup(top, weighing(300))
-	for range rq.MaxGroupDepth - 2 {
+	for range abi.MaxGroupDepth - 2 {
 		deep = newGroup(deep, weighing(1))
 	}
 	tasks := []*task{c.spinner("outside"), c.spawnIn(top, "in the top"), c.spawnIn(deep, "deep"), c.spawnIn(deep, "deep too")}
@@ -89,21 +89,21 @@ func TestGroupGainsNothingBySpreadingOverCPUs(t *testing.T) {
 
 func TestWeightLeavesNoCPUIdle(t *testing.T) {
 	m := newMachine(t, 4)
-	g := newGroup(nil, weighing(rq.MinGroupWeight))
+	g := newGroup(nil, weighing(abi.MinGroupWeight))
 	for range m.cpus {
-		m.cpus[0].start(m.placeIn(g, "inside", rq.Attributes{}, rq.AnyCPU))
+		m.cpus[0].start(m.placeIn(g, "inside", rq.Attributes{}, abi.AnyCPU))
 	}
 	m.wantUsage(g, 400)
 	want(m, "timer interrupts", m.total(timers), 0)
 }
 
 func TestGroupThatEmptiesAndRefillsGainsNothing(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		m, c := oneCPU(t)
 		m.setRule(rule)
 		napper := c.spawnIn(newGroup(newGroup(nil, weighing(300)), weighing(100)), "napper")
 		m.wantShares(func() {
-			for m.now < rq.Time(20*time.Second) {
+			for m.now < abi.Time(20*time.Second) {
 				napper.work(900 * us)
 				napper.sleep(m.now)
 				want(m, "the total weight", c.read().Load, 4096)
@@ -117,7 +117,7 @@ func TestNestedGroupLosesItsTasksOneByOne(t *testing.T) {
 	outer := newGroup(nil, weighing(100))
 	inner := newGroup(outer, weighing(100))
 	var tasks []*task
-	for _, length := range []time.Duration{eevdf.MinSlice, eevdf.MaxSlice, slice} {
+	for _, length := range []time.Duration{abi.MinSlice, abi.MaxSlice, slice} {
 		a := c.spawnIn(inner, "a")
 		a.configure(rq.Attributes{Slice: length})
 		tasks = append(tasks, a)
@@ -128,7 +128,7 @@ func TestNestedGroupLosesItsTasksOneByOne(t *testing.T) {
 		m.check(outer, inner)
 	}
 	c.wantHalted()
-	c.wantTimer(rq.Never)
+	c.wantTimer(abi.Never)
 }
 
 func TestYieldInAGroupLetsOutsidersRun(t *testing.T) {
@@ -144,7 +144,7 @@ func TestYieldInAGroupLetsOutsidersRun(t *testing.T) {
 func TestSleeperInAGroupWakesPromptly(t *testing.T) {
 	m, c := oneCPU(t)
 	sleeper := c.spawnIn(newGroup(nil, weighing(100)), "sleeper")
-	sleeper.sleep(rq.Never)
+	sleeper.sleep(abi.Never)
 	busy, d := newGroup(nil, weighing(100)), newDice(1)
 	for range 4 {
 		c.spawnIn(busy, "spinner")
@@ -154,7 +154,7 @@ func TestSleeperInAGroupWakesPromptly(t *testing.T) {
 		c.wake(sleeper)
 		want(m, "the wait", sleeper.awaitTurn(), 0)
 		sleeper.work(20 * us)
-		sleeper.sleep(rq.Never)
+		sleeper.sleep(abi.Never)
 	}
 }
 
@@ -174,7 +174,7 @@ func TestQuotaBindsAllCPUsTogether(t *testing.T) {
 			m := newMachine(t, test.cpus)
 			g := newGroup(nil, quota(test.quota, 100*ms))
 			for range test.cpus * test.each {
-				m.cpus[0].start(m.placeIn(g, "a", rq.Attributes{}, rq.AnyCPU))
+				m.cpus[0].start(m.placeIn(g, "a", rq.Attributes{}, abi.AnyCPU))
 			}
 			m.run(time.Second)
 			m.wantUsage(g, test.percent)
@@ -227,7 +227,7 @@ func TestChangesToAThrottledGroupTakeEffectAtOnce(t *testing.T) {
 	}{
 		"nothing": {func(*rq.Group, *task) {}, 0},
 		"its weight": {func(g *rq.Group, a *task) {
-			a.m.setGroup(g, rq.GroupSettings{Weight: 1, Quota: 20 * ms, Period: 100 * ms})
+			a.m.setGroup(g, abi.GroupSettings{Weight: 1, Quota: 20 * ms, Period: 100 * ms})
 		}, 0},
 		"no quota": {func(g *rq.Group, a *task) { a.m.setGroup(g, weighing(100)) }, 50 * ms},
 		// It has had 10 ms more than the old rate had earned it.
@@ -257,5 +257,5 @@ func TestEmptiedGroupLeavesNoTimer(t *testing.T) {
 	a := c.spawnIn(newGroup(newGroup(nil, quota(ms, 100*ms)), weighing(100)), "a")
 	m.run(2 * ms)
 	a.moveTo(nil)
-	c.wantTimer(rq.Never)
+	c.wantTimer(abi.Never)
 }

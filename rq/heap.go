@@ -1,5 +1,7 @@
 package rq
 
+import "github.com/lagom-os/lagom/internal/abi"
+
 // A taskHeap holds tasks by a time, earliest first: the sleepers by when they
 // are due, or the Deadline tasks by their deadlines. It is a leftist heap: each
 // operation is O(log n) in the worst case, not merely on average, which matters
@@ -10,7 +12,7 @@ type taskHeap struct {
 }
 
 type heapEntry struct {
-	key                 Time
+	key                 abi.Time
 	parent, left, right *Task
 	// The number of tasks down the right edge from here, which is never
 	// longer than the left one's. It is 0 for a task that is not in the heap.
@@ -19,14 +21,14 @@ type heapEntry struct {
 
 func (e *heapEntry) queued() bool { return e.rank != 0 }
 
-func (s *taskHeap) firstKey() Time {
+func (s *taskHeap) firstKey() abi.Time {
 	if s.first == nil {
-		return Never
+		return abi.Never
 	}
 	return s.first.heap.key
 }
 
-func (s *taskHeap) insert(t *Task, key Time) {
+func (s *taskHeap) insert(t *Task, key abi.Time) {
 	t.heap = heapEntry{key: key, rank: 1}
 	s.first = meld(s.first, t, nil)
 	s.len++

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // checkHeap checks the order, links and ranks under task, and returns its size.
@@ -34,7 +36,7 @@ func TestHeapMatchesASortedSlice(t *testing.T) {
 			if len(spare) > 0 { // one with stale links
 				task, spare = spare[0], spare[1:]
 			}
-			s.insert(task, Time(rapid.IntRange(0, 50).Draw(t, "due")))
+			s.insert(task, abi.Time(rapid.IntRange(0, 50).Draw(t, "due")))
 			sorted = append(sorted, task)
 			slices.SortFunc(sorted, func(a, b *Task) int { return cmp.Compare(a.heap.key, b.heap.key) })
 		}
@@ -58,7 +60,7 @@ func TestHeapMatchesASortedSlice(t *testing.T) {
 			"remove first": func(t *rapid.T) { remove(t, func() int { return slices.Index(sorted, s.first) }) },
 			"remove any":   func(t *rapid.T) { remove(t, func() int { return rapid.IntRange(0, len(sorted)-1).Draw(t, "i") }) },
 			"": func(t *rapid.T) {
-				first := Never
+				first := abi.Never
 				if len(sorted) > 0 {
 					first = sorted[0].heap.key
 				}

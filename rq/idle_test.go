@@ -3,13 +3,13 @@ package rq_test
 import (
 	"testing"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 func TestIdleTaskStartsAwake(t *testing.T) {
 	m := boot(t, 2)
-	want(m, "online CPUs", m.scheduler.Online(), rq.Only(0)|rq.Only(1))
+	want(m, "online CPUs", m.scheduler.Online(), abi.Only(0)|abi.Only(1))
 	c := m.cpus[1]
 	m.run(ms)
 	s := c.idle.Status()
@@ -44,7 +44,7 @@ func TestWorkingIdleTaskGetsItsShare(t *testing.T) {
 
 // The control control_idlelast fails this test.
 func TestIdleTaskTakesTurnsWithAYielder(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		m := boot(t, 1)
 		m.setRule(rule)
 		c := m.cpus[0]
@@ -72,13 +72,13 @@ func TestIdleTaskWakesOnItsOwnHaltedCPU(t *testing.T) {
 
 func TestIdleTaskKeepsItsLagWhileTheCPUHalts(t *testing.T) {
 	m := boot(t, 1)
-	m.setRule(eevdf.Carry)
+	m.setRule(abi.Carry)
 	c := m.cpus[0]
 	a := c.spinner("a")
 	m.run(ms)
 	c.wantRunning(c.idle)
 	want(m, "lag", c.standing(c.idle).Lag, -ms/2)
-	c.idle.sleep(rq.Never)
+	c.idle.sleep(abi.Never)
 	a.sleep(m.after(50 * ms))
 	c.wantHalted()
 	a.awaitTurn()

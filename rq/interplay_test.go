@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -30,7 +31,7 @@ func TestChangingAReservationBuysNoBudget(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, c, _ := twoCPUs(t)
 			a := c.reserved("a", 10*ms, 100*ms, 100*ms)
-			for n := 1; m.now < rq.Time(2*time.Second); n++ {
+			for n := 1; m.now < abi.Time(2*time.Second); n++ {
 				a.work(5 * ms)
 				change(a, n)
 			}
@@ -42,7 +43,7 @@ func TestChangingAReservationBuysNoBudget(t *testing.T) {
 func TestNewReservationsDoNotCrowdOutAnOldOne(t *testing.T) {
 	m, c := oneCPU(t)
 	old := c.reserved("old", 40*ms, 100*ms, 100*ms)
-	for m.now < rq.Time(100*ms) {
+	for m.now < abi.Time(100*ms) {
 		relay := c.reserved("relay", 5*ms, 10*ms, 10*ms)
 		relay.work(5*ms - us)
 		relay.exit()
@@ -51,7 +52,7 @@ func TestNewReservationsDoNotCrowdOutAnOldOne(t *testing.T) {
 }
 
 func TestChangingAQuotaBuysNoTime(t *testing.T) {
-	for name, other := range map[string]rq.GroupSettings{
+	for name, other := range map[string]abi.GroupSettings{
 		"a little more": quota(10*ms+1, 100*ms), "much less": quota(ms, time.Second), "a shorter period": quota(ms, 10*ms), "none": weighing(100),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,12 +79,12 @@ func TestChangingSettingsBuysNoShare(t *testing.T) {
 	} {
 		for _, every := range []time.Duration{100 * us, 2900 * us} {
 			t.Run(fmt.Sprint(name, " every ", every), func(t *testing.T) {
-				underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+				underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 					m, c, _ := twoCPUs(t)
 					m.setRule(rule)
 					c.spinner("rival")
 					a := c.spinner("a")
-					for m.now < rq.Time(time.Second) {
+					for m.now < abi.Time(time.Second) {
 						a.work(every)
 						hop(a)
 					}
@@ -97,13 +98,13 @@ func TestChangingSettingsBuysNoShare(t *testing.T) {
 func TestAdmissionCountsTheDeadline(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	tight := deadline(30*ms, 40*ms, 100*ms)
-	a, b := c0.free("a", rq.Attributes{}, rq.AnyCPU), c0.spinner("b")
+	a, b := c0.free("a", rq.Attributes{}, abi.AnyCPU), c0.spinner("b")
 	c := c0.spinner("c")
 	b.configure(tight)
 	want(m, "a second on the same CPU", c.ask(tight), rq.NoBandwidth)
 	a.pin(c0)
 	c1.spawn("hog", fifo(1))
-	m.accept(a.SetAffinity(rq.AnyCPU))
+	m.accept(a.SetAffinity(abi.AnyCPU))
 	a.configure(tight)
 	m.run(40 * ms)
 	want(m, "a's time by its deadline", a.onCPU(), 30*ms)
@@ -115,7 +116,7 @@ func TestCrowdHoldsOffNeitherSpinnerNorTicker(t *testing.T) {
 	for _, phase := range []time.Duration{0, us, ms, 4 * ms} {
 		t.Run(fmt.Sprint("the ticker is ", phase, " behind"), func(t *testing.T) {
 			m, c := oneCPU(t)
-			rush := rq.Time(time.Second)
+			rush := abi.Time(time.Second)
 			var workers []*task
 			for range crowd {
 				workers = append(workers, c.sleeper("worker", rush))
@@ -146,14 +147,14 @@ func TestSleepersThatWakeInTurnLeaveASpinnerHalf(t *testing.T) {
 	m, c := oneCPU(t)
 	var sleepers []*task
 	for range 64 {
-		sleepers = append(sleepers, c.sleeper("sleeper", rq.Never))
+		sleepers = append(sleepers, c.sleeper("sleeper", abi.Never))
 	}
 	spinner := c.spinner("spinner")
 	m.run(time.Second)
 	for _, a := range sleepers {
 		c.wake(a)
 		a.work(5 * ms)
-		a.sleep(rq.Never)
+		a.sleep(abi.Never)
 	}
 	m.wantWithin("the spinner's time beside their 320 ms", spinner.onCPU()-time.Second, 320*ms/4, time.Second)
 }
@@ -166,7 +167,7 @@ func TestDebtDoesNotPileUpBesideABatchSleeper(t *testing.T) {
 		m.run(21 * ms)
 		c.wake(sleeper)
 		sleeper.work(10 * us)
-		sleeper.sleep(rq.Never)
+		sleeper.sleep(abi.Never)
 	}
 	c.spinner("newcomer").awaitTurn()
 	m.wantWithin("the spinner's wait", spinner.awaitTurn(), 0, 2*slice)
@@ -208,7 +209,7 @@ func TestYieldCostsLittleBesideALightTask(t *testing.T) {
 	c.wake(a)
 	a.work(10 * us)
 	a.yield()
-	want(m, "its wait", a.awaitTurn(), eevdf.MinSlice)
+	want(m, "its wait", a.awaitTurn(), abi.MinSlice)
 }
 
 func TestRunningTaskStepsAsideForOneThatCannotMove(t *testing.T) {
@@ -216,7 +217,7 @@ func TestRunningTaskStepsAsideForOneThatCannotMove(t *testing.T) {
 		for _, when := range []string{"at once", "later"} {
 			t.Run(name+", the other CPU is idle "+when, func(t *testing.T) {
 				m, c0, c1 := twoCPUs(t)
-				free := c0.free("free", fifo(50), rq.AnyCPU)
+				free := c0.free("free", fifo(50), abi.AnyCPU)
 				free.sleep(m.after(ms))
 				waiter, leaver := c0.spawn("bound", bound), c1.spawn("leaver", fifo(99))
 				if when == "later" {
@@ -239,7 +240,7 @@ func TestCPUWithOnlyIdleWorkIsIdleToOthers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)
-			a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
+			a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
 			a.sleep(m.after(11 * ms))
 			c1.spawn("meek", meek)
 			bound := c0.spinner("bound")
@@ -256,7 +257,7 @@ func TestBalancingCountsWhatHigherClassesLeave(t *testing.T) {
 		m, c0, c1 := twoCPUs(t)
 		c0.reserved("periodic", period*2/3, period, period)
 		for range 12 {
-			c1.free("spinner", rq.Attributes{}, rq.AnyCPU)
+			c1.free("spinner", rq.Attributes{}, abi.AnyCPU)
 		}
 		m.run(time.Second)
 		want(m, "migrations in the steady state", m.during(time.Second, migrations), 0)
@@ -268,11 +269,11 @@ func TestBalancingCountsWhatHigherClassesLeave(t *testing.T) {
 
 func TestTaskThatWakesBehindARealTimeOneSoonMoves(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
-	a := c0.free("a", rq.Attributes{}, rq.AnyCPU)
-	a.sleep(rq.Never)
+	a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
+	a.sleep(abi.Never)
 	c1.spinner("spinner")
 	c0.spawn("hog", fifo(1))
-	c0.free("preempted", rq.Attributes{}, rq.AnyCPU) // which has just had the CPU compare loads
+	c0.free("preempted", rq.Attributes{}, abi.AnyCPU) // which has just had the CPU compare loads
 	m.run(ms)
 	c1.wake(a)
 	want(m, "its CPU", a.CPU(), 1)
@@ -281,13 +282,13 @@ func TestTaskThatWakesBehindARealTimeOneSoonMoves(t *testing.T) {
 func TestGroupsSliceFollowsItsMembers(t *testing.T) {
 	m, c := oneCPU(t)
 	g := newGroup(nil, weighing(100))
-	visitor := m.placeIn(g, "visitor", rq.Attributes{Slice: 100 * us}, rq.AnyCPU)
+	visitor := m.placeIn(g, "visitor", rq.Attributes{Slice: 100 * us}, abi.AnyCPU)
 	c.start(visitor)
 	visitor.sleep(m.after(time.Second))
 	c.spinner("outside")
 	c.spawnIn(g, "inside")
 	visitor.awaitTurn()
-	visitor.sleep(rq.Never)
+	visitor.sleep(abi.Never)
 	m.wantAtMost("timer interrupts in a second", m.during(time.Second, timers), 340)
 }
 
@@ -308,7 +309,7 @@ func TestGroupsWeightFollowsItsMembersOnOtherCPUs(t *testing.T) {
 }
 
 func TestUrgentTaskIsAdmittedBeforeACrowd(t *testing.T) {
-	for name, due := range map[string]rq.Time{"woken": rq.Never, "timed out": rq.Time(ms)} {
+	for name, due := range map[string]abi.Time{"woken": abi.Never, "timed out": abi.Time(ms)} {
 		t.Run(name, func(t *testing.T) {
 			m, c, waker := twoCPUs(t)
 			var all []*task
@@ -320,7 +321,7 @@ func TestUrgentTaskIsAdmittedBeforeACrowd(t *testing.T) {
 			c.masked = true
 			m.run(2 * ms)
 			for _, a := range append(all, urgent) {
-				if due == rq.Never {
+				if due == abi.Never {
 					waker.wake(a)
 				}
 			}

@@ -1,6 +1,9 @@
 package rq
 
-import "github.com/lagom-os/lagom/eevdf"
+import (
+	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A level ranks tasks across CPUs. Each queue shows the level of its most urgent
 // task, and a task should never wait while a CPU that it may use shows a lower one.
@@ -12,7 +15,7 @@ const (
 	fairLevel       level = 2 // and each real-time priority is so much above it
 	// A CPU that is paying its reserve shows this, or real-time tasks would
 	// be sent to it, and straight on again.
-	reserveLevel  = fairLevel + level(MaxPriority)
+	reserveLevel  = fairLevel + level(abi.MaxPriority)
 	deadlineLevel = reserveLevel + 1
 )
 
@@ -25,7 +28,7 @@ func levelOf(u Urgency) level {
 
 func (t *Task) levelInForce() level {
 	l := levelOf(t.urgency())
-	if l == fairLevel && t.attributes.Policy == Idle {
+	if l == fairLevel && t.attributes.Policy == abi.PolicyIdle {
 		return backgroundLevel
 	}
 	return l
@@ -141,7 +144,7 @@ func (q *Queue) claimBelow(t *Task, limit level) *Queue {
 	}
 }
 
-func (q *Queue) claimAmong(t *Task, cpus CPUSet, at level) *Queue {
+func (q *Queue) claimAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
 	if cpus &= t.mayUse() &^ q.self; cpus == 0 {
 		return nil
 	}
@@ -154,7 +157,7 @@ func (q *Queue) claimAmong(t *Task, cpus CPUSet, at level) *Queue {
 }
 
 // lowest returns the other CPU of a set with the lowest level under limit, or nil, and that level.
-func (q *Queue) lowest(cpus CPUSet, limit level) (home *Queue, at level) {
+func (q *Queue) lowest(cpus abi.CPUSet, limit level) (home *Queue, at level) {
 	for cpu := range q.nearestFirst(cpus &^ q.self) {
 		other := q.scheduler.queues[cpu]
 		if shown := level(other.level.Load()); shown < limit {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // This file compares CPUs that all have work. A CPU's load is the weight of its fair
@@ -103,8 +104,8 @@ const (
 )
 
 // after returns the average at now, given whether a higher class has run since it was written.
-func (p *pressure) after(now Time, pressed bool) bandwidth {
-	part, d := bandwidth(p.part.Load()), now.Since(Time(p.at.Load()))
+func (p *pressure) after(now abi.Time, pressed bool) bandwidth {
+	part, d := bandwidth(p.part.Load()), now.Since(abi.Time(p.at.Load()))
 	if pressed {
 		return wholeCPU - decay(wholeCPU-part, d)
 	}
@@ -117,7 +118,7 @@ func decay(b bandwidth, d time.Duration) bandwidth {
 	return b - bandwidth(uint64(b)*uint64(d%pressureHalfLife)/uint64(2*pressureHalfLife))
 }
 
-func (p *pressure) update(now Time, pressed bool) {
+func (p *pressure) update(now abi.Time, pressed bool) {
 	p.part.Store(uint32(p.after(now, pressed)))
 	p.at.Store(int64(now))
 	if !pressed {
@@ -126,11 +127,11 @@ func (p *pressure) update(now Time, pressed bool) {
 }
 
 // began returns since when a higher class has had the CPU, if one has it.
-func (p *pressure) began() Time { return Time(p.free.Load()) }
+func (p *pressure) began() abi.Time { return abi.Time(p.free.Load()) }
 
 // stretch divides a load by the capacity that is left. The average wavers, so it errs by an
 // eighth, in the direction of the sign, lest a task go back and forth between near equals.
-func (p *pressure) stretch(load eevdf.Load, now Time, pressed bool, sign int) eevdf.Load {
+func (p *pressure) stretch(load eevdf.Load, now abi.Time, pressed bool, sign int) eevdf.Load {
 	part := p.after(now, pressed)
 	if part < leastPressure {
 		return load

@@ -8,13 +8,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 const (
 	us    = time.Microsecond
 	ms    = time.Millisecond
-	slice = eevdf.DefaultSlice
+	slice = abi.DefaultSlice
 )
 
 // A machine plays the kernel's part for a Scheduler, on a clock that moves only
@@ -26,9 +27,9 @@ type machine struct {
 	scheduler rq.Scheduler
 	cpus      []*cpu
 	tasks     map[*rq.Task]*task
-	now       rq.Time
-	pending   rq.CPUSet // IPIs sent and not yet taken
-	onClock   func()    // if set, runs whenever the scheduler reads the clock
+	now       abi.Time
+	pending   abi.CPUSet // IPIs sent and not yet taken
+	onClock   func()     // if set, runs whenever the scheduler reads the clock
 
 	// If these are set, step finishes what an action begins.
 	ipiTime, switchTime time.Duration
@@ -37,18 +38,18 @@ type machine struct {
 
 type cpu struct {
 	m       *machine
-	id      rq.CPU
+	id      abi.CPU
 	queue   rq.Queue
 	idle    *task
 	running *task
-	timer   rq.Time
-	ipiAt   rq.Time // when its pending IPI arrives
-	masked  bool    // it takes no interrupts
+	timer   abi.Time
+	ipiAt   abi.Time // when its pending IPI arrives
+	masked  bool     // it takes no interrupts
 
 	// A slow CPU stops half way through each switch, until finishSwitch.
 	slow       bool
-	previous   *task   // the task that it is switching from
-	switchedAt rq.Time // and when it will have, if it is not slow
+	previous   *task    // the task that it is switching from
+	switchedAt abi.Time // and when it will have, if it is not slow
 }
 
 type task struct {
@@ -56,7 +57,7 @@ type task struct {
 	m      *machine
 	name   string
 	on     *cpu // the CPU that holds its registers
-	alarms []rq.Time
+	alarms []abi.Time
 }
 
 func (t *task) String() string { return t.name }
@@ -67,14 +68,14 @@ func (t *task) String() string { return t.name }
 func boot(t rapid.TB, cpus int) *machine {
 	m := &machine{TB: t, tasks: map[*rq.Task]*task{}}
 	m.scheduler.Relax = func() { t.Fatal("a queue's lock is taken while it is held") }
-	m.scheduler.Clock = func() rq.Time {
+	m.scheduler.Clock = func() abi.Time {
 		if m.onClock != nil {
 			m.onClock()
 		}
 		return m.now
 	}
-	for id := range rq.CPU(cpus) {
-		c := &cpu{m: m, id: id, idle: m.newTask(fmt.Sprint("idle/", id)), timer: rq.Never}
+	for id := range abi.CPU(cpus) {
+		c := &cpu{m: m, id: id, idle: m.newTask(fmt.Sprint("idle/", id)), timer: abi.Never}
 		c.running, c.idle.on = c.idle, c
 		m.scheduler.Add(&c.queue, id, rq.Location{Package: uint32(id) / 16, Core: uint32(id) % 8}, &c.idle.Task)
 		m.cpus = append(m.cpus, c)
@@ -86,7 +87,7 @@ func boot(t rapid.TB, cpus int) *machine {
 func newMachine(t rapid.TB, cpus int) *machine {
 	m := boot(t, cpus)
 	for _, c := range m.cpus {
-		c.idle.sleep(rq.Never)
+		c.idle.sleep(abi.Never)
 	}
 	return m
 }
@@ -101,8 +102,8 @@ func twoCPUs(t *testing.T) (m *machine, c0, c1 *cpu) {
 	return m, m.cpus[0], m.cpus[1]
 }
 
-func underEachRule(t *testing.T, test func(*testing.T, eevdf.SleepRule)) {
-	for _, rule := range []eevdf.SleepRule{eevdf.Credit, eevdf.Carry} {
+func underEachRule(t *testing.T, test func(*testing.T, abi.SleepRule)) {
+	for _, rule := range []abi.SleepRule{abi.Credit, abi.Carry} {
 		t.Run(rule.String(), func(t *testing.T) { test(t, rule) })
 	}
 }
@@ -114,11 +115,11 @@ func (m *machine) newTask(name string) *task {
 }
 
 // place returns a new task that has a CPU but has not started.
-func (m *machine) place(name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
+func (m *machine) place(name string, attributes rq.Attributes, allowed abi.CPUSet) *task {
 	return m.placeIn(nil, name, attributes, allowed)
 }
 
-func (m *machine) placeIn(g *rq.Group, name string, attributes rq.Attributes, allowed rq.CPUSet) *task {
+func (m *machine) placeIn(g *rq.Group, name string, attributes rq.Attributes, allowed abi.CPUSet) *task {
 	t := m.newTask(name)
 	t.Init(attributes, allowed, g)
 	t.WatchLag()
@@ -126,7 +127,7 @@ func (m *machine) placeIn(g *rq.Group, name string, attributes rq.Attributes, al
 	return t
 }
 
-func (m *machine) send(set rq.CPUSet) {
+func (m *machine) send(set abi.CPUSet) {
 	for id := range (set &^ m.pending).All() {
 		m.cpus[id].ipiAt = m.after(m.ipiTime)
 	}
@@ -134,7 +135,7 @@ func (m *machine) send(set rq.CPUSet) {
 }
 
 // interrupt sends IPIs, and has every CPU that can take its own.
-func (m *machine) interrupt(set rq.CPUSet) {
+func (m *machine) interrupt(set abi.CPUSet) {
 	m.send(set)
 	for taken := 0; ; taken++ {
 		var next *cpu
@@ -149,13 +150,13 @@ func (m *machine) interrupt(set rq.CPUSet) {
 		if taken > 1000+len(m.tasks) {
 			m.Fatal("the IPIs never stop")
 		}
-		m.pending &^= rq.Only(next.id)
+		m.pending &^= abi.Only(next.id)
 		next.beginSwitch(next.queue.IPI())
 	}
 }
 
 // accept is interrupt for a change that must not be refused.
-func (m *machine) accept(set rq.CPUSet, refusal rq.Refusal) {
+func (m *machine) accept(set abi.CPUSet, refusal rq.Refusal) {
 	m.Helper()
 	want(m, "the refusal", refusal, rq.Accepted)
 	m.interrupt(set)
@@ -167,13 +168,13 @@ func (m *machine) tune(change func(*rq.Tuning)) {
 	m.interrupt(m.scheduler.Tune(tuning))
 }
 
-func (m *machine) setRule(rule eevdf.SleepRule) { m.tune(func(t *rq.Tuning) { t.SleepRule = rule }) }
+func (m *machine) setRule(rule abi.SleepRule) { m.tune(func(t *rq.Tuning) { t.SleepRule = rule }) }
 
 // step moves the clock to the first timer, IPI or end of a switch, and has that
 // happen. If none is due by limit, it moves the clock there and reports false.
-func (m *machine) step(limit rq.Time) bool {
+func (m *machine) step(limit abi.Time) bool {
 	var first *cpu
-	at := rq.Never
+	at := abi.Never
 	for _, c := range m.cpus {
 		if next := c.nextEvent(); next < at {
 			first, at = c, next
@@ -194,12 +195,12 @@ func (m *machine) step(limit rq.Time) bool {
 	return true
 }
 
-func (c *cpu) nextEvent() rq.Time {
+func (c *cpu) nextEvent() abi.Time {
 	switch {
 	case c.previous != nil && !c.slow:
 		return c.switchedAt
 	case !c.interruptible():
-		return rq.Never
+		return abi.Never
 	case c.m.pending.Has(c.id):
 		return min(c.timer, c.ipiAt)
 	}
@@ -216,7 +217,7 @@ func (m *machine) run(d time.Duration) {
 	}
 }
 
-func (m *machine) after(d time.Duration) rq.Time { return m.now.Add(d) }
+func (m *machine) after(d time.Duration) abi.Time { return m.now.Add(d) }
 
 func (c *cpu) interruptible() bool { return !c.masked && c.previous == nil }
 
@@ -267,7 +268,7 @@ func (c *cpu) finishSwitch() {
 }
 
 // deliver does what must follow a call of Wake or Start on c.
-func (c *cpu) deliver(interrupt rq.CPUSet) {
+func (c *cpu) deliver(interrupt abi.CPUSet) {
 	if c.interruptible() && c.queue.HasWoken() {
 		c.beginSwitch(c.queue.Admit())
 	}
@@ -279,7 +280,7 @@ func (c *cpu) start(t *task) { c.deliver(c.queue.Start(&t.Task)) }
 
 // spawn starts a task that is pinned to c.
 func (c *cpu) spawn(name string, attributes rq.Attributes) *task {
-	t := c.m.place(name, attributes, rq.Only(c.id))
+	t := c.m.place(name, attributes, abi.Only(c.id))
 	c.start(t)
 	return t
 }
@@ -287,7 +288,7 @@ func (c *cpu) spawn(name string, attributes rq.Attributes) *task {
 func (c *cpu) spinner(name string) *task { return c.spawn(name, rq.Attributes{}) }
 
 // sleeper returns a task that is pinned to c, and asleep until due.
-func (c *cpu) sleeper(name string, due rq.Time) *task {
+func (c *cpu) sleeper(name string, due abi.Time) *task {
 	t := c.spinner(name)
 	t.awaitTurn()
 	t.sleep(due)
@@ -320,14 +321,14 @@ func (t *task) yield() { t.cpu().dispatch(t.cpu().queue.Yield()) }
 func (t *task) exit()  { t.cpu().dispatch(t.cpu().queue.Exit()) }
 
 // commit is the second half of sleep.
-func (t *task) commit(due rq.Time) { t.cpu().dispatch(t.cpu().queue.Sleep(due)) }
+func (t *task) commit(due abi.Time) { t.cpu().dispatch(t.cpu().queue.Sleep(due)) }
 
-func (t *task) sleep(due rq.Time) {
+func (t *task) sleep(due abi.Time) {
 	t.PrepareToSleep()
 	t.commit(due)
 }
 
-func (t *task) pin(c *cpu) { t.m.accept(t.SetAffinity(rq.Only(c.id))) }
+func (t *task) pin(c *cpu) { t.m.accept(t.SetAffinity(abi.Only(c.id))) }
 
 func (t *task) configure(to rq.Attributes) {
 	t.m.accept(t.Configure(func(a *rq.Attributes) { *a = to }))
@@ -382,7 +383,7 @@ func (c *cpu) wantReady(n int) {
 	want(c.m, fmt.Sprintf("ready tasks on cpu%d", c.id), c.read().Ready, n)
 }
 
-func (c *cpu) wantTimer(when rq.Time) {
+func (c *cpu) wantTimer(when abi.Time) {
 	c.m.Helper()
 	want(c.m, fmt.Sprintf("the timer of cpu%d", c.id), c.timer, when)
 }

@@ -6,29 +6,30 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 func TestCPUSet(t *testing.T) {
 	m, _ := oneCPU(t)
-	s := rq.Only(0) | rq.Only(5) | rq.Only(rq.MaxCPUs-1)
+	s := abi.Only(0) | abi.Only(5) | abi.Only(abi.MaxCPUs-1)
 	want(m, "Len", s.Len(), 3)
 	want(m, "Has(5)", s.Has(5), true)
 	want(m, "Has(6)", s.Has(6), false)
-	want(m, "Has(MaxCPUs)", rq.AnyCPU.Has(rq.MaxCPUs), false)
-	want(m, "All is in order", slices.Equal(slices.Collect(s.All()), []rq.CPU{0, 5, rq.MaxCPUs - 1}), true)
+	want(m, "Has(MaxCPUs)", abi.AnyCPU.Has(abi.MaxCPUs), false)
+	want(m, "All is in order", slices.Equal(slices.Collect(s.All()), []abi.CPU{0, 5, abi.MaxCPUs - 1}), true)
 }
 
 func TestNewTaskGoesToTheLeastLoadedCPUThatItMayUse(t *testing.T) {
 	for name, test := range map[string]struct {
-		loads   [3][]eevdf.Nice
-		allowed rq.CPUSet
-		want    rq.CPU
+		loads   [3][]abi.Nice
+		allowed abi.CPUSet
+		want    abi.CPU
 	}{
-		"the idle one":         {[3][]eevdf.Nice{{0}, {}, {19}}, rq.AnyCPU, 1},
-		"by weight, not count": {[3][]eevdf.Nice{{0}, {-5}, {10, 10, 10}}, rq.AnyCPU, 2},
-		"within its mask":      {[3][]eevdf.Nice{{0}, {}, {0, 0}}, rq.Only(0) | rq.Only(2), 0},
-		"not an absent one":    {[3][]eevdf.Nice{{}, {}, {0}}, rq.Only(2) | rq.Only(9), 2},
+		"the idle one":         {[3][]abi.Nice{{0}, {}, {19}}, abi.AnyCPU, 1},
+		"by weight, not count": {[3][]abi.Nice{{0}, {-5}, {10, 10, 10}}, abi.AnyCPU, 2},
+		"within its mask":      {[3][]abi.Nice{{0}, {}, {0, 0}}, abi.Only(0) | abi.Only(2), 0},
+		"not an absent one":    {[3][]abi.Nice{{}, {}, {0}}, abi.Only(2) | abi.Only(9), 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, 3)
@@ -47,20 +48,20 @@ func TestNewTaskGoesToTheLeastLoadedCPUThatItMayUse(t *testing.T) {
 
 func TestBurstOfNewTasksSpreadsByWeight(t *testing.T) {
 	m, _, _ := twoCPUs(t)
-	heavy := m.place("heavy", rq.Attributes{Nice: -10}, rq.AnyCPU)
+	heavy := m.place("heavy", rq.Attributes{Nice: -10}, abi.AnyCPU)
 	for range 5 {
-		want(m, "a light task joins the heavy one", m.place("light", rq.Attributes{}, rq.AnyCPU).CPU() == heavy.CPU(), false)
+		want(m, "a light task joins the heavy one", m.place("light", rq.Attributes{}, abi.AnyCPU).CPU() == heavy.CPU(), false)
 	}
 }
 
 func TestNewTasksThatSleepAtOnceDoNotPileUp(t *testing.T) {
 	m := newMachine(t, 4)
-	var used rq.CPUSet
+	var used abi.CPUSet
 	for range m.cpus {
-		a := m.place("a", rq.Attributes{}, rq.AnyCPU)
+		a := m.place("a", rq.Attributes{}, abi.AnyCPU)
 		m.cpus[0].start(a)
-		used |= rq.Only(a.CPU())
-		a.sleep(rq.Never)
+		used |= abi.Only(a.CPU())
+		a.sleep(abi.Never)
 	}
 	want(m, "CPUs used", used, m.scheduler.Online())
 }
@@ -79,11 +80,11 @@ func TestAffinityIsObeyedInEveryState(t *testing.T) {
 			b := c0.spinner("b")
 			b.awaitTurn()
 			a.pin(c1)
-			c0.wantTimer(rq.Never)
+			c0.wantTimer(abi.Never)
 			b.exit()
 		},
 		"sleeping until woken": func(_ *machine, a *task, _, c1, c2 *cpu) {
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			a.pin(c1)
 			a.wantState(rq.Sleeping)
 			c2.wake(a)
@@ -101,7 +102,7 @@ func TestAffinityIsObeyedInEveryState(t *testing.T) {
 		"asleep before the IPI comes": func(_ *machine, a *task, c0, c1, c2 *cpu) {
 			c0.masked = true
 			a.pin(c1)
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			c0.unmask()
 			c2.wake(a)
 		},
@@ -112,7 +113,7 @@ func TestAffinityIsObeyedInEveryState(t *testing.T) {
 			c0.unmask()
 		},
 		"waking": func(_ *machine, a *task, c0, c1, c2 *cpu) {
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			c0.masked = true
 			c2.wake(a)
 			a.pin(c1)
@@ -149,9 +150,9 @@ func TestAffinityIsObeyedInEveryState(t *testing.T) {
 			c1.wantReady(1)
 			a.wantState(rq.Queued)
 			want(m, "CPU", a.Status().CPU, 1)
-			want(m, "affinity", a.Status().Affinity, rq.Only(1))
+			want(m, "affinity", a.Status().Affinity, abi.Only(1))
 			for _, c := range m.cpus {
-				c.wantTimer(rq.Never)
+				c.wantTimer(abi.Never)
 			}
 			a.exit()
 			wantNoLoadLeft(m)
@@ -161,7 +162,7 @@ func TestAffinityIsObeyedInEveryState(t *testing.T) {
 
 func TestAffinitySetBeforeTheStartIsObeyed(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
-	a := m.place("a", rq.Attributes{}, rq.Only(0))
+	a := m.place("a", rq.Attributes{}, abi.Only(0))
 	a.pin(c1)
 	c0.start(a)
 	c1.wantRunning(a)
@@ -170,7 +171,7 @@ func TestAffinitySetBeforeTheStartIsObeyed(t *testing.T) {
 
 func TestTaskStaysIfItsCPUIsAllowedAgain(t *testing.T) {
 	for name, change := range map[string]func(a *task, c0, c1 *cpu){
-		"all along": func(a *task, _, _ *cpu) { a.m.accept(a.SetAffinity(rq.AnyCPU)) },
+		"all along": func(a *task, _, _ *cpu) { a.m.accept(a.SetAffinity(abi.AnyCPU)) },
 		"before the IPI": func(a *task, c0, c1 *cpu) {
 			c0.masked = true
 			a.pin(c1)
@@ -200,7 +201,7 @@ func TestTaskDoesNotRunBeforeItsRegistersAreSaved(t *testing.T) {
 	for name, leave := range map[string]func(a *task, to *cpu){
 		"evicted": func(a *task, to *cpu) { a.pin(to) },
 		"asleep, then woken": func(a *task, to *cpu) {
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			a.pin(to)
 			to.wake(a)
 		},
@@ -239,16 +240,16 @@ func TestWakeUpFindsATaskThatHasMoved(t *testing.T) {
 	a := c0.sleeper("a", m.after(ms))
 	a.pin(c1)
 	a.awaitTurn()
-	a.sleep(rq.Never)
-	want(m, "CPUs to interrupt", c0.queue.Wake(&a.Task), rq.Only(1))
+	a.sleep(abi.Never)
+	want(m, "CPUs to interrupt", c0.queue.Wake(&a.Task), abi.Only(1))
 	want(m, "cpu0 HasWoken", c0.queue.HasWoken(), false)
-	m.interrupt(rq.Only(1))
+	m.interrupt(abi.Only(1))
 	c1.wantRunning(a)
 	c1.wantReady(1)
 }
 
 func TestMigrationLeavesTheOldClockBehind(t *testing.T) {
-	for rule, lag := range map[eevdf.SleepRule]time.Duration{eevdf.Carry: ms / 2, eevdf.Credit: 0} {
+	for rule, lag := range map[abi.SleepRule]time.Duration{abi.Carry: ms / 2, abi.Credit: 0} {
 		t.Run(rule.String(), func(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)
 			m.setRule(rule)
@@ -276,7 +277,7 @@ func TestMigrationKeepsWhatIsLeftOfTheSlice(t *testing.T) {
 func TestRunningTaskThatIsRefilledAsItMustLeaveIsSentOnce(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	a := c0.spinner("a")
-	a.configure(rq.Attributes{Policy: rq.Deadline, Runtime: ms, Deadline: 2 * ms, Period: 2 * ms})
+	a.configure(rq.Attributes{Policy: abi.PolicyDeadline, Runtime: ms, Deadline: 2 * ms, Period: 2 * ms})
 	c0.masked = true
 	m.run(1900 * us)
 	m.interrupt(a.Inherit(rq.Urgency{Priority: 5})) // which finds it out of budget

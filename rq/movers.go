@@ -1,6 +1,10 @@
 package rq
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // The movers of a queue are its waiting tasks that another CPU could run. The
 // balancer looks at no others, so pinned tasks cost it nothing.
@@ -11,9 +15,9 @@ type movers struct {
 	// last have found a CPU. It tries a few in each pass.
 	untried int
 
-	anywhere  int             // how many may use every CPU
-	somewhere [MaxCPUs]uint16 // how many of the others may use each
-	some      CPUSet          // where that is not 0
+	anywhere  int                 // how many may use every CPU
+	somewhere [abi.MaxCPUs]uint16 // how many of the others may use each
+	some      abi.CPUSet          // where that is not 0
 
 	// Read by other CPUs, without the lock.
 	wanted atomic.Uint64 // the CPUSet that at least one may use
@@ -29,7 +33,7 @@ const (
 type moverEntry struct {
 	list           *movers
 	previous, next *Task
-	allowed        CPUSet // as it was counted
+	allowed        abi.CPUSet // as it was counted
 }
 
 // couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
@@ -46,7 +50,7 @@ func (q *Queue) addMover(t *Task) {
 		m = &q.movers[fairMovers]
 	}
 	if allowed&online == online {
-		allowed = AnyCPU
+		allowed = abi.AnyCPU
 	}
 	t.mover = moverEntry{m, t, t, allowed}
 	if m.first != nil {
@@ -76,22 +80,22 @@ func (q *Queue) dropMover(t *Task) {
 	q.countMover(m, e.allowed, -1)
 }
 
-func (q *Queue) countMover(m *movers, allowed CPUSet, by int) {
+func (q *Queue) countMover(m *movers, allowed abi.CPUSet, by int) {
 	m.len += by
 	q.advertised += by
 	m.untried = min(m.untried, m.len)
-	if allowed == AnyCPU {
+	if allowed == abi.AnyCPU {
 		m.anywhere += by
 	} else {
 		for cpu := range allowed.All() {
-			m.some &^= Only(cpu)
+			m.some &^= abi.Only(cpu)
 			if m.somewhere[cpu] += uint16(by); m.somewhere[cpu] != 0 {
-				m.some |= Only(cpu)
+				m.some |= abi.Only(cpu)
 			}
 		}
 	}
 	if m.anywhere > 0 {
-		m.wanted.Store(uint64(AnyCPU))
+		m.wanted.Store(uint64(abi.AnyCPU))
 	} else {
 		m.wanted.Store(uint64(m.some))
 	}
@@ -117,5 +121,5 @@ func (m *movers) next() *Task {
 
 // offer reports whether some mover may use to's CPU, and may be above its level.
 func (m *movers) offer(to *Queue) bool {
-	return CPUSet(m.wanted.Load()).Has(to.cpu) && m.top.Load() > to.level.Load()
+	return abi.CPUSet(m.wanted.Load()).Has(to.cpu) && m.top.Load() > to.level.Load()
 }

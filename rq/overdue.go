@@ -3,7 +3,7 @@ package rq
 import (
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // This file tells a watchdog what should have happened and has not. None of it
@@ -13,8 +13,8 @@ import (
 type Glance struct {
 	Ready, Sleepers          int // as in a Reading
 	Halted, HasWoken, Locked bool
-	Due                      Time   // when its CPU must next decide, or should have
-	Decisions                uint64 // grows with every pick, timer interrupt and IPI
+	Due                      abi.Time // when its CPU must next decide, or should have
+	Decisions                uint64   // grows with every pick, timer interrupt and IPI
 }
 
 // Glance looks at q. A task that it finds there may be freed meanwhile, so it
@@ -55,7 +55,7 @@ type Arrears struct {
 }
 
 // largestLag is the most that EEVDF lets a member be owed, if timers are punctual.
-const largestLag = 2 * eevdf.MaxSlice
+const largestLag = 2 * abi.MaxSlice
 
 // Arrears describes t, which must have been placed, unless its queue is locked.
 func (t *Task) Arrears() (a Arrears, ok bool) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -23,7 +24,7 @@ func TestNeglectShows(t *testing.T) {
 		owed    time.Duration
 	}{
 		{"a lost IPI", func(c0, c1 *cpu) *task {
-			victim := c1.sleeper("victim", rq.Never)
+			victim := c1.sleeper("victim", abi.Never)
 			c0.queue.Wake(&victim.Task)
 			return victim
 		}, rq.Undelivered, wait},
@@ -75,9 +76,9 @@ func TestSliceThatNoDecisionEndsShowsAsNeglect(t *testing.T) {
 func TestLawfulWaitingIsNoNeglect(t *testing.T) {
 	for name, plant := range map[string]func(c *cpu){
 		"nothing to do":         func(c *cpu) {},
-		"asleep for good":       func(c *cpu) { c.sleeper("sleeper", rq.Never) },
+		"asleep for good":       func(c *cpu) { c.sleeper("sleeper", abi.Never) },
 		"asleep for an hour":    func(c *cpu) { c.sleeper("sleeper", c.m.after(time.Hour)) },
-		"placed and unstarted":  func(c *cpu) { c.m.place("new", rq.Attributes{}, rq.AnyCPU) },
+		"placed and unstarted":  func(c *cpu) { c.m.place("new", rq.Attributes{}, abi.AnyCPU) },
 		"dead":                  func(c *cpu) { c.spinner("dead").exit() },
 		"FIFO behind an equal":  func(c *cpu) { c.spawn("first", fifo(1)); c.spawn("second", fifo(1)) },
 		"FIFO behind a higher":  func(c *cpu) { c.spawn("high", fifo(2)); c.spawn("low", fifo(1)) },
@@ -91,7 +92,7 @@ func TestLawfulWaitingIsNoNeglect(t *testing.T) {
 		},
 		"nice 19 and IDLE among a thousand with long slices": func(c *cpu) {
 			c.spawn("nice", rq.Attributes{Nice: 19})
-			c.spawn("idle", rq.Attributes{Policy: rq.Idle})
+			c.spawn("idle", rq.Attributes{Policy: abi.PolicyIdle})
 			for i := range 1000 {
 				c.spawn(fmt.Sprint("hog", i), rq.Attributes{Nice: -20, Slice: 100 * ms})
 			}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -34,7 +34,7 @@ type core struct {
 	*storm
 	queue         rq.Queue
 	idle, running *thread
-	timer         rq.Time
+	timer         abi.Time
 	ipi           chan struct{}
 }
 
@@ -58,17 +58,17 @@ func newStorm(t *testing.T) *storm {
 	s := &storm{T: t, threads: map[*rq.Task]*thread{}, groups: newDice(1).groups(4), done: make(chan struct{})}
 	start := time.Now()
 	s.scheduler.Relax = runtime.Gosched
-	s.scheduler.Clock = func() rq.Time {
+	s.scheduler.Clock = func() abi.Time {
 		defer stumble()
-		return rq.Time(time.Since(start))
+		return abi.Time(time.Since(start))
 	}
-	for id := range rq.CPU(stormCPUs) {
+	for id := range abi.CPU(stormCPUs) {
 		c := &core{storm: s, idle: s.newThread(), ipi: make(chan struct{}, 1)}
 		s.cores = append(s.cores, c)
 		s.scheduler.Add(&c.queue, id, rq.Location{Core: uint32(id)}, &c.idle.Task)
 		c.running = c.idle
 		c.idle.PrepareToSleep()
-		c.dispatch(c.queue.Sleep(rq.Never))
+		c.dispatch(c.queue.Sleep(abi.Never))
 	}
 	return s
 }
@@ -79,13 +79,13 @@ func (s *storm) newThread() *thread {
 	return t
 }
 
-func (s *storm) start(t *thread, allowed rq.CPUSet) {
-	t.Init(rq.Attributes{Slice: eevdf.MinSlice}, allowed, nil)
+func (s *storm) start(t *thread, allowed abi.CPUSet) {
+	t.Init(rq.Attributes{Slice: abi.MinSlice}, allowed, nil)
 	s.scheduler.Place(&t.Task)
 	s.cores[0].deliver(s.cores[0].queue.Start(&t.Task))
 }
 
-func (s *storm) interrupt(set rq.CPUSet) {
+func (s *storm) interrupt(set abi.CPUSet) {
 	for id := range set.All() {
 		select {
 		case s.cores[id].ipi <- struct{}{}:
@@ -95,7 +95,7 @@ func (s *storm) interrupt(set rq.CPUSet) {
 }
 
 // apply is interrupt for a change, which is valid.
-func (s *storm) apply(set rq.CPUSet, refusal rq.Refusal) {
+func (s *storm) apply(set abi.CPUSet, refusal rq.Refusal) {
 	if refusal == rq.Invalid {
 		s.Errorf("a change was refused: %v", refusal)
 	}
@@ -111,7 +111,7 @@ func (s *storm) over() bool {
 	}
 }
 
-func (c *core) deliver(interrupt rq.CPUSet) {
+func (c *core) deliver(interrupt abi.CPUSet) {
 	c.interrupt(interrupt)
 	if c.queue.HasWoken() {
 		c.dispatch(c.queue.Admit())
@@ -176,7 +176,7 @@ func (t *thread) relay(next *thread, laps int) {
 	sleep = func(c *core) {
 		// Only the last kind of wait would get over a lost wake-up.
 		now := c.scheduler.Clock()
-		due := [...]rq.Time{rq.Never, now.Add(time.Hour), now.Add(rand.N(200 * us))}[rand.N(3)]
+		due := [...]abi.Time{abi.Never, now.Add(time.Hour), now.Add(rand.N(200 * us))}[rand.N(3)]
 		t.step = prepare
 		c.dispatch(c.queue.Sleep(due))
 	}
@@ -198,12 +198,12 @@ func (s *storm) meddle() {
 		case 0, 1:
 			s.apply(t.SetAffinity(1 + rand.N(s.scheduler.Online())))
 		case 2, 3:
-			s.apply(t.Configure(func(a *rq.Attributes) { a.Nice, a.Slice = rand.N[eevdf.Nice](5)-2, rand.N(200*us)+1 }))
+			s.apply(t.Configure(func(a *rq.Attributes) { a.Nice, a.Slice = rand.N[abi.Nice](5)-2, rand.N(200*us)+1 }))
 		case 4:
 			s.interrupt(t.SetAlarm(onCPU[i] + rand.N(100*us)))
 		case 5:
 			s.tuning.Lock()
-			s.interrupt(s.scheduler.Tune(rq.Tuning{SleepRule: rand.N[eevdf.SleepRule](2), Reserve: rq.DefaultReserve()}))
+			s.interrupt(s.scheduler.Tune(rq.Tuning{SleepRule: rand.N[abi.SleepRule](2), Reserve: rq.DefaultReserve()}))
 			s.tuning.Unlock()
 		case 6:
 			s.cores[rand.N(stormCPUs)].queue.Standings([]*rq.Task{&t.Task}, make([]rq.Standing, 1))
@@ -280,7 +280,7 @@ func TestTokenSurvivesParallelCPUs(t *testing.T) {
 			}
 			for i, t := range s.ring {
 				t.relay(s.ring[(i+1)%stormThreads], test.laps)
-				s.start(t, rq.Only(rq.CPU(i%stormCPUs)))
+				s.start(t, abi.Only(abi.CPU(i%stormCPUs)))
 			}
 			s.ring[0].token.Store(true)
 			if test.stray {
@@ -289,13 +289,13 @@ func TestTokenSurvivesParallelCPUs(t *testing.T) {
 					c.interrupt(c.queue.Wake(&s.ring[rand.N(stormThreads)].Task))
 					c.dispatch(c.queue.Yield())
 				}
-				s.start(yielder, rq.Only(1))
+				s.start(yielder, abi.Only(1))
 			}
 			for range test.spinners {
 				spinner := s.newThread()
 				spinner.step = func(*core) { runtime.Gosched() }
 				s.spinners = append(s.spinners, spinner)
-				s.start(spinner, rq.AnyCPU)
+				s.start(spinner, abi.AnyCPU)
 			}
 
 			var all sync.WaitGroup

@@ -4,8 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
-	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // pause stops c for d while the clock runs on. Another CPU looks at its queue meanwhile.
@@ -29,7 +28,7 @@ func TestPauseLeavesNoDebt(t *testing.T) {
 		"Deadline": {func(c *cpu) *task { return c.reserved("a", ms, 10*ms, 10*ms) }, 100 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
-			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+			underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 				m, c := oneCPU(t)
 				m.setRule(rule)
 				c.spinner("b")
@@ -49,7 +48,7 @@ func TestPauseLeavesNoDebt(t *testing.T) {
 // A lone task has no timer by which to notice a pause, so the IPI must serve.
 func TestPauseBeforeAChangeTakesEffectLeavesNoDebt(t *testing.T) {
 	m, c := oneCPU(t)
-	g := newGroup(nil, weighing(rq.DefaultGroupWeight))
+	g := newGroup(nil, weighing(abi.DefaultGroupWeight))
 	a := c.spawnIn(g, "a")
 	c.masked = true
 	m.interrupt(m.scheduler.SetGroup(g, quota(30*ms, 100*ms)))

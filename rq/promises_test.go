@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -36,14 +37,14 @@ type referee struct {
 type record struct {
 	rq.View
 	level     int
-	changedAt rq.Time
+	changedAt abi.Time
 
 	reservation  bucket
 	waited       time.Duration // while the fair class ran others on its CPU, since it last ran, moved or changed
 	leastShare   float64       // meanwhile
-	waitingSince rq.Time
-	ranAt        rq.Time       // when it last kept a task waiting,
-	ranOn        rq.CPU        // and where
+	waitingSince abi.Time
+	ranAt        abi.Time      // when it last kept a task waiting,
+	ranOn        abi.CPU       // and where
 	throttled    time.Duration // since its CPU last ran anything under the same quota
 	yielding     bool          // its yields since it last lost the CPU have let nobody run
 	yieldedFor   time.Duration
@@ -62,9 +63,9 @@ type cpuRecord struct {
 type groupRecord struct {
 	quota         bucket
 	longestPeriod time.Duration
-	changedAt     rq.Time
+	changedAt     abi.Time
 	load          int64
-	picks         [rq.MaxCPUs]uint64 // of each CPU, when the load last changed or was allowed for
+	picks         [abi.MaxCPUs]uint64 // of each CPU, when the load last changed or was allowed for
 }
 
 // A bucket measures how far some use has run ahead of the highest rate that it has had.
@@ -97,7 +98,7 @@ func (p *play) beginWatching() {
 
 func (p *play) noteAttributes(a *actor, to rq.Attributes) {
 	p.longestSlice = max(p.longestSlice, to.Slice)
-	if to.Policy == rq.Deadline {
+	if to.Policy == abi.PolicyDeadline {
 		p.hasDeadlines = true
 		a.reservation.allow(to.Runtime, to.Period)
 	}
@@ -107,7 +108,7 @@ func (p *play) noteChange(a *actor) {
 	a.changedAt, a.waited, a.throttled, a.yielding = p.now, 0, 0, false
 }
 
-func (p *play) noteSettings(g *rq.Group, to rq.GroupSettings) {
+func (p *play) noteSettings(g *rq.Group, to abi.GroupSettings) {
 	r := p.ofGroups[g]
 	r.quota.allow(to.Quota, to.Period)
 	r.longestPeriod, r.changedAt = max(r.longestPeriod, to.Period), p.now
@@ -128,9 +129,9 @@ func (p *play) noteTuning(to rq.Tuning) {
 			p.noteChange(a)
 		}
 	}
-	p.carried = p.carried || to.SleepRule == eevdf.Carry
+	p.carried = p.carried || to.SleepRule == abi.Carry
 	if to.RoundRobin {
-		p.longestSlice = max(p.longestSlice, rq.BaselineTurn)
+		p.longestSlice = max(p.longestSlice, abi.BaselineTurn)
 	}
 }
 
@@ -294,7 +295,7 @@ func (p *play) checkReserve(id int, d time.Duration) {
 	switch {
 	case !r.hasFair || r.runs == nil || r.runs.Fair:
 		r.heldOff = 0
-	case r.runs.Due == rq.Never:
+	case r.runs.Due == abi.Never:
 		r.heldOff += d
 	}
 	if r.heldOff > bound+overhead && !p.deadlineLent {
@@ -347,19 +348,19 @@ func (p *play) checkYielding(a *actor, d time.Duration) {
 // A task does not wait while a move would let it run.
 
 func (p *play) checkMoves() {
-	var below [fairLevel + 1]rq.CPUSet // the CPUs that serve less than each fair level
+	var below [fairLevel + 1]abi.CPUSet // the CPUs that serve less than each fair level
 	for id, r := range p.onCPUs {
 		for l := r.serves + 1; l <= fairLevel; l++ {
-			below[l] |= rq.Only(rq.CPU(id))
+			below[l] |= abi.Only(abi.CPU(id))
 		}
 	}
-	under := func(cpus rq.CPUSet, level int) (lower rq.CPUSet) {
+	under := func(cpus abi.CPUSet, level int) (lower abi.CPUSet) {
 		if level <= fairLevel {
 			return cpus & below[level]
 		}
 		for id := range (cpus & p.scheduler.Online()).All() {
 			if p.onCPUs[id].serves < level {
-				lower |= rq.Only(id)
+				lower |= abi.Only(id)
 			}
 		}
 		return lower
@@ -380,9 +381,9 @@ func (p *play) checkMoves() {
 	}
 	for id := range p.onCPUs {
 		r := &p.onCPUs[id]
-		var free rq.CPUSet
+		var free abi.CPUSet
 		if r.runs != nil && !underQuota(r.runs.Group) {
-			free = under(r.runs.MayUse&^rq.Only(rq.CPU(id)), min(r.waiting, r.runs.level))
+			free = under(r.runs.MayUse&^abi.Only(abi.CPU(id)), min(r.waiting, r.runs.level))
 		}
 		could := r.blocked.cpus
 		if r.blocked.update(free, p.now) > 2*lowerBound && !p.waitsForQuota(id) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -15,8 +16,8 @@ type cacheLine [64]byte
 type Queue struct {
 	// Fixed by Scheduler.Add, but for others and near, which grow as CPUs come online.
 	scheduler *Scheduler
-	cpu       CPU
-	self      CPUSet
+	cpu       abi.CPU
+	self      abi.CPUSet
 	idle      *Task
 	location  Location
 	others    atomic.Uint64    // the CPUSet that is online, but for itself
@@ -60,24 +61,24 @@ type Queue struct {
 	// make it untrue calls complicate, and the next pick looks again.
 	plain bool
 
-	current    *Task // whose stack the CPU is on
-	halted     bool  // that is the idle task's, and there is nothing to run
-	reserved   bool  // it is a fair task, and the reserve keeps real-time ones off
-	now        Time  // the current task is charged up to here
-	countedTo  Time  // and the CPU's time is counted up to here
-	pickAt     Time  // when the current task's class wants to pick again
-	evenAt     Time  // when to compare loads with the other CPUs
-	retryAt    Time  // when some movers' group will have quota again, or Never
-	mustPick   bool  // something has happened that may change who runs
+	current    *Task    // whose stack the CPU is on
+	halted     bool     // that is the idle task's, and there is nothing to run
+	reserved   bool     // it is a fair task, and the reserve keeps real-time ones off
+	now        abi.Time // the current task is charged up to here
+	countedTo  abi.Time // and the CPU's time is counted up to here
+	pickAt     abi.Time // when the current task's class wants to pick again
+	evenAt     abi.Time // when to compare loads with the other CPUs
+	retryAt    abi.Time // when some movers' group will have quota again, or Never
+	mustPick   bool     // something has happened that may change who runs
 	sliceEnded bool
-	decideBy   Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
+	decideBy   abi.Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
 	counters   Counters
 
 	// This CPU's alone, without the lock.
 	shown         level // what it last published
 	chores        chores
-	ranBackground bool   // as of the last planChores
-	interrupt     CPUSet // for Switched to return
+	ranBackground bool       // as of the last planChores
+	interrupt     abi.CPUSet // for Switched to return
 	unlocked      unlockedCounters
 	_             cacheLine
 }
@@ -135,7 +136,7 @@ func (q *Queue) enter() {
 		return
 	}
 	q.counters.Running += counted
-	if now-q.decideBy > Time(MaxLateness) {
+	if now-q.decideBy > abi.Time(MaxLateness) {
 		now, ran = q.decideBy, max(ran-now.Since(q.decideBy), 0)
 	}
 	// A task pays for the decision that chose it. Otherwise one that yields all
@@ -151,7 +152,7 @@ func (q *Queue) enter() {
 }
 
 // pickSoon has q's CPU pick again, and returns it for the caller to interrupt.
-func (q *Queue) pickSoon() CPUSet {
+func (q *Queue) pickSoon() abi.CPUSet {
 	q.mustPick, q.decideBy = true, min(q.decideBy, q.now)
 	return q.self
 }
@@ -167,7 +168,7 @@ func (q *Queue) CountSpaceSwitch() { q.unlocked.spaceSwitches++ }
 
 // A Reading describes a queue at one instant.
 type Reading struct {
-	At       Time
+	At       abi.Time
 	Ready    int // the running task included
 	Sleepers int // tasks that wait for a time
 	Load     eevdf.Load

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A group's quota is one account that every CPU draws on as it runs, so a CPU that
@@ -16,12 +16,12 @@ import (
 // has a little reserved for it, which it keeps until it has run for so long or is empty.
 
 // maxReserved is enough for a turn, and little to strand on a CPU that is busy.
-const maxReserved = eevdf.DefaultSlice
+const maxReserved = abi.DefaultSlice
 
 // limits are a group's settings and its account. Each branch has a copy.
 type limits struct {
-	GroupSettings
-	origin Time // of the periods
+	abi.GroupSettings
+	origin abi.Time // of the periods
 	// All that the group has spent, as though it had used up every earlier
 	// period's quota. So one word does for every period, a debt carries over,
 	// and a saving does not.
@@ -29,20 +29,22 @@ type limits struct {
 }
 
 // granted returns the quota of all the periods before now's.
-func (l *limits) granted(now Time) time.Duration { return now.Since(l.origin) / l.Period * l.Quota }
+func (l *limits) granted(now abi.Time) time.Duration { return now.Since(l.origin) / l.Period * l.Quota }
 
-func (l *limits) nextPeriod(now Time) Time { return now.Add(l.Period - now.Since(l.origin)%l.Period) }
+func (l *limits) nextPeriod(now abi.Time) abi.Time {
+	return now.Add(l.Period - now.Since(l.origin)%l.Period)
+}
 
 // spent returns how much of now's period's quota is gone, and of later ones'.
-func (l *limits) spent(now Time) time.Duration {
+func (l *limits) spent(now abi.Time) time.Duration {
 	return max(time.Duration(l.account.Load())-l.granted(now), 0)
 }
 
 // allowance returns what b may still spend in this period.
-func (b *branch) allowance(now Time) time.Duration { return b.reserved + b.unreserved(now) }
+func (b *branch) allowance(now abi.Time) time.Duration { return b.reserved + b.unreserved(now) }
 
 // unreserved returns what any branch of b's group may.
-func (b *branch) unreserved(now Time) time.Duration {
+func (b *branch) unreserved(now abi.Time) time.Duration {
 	if b.limits.Quota == 0 {
 		return math.MaxInt64
 	}
@@ -57,7 +59,7 @@ func (b *branch) reserve(d time.Duration) {
 }
 
 // spend charges b's group for running until now.
-func (b *branch) spend(ran time.Duration, now Time) {
+func (b *branch) spend(ran time.Duration, now abi.Time) {
 	b.group.usage.Add(int64(ran))
 	for l := &b.limits; l.Quota != 0; {
 		spent := l.account.Load()
@@ -70,7 +72,7 @@ func (b *branch) spend(ran time.Duration, now Time) {
 
 // stint returns how long b may run before it looks at the account again. Other
 // CPUs may be drawing on it, or about to, and charge it only as their stints end.
-func (b *branch) stint(now Time) time.Duration {
+func (b *branch) stint(now abi.Time) time.Duration {
 	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
 	if b.reserved > 0 {
 		return b.reserved
@@ -80,20 +82,20 @@ func (b *branch) stint(now Time) time.Duration {
 }
 
 // throttle takes b off the CPU until its group's next period.
-func (f *fairTree) throttle(b *branch, now Time) {
+func (f *fairTree) throttle(b *branch, now abi.Time) {
 	b.withdraw()
 	b.group.throttles.Add(1)
 	f.holdUntil(b, b.limits.nextPeriod(now))
-	f.follow(b, eevdf.Moved)
+	f.follow(b, abi.ArrivedMoved)
 }
 
-func (f *fairTree) holdUntil(b *branch, at Time) {
+func (f *fairTree) holdUntil(b *branch, at abi.Time) {
 	b.resumeAt = at
 	b.nextThrottled, f.throttled, f.resumeAt = f.throttled, b, min(f.resumeAt, at)
 }
 
 func (f *fairTree) unthrottle(b *branch) {
-	b.resumeAt, f.resumeAt = 0, Never
+	b.resumeAt, f.resumeAt = 0, abi.Never
 	for link := &f.throttled; *link != nil; {
 		if *link == b {
 			*link = b.nextThrottled
@@ -105,7 +107,7 @@ func (f *fairTree) unthrottle(b *branch) {
 }
 
 // resume brings back the branches whose period has come, and reports if any had.
-func (f *fairTree) resume(now Time) (some bool) {
+func (f *fairTree) resume(now abi.Time) (some bool) {
 	for now >= f.resumeAt {
 		b := f.throttled
 		for b.resumeAt > now {
@@ -119,7 +121,7 @@ func (f *fairTree) resume(now Time) (some bool) {
 		}
 		// One part is left over, for tasks that move from a busy CPU.
 		b.reserve(min(left/time.Duration(b.group.present.Load()+1), maxReserved))
-		f.follow(b, eevdf.Woken)
+		f.follow(b, abi.ArrivedWoken)
 		some = true
 	}
 	return some
@@ -128,11 +130,11 @@ func (f *fairTree) resume(now Time) (some bool) {
 // A loan is time that a group has had ahead of its quota's rate.
 type loan struct {
 	amount time.Duration
-	until  Time // by when that rate will have earned it
+	until  abi.Time // by when that rate will have earned it
 }
 
 // loan returns what the group has spent beyond what the present period has earned so far.
-func (l *limits) loan(now Time) loan {
+func (l *limits) loan(now abi.Time) loan {
 	if l.Quota == 0 {
 		return loan{}
 	}
@@ -146,7 +148,7 @@ func (l *limits) loan(now Time) loan {
 //
 // A much smaller quota would take hours to repay that. It is charged only for as long as
 // the old one would have needed, and the excess is kept meanwhile for any further change.
-func (g *Group) carryOver(old *limits, now Time) {
+func (g *Group) carryOver(old *limits, now abi.Time) {
 	owed, s := old.loan(now), g.limits.GroupSettings
 	if now < g.excess.until {
 		owed = loan{owed.amount + g.excess.amount, max(owed.until, g.excess.until)}

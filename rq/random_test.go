@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -18,12 +18,12 @@ func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))]
 
 func (d dice) upTo(most time.Duration) time.Duration { return time.Duration(d.Int64N(int64(most))) }
 
-func (d dice) priority() rq.Priority { return oneOf(d, 1, 50, 50, 99, rq.Priority(1+d.IntN(99))) }
+func (d dice) priority() abi.Priority { return oneOf(d, 1, 50, 50, 99, abi.Priority(1+d.IntN(99))) }
 
 func (d dice) fair() rq.Attributes {
 	return rq.Attributes{
-		Policy: oneOf(d, rq.Other, rq.Other, rq.Other, rq.Batch, rq.Idle),
-		Nice:   oneOf(d, 0, eevdf.Nice(d.IntN(40)-20)),
+		Policy: oneOf(d, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyBatch, abi.PolicyIdle),
+		Nice:   oneOf(d, 0, abi.Nice(d.IntN(40)-20)),
 		Slice:  oneOf(d, 0, 0, d.upTo(10*ms)),
 	}
 }
@@ -31,7 +31,7 @@ func (d dice) fair() rq.Attributes {
 // attributes returns any that a task can start with.
 func (d dice) attributes() rq.Attributes {
 	if d.IntN(3) == 0 {
-		return rq.Attributes{Policy: oneOf(d, rq.FIFO, rq.RR), Priority: d.priority()}
+		return rq.Attributes{Policy: oneOf(d, abi.PolicyFIFO, abi.PolicyRR), Priority: d.priority()}
 	}
 	return d.fair()
 }
@@ -46,25 +46,25 @@ func (d dice) change() rq.Attributes {
 	return deadline(runtime, due, due+oneOf(d, 0, d.upTo(5*ms)))
 }
 
-func (d dice) affinity(online rq.CPUSet) rq.CPUSet {
-	some := func(n int) (set rq.CPUSet) {
+func (d dice) affinity(online abi.CPUSet) abi.CPUSet {
+	some := func(n int) (set abi.CPUSet) {
 		for range n {
-			set |= rq.Only(rq.CPU(d.IntN(online.Len())))
+			set |= abi.Only(abi.CPU(d.IntN(online.Len())))
 		}
 		return set
 	}
-	return oneOf(d, rq.AnyCPU, rq.AnyCPU, some(1), some(2), some(3), some(1)|rq.CPUSet(d.Uint64()), some(1)|0xf)
+	return oneOf(d, abi.AnyCPU, abi.AnyCPU, some(1), some(2), some(3), some(1)|abi.CPUSet(d.Uint64()), some(1)|0xf)
 }
 
-func (d dice) urgency(now rq.Time) rq.Urgency {
+func (d dice) urgency(now abi.Time) rq.Urgency {
 	return oneOf(d, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{},
 		rq.Urgency{Priority: d.priority()}, rq.Urgency{Due: now.Add(1 + d.upTo(5*ms))})
 }
 
-func (d dice) groupSettings() rq.GroupSettings {
+func (d dice) groupSettings() abi.GroupSettings {
 	period := ms + d.upTo(10*ms)
-	return rq.GroupSettings{
-		Weight: oneOf(d, 100, 100, rq.MinGroupWeight, rq.MaxGroupWeight, rq.GroupWeight(1+d.IntN(1000))),
+	return abi.GroupSettings{
+		Weight: oneOf(d, 100, 100, abi.MinGroupWeight, abi.MaxGroupWeight, abi.GroupWeight(1+d.IntN(1000))),
 		Quota:  oneOf(d, 0, ms+d.upTo(period), ms+d.upTo(8*period)), Period: period,
 	}
 }
@@ -89,12 +89,12 @@ func (d dice) group(all []*rq.Group) *rq.Group {
 
 func (d dice) tuning() rq.Tuning {
 	return rq.Tuning{
-		SleepRule:  oneOf(d, eevdf.Credit, eevdf.Carry),
+		SleepRule:  oneOf(d, abi.Credit, abi.Carry),
 		RoundRobin: d.IntN(4) == 0,
-		Reserve:    oneOf(d, rq.Reserve{Runtime: 9 * ms, Period: 10 * ms}, rq.Reserve{Runtime: ms, Period: 2 * ms}, rq.DefaultReserve()),
+		Reserve:    oneOf(d, abi.Reserve{Runtime: 9 * ms, Period: 10 * ms}, abi.Reserve{Runtime: ms, Period: 2 * ms}, rq.DefaultReserve()),
 	}
 }
 
 func deadline(runtime, due, period time.Duration) rq.Attributes {
-	return rq.Attributes{Policy: rq.Deadline, Runtime: runtime, Deadline: due, Period: period}
+	return rq.Attributes{Policy: abi.PolicyDeadline, Runtime: runtime, Deadline: due, Period: period}
 }

@@ -1,26 +1,14 @@
 package rq
 
-import "time"
+import (
+	"time"
 
-// A Reserve keeps real-time tasks from starving fair ones: while both want a
-// CPU, the real-time ones get Runtime of each Period and no more.
-type Reserve struct {
-	Runtime time.Duration // negative for no limit
-	Period  time.Duration
-}
-
-// DefaultReserve leaves fair tasks 50 ms of each second.
-func DefaultReserve() Reserve { return Reserve{950 * time.Millisecond, time.Second} }
-
-// The range of a Reserve's Period.
-const (
-	MinReservePeriod = time.Millisecond
-	MaxReservePeriod = time.Minute
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// Valid reports whether r can be used.
-func (r Reserve) Valid() bool {
-	return MinReservePeriod <= r.Period && r.Period <= MaxReservePeriod && r.Runtime <= r.Period
+// DefaultReserve leaves fair tasks 50 ms of each second.
+func DefaultReserve() abi.Reserve {
+	return abi.Reserve{Runtime: 950 * time.Millisecond, Period: time.Second}
 }
 
 // A use is what a CPU does from one pick to the next, as far as a reserve cares.
@@ -40,13 +28,13 @@ const (
 // moves it 20 ms, up to the present. So real-time tasks that leave enough are never held
 // back, and one that starts to spin keeps a fair task waiting for its Runtime at most.
 type reserve struct {
-	Reserve
-	periodStart        Time
+	abi.Reserve
+	periodStart        abi.Time
 	paid, deadlinesRan time.Duration // in that period
 	paying             bool          // once begun, the payment goes on until it is made
 
 	use   use
-	since Time // the account is up to date to here
+	since abi.Time // the account is up to date to here
 }
 
 func (r *reserve) limited() bool { return 0 <= r.Runtime && r.Runtime < r.Period }
@@ -54,12 +42,12 @@ func (r *reserve) limited() bool { return 0 <= r.Runtime && r.Runtime < r.Period
 // debt returns what the fair class is still to have in this period.
 func (r *reserve) debt() time.Duration { return r.Period - r.Runtime - r.paid }
 
-func (r *reserve) startPeriod(at Time) {
+func (r *reserve) startPeriod(at abi.Time) {
 	r.periodStart, r.paid, r.deadlinesRan, r.paying = at, 0, 0, false
 }
 
 // set changes the figures, and keeps the account, so that doing so puts off no payment.
-func (r *reserve) set(to Reserve, now Time) {
+func (r *reserve) set(to abi.Reserve, now abi.Time) {
 	r.update(now)
 	if to.Period != r.Period {
 		r.paid, r.paying = 0, false // or one short payment could pass for a long period's
@@ -68,7 +56,7 @@ func (r *reserve) set(to Reserve, now Time) {
 }
 
 // update brings the account up to now.
-func (r *reserve) update(now Time) {
+func (r *reserve) update(now abi.Time) {
 	ran := now.Since(r.since)
 	r.since = now
 	unasked := r.use == spare || r.use == onFair && !r.paying
@@ -100,9 +88,9 @@ func (r *reserve) update(now Time) {
 //
 // Deadline tasks go before both, and may take the rest of their share of the
 // period all at its end, so it leaves room for that.
-func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst bool, until Time) {
+func (r *reserve) owed(now abi.Time, contended bool, admitted bandwidth) (fairFirst bool, until abi.Time) {
 	if !r.limited() || !contended && !r.paying {
-		return false, Never
+		return false, abi.Never
 	}
 	debt, end := r.debt(), r.periodStart.Add(r.Period)
 	start := end.Add(-debt - max(admitted.of(r.Period)-r.deadlinesRan, 0))
@@ -111,7 +99,7 @@ func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst 
 	case r.paying:
 		return true, min(now.Add(debt), end)
 	case !contended:
-		return false, Never
+		return false, abi.Never
 	case debt > 0:
 		return false, start
 	}
@@ -119,7 +107,7 @@ func (r *reserve) owed(now Time, contended bool, admitted bandwidth) (fairFirst 
 }
 
 // fairFirst is owed for both of q's reserves.
-func (q *Queue) fairFirst(contended bool) (owed bool, until Time) {
+func (q *Queue) fairFirst(contended bool) (owed bool, until abi.Time) {
 	owed, until = q.reserve.owed(q.now, contended, q.admitted.load().utilization())
 	if q.expedited > 0 {
 		rescue, next := q.rescue.owed(q.now, contended, 0)

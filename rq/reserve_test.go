@@ -5,11 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
 func (m *machine) setReserve(runtime, period time.Duration) {
-	m.tune(func(t *rq.Tuning) { t.Reserve = rq.Reserve{Runtime: runtime, Period: period} })
+	m.tune(func(t *rq.Tuning) { t.Reserve = abi.Reserve{Runtime: runtime, Period: period} })
 }
 
 func (t *task) wantEachSecond(share time.Duration) {
@@ -46,8 +47,8 @@ func TestReserveSparesATaskThatLeavesTheCPUIdleEnough(t *testing.T) {
 		c.wake(light)
 		c.wake(urgent)
 		want(m, "the real-time task's time", urgent.gets(9*ms), 9*ms)
-		urgent.sleep(rq.Never)
-		light.sleep(rq.Never)
+		urgent.sleep(abi.Never)
+		light.sleep(abi.Never)
 		m.run(ms)
 	}
 }
@@ -79,7 +80,7 @@ func TestReserveFollowsItsSetting(t *testing.T) {
 		} {
 			m.setReserve(step.runtime, step.period)
 			if step.gets == time.Second {
-				c.wantTimer(rq.Never)
+				c.wantTimer(abi.Never)
 			}
 			hog.wantEachSecond(step.gets)
 		}
@@ -96,7 +97,7 @@ func TestReserveTakesNothingIfFairTasksHaveHadIt(t *testing.T) {
 func TestReserveThatNobodyWantsGoesBack(t *testing.T) {
 	m, c := oneCPU(t)
 	hog, service := c.spawn("hog", fifo(1)), c.spinner("service")
-	for m.now < rq.Time(990*ms) {
+	for m.now < abi.Time(990*ms) {
 		service.work(ms)
 		service.sleep(m.after(2 * ms))
 		c.wantRunning(hog)
@@ -134,7 +135,7 @@ func TestReserveSurvivesDeadlineTasksInAnyPhase(t *testing.T) {
 func TestRealTimeTaskDoesNotBounceBetweenReserves(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	pinned := c1.spawn("pinned", fifo(1))
-	c0.free("free", fifo(50), rq.AnyCPU)
+	c0.free("free", fifo(50), abi.AnyCPU)
 	for _, c := range []*cpu{c0, c0, c1, c1} { // two each, so that both CPUs keep deciding
 		c.spinner("fair")
 	}

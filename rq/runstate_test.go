@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -17,7 +18,7 @@ func TestTaskGoesThroughEveryState(t *testing.T) {
 	a.wantState(rq.Blocking)
 	a.StayAwake()
 	a.wantState(rq.Queued)
-	a.sleep(rq.Never)
+	a.sleep(abi.Never)
 	a.wantState(rq.Sleeping)
 	c0.wantHalted()
 
@@ -48,7 +49,7 @@ func TestWakeWhileBlockingCancelsTheSleep(t *testing.T) {
 	a.wantState(rq.Queued)
 	a.commit(m.after(ms))
 	c0.wantRunning(a)
-	c0.wantTimer(rq.Never)
+	c0.wantTimer(abi.Never)
 	want(m, "sleepers", c0.read().Sleepers, 0)
 	want(m, "a's counters", a.Status().Counters, rq.TaskCounters{Turns: 1})
 }
@@ -69,7 +70,7 @@ func TestPreemptionWhileBlockingIsNotSleep(t *testing.T) {
 			}
 			a.awaitTurn()
 			want(m, "voluntary switches", a.Status().Counters.Voluntary, 0)
-			a.commit(rq.Never)
+			a.commit(abi.Never)
 			want(m, "a sleeps", a.RunState() == rq.Sleeping, !woken)
 		})
 	}
@@ -83,9 +84,9 @@ func TestWakingDoesNothingUnlessTheTaskSleeps(t *testing.T) {
 			c0.spinner("b").awaitTurn()
 			return a
 		},
-		"not started": func(c0, _ *cpu) *task { return c0.m.place("a", rq.Attributes{}, rq.Only(0)) },
+		"not started": func(c0, _ *cpu) *task { return c0.m.place("a", rq.Attributes{}, abi.Only(0)) },
 		"waking": func(c0, c1 *cpu) *task {
-			a := c0.sleeper("a", rq.Never)
+			a := c0.sleeper("a", abi.Never)
 			c0.masked = true
 			c1.wake(a)
 			return a
@@ -112,7 +113,7 @@ func TestWakerAndTimeOutWakeATaskOnce(t *testing.T) {
 	for name, race := range map[string]func(m *machine, a *task){
 		"the waker is first": func(m *machine, a *task) {
 			m.cpus[1].wake(a)
-			m.cpus[0].wantTimer(rq.Never)
+			m.cpus[0].wantTimer(abi.Never)
 			m.run(ms)
 		},
 		"the time-out is first": func(m *machine, a *task) {
@@ -143,11 +144,11 @@ func TestWakerAndTimeOutWakeATaskOnce(t *testing.T) {
 			race(m, a)
 			c.wantRunning(a)
 			c.wantReady(1)
-			c.wantTimer(rq.Never)
+			c.wantTimer(abi.Never)
 			want(m, "sleepers", c.read().Sleepers, 0)
 			want(m, "turns", a.Status().Counters.Turns, 2)
 
-			a.sleep(rq.Never)
+			a.sleep(abi.Never)
 			m.runLong()
 			a.wantState(rq.Sleeping)
 		})

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -12,10 +13,10 @@ import (
 type Scheduler struct {
 	// Clock reads the time. Relax is called while spinning on a lock. Set both
 	// before the first Add.
-	Clock func() Time
+	Clock func() abi.Time
 	Relax func()
 
-	queues [MaxCPUs]*Queue // an entry is fixed once its CPU is in online
+	queues [abi.MaxCPUs]*Queue // an entry is fixed once its CPU is in online
 	online atomic.Uint64
 	tuning Tuning
 	_      cacheLine
@@ -29,9 +30,9 @@ type Scheduler struct {
 
 // Tuning is the settings that all CPUs share.
 type Tuning struct {
-	SleepRule  eevdf.SleepRule
+	SleepRule  abi.SleepRule
 	RoundRobin bool // fair tasks take equal turns, whatever their weights and groups
-	Reserve    Reserve
+	Reserve    abi.Reserve
 }
 
 // Add makes q the queue of the given CPU, which calls it while running idle.
@@ -39,22 +40,22 @@ type Tuning struct {
 //
 // The idle task starts awake: until it first sleeps, and whenever it is woken
 // to do work, it competes like any other task, so no spinner can starve it.
-func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
+func (s *Scheduler) Add(q *Queue, cpu abi.CPU, at Location, idle *Task) {
 	if s.Online() == 0 {
 		s.tuning.Reserve = DefaultReserve()
 	}
 	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
-	q.self = Only(cpu)
-	q.fair.cpu, q.fair.resumeAt, q.pickAt, q.decideBy = cpu, Never, Never, Never
-	q.sleepers.firstDue, q.retryAt = Never, Never
+	q.self = abi.Only(cpu)
+	q.fair.cpu, q.fair.resumeAt, q.pickAt, q.decideBy = cpu, abi.Never, abi.Never, abi.Never
+	q.sleepers.firstDue, q.retryAt = abi.Never, abi.Never
 	q.now = s.Clock()
 	q.countedTo = q.now
 	q.tune(s.tuning)
 
-	idle.Init(Attributes{}, Only(cpu), nil)
+	idle.Init(Attributes{}, abi.Only(cpu), nil)
 	idle.queue.Store(q)
 	idle.state.change(Waking, Queued)
-	q.enqueue(idle, eevdf.New)
+	q.enqueue(idle, abi.ArrivedNew)
 	q.choose()
 	q.publish()
 
@@ -63,24 +64,24 @@ func (s *Scheduler) Add(q *Queue, cpu CPU, at Location, idle *Task) {
 	}
 	s.queues[cpu] = q
 	s.meet(q)
-	s.online.Or(uint64(Only(cpu)))
+	s.online.Or(uint64(abi.Only(cpu)))
 }
 
 // Online returns the CPUs that have a queue.
-func (s *Scheduler) Online() CPUSet { return CPUSet(s.online.Load()) }
+func (s *Scheduler) Online() abi.CPUSet { return abi.CPUSet(s.online.Load()) }
 
-func (s *Scheduler) idleCPUs() CPUSet { return CPUSet(s.idle.Load()) }
+func (s *Scheduler) idleCPUs() abi.CPUSet { return abi.CPUSet(s.idle.Load()) }
 
-func (s *Scheduler) backgroundCPUs() CPUSet { return CPUSet(s.background.Load()) }
+func (s *Scheduler) backgroundCPUs() abi.CPUSet { return abi.CPUSet(s.background.Load()) }
 
 // spareCPUs returns those that are idle or, to any task but an Idle one, as good as idle.
-func (s *Scheduler) spareCPUs() CPUSet { return s.idleCPUs() | s.backgroundCPUs() }
+func (s *Scheduler) spareCPUs() abi.CPUSet { return s.idleCPUs() | s.backgroundCPUs() }
 
 // leastLoaded returns the best queue for t of those that it may use. Ties go
 // round, or tasks that sleep soon after they start would all pile up on one CPU.
 func (s *Scheduler) leastLoaded(t *Task) *Queue {
 	var best *Queue
-	least, last := eevdf.Load(math.MaxUint64), CPU(s.lastPlaced.Load())
+	least, last := eevdf.Load(math.MaxUint64), abi.CPU(s.lastPlaced.Load())
 	for cpu := range (t.mayUse() & s.Online()).All() {
 		q := s.queues[cpu]
 		load := q.loadFor(level(t.level.Load()), t.share())
@@ -97,7 +98,7 @@ func (s *Scheduler) Tuning() Tuning { return s.tuning }
 
 // Tune changes the settings on every CPU, and returns the CPUs to interrupt.
 // The Reserve must be valid, and calls must not overlap.
-func (s *Scheduler) Tune(t Tuning) (interrupt CPUSet) {
+func (s *Scheduler) Tune(t Tuning) (interrupt abi.CPUSet) {
 	s.tuning = t
 	for cpu := range s.Online().All() {
 		q := s.queues[cpu]

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -51,7 +52,7 @@ type actor struct {
 	plan   *taskPlan
 	group  *rq.Group
 	todo   time.Duration // of this piece of work
-	wakeAt rq.Time       // when another CPU is to wake it
+	wakeAt abi.Time      // when another CPU is to wake it
 	began  bool
 	polled uint64 // its turns, when it began to poll; otherwise 0
 	record
@@ -59,7 +60,7 @@ type actor struct {
 
 type change struct {
 	changePlan
-	next rq.Time
+	next abi.Time
 	on   bool // for those that go on and off
 }
 
@@ -77,35 +78,35 @@ func newPlay(t rapid.TB, w workload) *play {
 		}
 	}
 	for _, c := range w.Changes {
-		p.changes = append(p.changes, &change{changePlan: c, next: rq.Time(c.At)})
+		p.changes = append(p.changes, &change{changePlan: c, next: abi.Time(c.At)})
 	}
 	return p
 }
 
 func (p *play) cast(plan *taskPlan, name string) {
 	first := plan.Attributes
-	if first.Policy == rq.Deadline {
+	if first.Policy == abi.PolicyDeadline {
 		first = rq.Attributes{}
 	}
-	a := &actor{plan: plan, group: p.groups[plan.Group], wakeAt: rq.Never}
+	a := &actor{plan: plan, group: p.groups[plan.Group], wakeAt: abi.Never}
 	a.task = p.placeIn(a.group, name, first, plan.Affinity)
 	p.actors, p.byTask[a.task] = append(p.actors, a), a
 	p.configure(a, plan.Attributes)
-	p.onSomeCPU(func(q *rq.Queue) rq.CPUSet { return q.Start(&a.Task) })
+	p.onSomeCPU(func(q *rq.Queue) abi.CPUSet { return q.Start(&a.Task) })
 }
 
 // onSomeCPU calls Wake or Start. A CPU in mid-switch admits once that is over.
-func (p *play) onSomeCPU(call func(*rq.Queue) rq.CPUSet) {
+func (p *play) onSomeCPU(call func(*rq.Queue) abi.CPUSet) {
 	c := p.cpus[int(p.now/1000)%len(p.cpus)]
 	interrupt := call(&c.queue)
 	if !c.interruptible() && c.queue.HasWoken() {
-		interrupt |= rq.Only(c.id)
+		interrupt |= abi.Only(c.id)
 	}
 	c.deliver(interrupt)
 }
 
 func (p *play) run() {
-	for events := 0; events < playEvents && p.now < rq.Time(playTime); events++ {
+	for events := 0; events < playEvents && p.now < abi.Time(playTime); events++ {
 		p.observe()
 		// Until the next event, each CPU runs what it runs now.
 		from, until := p.now, p.nextEvent()
@@ -125,8 +126,8 @@ func (p *play) run() {
 	}
 }
 
-func (p *play) nextEvent() rq.Time {
-	at := rq.Time(playTime)
+func (p *play) nextEvent() abi.Time {
+	at := abi.Time(playTime)
 	for _, c := range p.cpus {
 		at = min(at, c.nextEvent())
 		if a := p.byTask[c.running]; a != nil && c.interruptible() {
@@ -151,8 +152,8 @@ func (p *play) act() {
 	}
 	for _, a := range p.actors {
 		if a.wakeAt <= p.now {
-			a.wakeAt = rq.Never
-			p.onSomeCPU(func(q *rq.Queue) rq.CPUSet { return q.Wake(&a.Task) })
+			a.wakeAt = abi.Never
+			p.onSomeCPU(func(q *rq.Queue) abi.CPUSet { return q.Wake(&a.Task) })
 		}
 	}
 	for _, c := range p.changes {
@@ -165,14 +166,14 @@ func (p *play) act() {
 
 func (p *play) finishWork(a *actor) {
 	plan := a.plan
-	tick := p.now - p.now%rq.Time(plan.Rest) + rq.Time(plan.Rest)
+	tick := p.now - p.now%abi.Time(plan.Rest) + abi.Time(plan.Rest)
 	if a.todo = plan.Work; plan.Then == spins {
 		a.todo = playTime
 	}
 	switch {
 	case !a.began:
 		if a.began = true; plan.Asleep > 0 {
-			a.sleep(rq.Time(plan.Asleep))
+			a.sleep(abi.Time(plan.Asleep))
 		}
 	case plan.Then == naps:
 		a.sleep(p.after(plan.Rest))
@@ -180,7 +181,7 @@ func (p *play) finishWork(a *actor) {
 		a.sleep(tick)
 	case plan.Then == isWoken:
 		a.wakeAt = tick
-		a.sleep(rq.Never)
+		a.sleep(abi.Never)
 	case plan.Then == yields:
 		p.yield(a)
 	case plan.Then == polls:
@@ -231,7 +232,7 @@ func (p *play) retune(to rq.Tuning) {
 
 func (p *play) changeGroup(c *change, g *rq.Group) {
 	old := g.Settings()
-	set := func(s rq.GroupSettings) {
+	set := func(s abi.GroupSettings) {
 		p.noteSettings(g, s)
 		p.setGroup(g, s)
 	}
@@ -251,7 +252,7 @@ func (p *play) changeGroup(c *change, g *rq.Group) {
 
 func (p *play) changeTask(c *change, a *actor) {
 	old := a.Status()
-	pin := func(cpus rq.CPUSet) {
+	pin := func(cpus abi.CPUSet) {
 		interrupt, _ := a.SetAffinity(cpus)
 		p.interrupt(interrupt)
 	}
@@ -281,7 +282,7 @@ func (p *play) changeTask(c *change, a *actor) {
 		if c.on {
 			lent.Priority = c.Attributes.Priority
 		}
-		if c.on && c.Attributes.Policy == rq.Deadline {
+		if c.on && c.Attributes.Policy == abi.PolicyDeadline {
 			lent.Due, p.deadlineLent = p.after(c.Attributes.Deadline), true
 		}
 		a.inherit(lent)

@@ -1,21 +1,27 @@
 package rq
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A server is a Deadline task's constant-bandwidth server (Abeni and Buttazzo,
 // 1998): a budget to spend by a deadline, which no pattern of sleeping, and no
 // change of settings, can turn into more than the task was admitted with.
 type server struct {
 	home   *Queue // the CPU that has admitted it, where it stays
-	due    Time
+	due    abi.Time
 	budget time.Duration // negative after a late timer; the next period repays it
 
-	started   bool // if not, it has no budget, and starts when it is next enqueued at home
-	notBefore Time // by when its last reservation had earned what it used
+	started   bool     // if not, it has no budget, and starts when it is next enqueued at home
+	notBefore abi.Time // by when its last reservation had earned what it used
 }
 
 // start makes the first period begin at the given time.
-func (s *server) start(a *Attributes, at Time) { s.started, s.due = true, at.Add(a.Deadline-a.Period) }
+func (s *server) start(a *Attributes, at abi.Time) {
+	s.started, s.due = true, at.Add(a.Deadline-a.Period)
+}
 
 // stop ends the reservation that a describes. An overrun is left for the next to repay.
 func (s *server) stop(a *Attributes) {
@@ -24,13 +30,13 @@ func (s *server) stop(a *Attributes) {
 }
 
 // renew starts a period now.
-func (s *server) renew(a *Attributes, now Time) { s.due, s.budget = now.Add(a.Deadline), a.Runtime }
+func (s *server) renew(a *Attributes, now abi.Time) { s.due, s.budget = now.Add(a.Deadline), a.Runtime }
 
-func (s *server) nextPeriod(a *Attributes) Time { return s.due.Add(a.Period - a.Deadline) }
+func (s *server) nextPeriod(a *Attributes) abi.Time { return s.due.Add(a.Period - a.Deadline) }
 
 // refill reports whether s has a budget, once the periods that have begun have
 // added theirs.
-func (s *server) refill(a *Attributes, now Time) bool {
+func (s *server) refill(a *Attributes, now abi.Time) bool {
 	if s.budget > 0 {
 		return true
 	}
@@ -51,7 +57,7 @@ func (s *server) refill(a *Attributes, now Time) bool {
 
 // wake applies the rule for a task that wakes at the given time. What is left
 // of its budget must not be spent faster than it was admitted with.
-func (s *server) wake(a *Attributes, now Time) {
+func (s *server) wake(a *Attributes, now abi.Time) {
 	left := s.due.Since(now)
 	switch {
 	case s.budget <= 0 && now < s.nextPeriod(a):

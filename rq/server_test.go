@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -32,7 +33,7 @@ func TestBadAttributesChangeNothing(t *testing.T) {
 		"runtime past deadline": deadline(2*ms, ms, 3*ms),
 		"deadline past period":  deadline(ms, 3*ms, 2*ms),
 		"period too short":      deadline(10*us, 99*us, 99*us),
-		"period too long":       deadline(ms, ms, rq.MaxPeriod+1),
+		"period too long":       deadline(ms, ms, abi.MaxPeriod+1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
@@ -59,7 +60,7 @@ func TestAdmissionStopsAt95PercentUntilSomeIsReleased(t *testing.T) {
 			want(m, "admitted in each second", c.read().Admitted, 950*ms)
 			want(m, "one too many", late.ask(deadline(ms, 100*ms, 100*ms)), rq.NoBandwidth)
 			want(m, "more for one that has some", a.ask(deadline(51*ms, 100*ms, 100*ms)), rq.NoBandwidth)
-			want(m, "the policy of the refused", late.Status().Attributes.Policy, rq.Other)
+			want(m, "the policy of the refused", late.Status().Attributes.Policy, abi.PolicyOther)
 			release(a, other)
 			want(m, "the same again", late.ask(deadline(ms, 100*ms, 100*ms)), rq.Accepted)
 			m.check()
@@ -72,12 +73,12 @@ func TestDeadlineTaskGoesToACPUWithRoomAndStays(t *testing.T) {
 	c0.reserved("full", 90*ms, 100*ms, 100*ms)
 	a := c0.spinner("a")
 	c1.spinner("busy")
-	m.accept(a.SetAffinity(rq.AnyCPU))
+	m.accept(a.SetAffinity(abi.AnyCPU))
 	a.configure(deadline(20*ms, 100*ms, 100*ms))
 	c1.wantRunning(a)
-	_, refusal := a.SetAffinity(rq.Only(0))
+	_, refusal := a.SetAffinity(abi.Only(0))
 	want(m, "pinning it to the full CPU", refusal, rq.NoBandwidth)
-	want(m, "its affinity", a.Status().Affinity, rq.AnyCPU)
+	want(m, "its affinity", a.Status().Affinity, abi.AnyCPU)
 	c1.reserved("earlier", 8*ms, 10*ms, 20*ms)
 	want(m, "migrations", m.during(time.Second, migrations), 0)
 	a.wantEachSecond(200 * ms)
@@ -99,7 +100,7 @@ func TestDeadlineWakeUpRule(t *testing.T) {
 			m, c := oneCPU(t)
 			a := c.reserved("a", 10*ms, test.relative, 100*ms)
 			a.work(test.ran)
-			a.sleep(rq.Time(test.wakes))
+			a.sleep(abi.Time(test.wakes))
 			a.awaitTurn()
 			want(m, "when it runs", m.now.Since(0), test.runs)
 			want(m, "its deadline", a.due(), test.due)
@@ -127,7 +128,7 @@ func TestOverrunIsRepaid(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
 			a := c.reserved("a", ms, 5*ms, 5*ms)
-			m.now = rq.Time(test.ran)
+			m.now = abi.Time(test.ran)
 			c.dispatch(c.queue.Timer())
 			a.awaitTurn()
 			want(m, "when it resumes", m.now.Since(0), test.resumes)
@@ -143,7 +144,7 @@ func TestAdmittedTasksMissNoDeadline(t *testing.T) {
 	c.reserved("greedy", 3*ms, 7*ms, 7*ms)
 	c.reserved("slow", 40*ms, 130*ms, 130*ms)
 	a := c.reserved("a", 10*ms, 50*ms, 50*ms)
-	for start := m.now; start < rq.Time(10*time.Second); {
+	for start := m.now; start < abi.Time(10*time.Second); {
 		a.work(10*ms - 1)
 		if start = start.Add(50 * ms); m.now > start {
 			t.Fatalf("the work due at %v ended at %v", start.Since(0), m.now.Since(0))
@@ -156,7 +157,7 @@ func TestNapsGainNoBandwidth(t *testing.T) {
 	for _, relative := range []time.Duration{20 * ms, 100 * ms} {
 		m, c := oneCPU(t)
 		a, d := c.reserved("a", 10*ms, relative, 100*ms), newDice(1)
-		for m.now < rq.Time(20*time.Second) {
+		for m.now < abi.Time(20*time.Second) {
 			a.work(d.upTo(4 * ms))
 			a.sleep(m.after(d.upTo(30 * ms)))
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -18,13 +19,13 @@ func TestSpinnersShareByWeight(t *testing.T) {
 		"a dozen":        {{Nice: -5}, {Nice: -3}, {Nice: -1}, {}, {}, {}, {Nice: 1}, {Nice: 2}, {Nice: 3}, {Nice: 5}, {Nice: 8}, {Nice: 13}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+			underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 				m, c := oneCPU(t)
 				m.setRule(rule)
 				var tasks []*task
 				var weights []eevdf.Weight
 				for _, a := range mix {
-					tasks, weights = append(tasks, c.spawn(fmt.Sprint(a), a)), append(weights, a.Nice.Weight())
+					tasks, weights = append(tasks, c.spawn(fmt.Sprint(a), a)), append(weights, eevdf.WeightOf(a.Nice))
 				}
 				m.wantShares(m.runLong, tasks, weights...)
 			})
@@ -33,7 +34,7 @@ func TestSpinnersShareByWeight(t *testing.T) {
 }
 
 func TestShortSleepsGainNothing(t *testing.T) {
-	underEachRule(t, func(t *testing.T, rule eevdf.SleepRule) {
+	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		m, c := oneCPU(t)
 		m.setRule(rule)
 		spinner, napper := c.spinner("spinner"), c.spinner("napper")
@@ -64,7 +65,7 @@ func keepYielding(a *task, work, d time.Duration) {
 
 func TestLoneYielderCostsNothing(t *testing.T) {
 	m := newMachine(t, 2)
-	a := m.place("yielder", rq.Attributes{}, rq.AnyCPU)
+	a := m.place("yielder", rq.Attributes{}, abi.AnyCPU)
 	home := m.cpus[a.CPU()]
 	home.start(a)
 	keepYielding(a, 10*us, 100*ms)
@@ -86,7 +87,7 @@ func TestYielderIsNotPassedOverForAnIneligibleTask(t *testing.T) {
 	a := c0.spinner("yielder")
 	light.work(ms)
 	a.awaitTurn()
-	m.accept(a.SetAffinity(rq.AnyCPU))
+	m.accept(a.SetAffinity(abi.AnyCPU))
 	before := a.Status().Counters
 	for range 100 {
 		want(m, "light is eligible", c0.standing(light).Eligible, false)
@@ -101,7 +102,7 @@ func TestYielderIsNotPassedOverForAnIneligibleTask(t *testing.T) {
 func TestTaskPaysForTheDecisionsThatChooseIt(t *testing.T) {
 	m, c := oneCPU(t)
 	a := c.spinner("a")
-	m.onClock = func() { m.now += rq.Time(us) }
+	m.onClock = func() { m.now += abi.Time(us) }
 	for range 100 {
 		a.yield()
 	}
@@ -123,7 +124,7 @@ func TestNothingAllocates(t *testing.T) {
 	allocations := testing.AllocsPerRun(runs, func() {
 		a := fresh[0]
 		fresh = fresh[1:]
-		a.Init(rq.Attributes{}, rq.Only(0), nil)
+		a.Init(rq.Attributes{}, abi.Only(0), nil)
 		m.scheduler.Place(&a.Task)
 		c1.start(a)
 		a.awaitTurn()

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -41,12 +41,12 @@ type subject struct {
 
 // A wrong is a set of CPUs, and since when each has been in it.
 type wrong struct {
-	cpus  rq.CPUSet
-	since [rq.MaxCPUs]rq.Time
+	cpus  abi.CPUSet
+	since [abi.MaxCPUs]abi.Time
 }
 
 // update returns how long the oldest CPU had been in w.
-func (w *wrong) update(cpus rq.CPUSet, now rq.Time) (oldest time.Duration) {
+func (w *wrong) update(cpus abi.CPUSet, now abi.Time) (oldest time.Duration) {
 	for id := range w.cpus.All() {
 		oldest = max(oldest, now.Since(w.since[id]))
 	}
@@ -69,35 +69,35 @@ func newSimulation(t *testing.T, cpus, tasks int, seed uint64) *simulation {
 
 func (s *simulation) newSubject() *subject {
 	t := s.placeIn(s.group(s.groups), fmt.Sprint("task ", len(s.tasks)), s.attributes(), s.affinity(s.scheduler.Online()))
-	s.fromAnyCPU(func(q *rq.Queue) rq.CPUSet { return q.Start(&t.Task) })
+	s.fromAnyCPU(func(q *rq.Queue) abi.CPUSet { return q.Start(&t.Task) })
 	return &subject{task: t}
 }
 
 // fromAnyCPU calls Wake or Start. A CPU in mid-switch admits once that is over.
-func (s *simulation) fromAnyCPU(call func(*rq.Queue) rq.CPUSet) {
+func (s *simulation) fromAnyCPU(call func(*rq.Queue) abi.CPUSet) {
 	c := oneOf(s.dice, s.cpus...)
 	interrupt := call(&c.queue)
 	if !c.interruptible() && c.queue.HasWoken() {
-		interrupt |= rq.Only(c.id)
+		interrupt |= abi.Only(c.id)
 	}
 	c.deliver(interrupt)
 }
 
 // watch is called after every event. It times each wrong until it is righted.
 func (s *simulation) watch() {
-	var idle rq.CPUSet
-	var serves [rq.MaxCPUs]int
+	var idle abi.CPUSet
+	var serves [abi.MaxCPUs]int
 	for id, c := range s.cpus {
 		if serves[id] = c.queue.Serves(); serves[id] == 0 {
-			idle |= rq.Only(c.id)
+			idle |= abi.Only(c.id)
 		}
 	}
 	for _, t := range s.live {
-		wants, lower := t.Wants()&s.scheduler.Online(), rq.CPUSet(0)
+		wants, lower := t.Wants()&s.scheduler.Online(), abi.CPUSet(0)
 		if level := t.Level(); level > 2 {
 			for id := range wants.All() {
 				if serves[id] < level {
-					lower |= rq.Only(id)
+					lower |= abi.Only(id)
 				}
 			}
 		}
@@ -130,18 +130,18 @@ func (s *simulation) act() {
 	case n < 190:
 		s.interrupt(t.Inherit(s.urgency(s.now)))
 	case n < 195:
-		s.interrupt(t.Expedite(eevdf.MinNice))
+		s.interrupt(t.Expedite(abi.MinNice))
 	case n < 210:
 		s.interrupt(t.Restore())
 	case !running:
-		s.fromAnyCPU(func(q *rq.Queue) rq.CPUSet { return q.Wake(&t.Task) })
+		s.fromAnyCPU(func(q *rq.Queue) abi.CPUSet { return q.Wake(&t.Task) })
 	case n < 240:
 		t.exit()
 		s.live[i] = s.newSubject()
 	case n < 320:
 		t.yield()
 	default:
-		t.sleep(oneOf(s.dice, rq.Never, rq.Never, s.after(s.upTo(3*ms)), s.now-s.now%rq.Time(ms)+rq.Time(ms)))
+		t.sleep(oneOf(s.dice, abi.Never, abi.Never, s.after(s.upTo(3*ms)), s.now-s.now%abi.Time(ms)+abi.Time(ms)))
 	}
 }
 

@@ -1,15 +1,17 @@
 package rq
 
+import "github.com/lagom-os/lagom/internal/abi"
+
 // sleepers are the tasks that wait for a time. A decision wakes only a few, so the
 // urgent ones are kept apart, and need not wait for a crowd that is due with them.
 type sleepers struct {
 	urgent, fair taskHeap
-	firstDue     Time // or Never
+	firstDue     abi.Time // or Never
 }
 
 func (s *sleepers) len() int { return s.urgent.len + s.fair.len }
 
-func (s *sleepers) insert(t *Task, due Time) {
+func (s *sleepers) insert(t *Task, due abi.Time) {
 	t.sleepsIn = &s.urgent
 	if t.IsFair() {
 		t.sleepsIn = &s.fair
@@ -32,7 +34,7 @@ func (s *sleepers) refile(t *Task) {
 }
 
 // next returns the one to wake first. One must be due.
-func (s *sleepers) next(now Time) *Task {
+func (s *sleepers) next(now abi.Time) *Task {
 	if s.urgent.firstKey() <= now {
 		return s.urgent.first
 	}

@@ -6,10 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 )
-
-// A TaskID names a task in a trace. The kernel gives them out.
-type TaskID int32
 
 // A Task is the scheduler's part of a thread. The kernel embeds it in its own.
 type Task struct {
@@ -37,12 +35,12 @@ type Task struct {
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
-	arrival   eevdf.Arrival
-	readyAt   Time
+	arrival   abi.Arrival
+	readyAt   abi.Time
 	nextWoken *Task
 	expected  eevdf.Load // what it adds to its queue's arriving
 
-	ID TaskID // fixed before it starts
+	ID abi.TaskID // fixed before it starts
 
 	// Read without a lock, and written under its queue's.
 	state   atomicState // but see RunState
@@ -56,7 +54,7 @@ type Task struct {
 type settings struct {
 	attributes Attributes
 	inherited  Urgency
-	affinity   CPUSet
+	affinity   abi.CPUSet
 	group      *Group // nil at the top level
 }
 
@@ -98,7 +96,7 @@ func taskOf(m *member) *Task { return (*Task)(unsafe.Pointer(m)) }
 
 // Init prepares a new task, for Scheduler.Place and Queue.Start. The attributes
 // must be valid, and not Deadline, which only Configure can admit.
-func (t *Task) Init(attributes Attributes, affinity CPUSet, group *Group) {
+func (t *Task) Init(attributes Attributes, affinity abi.CPUSet, group *Group) {
 	t.own = settings{attributes: attributes.clamped(), affinity: affinity, group: group}
 	t.apply()
 	t.fair.entity.Init(t.attributes.weight(), t.attributes.Slice)
@@ -113,8 +111,8 @@ func (t *Task) apply() {
 		t.settings = settings{attributes: Attributes{Nice: e.nice, Slice: expeditedSlice}, affinity: t.own.affinity | e.affinity}
 	}
 	allowed := t.affinity
-	if t.attributes.Policy == Deadline {
-		allowed = Only(t.server.home.cpu)
+	if t.attributes.Policy == abi.PolicyDeadline {
+		allowed = abi.Only(t.server.home.cpu)
 	}
 	t.allowed.Store(uint64(allowed))
 	t.level.Store(uint32(t.levelInForce()))
@@ -124,21 +122,21 @@ func (t *Task) apply() {
 // IsFair reports whether t has no more urgency than a fair task, its own or inherited.
 func (t *Task) IsFair() bool { return level(t.level.Load()) <= fairLevel }
 
-func (t *Task) mayUse() CPUSet { return CPUSet(t.allowed.Load()) }
+func (t *Task) mayUse() abi.CPUSet { return abi.CPUSet(t.allowed.Load()) }
 
 // urgency returns the greater of t's own and what it has inherited.
 func (t *Task) urgency() Urgency { return t.urgencyUnder(&t.attributes).Max(t.inherited) }
 
 func (t *Task) urgencyUnder(a *Attributes) Urgency {
 	u := Urgency{Priority: a.Priority}
-	if a.Policy == Deadline {
+	if a.Policy == abi.PolicyDeadline {
 		u.Due = max(t.server.due, 1)
 	}
 	return u
 }
 
 // CPU returns the CPU whose queue holds t, which must have been placed.
-func (t *Task) CPU() CPU { return t.queue.Load().cpu }
+func (t *Task) CPU() abi.CPU { return t.queue.Load().cpu }
 
 // lockQueue locks and returns t's queue, with its accounts brought up to date.
 func (t *Task) lockQueue() *Queue {
@@ -154,7 +152,7 @@ func (t *Task) lockQueue() *Queue {
 
 // An Admission is the moment that a woken task's CPU took it in.
 type Admission struct {
-	At  Time
+	At  abi.Time
 	Lag time.Duration // in real time
 }
 
@@ -164,16 +162,16 @@ func (t *Task) WatchLag() { t.watched = true }
 
 // A Status describes a task at one instant.
 type Status struct {
-	At         Time
-	CPU        CPU
+	At         abi.Time
+	CPU        abi.CPU
 	RunState   RunState
 	Running    bool
 	Throttled  bool // it is awake, but out of budget or its group is
 	Attributes Attributes
 	Urgency    Urgency // with what it has inherited
 	Boosted    bool    // that is more than its own
-	Affinity   CPUSet
-	MayUse     CPUSet // the same, but for a Deadline task, which has one CPU, and an expedited one
+	Affinity   abi.CPUSet
+	MayUse     abi.CPUSet // the same, but for a Deadline task, which has one CPU, and an expedited one
 	Counters   TaskCounters
 	Admission  Admission // see WatchLag
 }

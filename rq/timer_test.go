@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -24,7 +24,7 @@ func TestNoTimerWithoutCause(t *testing.T) {
 		"an idle CPU": func(*cpu) {},
 		"a lone task": func(c *cpu) { c.spinner("a") },
 		"a lone task and an untimed sleeper": func(c *cpu) {
-			c.sleeper("b", rq.Never)
+			c.sleeper("b", abi.Never)
 			c.spinner("a")
 		},
 		"a task whose rival has left": func(c *cpu) {
@@ -35,7 +35,7 @@ func TestNoTimerWithoutCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, c := oneCPU(t)
 			prepare(c)
-			c.wantTimer(rq.Never)
+			c.wantTimer(abi.Never)
 		})
 	}
 }
@@ -95,7 +95,7 @@ func TestShorterSlicePreemptsOnceEligible(t *testing.T) {
 }
 
 func TestEarlyTimerChangesNothing(t *testing.T) {
-	for name, nice := range map[string]eevdf.Nice{"nice 0": 0, "nice 19": 19} {
+	for name, nice := range map[string]abi.Nice{"nice 0": 0, "nice 19": 19} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
 			a, b := rivals(c, rq.Attributes{Nice: nice})
@@ -188,7 +188,7 @@ func TestAlarmCountsOnlyTimeOnTheCPU(t *testing.T) {
 		"across a move": {func(m *machine, a *task) {
 			m.run(4 * ms)
 			a.pin(m.cpus[1])
-			m.cpus[0].wantTimer(rq.Never)
+			m.cpus[0].wantTimer(abi.Never)
 		}, 10 * ms},
 		"set again":          {func(m *machine, a *task) { m.interrupt(a.SetAlarm(2 * ms)) }, 2 * ms},
 		"set in the past":    {func(m *machine, a *task) { m.run(5 * ms); m.interrupt(a.SetAlarm(ms)) }, 5 * ms},
@@ -214,19 +214,19 @@ func TestSpentOrCancelledAlarmNeedsNoTimer(t *testing.T) {
 	m.interrupt(a.SetAlarm(ms))
 	c.wantTimer(m.after(ms))
 	m.interrupt(a.SetAlarm(0))
-	c.wantTimer(rq.Never)
+	c.wantTimer(abi.Never)
 	m.interrupt(a.SetAlarm(2 * ms))
 	m.run(2 * ms)
-	c.wantTimer(rq.Never)
+	c.wantTimer(abi.Never)
 	want(m, "alarms", len(a.alarms), 1)
 }
 
 func TestTimeSaturates(t *testing.T) {
 	m, _ := oneCPU(t)
-	want(m, "5+3", rq.Time(5).Add(3), 8)
-	want(m, "5-3", rq.Time(5).Add(-3), 2)
-	want(m, "too far off", rq.Time(5).Add(1<<63-2), rq.Never)
-	want(m, "after Never", rq.Never.Add(1), rq.Never)
-	want(m, "since earlier", rq.Time(5).Since(3), 2)
-	want(m, "since later", rq.Time(3).Since(5), 0)
+	want(m, "5+3", abi.Time(5).Add(3), 8)
+	want(m, "5-3", abi.Time(5).Add(-3), 2)
+	want(m, "too far off", abi.Time(5).Add(1<<63-2), abi.Never)
+	want(m, "after Never", abi.Never.Add(1), abi.Never)
+	want(m, "since earlier", abi.Time(5).Since(3), 2)
+	want(m, "since later", abi.Time(3).Since(5), 0)
 }

@@ -1,6 +1,10 @@
 package rq
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A Location says which CPUs share caches. Those with the same Package and Core
 // are threads of one core.
@@ -9,13 +13,13 @@ type Location struct{ Package, Core uint32 }
 // meet records how near a CPU that is coming online is to each of the others.
 func (s *Scheduler) meet(q *Queue) {
 	const core, pkg = 0, 1
-	for cpu := range (s.Online() | Only(q.cpu)).All() {
+	for cpu := range (s.Online() | abi.Only(q.cpu)).All() {
 		other := s.queues[cpu]
 		other.others.Store(uint64((s.Online() | q.self) &^ other.self))
 		for ring, shared := range [...]bool{core: other.location == q.location, pkg: other.location.Package == q.location.Package} {
 			if shared {
-				q.near[ring].Or(uint64(Only(other.cpu)))
-				other.near[ring].Or(uint64(Only(q.cpu)))
+				q.near[ring].Or(uint64(abi.Only(other.cpu)))
+				other.near[ring].Or(uint64(abi.Only(q.cpu)))
 			}
 		}
 	}
@@ -23,18 +27,18 @@ func (s *Scheduler) meet(q *Queue) {
 
 // rings divides the CPUs by their distance from q's: itself, the rest of its
 // core, the rest of its package, and the others.
-func (q *Queue) rings() [4]CPUSet {
+func (q *Queue) rings() [4]abi.CPUSet {
 	online := q.scheduler.Online()
-	core, pkg := CPUSet(q.near[0].Load())&online, CPUSet(q.near[1].Load())&online
-	return [...]CPUSet{Only(q.cpu), core &^ Only(q.cpu), pkg &^ core, online &^ pkg}
+	core, pkg := abi.CPUSet(q.near[0].Load())&online, abi.CPUSet(q.near[1].Load())&online
+	return [...]abi.CPUSet{abi.Only(q.cpu), core &^ abi.Only(q.cpu), pkg &^ core, online &^ pkg}
 }
 
 // nearestFirst yields the CPUs of set that are online.
-func (q *Queue) nearestFirst(set CPUSet) iter.Seq[CPU] {
-	return func(yield func(CPU) bool) {
+func (q *Queue) nearestFirst(set abi.CPUSet) iter.Seq[abi.CPU] {
+	return func(yield func(abi.CPU) bool) {
 		for _, ring := range q.rings() {
 			for rest := ring & set; rest != 0; rest &= rest - 1 {
-				if !yield(rest.first()) {
+				if !yield(rest.First()) {
 					return
 				}
 			}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -24,39 +24,39 @@ type recorder struct {
 func (m *machine) record(size int) *recorder {
 	r := &recorder{m: m, names: []string{"-"}}
 	for _, t := range m.tasks {
-		t.ID, r.names = rq.TaskID(len(r.names)), append(r.names, t.name)
+		t.ID, r.names = abi.TaskID(len(r.names)), append(r.names, t.name)
 	}
 	for _, c := range m.cpus {
-		ring := &rq.Ring{Events: make([]rq.Event, size), Exited: func(t *rq.Task) { r.exited = append(r.exited, r.names[t.ID]) }}
+		ring := &rq.Ring{Events: make([]abi.Event, size), Exited: func(t *rq.Task) { r.exited = append(r.exited, r.names[t.ID]) }}
 		c.queue.Trace(ring)
 		r.rings = append(r.rings, ring)
 	}
 	return r
 }
 
-func (r *recorder) events(c *cpu) []rq.Event {
-	all := make([]rq.Event, len(r.rings[c.id].Events))
+func (r *recorder) events(c *cpu) []abi.Event {
+	all := make([]abi.Event, len(r.rings[c.id].Events))
 	_, n := r.rings[c.id].Read(0, all)
 	return all[:n]
 }
 
 // story tells what each CPU recorded, with the fields that each kind gives a meaning.
 func (r *recorder) story() string {
-	claims := []string{rq.ClaimNone: "gone", rq.ClaimReady: "ready", rq.ClaimIneligible: "ineligible", rq.ClaimThrottled: "throttled"}
+	claims := []string{abi.NotReady: "gone", abi.Ready: "ready", abi.Ineligible: "ineligible", abi.Throttled: "throttled"}
 	var cpus []string
 	for _, c := range r.m.cpus {
 		var told []string
 		for _, e := range r.events(c) {
 			task, other, when := r.names[e.Task], r.names[e.Other], e.When.Since(0)
-			told = append(told, fmt.Sprint(e.At.Since(0), " ", map[rq.EventKind]string{
-				rq.EventWake:     fmt.Sprintf("%s wakes %s for %d", other, task, e.CPU),
-				rq.EventReady:    fmt.Sprintf("%s is %s since %v", task, claims[e.Claim], when),
-				rq.EventSwitch:   fmt.Sprintf("%s (%s) to %s", other, claims[e.Claim], task),
-				rq.EventMigrate:  fmt.Sprintf("%s goes to %d", task, e.CPU),
-				rq.EventIPI:      "IPI in " + task,
-				rq.EventTimer:    fmt.Sprintf("timer for %v in %s", when, task),
-				rq.EventThrottle: fmt.Sprintf("%s stops until %v", task, when),
-				rq.EventResume:   "resume",
+			told = append(told, fmt.Sprint(e.At.Since(0), " ", map[abi.EventKind]string{
+				abi.EventWake:     fmt.Sprintf("%s wakes %s for %d", other, task, e.CPU),
+				abi.EventReady:    fmt.Sprintf("%s is %s since %v", task, claims[e.Readiness], when),
+				abi.EventSwitch:   fmt.Sprintf("%s (%s) to %s", other, claims[e.Readiness], task),
+				abi.EventMigrate:  fmt.Sprintf("%s goes to %d", task, e.CPU),
+				abi.EventIPI:      "IPI in " + task,
+				abi.EventTimer:    fmt.Sprintf("timer for %v in %s", when, task),
+				abi.EventThrottle: fmt.Sprintf("%s stops until %v", task, when),
+				abi.EventResume:   "resume",
 			}[e.Kind]))
 		}
 		cpus = append(cpus, strings.Join(told, "; "))
@@ -70,7 +70,7 @@ func TestTraceTellsWhatHappened(t *testing.T) {
 		want  string
 	}{
 		"a wake-up from another CPU": {func(m *machine, c0, c1 *cpu) func() {
-			sleeper := c1.sleeper("b", rq.Never)
+			sleeper := c1.sleeper("b", abi.Never)
 			c0.spinner("a")
 			return func() { m.run(ms); c0.wake(sleeper) }
 		}, "1ms a wakes b for 1 | 1ms IPI in -; 1ms b is ready since 1ms; 1ms - (gone) to b"},
@@ -124,28 +124,28 @@ func TestTraceTellsWhatHappened(t *testing.T) {
 
 func TestTraceHasTheSettingsThatRankATask(t *testing.T) {
 	m, c := oneCPU(t)
-	g := newGroup(nil, weighing(rq.DefaultGroupWeight))
+	g := newGroup(nil, weighing(abi.DefaultGroupWeight))
 	g.ID = 7
 	holder := c.spawnIn(g, "holder")
 	m.interrupt(holder.Inherit(rq.Urgency{Priority: 30}))
-	holder.sleep(rq.Never)
+	holder.sleep(abi.Never)
 	r := m.record(8)
 	c.wake(holder)
 	e := r.events(c)[2]
-	want(m, "the switch", e, rq.Event{Kind: rq.EventSwitch, Task: holder.ID, Policy: rq.Other, Priority: 30, Group: 7})
+	want(m, "the switch", e, abi.Event{Kind: abi.EventSwitch, Task: holder.ID, Policy: abi.PolicyOther, Priority: 30, Group: 7})
 }
 
 func TestTraceForetellsWhenASleeperIsEligible(t *testing.T) {
 	m, c := oneCPU(t)
-	m.setRule(eevdf.Carry)
+	m.setRule(abi.Carry)
 	a := c.spinner("a")
 	c.spawn("b", rq.Attributes{Nice: -5})
 	a.work(ms)
-	a.sleep(rq.Never)
+	a.sleep(abi.Never)
 	r := m.record(8)
 	c.wake(a)
 	e := r.events(c)[2]
-	want(m, "the kind", e.Kind, rq.EventIneligible)
+	want(m, "the kind", e.Kind, abi.EventIneligible)
 	m.now = e.When.Add(-us)
 	want(m, "eligible just before", c.standing(a).Eligible, false)
 	m.now = e.When.Add(us)
@@ -157,7 +157,7 @@ func TestTraceShowsOnlyAnExitAsOne(t *testing.T) {
 	sleeper, quitter := c.spinner("sleeper"), c.spinner("quitter")
 	r := m.record(8)
 	sleeper.awaitTurn()
-	sleeper.sleep(rq.Never)
+	sleeper.sleep(abi.Never)
 	quitter.exit()
 	want(m, "the tasks that exited", fmt.Sprint(r.exited), "[quitter]")
 }
@@ -165,7 +165,7 @@ func TestTraceShowsOnlyAnExitAsOne(t *testing.T) {
 func TestRingKeepsTheNewestUntilItIsTakenAway(t *testing.T) {
 	m, c := oneCPU(t)
 	r := m.record(8)
-	ipi := func() { m.run(1); m.interrupt(rq.Only(0)) }
+	ipi := func() { m.run(1); m.interrupt(abi.Only(0)) }
 	for range 20 {
 		ipi()
 	}
@@ -173,16 +173,16 @@ func TestRingKeepsTheNewestUntilItIsTakenAway(t *testing.T) {
 	ipi()
 	for _, test := range []struct {
 		from, first uint64
-		times       []rq.Time
+		times       []abi.Time
 	}{
-		{0, 13, []rq.Time{14, 15, 16}},
-		{18, 18, []rq.Time{19, 20}},
+		{0, 13, []abi.Time{14, 15, 16}},
+		{18, 18, []abi.Time{19, 20}},
 		{20, 20, nil},
 		{1 << 63, 20, nil},
 	} {
-		var out [3]rq.Event
+		var out [3]abi.Event
 		first, n := r.rings[0].Read(test.from, out[:])
-		if first != test.first || !slices.EqualFunc(out[:n], test.times, func(e rq.Event, at rq.Time) bool { return e.At == at }) {
+		if first != test.first || !slices.EqualFunc(out[:n], test.times, func(e abi.Event, at abi.Time) bool { return e.At == at }) {
 			t.Errorf("from %d: got %d and %v, want %d and the times %v", test.from, first, out[:n], test.first, test.times)
 		}
 	}
@@ -198,14 +198,14 @@ func TestRingIsReadWholeWhileItIsOverwritten(t *testing.T) {
 	go func() {
 		defer done.Store(true)
 		for m.now = 0; m.now < 300_000; m.now++ { // so an event's time is its number
-			m.interrupt(rq.Only(0))
+			m.interrupt(abi.Only(0))
 		}
 	}()
-	var out [15]rq.Event
+	var out [15]abi.Event
 	for !done.Load() {
 		first, n := ring.Read(0, out[:])
 		for i, e := range out[:n] {
-			if e.At != rq.Time(first)+rq.Time(i) && !t.Failed() {
+			if e.At != abi.Time(first)+abi.Time(i) && !t.Failed() {
 				t.Errorf("event %d is that of time %d", first+uint64(i), e.At)
 			}
 		}

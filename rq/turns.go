@@ -3,10 +3,9 @@ package rq
 import (
 	"math/bits"
 	"time"
-)
 
-// BaselineTurn is how long each fair task runs under plain round robin.
-const BaselineTurn = 10 * time.Millisecond
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // turns holds a circular list for each priority, whose first task runs. A task
 // that is preempted stays first, and one that wakes or yields goes last.
@@ -14,7 +13,7 @@ const BaselineTurn = 10 * time.Millisecond
 // Priority 0 is below the real-time ones. It holds the fair tasks while plain
 // round robin stands in for EEVDF, as the baseline to measure that against.
 type turns struct {
-	lists    [MaxPriority + 1]*Task
+	lists    [abi.MaxPriority + 1]*Task
 	occupied [2]uint64
 	baseline int // the tasks of priority 0
 }
@@ -22,24 +21,24 @@ type turns struct {
 // A turn is a task's entry in turns.
 type turn struct {
 	previous, next *Task
-	priority       Priority
+	priority       abi.Priority
 	used           time.Duration
 }
 
-func (s *turns) first(p Priority) *Task { return s.lists[p] }
+func (s *turns) first(p abi.Priority) *Task { return s.lists[p] }
 
 // top returns the highest priority that has a task, or 0.
-func (s *turns) top() Priority { return highest(s.occupied) }
+func (s *turns) top() abi.Priority { return highest(s.occupied) }
 
-func highest(occupied [2]uint64) Priority {
+func highest(occupied [2]uint64) abi.Priority {
 	if occupied[1] != 0 {
-		return Priority(63 + bits.Len64(occupied[1]))
+		return abi.Priority(63 + bits.Len64(occupied[1]))
 	}
-	return Priority(bits.Len64(occupied[0] >> 1))
+	return abi.Priority(bits.Len64(occupied[0] >> 1))
 }
 
 // topBeside returns the highest priority that has a task other than t, and whether any has.
-func (s *turns) topBeside(t *Task) (p Priority, some bool) {
+func (s *turns) topBeside(t *Task) (p abi.Priority, some bool) {
 	occupied := s.occupied
 	if e := &t.turn; t.place == inTurns && e.next == t {
 		occupied[e.priority/64] &^= 1 << (e.priority % 64)
@@ -54,7 +53,7 @@ func (s *turns) firstRealTime() *Task {
 	return nil
 }
 
-func (s *turns) insert(t *Task, p Priority, atFront bool) {
+func (s *turns) insert(t *Task, p abi.Priority, atFront bool) {
 	e, first := &t.turn, s.lists[p]
 	if p == 0 && !atFront {
 		e.used = 0
@@ -99,9 +98,9 @@ func (s *turns) rotate(t *Task) {
 func (t *Task) turnLength() time.Duration {
 	switch {
 	case t.turn.priority == 0:
-		return BaselineTurn
-	case t.attributes.Policy == RR:
-		return RRTurn
+		return abi.BaselineTurn
+	case t.attributes.Policy == abi.PolicyRR:
+		return abi.RRTurn
 	}
 	return 0
 }
@@ -125,9 +124,9 @@ func (s *turns) charge(t *Task, ran time.Duration) (ended bool) {
 }
 
 // endOfTurn returns when t, running from now, must give way to an equal.
-func (s *turns) endOfTurn(t *Task, now Time) Time {
+func (s *turns) endOfTurn(t *Task, now abi.Time) abi.Time {
 	if length := t.turnLength(); length != 0 && t.turn.next != t {
 		return now.Add(length - t.turn.used)
 	}
-	return Never
+	return abi.Never
 }

@@ -2,6 +2,7 @@ package rq
 
 import (
 	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // The task goes to its last CPU if that is idle, or else to the nearest idle
 // one, or else to one with only Idle tasks. Only then is a lock taken.
-func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
+func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 	if !t.claim() || control == dropWakeUps && dropThisWakeUp() {
 		return 0
 	}
@@ -33,9 +34,9 @@ func (q *Queue) Wake(t *Task) (interrupt CPUSet) {
 	if home != q {
 		q.unlocked.wokeRemote++
 	}
-	t.arrival, t.readyAt = eevdf.Woken, now
+	t.arrival, t.readyAt = abi.ArrivedWoken, now
 	if q.tracing() {
-		q.record(nil, Event{At: now, Kind: EventWake, Task: t.ID, Other: idOf(q.running()), CPU: uint8(home.cpu)})
+		q.record(nil, abi.Event{At: now, Kind: abi.EventWake, Task: t.ID, Other: idOf(q.running()), CPU: uint8(home.cpu)})
 		if home != last {
 			q.traceMove(t, home, now)
 		}
@@ -100,17 +101,17 @@ func (q *Queue) expect(t *Task, load eevdf.Load) {
 }
 
 // Start makes a placed task runnable. In all else it is like Wake.
-func (q *Queue) Start(t *Task) (interrupt CPUSet) {
+func (q *Queue) Start(t *Task) (interrupt abi.CPUSet) {
 	if checks.On {
 		q.enrol(t)
 	}
-	t.arrival, t.readyAt = eevdf.New, q.scheduler.Clock()
+	t.arrival, t.readyAt = abi.ArrivedNew, q.scheduler.Clock()
 	return q.deliver(t, t.queue.Load())
 }
 
 // deliver pushes t on home's wake stack. Only the push that finds the stack
 // empty needs an interrupt: any other rides on that one's.
-func (q *Queue) deliver(t *Task, home *Queue) (interrupt CPUSet) {
+func (q *Queue) deliver(t *Task, home *Queue) (interrupt abi.CPUSet) {
 	for {
 		top := home.woken.Load()
 		t.nextWoken = top

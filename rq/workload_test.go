@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/lagom-os/lagom/eevdf"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -25,14 +25,14 @@ type workload struct {
 
 type groupPlan struct {
 	Parent int // counted from 1, or 0 for the top level
-	rq.GroupSettings
+	abi.GroupSettings
 }
 
 // A taskPlan is some tasks that are alike. Each works, does what Then says, and works again.
 type taskPlan struct {
 	Copies     int
 	Attributes rq.Attributes
-	Affinity   rq.CPUSet
+	Affinity   abi.CPUSet
 	Group      int
 	Asleep     time.Duration // it sleeps as soon as it has started, until then
 	Then       habit
@@ -58,8 +58,8 @@ type changePlan struct {
 	Task       int
 	Group      int
 	Attributes rq.Attributes
-	Affinity   rq.CPUSet
-	Settings   rq.GroupSettings
+	Affinity   abi.CPUSet
+	Settings   abi.GroupSettings
 	Tuning     rq.Tuning
 }
 
@@ -146,31 +146,31 @@ var workloads = rapid.Custom(func(t *rapid.T) workload {
 
 func (d drawer) tuning() rq.Tuning {
 	return rq.Tuning{
-		SleepRule:  pick(d, eevdf.Credit, eevdf.Credit, eevdf.Credit, eevdf.Carry),
+		SleepRule:  pick(d, abi.Credit, abi.Credit, abi.Credit, abi.Carry),
 		RoundRobin: d.below(10) == 9,
-		Reserve:    pick(d, rq.Reserve{Runtime: 19 * ms, Period: 20 * ms}, rq.Reserve{Runtime: ms, Period: 2 * ms}, rq.DefaultReserve()),
+		Reserve:    pick(d, abi.Reserve{Runtime: 19 * ms, Period: 20 * ms}, abi.Reserve{Runtime: ms, Period: 2 * ms}, rq.DefaultReserve()),
 	}
 }
 
-func (d drawer) groupSettings() rq.GroupSettings {
+func (d drawer) groupSettings() abi.GroupSettings {
 	period := d.span(2*ms, 22*ms)
-	return rq.GroupSettings{
-		Weight: pick[rq.GroupWeight](d, 100, 100, 100, 30, 300, rq.MinGroupWeight, rq.MaxGroupWeight),
+	return abi.GroupSettings{
+		Weight: pick[abi.GroupWeight](d, 100, 100, 100, 30, 300, abi.MinGroupWeight, abi.MaxGroupWeight),
 		Quota:  pick(d, 0, 0, ms, d.span(ms, period), d.span(ms, 4*period)), Period: period,
 	}
 }
 
 func (d drawer) attributes(plain bool) rq.Attributes {
-	switch pick(d, rq.Other, rq.Other, rq.Other, rq.Other, rq.Other, rq.Batch, rq.Idle, rq.FIFO, rq.RR, rq.Deadline) {
-	case rq.Batch:
-		return rq.Attributes{Policy: rq.Batch}
-	case rq.Idle:
-		return rq.Attributes{Policy: rq.Idle}
-	case rq.FIFO:
-		return fifo(pick[rq.Priority](d, 1, 50, 99))
-	case rq.RR:
-		return rr(pick[rq.Priority](d, 1, 50, 99))
-	case rq.Deadline:
+	switch pick(d, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyBatch, abi.PolicyIdle, abi.PolicyFIFO, abi.PolicyRR, abi.PolicyDeadline) {
+	case abi.PolicyBatch:
+		return rq.Attributes{Policy: abi.PolicyBatch}
+	case abi.PolicyIdle:
+		return rq.Attributes{Policy: abi.PolicyIdle}
+	case abi.PolicyFIFO:
+		return fifo(pick[abi.Priority](d, 1, 50, 99))
+	case abi.PolicyRR:
+		return rr(pick[abi.Priority](d, 1, 50, 99))
+	case abi.PolicyDeadline:
 		runtime := d.span(200*us, 4200*us)
 		due := runtime + d.span(0, 10*ms)
 		return deadline(runtime, due, due+pick(d, 0, d.span(0, 20*ms)))
@@ -178,12 +178,12 @@ func (d drawer) attributes(plain bool) rq.Attributes {
 	if plain {
 		return rq.Attributes{}
 	}
-	return rq.Attributes{Nice: pick[eevdf.Nice](d, 0, 0, 5, -5, 19, -20), Slice: pick(d, 0, 0, 0, 100*us, ms, 10*ms)}
+	return rq.Attributes{Nice: pick[abi.Nice](d, 0, 0, 5, -5, 19, -20), Slice: pick(d, 0, 0, 0, 100*us, ms, 10*ms)}
 }
 
-func (d drawer) affinity(cpus int) rq.CPUSet {
-	one := func() rq.CPUSet { return rq.Only(rq.CPU(d.below(cpus))) }
-	return pick(d, rq.AnyCPU, rq.AnyCPU, rq.Only(0), one(), one()|one())
+func (d drawer) affinity(cpus int) abi.CPUSet {
+	one := func() abi.CPUSet { return abi.Only(abi.CPU(d.below(cpus))) }
+	return pick(d, abi.AnyCPU, abi.AnyCPU, abi.Only(0), one(), one()|one())
 }
 
 func (d drawer) task(w *workload, plain bool) taskPlan {

@@ -14,7 +14,7 @@ import (
 // A crew is the tasks of one experiment, and what they share. The last to leave
 // frees it, so the leader need not wait for a worker that is starved or stuck.
 type crew struct {
-	workers [3 * rq.MaxCPUs]*worker
+	workers [3 * abi.MaxCPUs]*worker
 	count   int
 	short   bool // a worker could not be started
 	present atomic.Int32
@@ -47,13 +47,13 @@ func newCrew() *crew {
 
 // hire starts a worker, which is named for its role and index. If it cannot,
 // it marks the crew as short and returns nil.
-func (c *crew) hire(role string, cpu rq.CPU, nice abi.Nice, work func(*worker)) *worker {
+func (c *crew) hire(role string, cpu abi.CPU, nice abi.Nice, work func(*worker)) *worker {
 	w := mem.New[worker](mem.Ordinary)
 	if w == nil {
 		c.short = true
 		return nil
 	}
-	spec := kernel.Spec{Body: w, Attributes: rq.Attributes{Nice: nice}, Affinity: rq.Only(cpu), WatchLag: true}
+	spec := kernel.Spec{Body: w, Attributes: rq.Attributes{Nice: nice}, Affinity: abi.Only(cpu), WatchLag: true}
 	text.Append(spec.Name[:0], "%s/%d", role, c.count)
 	if w.Init(&spec) != 0 {
 		mem.Delete(w)
@@ -95,7 +95,7 @@ func (c *crew) dismiss() {
 }
 
 // await sleeps until ready or until the crew is dismissed, or the given time.
-func (w *worker) await(until rq.Time, ready func() bool) kernel.Outcome {
+func (w *worker) await(until abi.Time, ready func() bool) kernel.Outcome {
 	return w.called.Await(&testWait, until, func() bool { return ready() || w.crew.over.Load() })
 }
 
@@ -130,9 +130,9 @@ func (t *trial) withCrew(experiment func(*crew)) {
 
 // quietestCPU returns the CPU other than the boot CPU with the fewest tasks that
 // are ready or waiting for a time, and its reading. There must be one.
-func quietestCPU(reading *rq.Reading) (quietest rq.CPU) {
+func quietestCPU(reading *rq.Reading) (quietest abi.CPU) {
 	least := int(abi.MaxTaskID) + 1
-	for cpu := range (kernel.Online() &^ rq.Only(kernel.BootCPU)).All() {
+	for cpu := range (kernel.Online() &^ abi.Only(kernel.BootCPU)).All() {
 		if kernel.ReadCPU(cpu, reading); reading.Ready+reading.Sleepers < least {
 			quietest, least = cpu, reading.Ready+reading.Sleepers
 		}
@@ -142,7 +142,7 @@ func quietestCPU(reading *rq.Reading) (quietest rq.CPU) {
 }
 
 // idleCPU finds an idle CPU beside the boot CPU, or skips the test.
-func (t *trial) idleCPU() (cpu rq.CPU, ok bool) {
+func (t *trial) idleCPU() (cpu abi.CPU, ok bool) {
 	if kernel.Online().Len() < 2 {
 		t.skipf("it needs two CPUs")
 		return 0, false

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // testEevdf checks both promises under each sleep rule: a woken task runs at
@@ -36,7 +35,7 @@ func testEevdf(t *trial) {
 	kernel.SetSleepRule(chosen)
 }
 
-func (t *trial) checkShares(cpu rq.CPU, rule abi.SleepRule) {
+func (t *trial) checkShares(cpu abi.CPU, rule abi.SleepRule) {
 	const least, byWeight, most = 240, 306, 390 // hundredths
 	t.withCrew(func(c *crew) {
 		heavy, light := c.hire("spinner", cpu, 0, spin), c.hire("spinner", cpu, 5, spin)

@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A virtual CPU is a thread of the host's, and runs when the host lets it. This
@@ -33,7 +33,7 @@ func timeLost() int {
 
 // crowded reports whether the host keeps the caller's CPU and cpu, which must be
 // idle, from running at once, and by what percentage of the time.
-func (t *trial) crowded(cpu rq.CPU) (lost int, crowded bool) {
+func (t *trial) crowded(cpu abi.CPU) (lost int, crowded bool) {
 	const tolerable = 10
 	t.withCrew(func(c *crew) {
 		c.lost.Store(-1)
@@ -52,14 +52,14 @@ type rollCall struct {
 	rounds int
 }
 
-func (r *rollCall) answer(cpu rq.CPU) {
-	if me := uint64(rq.Only(cpu)); r.absent.Load()&me != 0 {
+func (r *rollCall) answer(cpu abi.CPU) {
+	if me := uint64(abi.Only(cpu)); r.absent.Load()&me != 0 {
 		r.absent.And(^me)
 	}
 }
 
 // call begins another round among cpus, if the last is over.
-func (r *rollCall) call(cpus rq.CPUSet) {
+func (r *rollCall) call(cpus abi.CPUSet) {
 	if r.absent.CompareAndSwap(0, uint64(cpus)) {
 		r.rounds++
 	}

@@ -29,7 +29,7 @@ func testIdleWake(t *trial) {
 // checkWakeUp fails unless the median wake-up beside so many spinners is under
 // limit. On a crowded host an IPI waits for its CPU to be run, so there the limit
 // is for what follows the IPI.
-func (t *trial) checkWakeUp(cpu rq.CPU, spinners uint32, limit time.Duration, setting string) {
+func (t *trial) checkWakeUp(cpu abi.CPU, spinners uint32, limit time.Duration, setting string) {
 	r, wait := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}, time.Duration(0)
 	t.withCrew(func(c *crew) {
 		if !c.measure(&r, 0) {

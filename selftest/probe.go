@@ -16,7 +16,7 @@ import (
 // the waiter would be charged for that time.
 type ping struct {
 	sent, answered atomic.Uint32
-	ranAt          rq.Time
+	ranAt          abi.Time
 	admission      rq.Admission
 	medianWait     time.Duration
 }
@@ -24,7 +24,7 @@ type ping struct {
 func answerPings(w *worker) {
 	p := &w.crew.ping
 	for {
-		w.await(rq.Never, func() bool { return p.sent.Load() != p.answered.Load() })
+		w.await(abi.Never, func() bool { return p.sent.Load() != p.answered.Load() })
 		now := kernel.Now()
 		if w.crew.over.Load() {
 			return
@@ -52,7 +52,7 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 	}
 	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
 	gaps, p := random(1+r.Spinners), &c.ping
-	asleepAgain := func(since rq.Time) bool {
+	asleepAgain := func(since abi.Time) bool {
 		for late := false; !late; {
 			late = kernel.Now().Since(since) > answerTimeOut
 			kernel.Sleep(200*time.Microsecond + gaps.below(abi.DefaultSlice))

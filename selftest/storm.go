@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A tokenRing is the first workers of a crew, passing a token round.
@@ -49,10 +49,10 @@ func testWakeStorm(t *trial) {
 		ring.size = 2 * cpus
 		ring.passes.Store(-1)
 		for i := range ring.size {
-			c.hire("storm", rq.CPU(i%cpus), 0, passToken)
+			c.hire("storm", abi.CPU(i%cpus), 0, passToken)
 		}
 		for cpu := 1; cpu < cpus; cpu++ {
-			c.hire("yielder", rq.CPU(cpu), 0, yield)
+			c.hire("yielder", abi.CPU(cpu), 0, yield)
 		}
 		if !c.short {
 			t.watchStorm(c)
@@ -71,7 +71,7 @@ func (t *trial) watchStorm(c *crew) {
 		if seen := int(ring.passes.Load()); seen > passes {
 			passes, lastPass, ring.yielders.rounds = seen, now, 0
 		}
-		ring.yielders.call(kernel.Online() &^ rq.Only(kernel.BootCPU))
+		ring.yielders.call(kernel.Online() &^ abi.Only(kernel.BootCPU))
 		// A run that is cut short must end on a pass, or it could hide a loss.
 		switch quiet := now.Since(lastPass); {
 		case passes >= stormPasses, lastPass.Since(start) > stormTime() && passes >= 2*ring.size:
@@ -107,7 +107,7 @@ func passToken(w *worker) {
 		case 1: // one too late to cover for a lost wake-up
 			w.await(start.Add(2*stormPatience), mine)
 		}
-		w.await(rq.Never, mine)
+		w.await(abi.Never, mine)
 		if c.over.Load() {
 			return
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // An advice is what would have shortened a wait: a sentence, and a command to type.
@@ -108,7 +107,7 @@ func (a *adviser) unthrottle() advice {
 		return advisef("Without the reserve it need not wait, but can starve the shell:", "sched rt -1")
 	}
 	if g, found := a.tightestQuota(); found {
-		quota := min(2*g.Settings.Quota, rq.MaxCPUs*g.Settings.Period)
+		quota := min(2*g.Settings.Quota, abi.MaxCPUs*g.Settings.Period)
 		return advisef("A larger quota would help, and max is none at all:", "group set %s -quota %s", groupName(g), brief(quota))
 	}
 	return advice{says: "No quota binds it any more."}

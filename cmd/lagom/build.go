@@ -8,11 +8,11 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu"
-	"github.com/lagom-os/lagom/rq"
-	"golang.org/x/sync/errgroup"
 )
 
 // A recipe says what goes into an image.
@@ -34,7 +34,7 @@ const shellPath = binDir + "shell"
 // shell returns the command that starts the shell. It stays on CPU 0, so that
 // the other CPUs are quiet for measuring.
 func shell(dir string, env []string, args ...string) abi.Command {
-	return abi.Command{Dir: dir, Path: shellPath, Args: append([]string{"shell"}, args...), Env: env, Affinity: rq.Only(0)}
+	return abi.Command{Dir: dir, Path: shellPath, Args: append([]string{"shell"}, args...), Env: env, Affinity: abi.Only(0)}
 }
 
 // buildFromSource builds the kernel, Lagom's programs and the user's side by side.

@@ -16,7 +16,6 @@ import (
 	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/internal/trace"
 	"github.com/lagom-os/lagom/internal/typed"
-	"github.com/lagom-os/lagom/rq"
 )
 
 var traceCommand = command{
@@ -61,7 +60,7 @@ func (c *converter) declare(flags *flag.FlagSet) {
 				return errors.New("want a time since boot, such as 1.25s")
 			}
 			if c.span == nil {
-				c.span = &trace.Span{To: rq.Never}
+				c.span = &trace.Span{To: abi.Never}
 			}
 			*end() = abi.Time(since)
 			return nil

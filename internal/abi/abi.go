@@ -1,18 +1,21 @@
-// Package abi holds what the kernel shares with programs and with the host:
-// the private system call's structs, the packed form of a command, and the
-// console's frames.
+// Package abi holds what the kernel shares with programs and with the host: the
+// scheduler's settings and events, the private system call's structs, the packed
+// form of a command, and the console's frames. It imports nothing of the kernel's.
 //
 // The private call does what Linux does through exec, /proc and cgroup files.
 // Its arguments are an operation, a pointer to that operation's struct and the
 // struct's size. The kernel reads the fields marked "in" and fills the rest.
-// An unknown operation is ENOSYS and a wrong size is EINVAL.
+// An unknown operation is ENOSYS.
+//
+// A struct grows only at its end, as Linux's sched_attr does, so that a program
+// outlives the release that it was built with. The kernel reads and fills just the
+// size that it is given, and takes the fields beyond it as zero. A struct larger than
+// the kernel's own is E2BIG, unless the extra bytes are zero. One that is smaller than
+// in its first release is EINVAL.
 package abi
 
 import (
 	"time"
-
-	"github.com/lagom-os/lagom/eevdf"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // Syscall is the private call's number, "LG", far above any of Linux's.
@@ -46,61 +49,9 @@ const (
 	OpFlush
 )
 
-// The scheduler's own types cross the boundary unchanged.
-type (
-	CPU          = rq.CPU
-	CPUSet       = rq.CPUSet
-	Counters     = rq.Counters
-	TaskCounters = rq.TaskCounters
-	Histogram    = rq.Histogram
-	Policy       = rq.Policy
-	Priority     = rq.Priority
-	Reserve      = rq.Reserve
-	Nice         = eevdf.Nice
-	Weight       = eevdf.Weight
-	SleepRule    = eevdf.SleepRule
-)
-
-// The ranges of a task's settings, and the sleep rules.
-const (
-	MinNice      = eevdf.MinNice
-	MaxNice      = eevdf.MaxNice
-	MinSlice     = eevdf.MinSlice
-	MaxSlice     = eevdf.MaxSlice
-	DefaultSlice = eevdf.DefaultSlice
-	Credit       = eevdf.Credit
-	Carry        = eevdf.Carry
-	AnyCPU       = rq.AnyCPU
-)
-
-// The policies, and the limits of their settings.
-const (
-	PolicyOther    = rq.Other
-	PolicyFIFO     = rq.FIFO
-	PolicyRR       = rq.RR
-	PolicyBatch    = rq.Batch
-	PolicyIdle     = rq.Idle
-	PolicyDeadline = rq.Deadline
-
-	MinPriority      = rq.MinPriority
-	MaxPriority      = rq.MaxPriority
-	MinRuntime       = rq.MinRuntime
-	MinPeriod        = rq.MinPeriod
-	MaxPeriod        = rq.MaxPeriod
-	RRTurn           = rq.RRTurn
-	BaselineTurn     = rq.BaselineTurn
-	MinReservePeriod = rq.MinReservePeriod
-	MaxReservePeriod = rq.MaxReservePeriod
-)
-
-// PolicyNames has each policy's name at its number.
-var PolicyNames = [...]string{
-	PolicyOther: "OTHER", PolicyFIFO: "FIFO", PolicyRR: "RR", PolicyBatch: "BATCH", PolicyIdle: "IDLE", PolicyDeadline: "DEADLINE",
-}
-
 // A TaskID names a task. A program's pid is the id of its first task, and the
 // first program's is 1.
-type TaskID = rq.TaskID
+type TaskID int32
 
 // MaxTaskID is the highest id.
 const MaxTaskID TaskID = 32767
@@ -201,6 +152,9 @@ type Queue struct {
 	Count uint32
 	Batch [24]QueueEntry
 }
+
+// A Weight is a fair task's claim on its CPU: 1024 at nice 0.
+type Weight uint32
 
 // A QueueEntry is one task's standing in its run queue.
 type QueueEntry struct {

@@ -2,31 +2,43 @@ package abi
 
 import (
 	"time"
-
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A GroupID names a group while it exists. 0 is the top level.
-type GroupID = rq.GroupID
+type GroupID uint16
 
-// A group's settings bind only its fair tasks.
-type (
-	GroupSettings = rq.GroupSettings
-	GroupWeight   = rq.GroupWeight
-)
+// A GroupWeight is a group's claim beside its siblings: 100 is a nice 0 task's.
+type GroupWeight uint32
 
 // The limits of groups. A quota is also at most MaxCPUs periods.
 const (
-	MaxGroups          = 64
-	MaxGroupDepth      = rq.MaxGroupDepth
-	MinGroupWeight     = rq.MinGroupWeight
-	DefaultGroupWeight = rq.DefaultGroupWeight
-	MaxGroupWeight     = rq.MaxGroupWeight
-	MinQuota           = rq.MinQuota
-	MinQuotaPeriod     = rq.MinQuotaPeriod
-	DefaultQuotaPeriod = rq.DefaultQuotaPeriod
-	MaxQuotaPeriod     = rq.MaxQuotaPeriod
+	MaxGroups = 64
+
+	MinGroupWeight     GroupWeight = 1
+	DefaultGroupWeight GroupWeight = 100
+	MaxGroupWeight     GroupWeight = 10000
+
+	MinQuota           = time.Millisecond
+	MinQuotaPeriod     = time.Millisecond
+	DefaultQuotaPeriod = 100 * time.Millisecond
+	MaxQuotaPeriod     = time.Second
+
+	// A decision does a little work at every level.
+	MaxGroupDepth = 8
 )
+
+// GroupSettings are what a group may use. They bind only its fair tasks.
+type GroupSettings struct {
+	Weight GroupWeight
+	Quota  time.Duration // CPU time in each Period, on all CPUs together; 0 for no limit
+	Period time.Duration
+}
+
+// Valid reports whether s can be used.
+func (s GroupSettings) Valid() bool {
+	return MinGroupWeight <= s.Weight && s.Weight <= MaxGroupWeight && MinQuotaPeriod <= s.Period && s.Period <= MaxQuotaPeriod &&
+		(s.Quota == 0 || MinQuota <= s.Quota && s.Quota <= MaxCPUs*s.Period)
+}
 
 // A GroupPath is a group's name after those of the groups that it is in, as in
 // "batch/night", padded with NULs. A name has letters, digits, '.', '_' and

@@ -1,13 +1,8 @@
 package abi
 
-import "github.com/lagom-os/lagom/rq"
-
 // The limits that a user can meet. The page docs/limits.md says what happens
 // past each, and a test holds it to these figures.
 const (
-	MaxCPUs            = rq.MaxCPUs
-	MaxAdmittedPercent = rq.MaxAdmittedPercent
-
 	// MaxTasks counts threads and the kernel's own tasks. The first program may
 	// start SpareTasks more, so that a thread bomb cannot end the shell. Some ids
 	// are always left over, which keeps the search for one short.

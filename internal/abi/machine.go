@@ -1,7 +1,5 @@
 package abi
 
-import "github.com/lagom-os/lagom/rq"
-
 // Machine describes the hardware that the boot found. A Name is empty where
 // there is no such thing.
 type Machine struct {
@@ -18,7 +16,7 @@ type Machine struct {
 
 	CPUsFound uint32 // the firmware may list more than can be used
 	CPUCount  uint32
-	CPUs      [rq.MaxCPUs]Processor
+	CPUs      [MaxCPUs]Processor
 
 	// The RAM that the allocator was given, in rising order.
 	RangeCount uint64

@@ -2,14 +2,6 @@ package abi
 
 import (
 	"time"
-
-	"github.com/lagom-os/lagom/rq"
-)
-
-// A trace is made of the run queues' own events.
-type (
-	Time  = rq.Time
-	Event = rq.Event
 )
 
 // The events that each CPU's ring has room for.

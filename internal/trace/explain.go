@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Reason is why a task that wanted a CPU did not have it.
@@ -83,7 +82,7 @@ func (t *Timeline) explainLeg(x *Explanation, l leg, s Span) {
 		switch {
 		case isThrottled:
 			cause.Reason = Throttled
-		case isDeaf || l.claim == rq.ClaimNone:
+		case isDeaf || l.claim == abi.NotReady:
 			cause.Reason = InterruptsOff
 		default:
 			cause.Reason = lostTo(x.Runner, h.debt > 0, turn.Runner)
@@ -110,7 +109,7 @@ type hindrances struct {
 }
 
 func (t *Timeline) hindrances(waiter Runner, l leg, s Span) (h hindrances) {
-	if l.claim == rq.ClaimIneligible {
+	if l.claim == abi.Ineligible {
 		h.debt = s.Len() // unless an event says otherwise
 	}
 	first := sort.Search(len(t.Events), func(i int) bool { return t.Events[i].At >= s.From })
@@ -120,15 +119,15 @@ func (t *Timeline) hindrances(waiter Runner, l leg, s Span) (h hindrances) {
 		}
 		switch {
 		case e.On != l.cpu:
-		case (e.Kind == rq.EventTimer || e.Kind == rq.EventSwitch) && e.When < e.At:
+		case (e.Kind == abi.EventTimer || e.Kind == abi.EventSwitch) && e.When < e.At:
 			h.deaf = h.deaf.add(Span{e.When, e.At})
-		case e.Kind == rq.EventThrottle && e.When > e.At && (e.Task == waiter.ID || sharesQuota(e.Runner(), waiter)):
+		case e.Kind == abi.EventThrottle && e.When > e.At && (e.Task == waiter.ID || sharesQuota(e.Runner(), waiter)):
 			h.throttled = h.throttled.add(Span{e.At, e.When})
-		case e.Kind == rq.EventIneligible && e.Task == waiter.ID:
+		case e.Kind == abi.EventIneligible && e.Task == waiter.ID:
 			h.debt = e.When.Since(e.At)
 		}
 	}
-	if h.throttled == nil && l.claim == rq.ClaimThrottled {
+	if h.throttled == nil && l.claim == abi.Throttled {
 		h.throttled = spans{s} // since before the trace, which so does not say until when
 	}
 	return h
@@ -143,7 +142,7 @@ func lostTo(waiter Runner, ineligible bool, running Runner) Reason {
 	switch {
 	case running.ID == 0, running.rank() < waiter.rank():
 		return Throttled // nothing else makes a CPU pass over a task that ranks higher
-	case running.rank() > waiter.rank(), waiter.Priority != 0 && waiter.Policy != rq.Deadline:
+	case running.rank() > waiter.rank(), waiter.Priority != 0 && waiter.Policy != abi.PolicyDeadline:
 		return HigherClass
 	case ineligible:
 		return Ineligible

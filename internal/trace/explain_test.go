@@ -5,9 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // The cast. Task 1 is always the one that waits.
@@ -15,34 +13,34 @@ var (
 	halt       = Runner{}
 	fair       = Runner{ID: 1}
 	grouped    = Runner{ID: 1, Group: 5}
-	urgent     = Runner{ID: 1, Policy: rq.FIFO, Priority: 10}
-	budgeted   = Runner{ID: 1, Policy: rq.Deadline}
+	urgent     = Runner{ID: 1, Policy: abi.PolicyFIFO, Priority: 10}
+	budgeted   = Runner{ID: 1, Policy: abi.PolicyDeadline}
 	rival      = Runner{ID: 2}
 	third      = Runner{ID: 3}
 	sibling    = Runner{ID: 2, Group: 5}
-	hog        = Runner{ID: 2, Policy: rq.FIFO, Priority: 10}
+	hog        = Runner{ID: 2, Policy: abi.PolicyFIFO, Priority: 10}
 	lockHolder = Runner{ID: 2, Priority: 50}
-	server     = Runner{ID: 2, Policy: rq.Deadline}
+	server     = Runner{ID: 2, Policy: abi.PolicyDeadline}
 )
 
-func event(on abi.CPU, at abi.Time, kind rq.EventKind, r Runner) Event {
+func event(on abi.CPU, at abi.Time, kind abi.EventKind, r Runner) Event {
 	return Event{on, abi.Event{At: at, When: at, Kind: kind, Task: r.ID, Policy: r.Policy, Priority: r.Priority, Group: r.Group}}
 }
 
-func (e Event) when(t abi.Time) Event     { e.When = t; return e }
-func (e Event) by(r Runner) Event         { e.Other = r.ID; return e }
-func (e Event) as(a eevdf.Arrival) Event  { e.Arrival = a; return e }
-func (e Event) claiming(c rq.Claim) Event { e.Claim = c; return e }
-func (e Event) to(cpu uint8) Event        { e.CPU = cpu; return e }
+func (e Event) when(t abi.Time) Event          { e.When = t; return e }
+func (e Event) by(r Runner) Event              { e.Other = r.ID; return e }
+func (e Event) as(a abi.Arrival) Event         { e.Arrival = a; return e }
+func (e Event) claiming(c abi.Readiness) Event { e.Readiness = c; return e }
+func (e Event) to(cpu uint8) Event             { e.CPU = cpu; return e }
 
-func runs(on abi.CPU, r Runner) Event { return event(on, 0, rq.EventIPI, r) }
+func runs(on abi.CPU, r Runner) Event { return event(on, 0, abi.EventIPI, r) }
 
-func ready(on abi.CPU, at abi.Time, r Runner, claim rq.Claim) Event {
-	return event(on, at, rq.EventReady, r).claiming(claim).as(eevdf.Woken)
+func ready(on abi.CPU, at abi.Time, r Runner, claim abi.Readiness) Event {
+	return event(on, at, abi.EventReady, r).claiming(claim).as(abi.ArrivedWoken)
 }
 
 func switches(on abi.CPU, at abi.Time, from, to Runner) Event {
-	return event(on, at, rq.EventSwitch, to).by(from)
+	return event(on, at, abi.EventSwitch, to).by(from)
 }
 
 func timelineOf(events ...Event) *Timeline {
@@ -75,85 +73,85 @@ func TestEveryMomentOfAWaitHasItsCause(t *testing.T) {
 		want   string
 	}{
 		"ahead of its share": {[]Event{
-			runs(0, fair), switches(0, 100, fair, rival).claiming(rq.ClaimIneligible), switches(0, 130, rival, third), switches(0, 200, third, fair),
+			runs(0, fair), switches(0, 100, fair, rival).claiming(abi.Ineligible), switches(0, 130, rival, third), switches(0, 200, third, fair),
 		}, "descheduled 100-200: ineligible = ineligible/0/2/30 ineligible/0/3/70"},
 
 		"woken from another CPU, with a later deadline": {[]Event{
-			runs(0, third), runs(1, rival), event(0, 100, rq.EventWake, fair).by(third).to(1),
-			ready(1, 105, fair, rq.ClaimReady).when(100), switches(1, 200, rival, fair).when(198),
+			runs(0, third), runs(1, rival), event(0, 100, abi.EventWake, fair).by(third).to(1),
+			ready(1, 105, fair, abi.Ready).when(100), switches(1, 200, rival, fair).when(198),
 		}, "by 3 on 0, woken 100-200: later deadline = interrupts off/1/2/5 later deadline/1/2/93 interrupts off/1/2/2"},
 
 		"an arrival that is stamped before its wake-up": {[]Event{
-			event(0, 100, rq.EventWake, fair).by(third).to(1), ready(1, 99, fair, rq.ClaimReady).when(100), switches(1, 104, halt, fair).when(99),
+			event(0, 100, abi.EventWake, fair).by(third).to(1), ready(1, 99, fair, abi.Ready).when(100), switches(1, 104, halt, fair).when(99),
 		}, "by 3 on 0, woken 99-104: interrupts off = interrupts off/1/0/5"},
 
 		"behind FIFO": {[]Event{
-			runs(0, hog), ready(0, 100, fair, rq.ClaimIneligible), switches(0, 400, hog, rival), switches(0, 500, rival, fair),
+			runs(0, hog), ready(0, 100, fair, abi.Ineligible), switches(0, 400, hog, rival), switches(0, 500, rival, fair),
 		}, "timer 100-500: higher class = higher class/0/2/300 ineligible/0/2/100"},
 
 		"ineligible only until its equals have caught up": {[]Event{
-			runs(0, hog), ready(0, 100, fair, rq.ClaimIneligible), event(0, 100, rq.EventIneligible, fair).when(120),
+			runs(0, hog), ready(0, 100, fair, abi.Ineligible), event(0, 100, abi.EventIneligible, fair).when(120),
 			switches(0, 150, hog, third), switches(0, 400, third, fair),
 		}, "timer 100-400: later deadline = higher class/0/2/50 ineligible/0/3/20 later deadline/0/3/230"},
 
 		"behind its own priority": {[]Event{
-			runs(0, hog), ready(0, 100, urgent, rq.ClaimReady), switches(0, 200, hog, urgent),
+			runs(0, hog), ready(0, 100, urgent, abi.Ready), switches(0, 200, hog, urgent),
 		}, "timer 100-200: higher class = higher class/0/2/100"},
 
 		"behind an inherited priority": {[]Event{
-			runs(0, lockHolder), ready(0, 100, urgent, rq.ClaimReady), switches(0, 200, lockHolder, urgent),
+			runs(0, lockHolder), ready(0, 100, urgent, abi.Ready), switches(0, 200, lockHolder, urgent),
 		}, "timer 100-200: higher class = higher class/0/2/100"},
 
 		"behind an earlier DEADLINE task": {[]Event{
-			runs(0, server), ready(0, 100, budgeted, rq.ClaimReady), switches(0, 200, server, budgeted),
+			runs(0, server), ready(0, 100, budgeted, abi.Ready), switches(0, 200, server, budgeted),
 		}, "timer 100-200: later deadline = later deadline/0/2/100"},
 
 		"a rival that becomes FIFO in mid-turn": {[]Event{
-			runs(0, rival), ready(0, 100, fair, rq.ClaimReady), event(0, 110, rq.EventIPI, hog), switches(0, 200, hog, fair),
+			runs(0, rival), ready(0, 100, fair, abi.Ready), event(0, 110, abi.EventIPI, hog), switches(0, 200, hog, fair),
 		}, "timer 100-200: higher class = later deadline/0/2/10 higher class/0/2/90"},
 
 		"the reserve": {[]Event{
-			runs(0, urgent), switches(0, 100, urgent, rival).claiming(rq.ClaimReady), switches(0, 150, rival, urgent),
+			runs(0, urgent), switches(0, 100, urgent, rival).claiming(abi.Ready), switches(0, 150, rival, urgent),
 		}, "descheduled 100-150: throttled = throttled/0/2/50"},
 
 		"out of quota, and then behind another": {[]Event{
-			runs(0, grouped), event(0, 100, rq.EventThrottle, grouped).when(300),
-			switches(0, 100, grouped, third).claiming(rq.ClaimThrottled), switches(0, 350, third, grouped),
+			runs(0, grouped), event(0, 100, abi.EventThrottle, grouped).when(300),
+			switches(0, 100, grouped, third).claiming(abi.Throttled), switches(0, 350, third, grouped),
 		}, "descheduled 100-350: throttled = throttled/0/3/200 later deadline/0/3/50"},
 
 		"a quota that its sibling spends": {[]Event{
-			runs(0, sibling), ready(0, 100, grouped, rq.ClaimReady), event(0, 120, rq.EventThrottle, sibling).when(300),
+			runs(0, sibling), ready(0, 100, grouped, abi.Ready), event(0, 120, abi.EventThrottle, sibling).when(300),
 			switches(0, 120, sibling, third), switches(0, 300, third, grouped),
 		}, "timer 100-300: throttled = later deadline/0/2/20 throttled/0/3/180"},
 
 		"out of budget": {[]Event{
-			runs(0, budgeted), event(0, 100, rq.EventThrottle, budgeted).when(300), switches(0, 100, budgeted, halt).claiming(rq.ClaimThrottled),
-			event(0, 303, rq.EventTimer, halt).when(300), ready(0, 303, budgeted, rq.ClaimReady).when(300).as(eevdf.Moved), switches(0, 304, halt, budgeted).when(303),
+			runs(0, budgeted), event(0, 100, abi.EventThrottle, budgeted).when(300), switches(0, 100, budgeted, halt).claiming(abi.Throttled),
+			event(0, 303, abi.EventTimer, halt).when(300), ready(0, 303, budgeted, abi.Ready).when(300).as(abi.ArrivedMoved), switches(0, 304, halt, budgeted).when(303),
 		}, "descheduled 100-304: throttled = throttled/0/0/200 interrupts off/0/0/4"},
 
 		"a late timer": {[]Event{
-			runs(0, rival), event(0, 300, rq.EventTimer, rival).when(100), ready(0, 300, urgent, rq.ClaimReady).when(100), switches(0, 301, rival, urgent).when(300),
+			runs(0, rival), event(0, 300, abi.EventTimer, rival).when(100), ready(0, 300, urgent, abi.Ready).when(100), switches(0, 301, rival, urgent).when(300),
 		}, "timer 100-301: interrupts off = interrupts off/0/2/201"},
 
 		"a late end to the rival's slice": {[]Event{
-			runs(0, rival), ready(0, 100, fair, rq.ClaimIneligible), event(0, 400, rq.EventTimer, rival).when(150), switches(0, 400, rival, fair),
+			runs(0, rival), ready(0, 100, fair, abi.Ineligible), event(0, 400, abi.EventTimer, rival).when(150), switches(0, 400, rival, fair),
 		}, "timer 100-400: interrupts off = ineligible/0/2/50 interrupts off/0/2/250"},
 
 		"a late timer, and then another CPU": {[]Event{
-			runs(0, rival), event(0, 300, rq.EventMigrate, fair).to(1), ready(1, 310, fair, rq.ClaimReady).when(100), switches(1, 310, halt, fair),
+			runs(0, rival), event(0, 300, abi.EventMigrate, fair).to(1), ready(1, 310, fair, abi.Ready).when(100), switches(1, 310, halt, fair),
 		}, "timer 100-310: interrupts off = interrupts off/0/2/200 interrupts off/1/0/10"},
 
 		"pulled to another CPU": {[]Event{
-			runs(0, hog), ready(0, 100, fair, rq.ClaimReady).as(eevdf.New), event(1, 200, rq.EventMigrate, fair).to(1),
-			ready(1, 205, fair, rq.ClaimReady).when(100).as(eevdf.Moved), switches(1, 205, halt, fair),
+			runs(0, hog), ready(0, 100, fair, abi.Ready).as(abi.ArrivedNew), event(1, 200, abi.EventMigrate, fair).to(1),
+			ready(1, 205, fair, abi.Ready).when(100).as(abi.ArrivedMoved), switches(1, 205, halt, fair),
 		}, "started 100-205: higher class = higher class/0/2/100 interrupts off/1/0/5"},
 
 		"waiting at both ends of the trace": {[]Event{
-			runs(0, hog), switches(0, 100, hog, fair), switches(0, 900, fair, hog).claiming(rq.ClaimReady),
+			runs(0, hog), switches(0, 100, hog, fair), switches(0, 900, fair, hog).claiming(abi.Ready),
 		}, "before the trace 0-100: higher class = higher class/0/2/100; descheduled 900-1000: higher class = higher class/0/2/100"},
 
 		"sleeping is not waiting":  {[]Event{runs(0, fair), switches(0, 100, fair, halt)}, ""},
-		"woken before it had left": {[]Event{runs(0, fair), ready(0, 100, fair, rq.ClaimReady).by(fair)}, ""},
+		"woken before it had left": {[]Event{runs(0, fair), ready(0, 100, fair, abi.Ready).by(fair)}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := account(timelineOf(test.events...)); got != test.want {
@@ -166,8 +164,8 @@ func TestEveryMomentOfAWaitHasItsCause(t *testing.T) {
 func TestLostEventsInventNoWait(t *testing.T) {
 	// The task went to CPU 1 and ran there, but that CPU's ring has forgotten it.
 	trace := timelineOf(
-		runs(0, hog), ready(0, 100, fair, rq.ClaimReady), event(0, 110, rq.EventMigrate, fair).to(1),
-		event(1, 600, rq.EventIPI, rival), ready(1, 700, fair, rq.ClaimReady), switches(1, 750, rival, fair),
+		runs(0, hog), ready(0, 100, fair, abi.Ready), event(0, 110, abi.EventMigrate, fair).to(1),
+		event(1, 600, abi.EventIPI, rival), ready(1, 700, fair, abi.Ready), switches(1, 750, rival, fair),
 	).Trace
 	trace.Lost[1] = 3
 	if got, want := account(NewTimeline(trace)), "timer 700-750: later deadline = later deadline/1/2/50"; got != want {
@@ -184,7 +182,7 @@ func TestAReadyTaskThatLeftNoMarkWasStarved(t *testing.T) {
 		"by another":        {[]Event{runs(0, hog)}, false, "before the trace 0-1000: higher class = higher class/0/2/1000"},
 		"by its quota":      {[]Event{runs(0, rival)}, true, "before the trace 0-1000: throttled = throttled/0/2/1000"},
 		"not if it ran":     {[]Event{switches(0, 500, fair, halt)}, false, ""},
-		"not if just woken": {[]Event{event(0, 999, rq.EventWake, fair)}, false, ""},
+		"not if just woken": {[]Event{event(0, 999, abi.EventWake, fair)}, false, ""},
 	} {
 		timeline := timelineOf(test.events...)
 		timeline.AddStarved(&abi.Task{ID: 1, Throttled: test.throttled})

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // FuzzParse also seals each line of its input, since chance would never get one
@@ -40,9 +39,9 @@ func FuzzEvents(f *testing.F) {
 		for ; len(b) >= 8; b = b[8:] {
 			trace.End += abi.Time(b[0] % 16)
 			trace.Events = append(trace.Events, Event{abi.CPU(b[1] % 2), abi.Event{
-				At: trace.End, Kind: 1 + rq.EventKind(b[2])%rq.EventIneligible, Task: abi.TaskID(b[3] % 4), Other: abi.TaskID(b[3] / 4 % 4),
-				When: max(trace.End+abi.Time(int8(b[4])), 0), CPU: b[1] / 2 % 2, Policy: abi.Policy(b[5]) % (rq.Deadline + 1),
-				Priority: abi.Priority(b[6] % 2), Group: abi.GroupID(b[6] / 2 % 3), Claim: rq.Claim(b[7]) % (rq.ClaimThrottled + 1),
+				At: trace.End, Kind: 1 + abi.EventKind(b[2])%abi.EventIneligible, Task: abi.TaskID(b[3] % 4), Other: abi.TaskID(b[3] / 4 % 4),
+				When: max(trace.End+abi.Time(int8(b[4])), 0), CPU: b[1] / 2 % 2, Policy: abi.Policy(b[5]) % (abi.PolicyDeadline + 1),
+				Priority: abi.Priority(b[6] % 2), Group: abi.GroupID(b[6] / 2 % 3), Readiness: abi.Readiness(b[7]) % (abi.Throttled + 1),
 			}})
 		}
 		checkTrace(t, trace)

@@ -11,10 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Dump is a trace as it was found in a log: all of its lines that are whole.
@@ -140,7 +138,7 @@ func (p *parser) finish() (*Dump, error) {
 
 // fitSpan makes d's span no more than its events bear out.
 func (d *Dump) fitSpan() {
-	first, last := rq.Never, d.Start
+	first, last := abi.Never, d.Start
 	for _, e := range d.Events {
 		first, last, d.CPUs = min(first, e.At), max(last, e.At), max(d.CPUs, uint32(e.On)+1, uint32(e.CPU)+1)
 	}
@@ -154,16 +152,16 @@ func (d *Dump) fitSpan() {
 
 // add takes a line whose check is right, and reports whether it makes sense.
 func (d *Dump) add(kind string, fields []string) bool {
-	const lastCPU = rq.MaxCPUs - 1
+	const lastCPU = abi.MaxCPUs - 1
 	f := &fieldReader{fields: fields}
 	switch kind {
 	case "begin":
-		span := abi.TraceSpan{CPUs: uint32(f.next(rq.MaxCPUs)), Start: f.time(), End: f.time(), Mark: abi.Mark{Task: f.task(), From: f.time(), To: f.time()}}
+		span := abi.TraceSpan{CPUs: uint32(f.next(abi.MaxCPUs)), Start: f.time(), End: f.time(), Mark: abi.Mark{Task: f.task(), From: f.time(), To: f.time()}}
 		if f.bad = f.bad || span.CPUs == 0 || span.End < span.Start; f.done() {
 			d.TraceSpan, d.NoBegin = span, false
 		}
 	case "lost":
-		if cpu, n := f.next(lastCPU), f.next(math.MaxInt64/rq.MaxCPUs); f.done() {
+		if cpu, n := f.next(lastCPU), f.next(math.MaxInt64/abi.MaxCPUs); f.done() {
 			d.Lost[cpu] = uint64(n)
 		}
 	case "task":
@@ -172,9 +170,9 @@ func (d *Dump) add(kind string, fields []string) bool {
 		}
 	case "e":
 		e := Event{abi.CPU(f.next(lastCPU)), abi.Event{
-			At: f.time(), Kind: rq.EventKind(f.next(int64(rq.EventIneligible))), Task: f.task(), Other: f.task(), When: f.time(),
-			CPU: uint8(f.next(lastCPU)), Policy: abi.Policy(f.next(int64(rq.Deadline))), Priority: abi.Priority(f.next(int64(rq.MaxPriority))),
-			Group: abi.GroupID(f.next(math.MaxUint16)), Claim: rq.Claim(f.next(int64(rq.ClaimThrottled))), Arrival: eevdf.Arrival(f.next(math.MaxUint8)),
+			At: f.time(), Kind: abi.EventKind(f.next(int64(abi.EventIneligible))), Task: f.task(), Other: f.task(), When: f.time(),
+			CPU: uint8(f.next(lastCPU)), Policy: abi.Policy(f.next(int64(abi.PolicyDeadline))), Priority: abi.Priority(f.next(int64(abi.MaxPriority))),
+			Group: abi.GroupID(f.next(math.MaxUint16)), Readiness: abi.Readiness(f.next(int64(abi.Throttled))), Arrival: abi.Arrival(f.next(math.MaxUint8)),
 		}}
 		if f.bad = f.bad || e.Kind == 0; f.done() {
 			d.Events = append(d.Events, e)

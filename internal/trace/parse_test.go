@@ -12,7 +12,6 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // goldenTrace is what testdata/version1.dump holds. That file must never change.
@@ -25,12 +24,12 @@ func goldenTrace() *Trace {
 			3: {ID: 3, Program: 1},
 		},
 		Events: []Event{
-			event(0, 2000, rq.EventIPI, third), event(1, 2500, rq.EventTimer, sibling).when(rq.Never),
-			event(0, 1_000_000, rq.EventWake, fair).by(third).to(1), event(0, 1_000_000, rq.EventMigrate, fair).to(1),
-			ready(1, 3_000_000, urgent, rq.ClaimReady).when(1_000_000).by(sibling),
-			event(1, 3_000_000, rq.EventThrottle, sibling).when(8_000_000),
-			switches(1, 3_010_000, sibling, urgent).when(3_000_000).claiming(rq.ClaimThrottled),
-			event(1, 8_000_000, rq.EventResume, halt),
+			event(0, 2000, abi.EventIPI, third), event(1, 2500, abi.EventTimer, sibling).when(abi.Never),
+			event(0, 1_000_000, abi.EventWake, fair).by(third).to(1), event(0, 1_000_000, abi.EventMigrate, fair).to(1),
+			ready(1, 3_000_000, urgent, abi.Ready).when(1_000_000).by(sibling),
+			event(1, 3_000_000, abi.EventThrottle, sibling).when(8_000_000),
+			switches(1, 3_010_000, sibling, urgent).when(3_000_000).claiming(abi.Throttled),
+			event(1, 8_000_000, abi.EventResume, halt),
 		},
 	}
 	t.Lost[1] = 12345

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Span is the time from From up to To.
@@ -35,7 +34,7 @@ func (list spans) at(t abi.Time) (inside bool, until abi.Time) {
 	i := sort.Search(len(list), func(i int) bool { return list[i].To > t })
 	switch {
 	case i == len(list):
-		return false, rq.Never
+		return false, abi.Never
 	case list[i].From > t:
 		return false, list[i].From
 	}

@@ -6,7 +6,6 @@ import (
 	"sort"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Timeline is a trace seen as stretches of time.
@@ -42,8 +41,8 @@ func (r Runner) Class() string {
 
 // rank orders the classes, with 0 for all the fair ones.
 func (r Runner) rank() int {
-	if r.Policy == rq.Deadline {
-		return int(rq.MaxPriority) + 1
+	if r.Policy == abi.PolicyDeadline {
+		return int(abi.MaxPriority) + 1
 	}
 	return int(r.Priority)
 }
@@ -66,16 +65,16 @@ func (t *Timeline) findTurns() {
 	// A CPU's first event may name what it was running, and leave out the settings.
 	earliest := map[abi.TaskID]Runner{}
 	for _, e := range slices.Backward(t.Events) {
-		if e.Kind != rq.EventWake && e.Kind != rq.EventMigrate {
+		if e.Kind != abi.EventWake && e.Kind != abi.EventMigrate {
 			earliest[e.Task] = e.Runner()
 		}
 	}
 	for _, e := range t.Events {
 		var before, after Runner
 		switch e.Kind {
-		case rq.EventTimer, rq.EventIPI:
+		case abi.EventTimer, abi.EventIPI:
 			before, after = e.Runner(), e.Runner()
-		case rq.EventSwitch:
+		case abi.EventSwitch:
 			before, after = earliest[e.Other], e.Runner()
 			before.ID = e.Other
 		default:
@@ -101,7 +100,7 @@ func (t *Timeline) turnAt(cpu abi.CPU, at abi.Time) Turn {
 	turns := t.Turns[cpu]
 	i := sort.Search(len(turns), func(i int) bool { return turns[i].To > at })
 	if i == len(turns) {
-		return Turn{Span: Span{at, rq.Never}}
+		return Turn{Span: Span{at, abi.Never}}
 	}
 	return turns[i]
 }
@@ -138,7 +137,7 @@ type Wait struct {
 type leg struct {
 	from  abi.Time
 	cpu   abi.CPU
-	claim rq.Claim
+	claim abi.Readiness
 }
 
 // CPU returns where the wait ended.
@@ -172,9 +171,9 @@ func (t *Timeline) AddStarved(task *abi.Task) {
 	if slices.ContainsFunc(t.Turns, ran) || slices.ContainsFunc(t.Events, func(e Event) bool { return e.Task == task.ID && e.At >= t.Whole.From }) {
 		return
 	}
-	claim := rq.ClaimReady
+	claim := abi.Ready
 	if task.Throttled {
-		claim = rq.ClaimThrottled
+		claim = abi.Throttled
 	}
 	t.Waits = append(t.Waits, Wait{
 		Runner: Runner{task.ID, task.Policy, task.Priority, task.Group}, Span: t.Whole,

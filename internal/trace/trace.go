@@ -15,13 +15,12 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A Trace is the events of all CPUs over one stretch of time.
 type Trace struct {
 	abi.TraceSpan
-	Lost   [rq.MaxCPUs]uint64 // each CPU's events before the first that is here
+	Lost   [abi.MaxCPUs]uint64 // each CPU's events before the first that is here
 	Tasks  map[abi.TaskID]abi.TraceTask
 	Events []Event
 }

@@ -4,9 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lagom-os/lagom/eevdf"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A waitFinder follows every task through the events.
@@ -27,18 +25,18 @@ type wake struct {
 func (t *Timeline) findWaits() {
 	f := waitFinder{Timeline: t, wakes: map[wake]*Event{}, moves: map[abi.TaskID]*Event{}, open: map[abi.TaskID]*Wait{}, seen: map[abi.TaskID]bool{}}
 	for i := range t.Events {
-		if e := &t.Events[i]; e.Kind == rq.EventWake {
+		if e := &t.Events[i]; e.Kind == abi.EventWake {
 			f.wakes[wake{e.Task, e.At}] = e
 		}
 	}
 	for i := range t.Events {
 		switch e := &t.Events[i]; {
 		case e.At < t.Whole.From:
-		case e.Kind == rq.EventReady:
+		case e.Kind == abi.EventReady:
 			f.ready(e)
-		case e.Kind == rq.EventMigrate:
+		case e.Kind == abi.EventMigrate:
 			f.migrated(e)
-		case e.Kind == rq.EventSwitch:
+		case e.Kind == abi.EventSwitch:
 			f.switched(e)
 		}
 	}
@@ -58,9 +56,9 @@ func (f *waitFinder) ready(e *Event) {
 		switch waking := f.wakes[wake{e.Task, e.When}]; {
 		case waking != nil:
 			w.Origin, w.Waker, w.WakerCPU = Woken, waking.Other, waking.On
-		case e.Arrival == eevdf.New:
+		case e.Arrival == abi.ArrivedNew:
 			w.Origin = Started
-		case e.Arrival == eevdf.Moved:
+		case e.Arrival == abi.ArrivedMoved:
 			w.Origin = Descheduled
 		}
 		w.legs = []leg{{from: w.From, cpu: e.On}}
@@ -70,7 +68,7 @@ func (f *waitFinder) ready(e *Event) {
 		}
 		f.open[e.Task] = w
 	}
-	w.Runner, w.legs = e.Runner(), append(w.legs, leg{e.At, e.On, e.Claim})
+	w.Runner, w.legs = e.Runner(), append(w.legs, leg{e.At, e.On, e.Readiness})
 }
 
 func (f *waitFinder) migrated(e *Event) {
@@ -82,9 +80,9 @@ func (f *waitFinder) migrated(e *Event) {
 }
 
 func (f *waitFinder) switched(e *Event) {
-	if f.seen[e.Other] = true; e.Claim != rq.ClaimNone {
+	if f.seen[e.Other] = true; e.Readiness != abi.NotReady {
 		from := min(e.When, e.At)
-		w := &Wait{Runner: Runner{ID: e.Other}, Span: Span{From: from}, Origin: Descheduled, legs: []leg{{from, e.On, e.Claim}}}
+		w := &Wait{Runner: Runner{ID: e.Other}, Span: Span{From: from}, Origin: Descheduled, legs: []leg{{from, e.On, e.Readiness}}}
 		if turn := f.turnAt(e.On, e.At-1); turn.ID == e.Other {
 			w.Runner = turn.Runner
 		}
@@ -92,7 +90,7 @@ func (f *waitFinder) switched(e *Event) {
 	}
 	w := f.open[e.Task]
 	if w == nil && e.Task != 0 && !f.seen[e.Task] {
-		w = &Wait{Span: f.Whole, legs: []leg{{f.Whole.From, e.On, rq.ClaimReady}}}
+		w = &Wait{Span: f.Whole, legs: []leg{{f.Whole.From, e.On, abi.Ready}}}
 	}
 	if w != nil {
 		w.Runner = e.Runner()

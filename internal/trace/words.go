@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // This file puts an Explanation in plain words, a sentence at a time.
@@ -48,7 +47,7 @@ func (t *Timeline) because(waiter Runner, c Cause) string {
 	case Ineligible:
 		return "It had had more than its share, so " + rival + " was owed the CPU"
 	case LaterDeadline:
-		if waiter.Policy == rq.Batch || waiter.Policy == rq.Idle {
+		if waiter.Policy == abi.PolicyBatch || waiter.Policy == abi.PolicyIdle {
 			return fmt.Sprintf("It is %s, and so lets %s finish its slice", waiter.Class(), rival)
 		}
 		return "It was eligible, but " + rival + " had an earlier deadline"
@@ -59,7 +58,7 @@ func (t *Timeline) because(waiter Runner, c Cause) string {
 		return fmt.Sprintf("It is %s, and %s is %s", waiter.Class(), rival, c.Instead.Class())
 	case Throttled:
 		switch {
-		case waiter.Policy == rq.Deadline:
+		case waiter.Policy == abi.PolicyDeadline:
 			return "It had spent its runtime, and waited for its next period"
 		case waiter.Priority != 0:
 			return "Real-time tasks had had all that the reserve for fair ones leaves them"

@@ -10,7 +10,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 var stopWait = kernel.Reason{Name: "stopped", State: abi.Stopped}
@@ -34,7 +33,7 @@ func (t *thread) settle() (more bool) {
 			return true
 		case p.stopped:
 			processLock.Unlock()
-			t.Await(&stopWait, rq.Never, func() bool { return t.Interrupted() })
+			t.Await(&stopWait, abi.Never, func() bool { return t.Interrupted() })
 			continue
 		case t.expedited:
 			t.expedited = false

@@ -5,7 +5,7 @@ package linux
 import (
 	"time"
 
-	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A timer's interrupt takes the machine a while to deliver: most of a real-time thread's
@@ -26,8 +26,8 @@ type lead time.Duration
 
 // before returns when to wake a thread that is to sleep from now until a time. It
 // spins for a quarter of that at most.
-func (l lead) before(until, now rq.Time) rq.Time {
-	return until - rq.Time(min(time.Duration(l), until.Since(now)/4))
+func (l lead) before(until, now abi.Time) abi.Time {
+	return until - abi.Time(min(time.Duration(l), until.Since(now)/4))
 }
 
 // learn adjusts l, given how long a wake-up took.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 func TestLeadSettlesWhereFewWakeUpsAreLate(t *testing.T) {
@@ -33,7 +33,7 @@ func TestLeadIsLimited(t *testing.T) {
 		l.learn(time.Second)
 	}
 	for sleep, want := range map[time.Duration]time.Duration{time.Second: longestLead, 100 * time.Microsecond: 25 * time.Microsecond, -5: 0} {
-		const now = rq.Time(time.Hour)
+		const now = abi.Time(time.Hour)
 		if until := now.Add(sleep); l.before(until, now) != until.Add(-want) {
 			t.Errorf("a sleep of %v ends %v early, want %v", sleep, until.Since(l.before(until, now)), want)
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // epollLock guards every watch, and the lists that they are on.
@@ -207,7 +206,7 @@ const fineStep = 50 * time.Microsecond
 // signal mask is EINVAL. With timers=fine, a wait of 1 ms is EINTR after 50 µs.
 func (t *thread) epollWait(a *args) (uintptr, errno) {
 	var events [32]unix.EpollEvent
-	count, until := min(a.int(2), len(events)), rq.Never
+	count, until := min(a.int(2), len(events)), abi.Never
 	if count <= 0 || a[4] != 0 {
 		return 0, unix.EINVAL
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A page fault cannot be refused, and Go does not survive being refused a thread, so when
@@ -42,7 +41,7 @@ var memoryWait = kernel.Reason{Name: "memory", State: abi.Uninterruptible}
 // It reports whether to try again.
 func (t *thread) awaitMemory(n need, finished uint64) bool {
 	var exiting, chooses bool
-	exits.changed.Await(&memoryWait, rq.Never, func() bool {
+	exits.changed.Await(&memoryWait, abi.Never, func() bool {
 		processLock.Lock()
 		defer processLock.Unlock()
 		// One thread chooses for all, but it may be starved, so the first program does not count on it.

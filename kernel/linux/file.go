@@ -11,7 +11,6 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A file is something open. Descriptors refer to it, as do calls under way.
@@ -70,7 +69,7 @@ func (t *thread) awaitFile(f *file, reason *kernel.Reason, events uint32) errno 
 		return unix.EAGAIN
 	}
 	return t.await(func() kernel.Outcome {
-		return f.changed.Await(reason, rq.Never, func() bool { return f.object.poll()&(events|alwaysReported) != 0 })
+		return f.changed.Await(reason, abi.Never, func() bool { return f.object.poll()&(events|alwaysReported) != 0 })
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // All in this file is called with interrupts off.
@@ -41,7 +40,7 @@ func (t *thread) futex(a *args) (uintptr, errno) {
 		if t.polling.parking = 0; t.mayOutrankSibling() {
 			return 0, t.waitWatchfully(key, uint32(a[2]))
 		}
-		return 0, t.waitOn(key, uint32(a[2]), rq.Never)
+		return 0, t.waitOn(key, uint32(a[2]), abi.Never)
 	case operation == futexWait:
 		return 0, t.waitAWhile(key, uint32(a[2]), a[3])
 	}
@@ -65,7 +64,7 @@ func (t *thread) waitAWhile(key futexKey, expected uint32, timeOutAt uintptr) er
 
 var inFutex = kernel.Reason{Name: "futex", State: abi.Sleeping}
 
-func (t *thread) waitOn(key futexKey, expected uint32, until rq.Time) (err errno) {
+func (t *thread) waitOn(key futexKey, expected uint32, until abi.Time) (err errno) {
 	// The word is read under the lock, so a waker that has changed it either
 	// stops the wait or finds the waiter. A page cannot come in there, though.
 	b := key.bucket()

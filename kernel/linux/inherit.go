@@ -60,13 +60,13 @@ func (t *thread) inheritingFutex(operation int, address, timeOutAt uintptr) errn
 	case operation == futexTryLock:
 		return t.lockInheriting(address, 0)
 	case timeOutAt == 0:
-		return t.lockInheriting(address, rq.Never)
+		return t.lockInheriting(address, abi.Never)
 	}
 	until, err := loadDuration(timeOutAt)
 	if err != 0 {
 		return err
 	}
-	return t.lockInheriting(address, max(rq.Time(until-vdso.bootTime), 1))
+	return t.lockInheriting(address, max(abi.Time(until-vdso.bootTime), 1))
 }
 
 // loadLock reads a lock's word, having made sure that it can be changed.
@@ -80,7 +80,7 @@ func (t *thread) loadLock(address uintptr) (word uint32, err errno) {
 
 // lockInheriting takes a lock, waiting until the given time. If that is 0 it
 // does not wait.
-func (t *thread) lockInheriting(address uintptr, until rq.Time) errno {
+func (t *thread) lockInheriting(address uintptr, until abi.Time) errno {
 	for waiting := false; !waiting; {
 		word, err := t.loadLock(address)
 		switch holder := abi.TaskID(word & lockHolder); {

@@ -29,7 +29,7 @@ func (t *thread) attributesOf(id int) (rq.Attributes, errno) {
 
 // narrow turns a number too large for a policy or a priority into one that is
 // small enough, and as invalid.
-func narrow[T rq.Policy | rq.Priority](n uint32) T { return T(min(n, 0xff)) }
+func narrow[T abi.Policy | abi.Priority](n uint32) T { return T(min(n, 0xff)) }
 
 func niceOf(n int32) abi.Nice { return abi.Nice(min(max(n, int32(abi.MinNice)), int32(abi.MaxNice))) }
 
@@ -49,13 +49,13 @@ func (t *thread) schedSetattr(a *args) (uintptr, errno) {
 	}
 	return 0, t.configure(a.int(0), func(to *rq.Attributes) {
 		if attr.Flags&unix.SCHED_FLAG_KEEP_POLICY == 0 {
-			to.Policy, to.ResetOnFork = narrow[rq.Policy](attr.Policy), attr.Flags&unix.SCHED_FLAG_RESET_ON_FORK != 0
+			to.Policy, to.ResetOnFork = narrow[abi.Policy](attr.Policy), attr.Flags&unix.SCHED_FLAG_RESET_ON_FORK != 0
 		}
 		if attr.Flags&unix.SCHED_FLAG_KEEP_PARAMS == 0 {
 			setParameters(to, &attr)
 		}
 		if attr.Flags&^(unix.SCHED_FLAG_KEEP_ALL|unix.SCHED_FLAG_RESET_ON_FORK) != 0 {
-			to.Policy = narrow[rq.Policy](^uint32(0)) // refused, but only once the task is found
+			to.Policy = narrow[abi.Policy](^uint32(0)) // refused, but only once the task is found
 		}
 	})
 }
@@ -63,11 +63,11 @@ func (t *thread) schedSetattr(a *args) (uintptr, errno) {
 // setParameters takes from attr what to's policy uses.
 func setParameters(to *rq.Attributes, attr *unix.SchedAttr) {
 	duration := func(ns uint64) time.Duration { return time.Duration(min(ns, 1<<62)) }
-	to.Priority = narrow[rq.Priority](attr.Priority)
+	to.Priority = narrow[abi.Priority](attr.Priority)
 	switch to.Policy {
-	case rq.Other, rq.Batch:
+	case abi.PolicyOther, abi.PolicyBatch:
 		to.Nice, to.Slice = niceOf(attr.Nice), duration(attr.Runtime)
-	case rq.Deadline:
+	case abi.PolicyDeadline:
 		to.Runtime, to.Deadline, to.Period = duration(attr.Runtime), duration(attr.Deadline), duration(attr.Period)
 		if to.Period == 0 {
 			to.Period = to.Deadline
@@ -131,7 +131,7 @@ func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attribut
 	}
 	return t.configure(id, func(to *rq.Attributes) {
 		// These calls cannot give a Deadline task its settings, so they refuse it.
-		to.Priority, to.Runtime = narrow[rq.Priority](priority), 0
+		to.Priority, to.Runtime = narrow[abi.Priority](priority), 0
 		alsoChange(to)
 	})
 }
@@ -143,7 +143,7 @@ func (t *thread) schedSetscheduler(a *args) (uintptr, errno) {
 		return 0, unix.EINVAL
 	}
 	return 0, t.setPriority(a.int(0), a[2], func(to *rq.Attributes) {
-		to.Policy, to.ResetOnFork = narrow[rq.Policy](policy&^unix.SCHED_RESET_ON_FORK), policy&unix.SCHED_RESET_ON_FORK != 0
+		to.Policy, to.ResetOnFork = narrow[abi.Policy](policy&^unix.SCHED_RESET_ON_FORK), policy&unix.SCHED_RESET_ON_FORK != 0
 	})
 }
 
@@ -173,19 +173,19 @@ func (t *thread) schedGetparam(a *args) (uintptr, errno) {
 
 // sched_get_priority_min(policy) returns a policy's lowest priority.
 func (t *thread) schedGetPriorityMin(a *args) (uintptr, errno) {
-	return priorityLimit(a, rq.MinPriority)
+	return priorityLimit(a, abi.MinPriority)
 }
 
 // sched_get_priority_max(policy) returns a policy's highest priority.
 func (t *thread) schedGetPriorityMax(a *args) (uintptr, errno) {
-	return priorityLimit(a, rq.MaxPriority)
+	return priorityLimit(a, abi.MaxPriority)
 }
 
-func priorityLimit(a *args, realTime rq.Priority) (uintptr, errno) {
-	switch policy := narrow[rq.Policy](uint32(a[0])); {
+func priorityLimit(a *args, realTime abi.Priority) (uintptr, errno) {
+	switch policy := narrow[abi.Policy](uint32(a[0])); {
 	case policy.IsRealTime():
 		return uintptr(realTime), 0
-	case policy.IsFair(), policy == rq.Deadline:
+	case policy.IsFair(), policy == abi.PolicyDeadline:
 		return 0, 0
 	}
 	return 0, unix.EINVAL
@@ -199,8 +199,8 @@ func (t *thread) schedRRGetInterval(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	var turn unix.Timespec
-	if has.Policy == rq.RR {
-		turn = timespecOf(rq.RRTurn)
+	if has.Policy == abi.PolicyRR {
+		turn = timespecOf(abi.RRTurn)
 	} else if has.Policy.IsFair() {
 		turn = timespecOf(has.Slice)
 	}

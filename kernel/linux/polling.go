@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -53,7 +54,7 @@ const (
 // without its knowing, so they are only hints.
 type polling struct {
 	yields         int // in a row, that let no other task run
-	last, searched rq.Time
+	last, searched abi.Time
 
 	inCall  bool
 	parking int // the favours left for that
@@ -93,7 +94,7 @@ func (t *thread) waitWatchfully(key futexKey, expected uint32) errno {
 		why = wantsLock
 	}
 	if why == ticked && !t.IsFair() || !t.favourSibling(why) {
-		return t.waitOn(key, expected, rq.Never)
+		return t.waitOn(key, expected, abi.Never)
 	}
 	if err := t.waitOn(key, expected, now.Add(stuckInMidStep)); err != unix.ETIMEDOUT {
 		return err
@@ -105,7 +106,7 @@ func (t *thread) waitWatchfully(key futexKey, expected uint32) errno {
 // whether it saw a starved thread in mid-step. Interrupts are off.
 func (t *thread) favourSibling(why sign) (sawMidStep bool) {
 	p := t.process
-	var cpus rq.CPUSet
+	var cpus abi.CPUSet
 	processLock.Lock()
 	for n := min(p.threads.Len(), maxSiblings); n > 0 && cpus == 0; n-- {
 		other := p.nextToFavour()

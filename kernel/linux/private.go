@@ -127,7 +127,7 @@ func readCPU(r *abi.CPUStats) errno {
 	var reading rq.Reading
 	kernel.ReadCPU(r.CPU, &reading)
 	r.Uptime, r.Ready, r.Sleepers = reading.At.Since(0), uint32(reading.Ready), uint32(reading.Sleepers)
-	r.Admitted, r.Counters = reading.Admitted, reading.Counters
+	r.Admitted, r.Counters = reading.Admitted, reading.Counters.Report()
 	return 0
 }
 
@@ -163,7 +163,7 @@ func tune(r *abi.Tune) errno {
 			t.RoundRobin = r.RoundRobin
 		}
 		if r.SetReserve {
-			t.Reserve = rq.Reserve{Runtime: max(r.Reserve.Runtime, -1), Period: r.Reserve.Period}
+			t.Reserve = abi.Reserve{Runtime: max(r.Reserve.Runtime, -1), Period: r.Reserve.Period}
 		}
 		return t
 	})

@@ -76,7 +76,7 @@ func (t *thread) schedYield(*args) (uintptr, errno) {
 // sched_getaffinity(id, size, mask) reads the CPUs that a task may use, and
 // returns the size of the mask.
 func (t *thread) schedGetaffinity(a *args) (uintptr, errno) {
-	const maskSize = unsafe.Sizeof(rq.CPUSet(0))
+	const maskSize = unsafe.Sizeof(abi.CPUSet(0))
 	if size := uintptr(uint32(a[1])); size < maskSize || size%maskSize != 0 {
 		return 0, unix.EINVAL
 	}
@@ -91,7 +91,7 @@ func (t *thread) schedGetaffinity(a *args) (uintptr, errno) {
 // sched_setaffinity(id, size, mask) sets the CPUs that a task may use. When it
 // returns, the task is running on no other.
 func (t *thread) schedSetaffinity(a *args) (uintptr, errno) {
-	var allowed rq.CPUSet
+	var allowed abi.CPUSet
 	b := buffer{a[2], uintptr(uint32(a[1]))}
 	if err := b.take(b.fit(bytesOf(&allowed))); err != 0 {
 		return 0, err

@@ -12,7 +12,6 @@ import (
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A thread is a task that runs a program.
@@ -42,7 +41,7 @@ const _ = arch.PageSize - unsafe.Sizeof(thread{})
 
 // newThread returns a thread of p that has yet to be started, or nil. It is
 // scheduled as its parent is, if it has one.
-func (p *process) newThread(id abi.TaskID, parent *thread, affinity rq.CPUSet) *thread {
+func (p *process) newThread(id abi.TaskID, parent *thread, affinity abi.CPUSet) *thread {
 	spec := kernel.Spec{Name: p.name, Space: p.space, News: &p.news, Claim: p.claim, PID: p.pid, ID: id, Affinity: affinity}
 	if parent != nil {
 		attributes, ok := parent.Status().Attributes.ForChild()

@@ -11,7 +11,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // The two clocks that the vDSO reads.
@@ -126,13 +125,13 @@ func (t *thread) clockNanosleep(a *args) (uintptr, errno) {
 	if err != 0 {
 		return 0, err
 	}
-	return 0, t.sleepUntil(rq.Time(until-origin), 0)
+	return 0, t.sleepUntil(abi.Time(until-origin), 0)
 }
 
 // sleepUntil stores the time that is left at leftAt, if a handler cuts it short.
-func (t *thread) sleepUntil(until rq.Time, leftAt uintptr) errno {
+func (t *thread) sleepUntil(until abi.Time, leftAt uintptr) errno {
 	wakeAt := until
-	if wakeEarly && !t.IsFair() && until != rq.Never {
+	if wakeEarly && !t.IsFair() && until != abi.Never {
 		wakeAt = t.lead.before(until, kernel.Now())
 	}
 	err := t.await(func() kernel.Outcome { return t.Await(&sleepWait, wakeAt, func() bool { return false }) })

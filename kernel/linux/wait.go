@@ -11,7 +11,6 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/rq"
 )
 
 var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
@@ -72,7 +71,7 @@ type childReport struct {
 
 // awaitChild is findChild, with a wait if the options allow one.
 func (p *process) awaitChild(reason *kernel.Reason, pid abi.TaskID, options int) (report childReport, some bool, outcome kernel.Outcome) {
-	outcome = p.childNews.Await(reason, rq.Never, func() bool {
+	outcome = p.childNews.Await(reason, abi.Never, func() bool {
 		report, some = p.findChild(pid, options)
 		return report.pid != 0 || !some || options&unix.WNOHANG != 0
 	})

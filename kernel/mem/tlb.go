@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/rq"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // An MMU is one CPU's view of memory. A kernel task needs no Space, so the last
@@ -12,7 +12,7 @@ import (
 type MMU struct {
 	// Its own CPU's, with interrupts off.
 	cpu    *arch.CPU
-	self   rq.CPUSet
+	self   abi.CPUSet
 	loaded *Space
 	used   *Space // the running task's: loaded, or nil
 
@@ -20,11 +20,11 @@ type MMU struct {
 	asked, served atomic.Uint64
 }
 
-var mmus [rq.MaxCPUs]*MMU
+var mmus [abi.MaxCPUs]*MMU
 
 // Init makes m the MMU of the given CPU.
-func (m *MMU) Init(id rq.CPU, cpu *arch.CPU) {
-	m.cpu, m.self = cpu, rq.Only(id)
+func (m *MMU) Init(id abi.CPU, cpu *arch.CPU) {
+	m.cpu, m.self = cpu, abi.Only(id)
 	mmus[id] = m
 }
 
@@ -71,9 +71,9 @@ func (m *MMU) Serve() {
 
 // CPUs returns a set that holds every CPU that is running a task in s.
 // One that joins later sees whatever the caller has stored.
-func (s *Space) CPUs() rq.CPUSet {
+func (s *Space) CPUs() abi.CPUSet {
 	arch.Fence()
-	return rq.CPUSet(s.cpus.Load())
+	return abi.CPUSet(s.cpus.Load())
 }
 
 // flushTLBs returns once no CPU remembers an entry that s no longer has. It

@@ -99,7 +99,7 @@ var inPromises = []mutant{
 		"q.capDebt(e)", "",
 		host("rq", "TestDebtDoesNotPileUpBesideABatchSleeper")},
 	{"quota-goes-to-quickest-cpu", "rq/quota.go",
-		"const maxReserved = eevdf.DefaultSlice", "const maxReserved = 0",
+		"const maxReserved = abi.DefaultSlice", "const maxReserved = 0",
 		search},
 	{"yielder-keeps-credit", "eevdf/queue.go",
 		"if e.credit > 0 {\n\t\te.withheld", "if false {\n\t\te.withheld",
@@ -132,7 +132,7 @@ var inPromises = []mutant{
 		"if t.IsFair() {", "if true {",
 		search},
 	{"pause-is-charged", "rq/queue.go",
-		"now-q.decideBy > Time(MaxLateness)", "false",
+		"now-q.decideBy > abi.Time(MaxLateness)", "false",
 		boot(arm64, "TestBootPauseStarvesNobody")},
 }
 

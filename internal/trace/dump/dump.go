@@ -78,7 +78,7 @@ func (w *Writer) Task(t *abi.TraceTask) []byte {
 func (w *Writer) Event(on abi.CPU, e *abi.Event) []byte {
 	return w.seal(text.Append(w.body[:0], "e %d %d %d %d %d %d %d %d %d %d %d %d",
 		on, int(e.At), int(e.Kind), e.Task, e.Other, int(e.When),
-		int(e.CPU), int(e.Policy), int(e.Priority), int(e.Group), int(e.Claim), int(e.Arrival)))
+		int(e.CPU), int(e.Policy), int(e.Priority), int(e.Group), int(e.Readiness), int(e.Arrival)))
 }
 
 // End returns the last line.

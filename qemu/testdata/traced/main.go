@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -103,7 +102,7 @@ func readSwitches(cpu abi.CPU) (n uint64) {
 	}
 	var last *abi.Event
 	for i := range list.Batch[:list.Count] {
-		if e := &list.Batch[i]; e.Kind == rq.EventSwitch {
+		if e := &list.Batch[i]; e.Kind == abi.EventSwitch {
 			if last != nil && (e.Other != last.Task || e.At < last.At) {
 				log.Fatalf("%+v follows %+v", e, last)
 			}

@@ -62,9 +62,9 @@ func (b bug) plant(t *testing.T, text string) string {
 	if strings.Count(text, b.right) != 1 {
 		t.Fatalf("cannot plant %q: %s must hold %q once", b.name, b.file, b.right)
 	}
-	planted := "Planted"
-	if !strings.HasPrefix(b.file, "rq/") {
-		planted = "rq.Planted"
+	const planted = "planted.Planted"
+	if !strings.Contains(text, planted) {
+		text = strings.Replace(text, "\nimport ", "\nimport planted"+standIn+"\nimport ", 1)
 	}
 	return strings.Replace(text, b.right, strings.ReplaceAll(b.wrong, "BUG", "("+planted+" == "+strconv.Quote(b.name)+")"), 1)
 }

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -72,7 +71,7 @@ func Measure(ctx context.Context, plan *Plan) ([]*Result, error) {
 		err = cmp.Or(err, s.place(&cpu, plan.Priority))
 	}
 	c.stopped.CompareAndSwap(false, err != nil)
-	c.began.Store(int64(rq.Never))
+	c.began.Store(int64(abi.Never))
 	c.remaining.Store(int32(len(samplers)))
 	c.phase.open(measuring)
 	c.began.Store(int64(now()))
@@ -121,7 +120,7 @@ func (c *crew) stop() {
 // supervise waits until every thread has taken its last sample, and brings home
 // those that are starved. It sleeps for as long as none can be.
 func (c *crew) supervise(samplers []*sampler, home *unix.CPUSet) (err error) {
-	first, end, limit := c.firstDue(), rq.Never, patience
+	first, end, limit := c.firstDue(), abi.Never, patience
 	if c.Loops != 0 {
 		end = first.Add(time.Duration(c.Loops) * c.Interval)
 	}
@@ -193,7 +192,7 @@ func (s *sampler) work(pinned <-chan struct{}) {
 		if errno = s.sample(s.firstDue()); errno != 0 {
 			s.stop()
 		}
-		s.due.Store(int64(rq.Never))
+		s.due.Store(int64(abi.Never))
 		if s.remaining.Add(-1) == 0 {
 			s.alerts.raise()
 		}
@@ -206,7 +205,7 @@ func (s *sampler) work(pinned <-chan struct{}) {
 
 // sample takes the thread's samples, of which the first is due then.
 func (s *sampler) sample(due abi.Time) syscall.Errno {
-	end, held := rq.Never, &s.held
+	end, held := abi.Never, &s.held
 	if s.Duration != 0 {
 		end = due.Add(s.Duration)
 	}

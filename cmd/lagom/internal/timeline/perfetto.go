@@ -10,7 +10,6 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
-	"github.com/lagom-os/lagom/rq"
 )
 
 // A record is an event of Chrome's Trace Event Format.
@@ -129,16 +128,16 @@ func (x *exporter) turns(cpu abi.CPU) {
 	}
 }
 
-var eventNames = map[rq.EventKind]string{
-	rq.EventWake: "wake-up", rq.EventMigrate: "migration", rq.EventIPI: "IPI", rq.EventTimer: "timer",
-	rq.EventThrottle: "throttle", rq.EventResume: "resume",
+var eventNames = map[abi.EventKind]string{
+	abi.EventWake: "wake-up", abi.EventMigrate: "migration", abi.EventIPI: "IPI", abi.EventTimer: "timer",
+	abi.EventThrottle: "throttle", abi.EventResume: "resume",
 }
 
 func (x *exporter) event(e *trace.Event) {
 	name, shown := eventNames[e.Kind]
 	args := map[string]string{"what": describe(x.Trace, e)}
 	switch {
-	case e.Kind == rq.EventWake: // an arrow can begin only in a slice
+	case e.Kind == abi.EventWake: // an arrow can begin only in a slice
 		x.slice(cpuTrack(e.On), "event", name, trace.Span{From: e.At, To: e.At}, args)
 	case shown:
 		x.add(record{Phase: instant, Scope: ofThread, Category: "event", Name: name, At: micros(e.At), track: cpuTrack(e.On), Args: args})
@@ -167,15 +166,15 @@ func shortLabel(t *trace.Trace, id abi.TaskID) string { return fmt.Sprint(t.Name
 // describe says in a few words what an event of eventNames was.
 func describe(t *trace.Trace, e *trace.Event) string {
 	switch e.Kind {
-	case rq.EventWake:
+	case abi.EventWake:
 		return fmt.Sprintf("%s is woken for CPU %d", t.Label(e.Task), e.CPU)
-	case rq.EventMigrate:
+	case abi.EventMigrate:
 		return fmt.Sprintf("%s is sent to CPU %d", t.Label(e.Task), e.CPU)
-	case rq.EventTimer:
+	case abi.EventTimer:
 		return fmt.Sprintf("the timer fires, %s late", trace.Brief(e.At.Since(e.When)))
-	case rq.EventThrottle:
+	case abi.EventThrottle:
 		return fmt.Sprintf("%s is throttled for %s", t.Label(e.Task), trace.Brief(e.When.Since(e.At)))
-	case rq.EventResume:
+	case abi.EventResume:
 		return "a group's next period begins"
 	}
 	return "an IPI arrives"

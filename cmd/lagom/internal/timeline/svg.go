@@ -10,7 +10,6 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
-	"github.com/lagom-os/lagom/rq"
 )
 
 const (
@@ -35,15 +34,15 @@ var (
 
 // The marks under a CPU's bar, as paths from the event's place.
 var marks = []struct {
-	kind rq.EventKind
+	kind abi.EventKind
 	path string
 }{
-	{rq.EventTimer, "l4 8h-8z"},
-	{rq.EventIPI, "l4 4l-4 4l-4 -4z"},
-	{rq.EventWake, "a4 4 0 1 0 .01 0z"},
-	{rq.EventMigrate, "v8l8 -4z"},
-	{rq.EventThrottle, "h3v8h-6v-8z"},
-	{rq.EventResume, "h1v3h3v2h-3v3h-2v-3h-3v-2h3v-3z"},
+	{abi.EventTimer, "l4 8h-8z"},
+	{abi.EventIPI, "l4 4l-4 4l-4 -4z"},
+	{abi.EventWake, "a4 4 0 1 0 .01 0z"},
+	{abi.EventMigrate, "v8l8 -4z"},
+	{abi.EventThrottle, "h3v8h-6v-8z"},
+	{abi.EventResume, "h1v3h3v2h-3v3h-2v-3h-3v-2h3v-3z"},
 }
 
 type picture struct {
@@ -93,7 +92,7 @@ func (p *picture) chooseRows() {
 	}
 	if f := p.view.Focus; f != nil {
 		count(f.Waker, p.view.Span)
-		present[f.ID] = time.Duration(rq.Never)
+		present[f.ID] = time.Duration(abi.Never)
 	}
 	p.rows = slices.Sorted(maps.Keys(present))
 	slices.SortStableFunc(p.rows, func(a, b abi.TaskID) int { return cmp.Compare(present[b], present[a]) })
@@ -208,13 +207,13 @@ func (p *picture) cpuRow(cpu abi.CPU, y length) {
 		p.bar(&thin, y, turn.Span, p.colourOf(turn.ID), ink, full, full, name, fmt.Sprint("#", turn.ID))
 	}
 	y += barHeight + 2
-	var thinMarks [rq.EventIneligible + 1]thinner
+	var thinMarks [abi.EventIneligible + 1]thinner
 	for i := range p.Events {
 		e := &p.Events[i]
 		if e.On != cpu || e.At < p.view.From || e.At > p.view.To || !thinMarks[e.Kind].allows(p.scale.x(e.At), 0) {
 			continue
 		}
-		if x, w, _ := p.scale.place(trace.Span{From: e.When, To: e.At}); e.Kind == rq.EventTimer && w > 2*charWidth {
+		if x, w, _ := p.scale.place(trace.Span{From: e.When, To: e.At}); e.Kind == abi.EventTimer && w > 2*charWidth {
 			late, by := reasonColours[trace.InterruptsOff], trace.Brief(e.At.Since(e.When))+" late"
 			p.box(x, y, w, 3*sliver, late, "")
 			p.label(x, y+gap+sliver, w, late, "timer "+by, by)
@@ -223,7 +222,7 @@ func (p *picture) cpuRow(cpu abi.CPU, y length) {
 	}
 }
 
-func (p *picture) mark(kind rq.EventKind, x, y length, tip string) {
+func (p *picture) mark(kind abi.EventKind, x, y length, tip string) {
 	for _, m := range marks {
 		if m.kind == kind {
 			p.path(x, y, m.path, grey, tip)

@@ -22,13 +22,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 )
 
 var (
 	exits  = pack(abi.AnyCPU, "puppet", "exit", "3")
 	sleeps = pack(abi.AnyCPU, "puppet", "sleep")
-	shell  = pack(rq.Only(0), "shell")
+	shell  = pack(abi.Only(0), "shell")
 )
 
 func main() {

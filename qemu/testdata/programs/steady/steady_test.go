@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -36,16 +35,16 @@ func repeat(t *testing.T, cpu sched.CPU, step func()) (stop func()) {
 	return func() { stopped.Store(true); thread.Wait() }
 }
 
-func now() rq.Time {
+func now() abi.Time {
 	var ts unix.Timespec
 	unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts)
-	return rq.Time(ts.Nano())
+	return abi.Time(ts.Nano())
 }
 
 // A CPU with interrupts off cannot flush its TLB, so no change of the program's
 // pages may begin and end meanwhile.
 func TestChangeOfPagesWaitsForEveryCPU(t *testing.T) {
-	type span struct{ from, to rq.Time }
+	type span struct{ from, to abi.Time }
 	page, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	check(t, err)
 	var deaf, changes []span

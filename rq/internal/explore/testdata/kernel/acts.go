@@ -18,7 +18,7 @@ var interruptible = Reason{"wait", abi.Sleeping}
 
 // timeOut is when timed waits end. The clock jumps past it, and past a slice.
 const (
-	timeOut = rq.Time(machine.Epoch + time.Millisecond)
+	timeOut = abi.Time(machine.Epoch + time.Millisecond)
 	jump    = 5 * time.Millisecond
 )
 
@@ -37,12 +37,12 @@ func spin(t *Task) {
 
 func yield(*Task) { Yield() }
 
-func await(t *Task) { t.Await(&interruptible, rq.Never, world.flags[0].Load) }
+func await(t *Task) { t.Await(&interruptible, abi.Never, world.flags[0].Load) }
 
 func awaitTimed(t *Task) { t.Await(&interruptible, timeOut, world.flags[0].Load) }
 
 func awaitBoth(t *Task) {
-	t.Await(&interruptible, rq.Never, func() bool { return world.flags[0].Load() && world.flags[1].Load() })
+	t.Await(&interruptible, abi.Never, func() bool { return world.flags[0].Load() && world.flags[1].Load() })
 }
 
 func signal(flag int) act {
@@ -52,7 +52,7 @@ func signal(flag int) act {
 	}
 }
 
-func awaitEvent(*Task) { world.event.Await(&interruptible, rq.Never, world.flags[0].Load) }
+func awaitEvent(*Task) { world.event.Await(&interruptible, abi.Never, world.flags[0].Load) }
 
 func awaitEventTimed(*Task) { world.event.Await(&interruptible, timeOut, world.flags[1].Load) }
 
@@ -84,7 +84,7 @@ func sendErrand(*Task) {
 func awaitUnder(t *Task) {
 	machine.DisableInterrupts()
 	world.lock.spin.Take()
-	for !world.posted && t.SleepUnder(&world.lock.spin, &interruptible, rq.Never) == Ready {
+	for !world.posted && t.SleepUnder(&world.lock.spin, &interruptible, abi.Never) == Ready {
 	}
 	world.lock.spin.Drop()
 	machine.EnableInterrupts()
@@ -108,10 +108,10 @@ func configure(a rq.Attributes) act {
 	}
 }
 
-func pin(id rq.CPU) act {
+func pin(id abi.CPU) act {
 	return func(*Task) {
 		defer machine.DisableInterrupts().Restore()
-		others, _ := subject.sched.SetAffinity(rq.Only(id))
+		others, _ := subject.sched.SetAffinity(abi.Only(id))
 		interrupt(others)
 	}
 }
@@ -153,7 +153,7 @@ func obey(t *Task) {
 		case killed:
 			return
 		case stopped:
-			t.Await(&interruptible, rq.Never, t.Interrupted)
+			t.Await(&interruptible, abi.Never, t.Interrupted)
 		default:
 			spin(t)
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"unsafe"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/rq/internal/explore/machine"
@@ -30,11 +31,11 @@ var cpus = &world.cpus
 
 type cpu struct {
 	hardware *machine.CPU
-	id       rq.CPU
+	id       abi.CPU
 	queue    rq.Queue
 	mmu      MMU
 	idle     Task
-	timer    rq.Time
+	timer    abi.Time
 	exited   *Task
 	errand   machine.Bool
 }
@@ -66,7 +67,7 @@ type pageTable struct{ mapped machine.Bool }
 
 func (p *pageTable) Activate() { machine.ThisCPU().Remembers = p.mapped.Load() }
 
-func Now() rq.Time            { return rq.Time(machine.Uptime()) }
+func Now() abi.Time           { return abi.Time(machine.Uptime()) }
 func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())) }
 func thisCPU() *cpu           { return &cpus[machine.ThisCPU().ID] }
 func (c *cpu) current() *Task { return Current() }
@@ -98,7 +99,7 @@ func (s *scenario) boot() {
 	machine.Fence()
 	for id := range s.cpus {
 		c := &cpus[id]
-		c.id, c.timer, c.idle.cpu = rq.CPU(id), rq.Never, c
+		c.id, c.timer, c.idle.cpu = abi.CPU(id), abi.Never, c
 		c.idle.context.Init(idleNames[id], c.runIdle)
 		c.hardware = machine.Start(id, &c.idle.context)
 		c.mmu.Init(c.id, c.hardware)
@@ -114,7 +115,7 @@ func (c *cpu) runIdle() {
 	machine.EnableInterrupts()
 	for {
 		c.idle.context.Mark(0)
-		c.idle.Await(&pauseWait, rq.Never, c.errand.Load)
+		c.idle.Await(&pauseWait, abi.Never, c.errand.Load)
 		c.errand.Store(false)
 	}
 }
@@ -136,8 +137,8 @@ func (t *Task) start(r *role) {
 	if t.space = r.space; t.space == &world.space {
 		t.news = &world.news
 	}
-	t.sched.Init(r.attributes, rq.Only(r.cpu), nil)
+	t.sched.Init(r.attributes, abi.Only(r.cpu), nil)
 	world.scheduler.Place(&t.sched)
-	t.sched.SetAffinity(rq.Only(r.cpu) | r.also)
+	t.sched.SetAffinity(abi.Only(r.cpu) | r.also)
 	cpus[r.cpu].queue.Start(&t.sched)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -17,23 +18,23 @@ type scenario struct {
 // A role is a task. Those of one CPU first run in the order given.
 type role struct {
 	name       string
-	cpu        rq.CPU
-	also       rq.CPUSet // where else it may run
+	cpu        abi.CPU
+	also       abi.CPUSet // where else it may run
 	attributes rq.Attributes
 	space      *Space
 	script     []act
 }
 
-func pinned(name string, cpu rq.CPU, script ...act) role {
+func pinned(name string, cpu abi.CPU, script ...act) role {
 	return role{name: name, cpu: cpu, script: script}
 }
 
 // mover may use CPUs 0 and 1, and begins on the first.
-func mover(script ...act) role { return role{name: "mover", also: rq.Only(1), script: script} }
+func mover(script ...act) role { return role{name: "mover", also: abi.Only(1), script: script} }
 
 // blocker is a mover that keeps a FIFO task waiting.
 func blocker(script ...act) role {
-	return role{name: "blocker", also: rq.Only(1), attributes: rq.Attributes{Policy: rq.FIFO, Priority: 2}, script: script}
+	return role{name: "blocker", also: abi.Only(1), attributes: rq.Attributes{Policy: abi.PolicyFIFO, Priority: 2}, script: script}
 }
 
 func (r role) with(a rq.Attributes) role {
@@ -50,13 +51,13 @@ var (
 	program, otherProgram = &world.space, &world.otherSpace
 
 	nice     = rq.Attributes{Nice: 5, Slice: time.Millisecond}
-	batch    = rq.Attributes{Policy: rq.Batch} // its waking preempts nobody
-	meek     = rq.Attributes{Policy: rq.Idle}
-	fifo     = rq.Attributes{Policy: rq.FIFO, Priority: 1}
-	deadline = rq.Attributes{Policy: rq.Deadline, Runtime: time.Millisecond, Deadline: time.Second, Period: time.Second}
+	batch    = rq.Attributes{Policy: abi.PolicyBatch} // its waking preempts nobody
+	meek     = rq.Attributes{Policy: abi.PolicyIdle}
+	fifo     = rq.Attributes{Policy: abi.PolicyFIFO, Priority: 1}
+	deadline = rq.Attributes{Policy: abi.PolicyDeadline, Runtime: time.Millisecond, Deadline: time.Second, Period: time.Second}
 
 	spinner = pinned("spinner", 0, spin)
-	hog     = spinner.with(rq.Attributes{Policy: rq.FIFO, Priority: 2}) // keeps a mover waiting
+	hog     = spinner.with(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 2}) // keeps a mover waiting
 )
 
 // other acts from CPU 1, which then falls idle and looks for work.
@@ -77,10 +78,10 @@ var scenarios = []scenario{
 	{"push/pull", 2, false, []role{mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other()}},
 	{"push/pull/crowded", 3, false, []role{
 		mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other(),
-		{name: "waiter", also: rq.Only(2), script: []act{spin}}, pinned("spinner", 2, spin),
+		{name: "waiter", also: abi.Only(2), script: []act{spin}}, pinned("spinner", 2, spin),
 	}},
 	{"aside/pull", 2, false, []role{mover(spin).with(fifo), spinner, other()}},
-	{"aside/wake", 2, false, []role{pinned("sleeper", 0, await, spin).with(rq.Attributes{Policy: rq.FIFO, Priority: 2}), blocker(spin), other(signal(0))}},
+	{"aside/wake", 2, false, []role{pinned("sleeper", 0, await, spin).with(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 2}), blocker(spin), other(signal(0))}},
 	{"aside/exit", 2, false, []role{mover(race).with(fifo), spinner, other()}},
 	{"background/pull", 2, false, []role{mover(await, spin).with(batch), pinned("waker", 0, race, signal(0), spin), other(), pinned("meek", 1, spin).with(meek)}},
 	{"expedite/move", 2, false, []role{pinned("starved", 0, spin).with(fifo), hog, other(expedite, poke)}},

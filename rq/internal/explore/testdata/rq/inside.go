@@ -1,7 +1,6 @@
 package rq
 
 import (
-	"os"
 	"unsafe"
 
 	"github.com/lagom-os/lagom/rq/internal/explore/machine"
@@ -29,6 +28,3 @@ func (t *Task) Enqueued() bool { return t.place != nowhere }
 
 // MayStay reports whether t may use the CPU that it is on.
 func (t *Task) MayStay() bool { return t.mayUse().Has(t.CPU()) }
-
-// Planted names the bug that is to take effect, in a build that has any.
-var Planted = os.Getenv("PLANTED")

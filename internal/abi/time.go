@@ -1,4 +1,4 @@
-package rq
+package abi
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package rq
+package abi
 
 import (
 	"math"
@@ -13,7 +13,7 @@ func TestHistogramBucketsArePowersOfTwo(t *testing.T) {
 		us<<26 - 1: 26, us << 26: 27, us << 27: 27, math.MaxInt64: 27,
 	} {
 		var got, want Histogram
-		got.add(wait)
+		got.Add(wait)
 		if want[bucket] = 1; got != want {
 			t.Errorf("a wait of %v gives %v, want it in bucket %d", wait, got, bucket)
 		}

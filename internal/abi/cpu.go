@@ -1,4 +1,4 @@
-package rq
+package abi
 
 import (
 	"iter"
@@ -26,13 +26,14 @@ func (s CPUSet) Has(c CPU) bool { return s&Only(c) != 0 }
 // Len returns the number of CPUs in s.
 func (s CPUSet) Len() int { return bits.OnesCount64(uint64(s)) }
 
-func (s CPUSet) first() CPU { return CPU(bits.TrailingZeros64(uint64(s))) }
+// First returns the lowest CPU of s, which must not be empty.
+func (s CPUSet) First() CPU { return CPU(bits.TrailingZeros64(uint64(s))) }
 
 // All yields the CPUs of s in ascending order.
 func (s CPUSet) All() iter.Seq[CPU] {
 	return func(yield func(CPU) bool) {
 		for rest := s; rest != 0; rest &= rest - 1 {
-			if !yield(rest.first()) {
+			if !yield(rest.First()) {
 				return
 			}
 		}

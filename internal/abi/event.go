@@ -1,0 +1,62 @@
+package abi
+
+// An Event is one thing that a CPU did. Its fields mean what its Kind says.
+type Event struct {
+	At, When    Time
+	Task, Other TaskID
+	Group       GroupID // Task's; EventWake and EventMigrate leave it out, and Policy and Priority
+	Kind        EventKind
+	CPU         uint8
+	Policy      Policy   // Task's
+	Priority    Priority // Task's, with what it has inherited
+	Readiness   Readiness
+	Arrival     Arrival // for EventReady
+}
+
+// An EventKind says what an Event records.
+type EventKind uint8
+
+// The kinds. A trace dump holds their numbers, so new ones go last.
+const (
+	// Other, the task that was running here, woke Task for the queue of CPU.
+	EventWake EventKind = iota + 1
+	// Task joined this queue. It has wanted a CPU since When, and has that Readiness.
+	// Other was running. If no EventWake led to it, it is new, moved or timed out.
+	EventReady
+	// Task took over from Other, which is left with that Readiness, by a decision that
+	// began at When. A halted CPU is task 0.
+	EventSwitch
+	// Task was sent to the queue of CPU.
+	EventMigrate
+	// An IPI arrived while Task was running.
+	EventIPI
+	// The timer, which the queue wanted at When, fired while Task was running.
+	EventTimer
+	// Task is out of budget, or its Group is out of quota, until When.
+	EventThrottle
+	// The groups whose period has come may run again.
+	EventResume
+	// Task, which has just joined, will be eligible at When if the others run until then.
+	EventIneligible
+)
+
+// A Readiness is how a task that is not running stands to get the CPU.
+type Readiness uint8
+
+// A trace dump holds these numbers too.
+const (
+	NotReady   Readiness = iota // it sleeps, has exited, or is on its way elsewhere
+	Ready                       // it runs when nothing outranks it
+	Ineligible                  // it, or its group, has had more than its share
+	Throttled                   // it is out of budget, or its group is out of quota
+)
+
+// An Arrival says why a task joins a run queue.
+type Arrival uint8
+
+// The kinds of Arrival.
+const (
+	ArrivedNew   Arrival = iota // starts with no lag and half a slice
+	ArrivedWoken                // gets a whole new slice
+	ArrivedMoved                // keeps what is left of its slice
+)
