@@ -5,6 +5,7 @@ import (
 
 	"github.com/lagom-os/lagom/arch/internal/apic"
 	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // A CPU is one processor's private state. In the kernel, GS points at self.
@@ -16,6 +17,7 @@ type CPU struct {
 
 	id          apic.ID
 	stopsOthers bool
+	Number      abi.CPU // the kernel's for it
 	gdt         [7]uint64
 	tss         taskState
 	spareStack  [2048]byte // for traps that cannot trust the stack pointer

@@ -1,12 +1,16 @@
 package arch
 
-import "github.com/lagom-os/lagom/arch/internal/gic"
+import (
+	"github.com/lagom-os/lagom/arch/internal/gic"
+	"github.com/lagom-os/lagom/internal/abi"
+)
 
 // A CPU is one processor's private state. TPIDR_EL1 points at it.
 type CPU struct {
 	current     *Context // where a trap from user mode finds g
 	id          gic.Affinity
 	stopsOthers bool
+	Number      abi.CPU // the kernel's for it
 }
 
 // Init takes over the calling CPU: from here on it is running c, on stack, and

@@ -8,6 +8,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/selftest"
 )
 
 const hasDrills = true
@@ -81,7 +82,7 @@ func drillReadOnly() {
 // drillRemote panics on the last CPU while every CPU has a spinner.
 func drillRemote() {
 	for cpu := range kernel.Online().All() {
-		if !kernel.Spin(&abi.Spin{Affinity: abi.Only(cpu)}) {
+		if !selftest.Spin(&abi.Spin{Affinity: abi.Only(cpu)}) {
 			kernel.Fatalf("drill: cannot start a spinner")
 		}
 	}

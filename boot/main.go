@@ -95,7 +95,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		Command: section(header.Command),
 		Archive: section(header.Archive),
 		Time:    bootTime(),
-		Lab:     linux.Lab{Probe: selftest.Probe, SelfTest: selftest.Serve},
+		Lab:     linux.Lab{Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve},
 		Machine: &machine,
 
 		FineTimers: options.fineTimers,

@@ -60,6 +60,7 @@ func TakeCPU(id abi.CPU, stack *arch.Stack) {
 	c := &cpus[id]
 	c.id, c.timer, c.idle.cpu = id, abi.Never, c
 	text.Append(c.idle.name[:0], "idle/%d", id)
+	c.hardware.Number = id
 	c.hardware.Init(&c.idle.context, stack)
 }
 

@@ -27,11 +27,11 @@ func outOfTasks() bool {
 	return tasks.count >= abi.MaxTasks && (Current().pid != FirstProgram || tasks.count >= abi.MaxTasks+abi.SpareTasks)
 }
 
-// tasksAtLimit reports whether there are abi.MaxTasks, or more.
-func tasksAtLimit() bool {
+// TaskCount returns how many tasks there are.
+func TaskCount() int {
 	tasks.lock.Lock()
 	defer tasks.lock.Unlock()
-	return tasks.count >= abi.MaxTasks
+	return tasks.count
 }
 
 // reserveID gives t the wanted id, or any if that is 0.

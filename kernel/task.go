@@ -19,12 +19,13 @@ type Task struct {
 	sched   rq.Task
 
 	// Fixed before it starts.
-	pid     abi.TaskID
-	name    abi.Name
-	started abi.Time
-	body    Body
-	program Program
-	news    *atomic.Bool
+	pid      abi.TaskID
+	name     abi.Name
+	started  abi.Time
+	body     Body
+	program  Program
+	news     *atomic.Bool
+	killable bool
 
 	// Written by the task itself.
 	space   *mem.Space
@@ -64,6 +65,7 @@ type Spec struct {
 	Affinity   abi.CPUSet
 	Parent     *Task     // whose group it starts in; nil for the top level
 	Claim      mem.Claim // on memory for its stack
+	Killable   bool      // users may change its settings, and Kill it: its Body returns once it is Interrupted
 	WatchLag   bool      // see rq.Task.WatchLag
 
 	// For a thread of a program.
@@ -87,7 +89,7 @@ func (t *Task) Init(spec *Spec) syscall.Errno {
 		return syscall.EAGAIN
 	}
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
-	t.news = spec.News
+	t.news, t.killable = spec.News, spec.Killable
 	if t.program != nil && t.pid == 0 {
 		t.pid = t.ID()
 	}
@@ -151,4 +153,13 @@ func (t *Task) LeaveSpace() {
 	t.space = nil
 	thisCPU().mmu.Use(nil)
 	was.Restore()
+}
+
+// Killable reports whether t is a kernel task that was started as such.
+func (t *Task) Killable() bool { return t.killable }
+
+// Kill ends a Killable task, whatever its settings.
+func (t *Task) Kill() {
+	t.Expedite(abi.MinNice)
+	t.Interrupt()
 }

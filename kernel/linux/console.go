@@ -75,3 +75,6 @@ func (c *consoleFile) poll() uint32 {
 }
 
 func (c *consoleFile) release() { panic("the kernel's hold on the console was dropped") }
+
+// announceProgram tells the host that there is a program to interrupt.
+func announceProgram() { kernel.Print(abi.Stdout, nil) }

@@ -56,7 +56,7 @@ func Start(boot *Boot) {
 		console[fd].hold()
 		p.files.replace(fd, &console[fd].file, false)
 	}
-	kernel.Print(abi.Stdout, nil) // tells the host that there is a program to interrupt
+	announceProgram()
 	p.first.start()
 }
 

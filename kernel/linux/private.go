@@ -15,6 +15,7 @@ import (
 
 // A Lab runs the experiments that the private call offers.
 type Lab struct {
+	Spin     func(*abi.Spin) bool
 	Probe    func(*abi.Probe) unix.Errno
 	SelfTest func(*abi.SelfTest) unix.Errno
 }
@@ -174,8 +175,14 @@ func spin(r *abi.Spin) errno {
 	switch {
 	case r.Affinity&kernel.Online() == 0, r.Nice < abi.MinNice, r.Nice > abi.MaxNice:
 		return unix.EINVAL
-	case !kernel.Spin(r):
+	case !lab.Spin(r):
 		return unix.EAGAIN
 	}
 	return 0
+}
+
+// finish follows the end of the first program.
+func finish(status uint8) {
+	kernel.DumpRun()
+	kernel.PowerOff(status)
 }

@@ -162,8 +162,7 @@ func (p *process) end(t *thread) {
 		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.explained {
 			kernel.Reportf(abi.Stderr, "lagom: %s was ended by signal %d", p.name.Bytes(), int(s))
 		}
-		kernel.DumpRun()
-		kernel.PowerOff(p.status.shellStatus())
+		finish(p.status.shellStatus())
 	}
 	p.killChildren()
 	for fd := p.files.nextOpen(0); fd < abi.MaxFiles; fd = p.files.nextOpen(fd + 1) {

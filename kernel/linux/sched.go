@@ -36,9 +36,8 @@ func (t *thread) statusOf(id int) (status rq.Status, err errno) {
 // the self-tests' are the kernel's own business.
 func (t *thread) adjust(id int, change func(*kernel.Task) errno) errno {
 	err := t.withTask(id, func(task *kernel.Task) errno {
-		_, isSpinner := task.Body().(*kernel.Spinner)
 		target := threadOf(task)
-		if target == nil && !isSpinner {
+		if target == nil && !task.Killable() {
 			return unix.EPERM
 		}
 		err := change(task)

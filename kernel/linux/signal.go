@@ -196,7 +196,6 @@ func (t *thread) signalTask(id abi.TaskID, s signal, program abi.TaskID) errno {
 	err := unix.ESRCH
 	kernel.WithTask(id, func(task *kernel.Task) {
 		target := threadOf(task)
-		spinner, isSpinner := task.Body().(*kernel.Spinner)
 		switch {
 		case program != 0 && (target == nil || target.process.pid != program):
 		case target != nil && target.process.pid == kernel.FirstProgram && target.process != t.process && s != 0 && stopByDefault&setOf(s) != 0:
@@ -204,12 +203,12 @@ func (t *thread) signalTask(id abi.TaskID, s signal, program abi.TaskID) errno {
 		case target != nil:
 			err = 0
 			t.signalThread(target, s, program != 0)
-		case !isSpinner, s != 0 && stopByDefault&setOf(s) != 0:
+		case !task.Killable(), s != 0 && stopByDefault&setOf(s) != 0:
 			err = unix.EPERM
 		default:
 			err = 0
 			if s != 0 && ignoredByDefault&setOf(s) == 0 {
-				spinner.Kill()
+				task.Kill()
 			}
 		}
 	})
