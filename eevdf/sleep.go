@@ -55,24 +55,9 @@ func (e *Entity) clampLag(lag VirtualDuration) VirtualDuration {
 func (q *Queue) saveLag(e *Entity) {
 	lag := q.clock.sub(e.v)
 	if q.rule == abi.Carry {
-		from := q.mean.floor
-		if controlZeroLag && e.place == running {
-			from = q.meanWithoutNext()
-		}
-		lag = e.clampLag(from.sub(e.v))
+		lag = e.clampLag(q.mean.floor.sub(e.v))
 	}
 	e.saved = departure{lag, q.clock, q.era}
-}
-
-// meanWithoutNext returns V as it would be had the current entity's successor
-// been removed already. Using it is the zero-lag bug.
-func (q *Queue) meanWithoutNext() VirtualTime {
-	all, others := q.mean, q.mean
-	others.remove(q.current.weight, q.current.v)
-	if next := q.waiting.first(others.floor); next != nil {
-		all.remove(next.weight, next.v)
-	}
-	return all.floor
 }
 
 // placement returns the virtual runtime at which e joins.

@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 // module begins the import path of every package of Lagom.
@@ -28,10 +31,12 @@ type Source struct {
 	Log io.Writer
 
 	goCommand string // the path of a toolchain's own, or "" for the user's
+	overlay   string // the path of a file for go build's -overlay, or ""
 }
 
 // Kernel links, checks and patches the kernel, with the given build tags. If a
 // release of Go that Lagom does not know fails at that, a known one takes over.
+// A tag that begins with control_ plants the fault of that name: see package fault.
 func (s Source) Kernel(ctx context.Context, arch Arch, tags ...string) (*Kernel, error) {
 	c, err := userCache()
 	if err != nil {
@@ -42,6 +47,11 @@ func (s Source) Kernel(ctx context.Context, arch Arch, tags ...string) (*Kernel,
 
 // kernel makes a kernel of pkg, whose panics go to the package named by handlers.
 func (s Source) kernel(ctx context.Context, c cache, arch Arch, pkg, handlers string, tags ...string) (*Kernel, error) {
+	var err error
+	s.overlay, err = s.plantControls(c, tags)
+	if err != nil {
+		return nil, err
+	}
 	build := func(s Source) (*Kernel, error) {
 		file, err := s.link(ctx, c, arch, pkg, tags...)
 		if err != nil {
@@ -54,6 +64,37 @@ func (s Source) kernel(ctx context.Context, c cache, arch Arch, pkg, handlers st
 		return s.fallBack(ctx, c, err, build)
 	}
 	return k, nil
+}
+
+// plantControls returns the path of an overlay with the faults that tags name, or
+// "" if they name none. Each file is named for its content, so the same faults
+// give the same flags, under which the cache finds the last build.
+func (s Source) plantControls(c cache, tags []string) (overlay string, err error) {
+	controls, err := fault.Controls(tags)
+	if err != nil || controls == nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(s.Dir)
+	if err != nil {
+		return "", err
+	}
+	files, err := fault.Plant(dir, controls...)
+	if err != nil {
+		return "", err
+	}
+	publish := func(content []byte) (string, error) { return c.publish(digest(content)+".overlay", content) }
+	replace := map[string]string{}
+	for file, text := range files {
+		replace[filepath.Join(dir, file)], err = publish([]byte(text))
+		if err != nil {
+			return "", err
+		}
+	}
+	encoded, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	return publish(encoded)
 }
 
 // Program builds one of Lagom's own programs, such as "./shell", as a static,
@@ -84,6 +125,9 @@ func (s Source) build(ctx context.Context, c cache, arch Arch, pkg string, flags
 		return nil, fmt.Errorf("no Lagom source in %s: %w", dir, err)
 	}
 	flags = append([]string{"-trimpath", "-pgo=off"}, flags...)
+	if s.overlay != "" {
+		flags = append(flags, "-overlay="+s.overlay)
+	}
 	env := fixedSettings
 	if s.Modules != "" {
 		proxy := url.URL{Scheme: "file", Path: s.Modules}

@@ -85,6 +85,8 @@ func TestBuildErrorsNameTheCause(t *testing.T) {
 	wantError(t, err, "no Lagom source in")
 	_, err = source.Kernel(t.Context(), "mips")
 	wantError(t, err, `unknown architecture "mips"`)
+	_, err = source.Kernel(t.Context(), AMD64, "control_nothing")
+	wantError(t, err, "the tag control_nothing names no planted fault; the controls are control_noipi, ")
 	_, err = source.Program(t.Context(), AMD64, "./missing")
 	wantError(t, err, "directory not found")
 	_, err = source.Program(t.Context(), AMD64, "./internal/layout")

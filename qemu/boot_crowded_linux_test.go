@@ -69,9 +69,9 @@ func TestLongSelfTestsBlameOnlyTheKernelOnACrowdedHost(t *testing.T) {
 			o := boot(t, arch, append(crowdSecondCPU(t), "-v", "-c", "poweroff")...).succeeds()
 			wantMatch(t, o.stderr, `after the IPI; .* the host takes a CPU away`, `^PASS$`)
 		})
-		for i, test := range selfTests {
+		for _, test := range selfTests {
 			if test.name != "TestWakeStorm" { // which may end before the wake-up that is dropped
-				t.Run("faulty", func(t *testing.T) { failsControl(t, arch, i, crowdSecondCPU(t)...) })
+				t.Run("faulty", func(t *testing.T) { failsControl(t, arch, test.name, crowdSecondCPU(t)...) })
 			}
 		}
 	})

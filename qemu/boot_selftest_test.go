@@ -15,6 +15,7 @@ import (
 
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 // maxBootTime bounds a 2-CPU boot, from lagom's start through the self-tests to power-off.
@@ -23,14 +24,11 @@ const maxBootTime = 8 * time.Second
 var selfTests = []struct {
 	name    string
 	minCPUs int
-	control string // the build tag of a fault that it must catch
-	cause   string // what it then says
-	symbol  string // one that only the control has, if any
 }{
-	{"TestIdleWake", 2, "control_noipi", `a task woken on cpu1 had not run after`, ""},
-	{"TestIdleTakesTurns", 1, "control_idlelast", `the boot slept 1\.00ms and was back after \S+ want within`, ""},
-	{"TestWakeStorm", 2, "control_dropwake", `no pass for .*: storm/\d has the token, and is Waking on cpu\d`, "dropThisWakeUp"},
-	{"TestEevdf", 2, "control_zerolag", `carry, 1 spinner: the median wake-up on cpu1 took \S+ with lag 0us`, "meanWithoutNext"},
+	{"TestIdleWake", 2},
+	{"TestIdleTakesTurns", 1},
+	{"TestWakeStorm", 2},
+	{"TestEevdf", 2},
 }
 
 // passSelfTests boots through the self-tests to the shell, and returns how long that took.
@@ -95,23 +93,29 @@ func TestConsecutiveBoots(t *testing.T) {
 	})
 }
 
-// failsControl boots with the control of selfTests[i], which that test must catch.
-func failsControl(t *testing.T, arch image.Arch, i int, flags ...string) {
-	test := selfTests[i]
-	t.Run(test.control, func(t *testing.T) {
-		o := boot(t, arch, append(flags, "-tags", test.control, "-append", "selftest="+test.name, "-c", "help")...).exits(abi.FatalStatus)
-		wantMatch(t, o.stderr, test.cause, `^--- FAIL: `+test.name+` `, `^FAIL: the boot has stopped`)
-		if o.stdout != "" {
-			t.Error("the shell ran")
+// failsControl boots with the control of a self-test, which that test must catch.
+func failsControl(t *testing.T, arch image.Arch, name string, flags ...string) {
+	for control, test := range fault.CaughtBy[fault.SelfTest]() {
+		if test.Name != name {
+			continue
 		}
-	})
+		t.Run(control.Name, func(t *testing.T) {
+			o := boot(t, arch, append(flags, "-tags", control.Name, "-append", "selftest="+name, "-c", "help")...).exits(abi.FatalStatus)
+			wantMatch(t, o.stderr, test.Report, `^--- FAIL: `+name+` `, `^FAIL: the boot has stopped`)
+			if o.stdout != "" {
+				t.Error("the shell ran")
+			}
+		})
+		return
+	}
+	t.Errorf("%s has no control", name)
 }
 
 // Time is counted, since on a busy host the storm can end before the wake-up that is dropped.
 func TestBootControlFailsItsOwnTest(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		for i := range selfTests {
-			failsControl(t, arch, i, "-qemu", "-icount shift=3,sleep=off")
+		for _, test := range selfTests {
+			failsControl(t, arch, test.name, "-qemu", "-icount shift=3,sleep=off")
 		}
 	})
 }
@@ -131,23 +135,15 @@ func TestLongWakeStormOnTheMostCPUs(t *testing.T) {
 	})
 }
 
-func TestBootNormalImageHoldsNoControlOrDrill(t *testing.T) {
+func TestBootNormalImageHoldsNoDrill(t *testing.T) {
+	isDrill := regexp.MustCompile(`^main\.(drill\w|stress)`).MatchString
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		normal := kernelSymbols(t, arch)
-		onlyWith := func(tag, pattern string) {
-			matches := regexp.MustCompile(pattern).MatchString
-			if i := slices.IndexFunc(normal, matches); i >= 0 {
-				t.Errorf("the normal kernel holds %s", normal[i])
-			}
-			if !slices.ContainsFunc(kernelSymbols(t, arch, tag), matches) {
-				t.Errorf("even with %s no symbol matches %#q, so its absence proves nothing", tag, pattern)
-			}
+		if i := slices.IndexFunc(normal, isDrill); i >= 0 {
+			t.Errorf("the normal kernel holds %s", normal[i])
 		}
-		onlyWith("drills", `^main\.(drill\w|stress)`)
-		for _, test := range selfTests {
-			if test.symbol != "" {
-				onlyWith(test.control, test.symbol)
-			}
+		if !slices.ContainsFunc(kernelSymbols(t, arch, "drills"), isDrill) {
+			t.Error("even with the tag no symbol is a drill's, so their absence proves nothing")
 		}
 	})
 }

@@ -166,7 +166,7 @@ func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	}
 	q.reserve.use = q.useBy(next)
 	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved &&
-		q.expedited == 0 && q.favour.task == nil && control != idleAlwaysLast
+		q.expedited == 0 && q.favour.task == nil
 	return next, min(until, q.fair.resumeAt)
 }
 
@@ -205,13 +205,7 @@ func (q *Queue) chooseFair() (next *Task, until abi.Time) {
 		q.fair.putBack()
 		return next, q.turns.endOfTurn(next, q.now)
 	}
-	if idle := &q.idle.fair; control == idleAlwaysLast && idle.entity.Queued() && q.ready > 1 {
-		q.fair.leave(q.idle)
-		next = q.fair.pick(q.now)
-		q.fair.join(q.idle, abi.ArrivedMoved)
-	} else {
-		next = q.fair.pick(q.now)
-	}
+	next = q.fair.pick(q.now)
 	return next, q.fair.nextPick(q.now)
 }
 

@@ -42,7 +42,6 @@ func TestWorkingIdleTaskGetsItsShare(t *testing.T) {
 	want(m, "idle time", c.counters().Idle, 0)
 }
 
-// The control control_idlelast fails this test.
 func TestIdleTaskTakesTurnsWithAYielder(t *testing.T) {
 	underEachRule(t, func(t *testing.T, rule abi.SleepRule) {
 		m := boot(t, 1)

@@ -14,7 +14,7 @@ import (
 // The task goes to its last CPU if that is idle, or else to the nearest idle
 // one, or else to one with only Idle tasks. Only then is a lock taken.
 func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
-	if !t.claim() || control == dropWakeUps && dropThisWakeUp() {
+	if !t.claim() {
 		return 0
 	}
 	// Only now is the pointer safe to read: until the claim, t could have
@@ -41,10 +41,7 @@ func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 			q.traceMove(t, home, now)
 		}
 	}
-	if interrupt = q.deliver(t, home); control == noIPIToHalted && wasIdle {
-		return 0
-	}
-	return interrupt
+	return q.deliver(t, home)
 }
 
 // moveSleeper gives t, which the caller has claimed, to a spare CPU,

@@ -83,7 +83,6 @@ func TestLocalWakeUpNeedsNoIPI(t *testing.T) {
 	c.wantRunning(a)
 }
 
-// The control control_noipi fails this test.
 func TestHaltedCPUIsInterrupted(t *testing.T) {
 	_, c0, c1 := twoCPUs(t)
 	a := c0.sleeper("a", abi.Never)
@@ -91,7 +90,6 @@ func TestHaltedCPUIsInterrupted(t *testing.T) {
 	c0.wantRunning(a)
 }
 
-// The control control_dropwake fails this test.
 func TestEveryWakeUpArrives(t *testing.T) {
 	_, c := oneCPU(t)
 	a := c.spinner("a")

@@ -1,5 +1,5 @@
 // Mutants plants faults in a copy of Lagom's source code, one at a time, and
-// shows the test that catches each.
+// shows the test that catches each. Package fault has the catalogue.
 //
 //	go run ./tools/mutants [NAME...]
 //
@@ -17,7 +17,15 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/lagom-os/lagom/internal/fault"
 )
+
+// A mutant is a fault of the catalogue, with the Go test that must catch it.
+type mutant struct {
+	fault.Fault
+	test fault.Test
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,13 +58,17 @@ func run(ctx context.Context, names []string) error {
 
 // choose returns the mutants with the given names, or all if none is given.
 func choose(names []string) (chosen []mutant, err error) {
+	var mutants []mutant
+	for f, test := range fault.CaughtBy[fault.Test]() {
+		mutants = append(mutants, mutant{f, test})
+	}
 	if len(names) == 0 {
 		return mutants, nil
 	}
 	for _, name := range names {
-		i := slices.IndexFunc(mutants, func(m mutant) bool { return m.name == name })
+		i := slices.IndexFunc(mutants, func(m mutant) bool { return m.Name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("no mutant is named %q; tools/mutants/table.go has the names", name)
+			return nil, fmt.Errorf("no mutant is named %q; internal/fault has the names", name)
 		}
 		chosen = append(chosen, mutants[i])
 	}
@@ -67,7 +79,7 @@ func choose(names []string) (chosen []mutant, err error) {
 func (s sandbox) tryAll(ctx context.Context, chosen []mutant, table io.Writer) error {
 	begun := time.Now()
 	fmt.Fprintln(table, "Running the tests without a fault.")
-	unfit := map[test]error{}
+	unfit := map[fault.Test]error{}
 	for _, m := range chosen {
 		if _, known := unfit[m.test]; !known {
 			unfit[m.test] = s.passes(ctx, m.test)
@@ -87,9 +99,9 @@ func (s sandbox) tryAll(ctx context.Context, chosen []mutant, table io.Writer) e
 			return context.Cause(ctx)
 		}
 		if err != nil {
-			report, missed = err.Error(), append(missed, m.name)
+			report, missed = err.Error(), append(missed, m.Name)
 		}
-		fmt.Fprintf(table, row, m.name, fmt.Sprintf("%.1fs", time.Since(start).Seconds()), report)
+		fmt.Fprintf(table, row, m.Name, fmt.Sprintf("%.1fs", time.Since(start).Seconds()), report)
 	}
 	fmt.Fprintf(table, "%d of %d caught, in %v.\n", len(chosen)-len(missed), len(chosen), time.Since(begun).Round(time.Second))
 	if missed != nil {
@@ -99,7 +111,7 @@ func (s sandbox) tryAll(ctx context.Context, chosen []mutant, table io.Writer) e
 }
 
 // passes makes sure that a failure of t will be the mutant's doing.
-func (s sandbox) passes(ctx context.Context, t test) error {
+func (s sandbox) passes(ctx context.Context, t fault.Test) error {
 	failure, err := s.run(ctx, t)
 	switch {
 	case err != nil:
@@ -112,7 +124,7 @@ func (s sandbox) passes(ctx context.Context, t test) error {
 
 // try plants m, and returns how its test caught it.
 func (s sandbox) try(ctx context.Context, m mutant) (report string, err error) {
-	undo, err := s.plant(m)
+	undo, err := fault.PlantInCopy(s.source("."), m.Fault)
 	if err != nil {
 		return "", fmt.Errorf("ERROR: %w", err)
 	}

@@ -2,41 +2,17 @@ package main
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func read(t *testing.T, path string) string {
-	text, err := os.ReadFile(path)
-	check(t, err)
-	return string(text)
-}
-
-func TestTableFitsTheSource(t *testing.T) {
-	named := map[string]bool{}
-	for _, m := range mutants {
-		if named[m.name] {
-			t.Errorf("two mutants are named %s", m.name)
-		}
-		named[m.name] = true
-		if _, err := m.apply(read(t, filepath.Join("../..", m.file))); err != nil {
-			t.Errorf("%s: %v", m.name, err)
-		}
-		files, err := filepath.Glob(filepath.Join("../..", m.test.dir, "*_test.go"))
-		check(t, err)
-		if !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(read(t, file), "func "+m.test.name+"(") }) {
-			t.Errorf("%s: there is no test %v", m.name, m.test)
-		}
 	}
 }
 
@@ -55,12 +31,13 @@ func TestOnlyARealFailureIsACatch(t *testing.T) {
 		{"1", "3", "TestOne", "p.TestOne: it is not 1"},
 		{"2", "3", "TestOne", "SURVIVED p.TestOne"},
 		{"1", "(", "TestOne", "ERROR: it does not build"},
-		{",", ";", "TestOne", `ERROR: p/p.go holds "," 2 times`},
+		{",", ";", "TestOne", `ERROR: cannot plant toy: p/p.go holds "," 2 times`},
 		{"1", "3", "TestBroken", "ERROR: p.TestBroken fails without the fault"},
 		{"1", "3", "TestMissing", "p.TestMissing did not run"},
 	} {
 		var table strings.Builder
-		err := s.tryAll(t.Context(), []mutant{{"toy", "p/p.go", test.right, test.wrong, host("p", test.test)}}, &table)
+		toy := fault.Fault{Name: "toy", Patch: fault.Patch{{File: "p/p.go", Right: test.right, Wrong: test.wrong}}}
+		err := s.tryAll(t.Context(), []mutant{{toy, fault.Test{Dir: "p", Name: test.test}}}, &table)
 		if caught := strings.HasPrefix(test.want, "p.TestOne"); !strings.Contains(table.String(), test.want) || caught != (err == nil) {
 			t.Errorf("want %q, got the error %v and\n%s", test.want, err, &table)
 		}
@@ -75,7 +52,7 @@ func TestMachineMustHaveRunTheTest(t *testing.T) {
 		"lagom: QEMU is missing": "",
 		"    explore_test.go:20: building the explorer: exit\n--- FAIL: TestX ": "",
 	} {
-		if got, err := judge(host("p", "TestX"), false, output); got != want || (err != nil) != (want == "") {
+		if got, err := judge(fault.Test{Dir: "p", Name: "TestX"}, false, output); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q: got %q and %v, want %q", output, got, err, want)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 // These end a test that hangs. The explorer's time includes a build.
@@ -52,48 +53,34 @@ func (s sandbox) fill(checkout string) error {
 	})
 }
 
-// plant puts m's fault into the copy.
-func (s sandbox) plant(m mutant) (undo func() error, err error) {
-	original, err := os.ReadFile(s.source(m.file))
-	if err != nil {
-		return nil, err
-	}
-	text, err := m.apply(string(original))
-	if err != nil {
-		return nil, err
-	}
-	write := func(content []byte) error { return os.WriteFile(s.source(m.file), content, 0o666) }
-	return func() error { return write(original) }, write([]byte(text))
-}
-
 // command builds t, and returns the command that runs it.
-func (s sandbox) command(ctx context.Context, t test) ([]string, error) {
-	binary := s.program(filepath.Base(t.dir) + string(t.arch) + ".test")
-	compile := []string{"test", "-c", "-vet=off", "-tags=boot", "-o", binary, "./" + t.dir}
-	run := append([]string{binary, "-test.v", "-test.failfast", "-test.run=^" + t.name + "$"}, strings.Fields(t.arguments)...)
+func (s sandbox) command(ctx context.Context, t fault.Test) ([]string, error) {
+	binary := s.program(filepath.Base(t.Dir) + t.Arch + ".test")
+	compile := []string{"test", "-c", "-vet=off", "-tags=boot", "-o", binary, "./" + t.Dir}
+	run := append([]string{binary, "-test.v", "-test.failfast", "-test.run=^" + t.Name + "$"}, strings.Fields(t.Arguments)...)
 	switch {
-	case t.arch == "":
+	case t.Arch == "":
 		return append(run, "-test.timeout="+hostPatience.String()), s.build(ctx, nil, compile...)
-	case t.dir == bootTests: // which would also fail if the kernel did not build
-		_, err := image.Source{Dir: s.source(".")}.Kernel(ctx, t.arch)
+	case t.Dir == fault.BootTests: // which would also fail if the kernel did not build
+		_, err := image.Source{Dir: s.source(".")}.Kernel(ctx, image.Arch(t.Arch))
 		return run, errors.Join(err, s.build(ctx, nil, compile...))
 	}
 	lagom, err := s.lagom(ctx)
-	machine := []string{lagom, "run", "-arch", string(t.arch), "-accel", "tcg", "-timeout", guestPatience.String(), "-qemu", t.machine}
-	if t.cpus != 0 {
-		machine = append(machine, "-cpus", strconv.Itoa(t.cpus))
+	machine := []string{lagom, "run", "-arch", t.Arch, "-accel", "tcg", "-timeout", guestPatience.String(), "-qemu", t.Machine}
+	if t.CPUs != 0 {
+		machine = append(machine, "-cpus", strconv.Itoa(t.CPUs))
 	}
-	return append(machine, run...), errors.Join(err, s.build(ctx, image.Target(t.arch), compile...))
+	return append(machine, run...), errors.Join(err, s.build(ctx, image.Target(image.Arch(t.Arch)), compile...))
 }
 
 // run returns how t fails, or "" if it passes. An error means that it did neither.
-func (s sandbox) run(ctx context.Context, t test) (failure string, err error) {
+func (s sandbox) run(ctx context.Context, t fault.Test) (failure string, err error) {
 	args, err := s.command(ctx, t)
 	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir = s.source(t.dir)
+	cmd.Dir = s.source(t.Dir)
 	cmd.Env = append(cmd.Environ(), "LAGOM_SOURCE="+s.source("."), "RAPID_SEED=1", "RAPID_SHRINKTIME=0s", "RAPID_NOFAILFILE=true")
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
@@ -132,8 +119,8 @@ var symptoms = []*regexp.Regexp{
 }
 
 // judge reads the output of t, as run describes.
-func judge(t test, succeeded bool, output string) (failure string, err error) {
-	if succeeded && strings.Contains(output, "--- PASS: "+t.name) {
+func judge(t fault.Test, succeeded bool, output string) (failure string, err error) {
+	if succeeded && strings.Contains(output, "--- PASS: "+t.Name) {
 		return "", nil
 	}
 	if !succeeded && !strings.Contains(output, "building the explorer") {

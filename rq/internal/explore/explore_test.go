@@ -5,7 +5,10 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 var (
@@ -17,7 +20,7 @@ var failure = regexp.MustCompile(`(?m)^\S+ FAILS: .*`)
 
 func TestEveryScheduleIsSafe(t *testing.T) {
 	t.Parallel()
-	explorer := build(t, nil)
+	explorer := build(t)
 	for _, memory := range []struct {
 		name  string
 		delay bool
@@ -35,6 +38,25 @@ func TestEveryScheduleIsSafe(t *testing.T) {
 			}
 			for _, found := range failure.FindAllString(string(out), -1) {
 				t.Error(found)
+			}
+		})
+	}
+}
+
+func TestPlantedFaultsAreFound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each fault takes a build of its own")
+	}
+	t.Parallel()
+	for f, want := range fault.CaughtBy[fault.Explorer]() {
+		t.Run(f.Name, func(t *testing.T) {
+			t.Parallel()
+			out, _ := exec.CommandContext(t.Context(), build(t, f),
+				"-run=^"+want.Scenario+"$", "-bound=3", "-delay="+strconv.FormatBool(want.DelayStores)).CombinedOutput()
+			t.Logf("\n%s", out)
+			_, report, failed := strings.Cut(string(out), " FAILS: ")
+			if !failed || !strings.Contains(report, want.Symptom) {
+				t.Errorf("want a failure that says %q", want.Symptom)
 			}
 		})
 	}

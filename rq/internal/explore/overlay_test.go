@@ -1,12 +1,15 @@
 package explore
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lagom-os/lagom/internal/fault"
 )
 
 const (
@@ -30,9 +33,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// build returns the path of an explorer. Each of the bugs is in it, and takes
-// effect when the environment's PLANTED names it.
-func build(t *testing.T, bugs []bug) string {
+// build returns the path of an explorer, with the given faults planted.
+func build(t *testing.T, faults ...fault.Fault) string {
 	root, dir := must(filepath.Abs("../../..")), t.TempDir()
 	places := map[string]string{ // where each source appears
 		"kernel/wait.go":                            scenario + "wait.go",
@@ -52,19 +54,23 @@ func build(t *testing.T, bugs []bug) string {
 		must(os.Stat(path))
 	}
 
+	planted, err := fault.Plant(root, faults...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for source := range planted {
+		if places[source] == "" {
+			t.Fatalf("the explorer does not build %s", source)
+		}
+	}
 	replace := map[string]string{}
 	for source, place := range places {
-		text := string(must(os.ReadFile(filepath.Join(root, source))))
-		for _, b := range bugs {
-			if b.file == source {
-				text = b.plant(t, text)
-			}
-		}
+		text := cmp.Or(planted[source], string(must(os.ReadFile(filepath.Join(root, source)))))
 		replace[filepath.Join(root, place)] = write(t, dir, strings.ReplaceAll(source, "/", "_")+".txt", []byte(rewrite.Replace(text)))
 	}
 	overlay := write(t, dir, "overlay.json", must(json.Marshal(struct{ Replace map[string]string }{replace})))
 	explorer := filepath.Join(dir, "explorer")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-overlay", overlay, "-o", explorer, "./testdata/kernel").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", explorer, "./testdata/kernel").CombinedOutput(); err != nil {
 		t.Fatalf("building the explorer: %v\n%s", err, out)
 	}
 	return explorer

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"path"
 	"runtime"
 	"strings"
@@ -222,6 +221,3 @@ func Keep(values ...bool) {
 
 // Fail ends the schedule.
 func Fail(why error) { finish(why) }
-
-// Planted names the bug that is to take effect, in a build that has any.
-var Planted = os.Getenv("PLANTED")

@@ -1,5 +1,0 @@
-//go:build !control_zerolag
-
-package eevdf
-
-const controlZeroLag = false

@@ -1,5 +1,0 @@
-//go:build control_dropwake
-
-package rq
-
-const control = dropWakeUps

@@ -1,5 +1,0 @@
-//go:build control_idlelast
-
-package rq
-
-const control = idleAlwaysLast

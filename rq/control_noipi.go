@@ -1,5 +1,0 @@
-//go:build control_noipi
-
-package rq
-
-const control = noIPIToHalted
