@@ -24,14 +24,14 @@ type adviser struct {
 	trace.Cause
 }
 
-func (sh *shell) advise(x *trace.Explanation) (advice, error) {
+func advise(k kernel, x *trace.Explanation) (advice, error) {
 	a := adviser{task: abi.Task{ID: x.ID}, Cause: x.Main}
 	var err error
-	if a.system, err = sh.system(); err == nil {
-		a.groups, err = sh.groups()
+	if a.system, err = readSystem(k); err == nil {
+		a.groups, err = readGroups(k)
 	}
 	if err == nil {
-		err = sh.kernel.Task(&a.task)
+		err = k.Task(&a.task)
 	}
 	ended := err == syscall.ESRCH
 	if ended {

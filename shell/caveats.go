@@ -15,18 +15,16 @@ type situation struct {
 	shell  abi.Task
 }
 
-func (sh *shell) situation() (s situation, err error) {
-	s.kernel, s.shell.ID = sh.kernel, sh.kernel.PID()
-	if s.system, err = sh.system(); err == nil {
-		s.groups, err = sh.groups()
+func readSituation(k kernel) (s situation, err error) {
+	s.kernel, s.shell.ID = k, k.PID()
+	if s.system, err = readSystem(k); err == nil {
+		s.groups, err = readGroups(k)
 	}
 	if err == nil {
-		err = sh.kernel.Task(&s.shell)
+		err = k.Task(&s.shell)
 	}
 	return s, err
 }
-
-func (sh *shell) warn(who, warning string) { fmt.Fprintf(sh.stderr, "%s: warning: %s\n", who, warning) }
 
 const roundRobinCaveat = "nice, slices, BATCH, IDLE and groups have no effect under sched policy rr"
 
@@ -46,9 +44,6 @@ func (s situation) caveats(changed aspect, changes []change) []string {
 	}
 	return said
 }
-
-// weighsNice reports whether a policy takes a nice value and a slice.
-func weighsNice(p abi.Policy) bool { return p == abi.PolicyOther || p == abi.PolicyBatch }
 
 func niceCaveat(changed aspect, t abi.Task) string {
 	if changed&ofNice == 0 || weighsNice(t.Policy) {

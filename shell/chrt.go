@@ -5,30 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
-
-// A class is a policy with its parameters: what chrt sets.
-type class struct {
-	policy                    abi.Policy
-	priority                  abi.Priority
-	resetOnFork               bool
-	runtime, deadline, period time.Duration
-}
-
-func classOf(t abi.Task) class {
-	return class{t.Policy, t.Priority, t.ResetOnFork, t.Runtime, t.Deadline, t.Period}
-}
-
-func (cl class) setting() setting {
-	return setting{ofPolicy, func(t *abi.Task) {
-		t.Policy, t.Priority, t.ResetOnFork = cl.policy, cl.priority, cl.resetOnFork
-		t.Runtime, t.Deadline, t.Period = cl.runtime, cl.deadline, cl.period
-	}}
-}
 
 // A policyFlag chooses a policy.
 type policyFlag struct {
@@ -79,7 +59,7 @@ func chrtCommand() *command {
 func policyByName(c *call, word string) string {
 	name := strings.TrimPrefix(strings.ToUpper(word), "SCHED_")
 	for _, f := range policyFlags {
-		if name == abi.PolicyNames[f.policy] && len(c.args)+len(c.chosenPolicies()) == 0 {
+		if name == abi.PolicyNames[f.policy] && len(c.args)+len(chosenPolicies(c)) == 0 {
 			return f.name
 		}
 	}
@@ -92,39 +72,39 @@ func chrt(c *call) error {
 	case c.has(limitsFlag) && len(args)+len(c.wrapped) > 0:
 		return c.misused("-m takes no arguments")
 	case c.has(limitsFlag):
-		return c.showPriorities()
+		return showPriorities(c)
 	case !c.has(pidFlag) && len(c.wrapped) == 0:
 		return c.misused("it needs a program, or -p and a pid")
 	case !c.has(pidFlag):
-		s, err := c.parseClass(args)
+		s, err := parseClass(c, args)
 		if err != nil {
 			return err
 		}
 		return c.startWith(s)
 	case len(args) == 0:
 		return c.misused("-p needs a pid")
-	case len(args) == 1 && len(c.chosenPolicies()) == 0 && !slices.ContainsFunc([]flag{runtimeFlag, deadlineFlag, periodFlag, resetFlag}, c.has):
-		return c.show(args[0], classColumns())
+	case len(args) == 1 && len(chosenPolicies(c)) == 0 && !slices.ContainsFunc([]flag{runtimeFlag, deadlineFlag, periodFlag, resetFlag}, c.has):
+		return showTasks(c, args[0], classColumns())
 	}
 	last := len(args) - 1
-	s, err := c.parseClass(args[:last])
+	s, err := parseClass(c, args[:last])
 	if err != nil {
 		return err
 	}
-	return c.change(s, args[last:], append(classColumns(),
+	return changeTasks(c, s, args[last:], append(classColumns(),
 		table.Column[change]{Key: "old_class", Heading: "WAS", Left: true, Cell: func(ch change) table.Cell { return rankCell(ch.old.Policy, ch.old.Priority) }},
 		table.Column[change]{Key: "old_priority", Cell: func(ch change) table.Cell { return table.Int(ch.old.Priority) }},
 	)...)
 }
 
-func (c *call) chosenPolicies() []policyFlag {
+func chosenPolicies(c *call) []policyFlag {
 	return slices.DeleteFunc(slices.Clone(policyFlags), func(f policyFlag) bool { return !c.has(f.flag) })
 }
 
 // parseClass returns what the flags ask for, with the priority in args if there is one.
-func (c *call) parseClass(args []string) (s setting, err error) {
+func parseClass(c *call, args []string) (s setting, err error) {
 	cl := class{policy: abi.PolicyRR, resetOnFork: c.has(resetFlag)}
-	if chosen := c.chosenPolicies(); len(chosen) > 1 {
+	if chosen := chosenPolicies(c); len(chosen) > 1 {
 		return s, usagef("%s and %s are different policies; choose one", chosen[0].name, chosen[1].name)
 	} else if len(chosen) == 1 {
 		cl.policy = chosen[0].policy
@@ -135,16 +115,16 @@ func (c *call) parseClass(args []string) (s setting, err error) {
 	switch {
 	case cl.policy == abi.PolicyDeadline:
 		cl.resetOnFork = true // or it could start no thread, and every Go program does
-		err = c.parseBudget(&cl)
+		err = parseBudget(c, &cl)
 	case c.has(deadlineFlag) || c.has(periodFlag) || c.has(runtimeFlag) && !weighsNice(cl.policy):
 		err = usagef("%s has no runtime, deadline or period; -T, -D and -P go with -d", abi.PolicyNames[cl.policy])
 	case c.has(runtimeFlag):
 		inNanoseconds := sliceRange
 		inNanoseconds.unit = "ns"
 		slice, err := inNanoseconds.parse(c.value(runtimeFlag, ""))
-		return cl.setting().then(sliceSetting(slice)), err
+		return classSetting(cl).then(sliceSetting(slice)), err
 	}
-	return cl.setting(), err
+	return classSetting(cl), err
 }
 
 func priorityRange(p abi.Policy) (low, high abi.Priority) {
@@ -170,7 +150,7 @@ func parsePriority(p abi.Policy, args []string) (abi.Priority, error) {
 }
 
 // parseBudget fills in a DEADLINE class's times.
-func (c *call) parseBudget(cl *class) (err error) {
+func parseBudget(c *call, cl *class) (err error) {
 	if !c.has(runtimeFlag) || !c.has(periodFlag) && !c.has(deadlineFlag) {
 		return usagef("DEADLINE needs a runtime and a period, as in -T 10ms -P 50ms")
 	}
@@ -190,15 +170,6 @@ func (c *call) parseBudget(cl *class) (err error) {
 	return nil
 }
 
-// rankCell is a policy, whose text has the priority too.
-func rankCell(p abi.Policy, priority abi.Priority) table.Cell {
-	cell := table.String(abi.PolicyNames[p])
-	if p.IsRealTime() {
-		return cell.As(fmt.Sprint(abi.PolicyNames[p], " ", priority))
-	}
-	return cell
-}
-
 func classColumns() []table.Column[change] {
 	return []table.Column[change]{
 		{Key: "class", Heading: "CLASS", Left: true, Cell: func(ch change) table.Cell { return table.String(abi.PolicyNames[ch.new.Policy]) }},
@@ -210,7 +181,7 @@ func classColumns() []table.Column[change] {
 	}
 }
 
-func (c *call) showPriorities() error {
+func showPriorities(c *call) error {
 	limit := func(pick func(low, high abi.Priority) abi.Priority) func(policyFlag) table.Cell {
 		return func(f policyFlag) table.Cell { return table.Int(pick(priorityRange(f.policy))) }
 	}

@@ -219,7 +219,7 @@ func TestAProgramHasItsSettingsBeforeItRuns(t *testing.T) {
 	withRig(t, "and its own arguments and status", func(r *rig) {
 		r.onConfigure = func(id abi.TaskID) {
 			time.Sleep(time.Second)
-			equal(r, "state", r.sh.hasStopped(id), true)
+			equal(r, "state", hasStopped(r.sh.kernel, id), true)
 			equal(r, "output", r.stdout.take(), "")
 		}
 		equal(r, "output", r.must("X=1 nice taskset 2 show -n 5 -h"), `/bin/show in /home ["show" "-n" "5" "-h"] ["A=1" "AB=2" "X=1"] stdin 0 anywhere true`+"\n")
@@ -230,13 +230,13 @@ func TestAProgramHasItsSettingsBeforeItRuns(t *testing.T) {
 
 func TestAllThreads(t *testing.T) {
 	withRig(t, "change while their program is stopped", func(r *rig) {
-		r.onConfigure = func(abi.TaskID) { equal(r, "stopped", r.sh.hasStopped(10), true) }
+		r.onConfigure = func(abi.TaskID) { equal(r, "stopped", hasStopped(r.sh.kernel, 10), true) }
 		r.must("renice -a 5 10")
 		equal(r, "signals", strings.Join(r.sent, " "), "10:19 10:18")
 	})
 	withRig(t, "stay stopped if they were", func(r *rig) {
 		r.must("kill -STOP 10; renice -a 5 10")
-		equal(r, "stopped", r.sh.hasStopped(10), true)
+		equal(r, "stopped", hasStopped(r.sh.kernel, 10), true)
 	})
 	withRig(t, "of a job change with no news of it", func(r *rig) {
 		r.must("nap 1h & renice -a 5 %1")

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -206,4 +208,44 @@ func pause(ctx context.Context, d time.Duration) error {
 // newTable returns a table in the form that the call asks for.
 func newTable[R any](c *call, columns []table.Column[R]) *table.Table[R] {
 	return table.New(c.stdout, c.has(jsonFlag), columns)
+}
+
+func (c *call) printLines(indent string, lines []string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(c.stdout, indent+line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runExclusive makes a call that blocks for a probe or a self-test. The kernel runs
+// one at a time and cannot cut it short, so cancelling abandons the call, and
+// its request with it, and the next one waits its turn.
+func (c *call) runExclusive(blocking func() error) error {
+	select {
+	case c.measuring <- struct{}{}:
+	case <-c.ctx.Done():
+		return context.Canceled
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-c.measuring }()
+		var err error = syscall.EINTR // the runtime's own signals can cause it
+		for err == syscall.EINTR && c.ctx.Err() == nil {
+			err = blocking()
+		}
+		done <- err
+	}()
+	select {
+	case <-c.ctx.Done():
+	case err := <-done:
+		if err == syscall.EBUSY {
+			return errors.New("another program is running a probe or a self-test")
+		}
+		if c.ctx.Err() == nil {
+			return err
+		}
+	}
+	return context.Canceled
 }

@@ -248,7 +248,7 @@ func TestLongListsAreWhole(t *testing.T) {
 	})
 	withRig(t, "but the ids in an error are cut short", func(r *rig) {
 		r.must("spin 12; kill 21 23 25 27")
-		tasks, _ := r.sh.tasks()
+		tasks, _ := allTasks(r.sh.kernel)
 		equal(r, "ids", idRanges(tasks), "1-5, 10-11, 20, 22, ..., 28-31")
 	})
 }
@@ -371,7 +371,7 @@ func TestTextFitsTheConsole(t *testing.T) {
 	withRig(t, "with 16 CPUs", func(r *rig) {
 		r.cpus = 16
 		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1", "latency -p 99 -load 2 -b 100", "latency -stalls -p 99 -load 2"}
-		for _, cmd := range slices.Concat(r.sh.commands, schedCommand().subs, groupCommand().subs, traceCommand().subs) {
+		for _, cmd := range everyCommand() {
 			sources = append(sources, "help "+cmd.name)
 			equal(r, cmd.name+" -h", r.must(cmd.name+" -h"), r.must("help "+cmd.name))
 		}

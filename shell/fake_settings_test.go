@@ -46,7 +46,8 @@ func (k *fakeKernel) admitted(cpu abi.CPU) (perSecond time.Duration) {
 
 func (k *fakeKernel) SetAttr(id abi.TaskID, cl class, nice abi.Nice, slice time.Duration) error {
 	return k.configure(id, func(t *abi.Task) {
-		if cl.setting().edit(t); weighsNice(cl.policy) {
+		*t = classSetting(cl).on(*t)
+		if weighsNice(cl.policy) {
 			t.Nice, t.Slice = nice, slice
 		}
 	})

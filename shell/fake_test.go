@@ -287,7 +287,7 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := &rig{T: t, fakeKernel: newFakeKernel()}
-			r.sh = newShell(r.fakeKernel, console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth, defaultHeight)
+			r.sh = newShell(r.fakeKernel, allCommands(), console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth, defaultHeight)
 			r.out, r.onChange = &r.stdout, r.sh.jobs.collect
 			defer r.killChildren()
 			test(r)

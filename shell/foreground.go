@@ -53,7 +53,7 @@ func (sh *shell) lendConsole(j *job) status {
 	}
 	loan.End()
 	if j.state.phase == stopped {
-		_ = awaitEffect(context.Background(), []abi.TaskID{j.pid}, sh.hasStopped) // which only cancelling can fail
+		_ = awaitEffect(context.Background(), []abi.TaskID{j.pid}, func(pid abi.TaskID) bool { return hasStopped(sh.kernel, pid) }) // which only cancelling can fail
 	}
 	if stdin != nil {
 		sh.in.Unread(stdin.TakeBack())
@@ -83,7 +83,7 @@ const starvedAfter = 500 * time.Millisecond
 func (sh *shell) awaitUnlessStarved(j *job) *abi.Task {
 	ran := map[abi.TaskID]time.Duration{} // by each thread that was ready at the last look
 	for {
-		threads, _ := sh.threads(abi.Task{ID: j.pid, Program: j.pid}) // with none, the wait goes on
+		threads, _ := threadsOf(sh.kernel, abi.Task{ID: j.pid, Program: j.pid}) // with none, the wait goes on
 		before := ran
 		ran = map[abi.TaskID]time.Duration{}
 		for _, t := range threads {

@@ -10,7 +10,7 @@ import (
 )
 
 func everyCommand() (all []*command) {
-	for _, cmd := range newShell(nil, nil, nil, nil, 0, 0).commands {
+	for _, cmd := range allCommands() {
 		all = append(append(all, cmd), cmd.subs...)
 	}
 	return all

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"path"
 	"slices"
@@ -12,9 +11,6 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
-
-// topLevel stands for no group, wherever a task can be put.
-const topLevel = "/"
 
 var (
 	weightFlag      = flag{name: "-weight", value: "N", help: fmt.Sprintf("%d to %d; a nice 0 task has %d, as a group does at first", abi.MinGroupWeight, abi.MaxGroupWeight, abi.DefaultGroupWeight)}
@@ -50,90 +46,35 @@ deep, as in batch/night, and %s is the top level. Alone, group lists them.`, abi
 	}
 }
 
-// A groupSet holds every group by id. The top level reads as the zero value.
-type groupSet map[abi.GroupID]abi.Groups
-
-func (sh *shell) groups() (groupSet, error) {
-	set := make(groupSet)
-	for g := (abi.Groups{}); ; set[g.After] = g {
-		if err := sh.kernel.Groups(&g); err == syscall.ENOENT {
-			return set, nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
-}
-
-func groupName(g abi.Groups) string { return string(g.Path.Bytes()) }
-
-func (set groupSet) name(id abi.GroupID) string { return groupName(set[id]) }
-
-func (set groupSet) cell(id abi.GroupID) table.Cell { return table.String(set.name(id)).OrDash() }
-
-// sorted returns the groups, each before those that are in it.
-func (set groupSet) sorted() []abi.Groups {
-	return slices.SortedFunc(maps.Values(set), func(a, b abi.Groups) int {
-		return slices.Compare(strings.Split(groupName(a), "/"), strings.Split(groupName(b), "/"))
-	})
-}
-
-func (set groupSet) names() []string {
-	var names []string
-	for _, g := range set.sorted() {
-		names = append(names, groupName(g))
-	}
-	return names
-}
-
-// find returns the group that word names, which may be the top level.
-func (set groupSet) find(word string) (abi.Groups, error) {
-	if word == topLevel {
-		return abi.Groups{}, nil
-	}
-	for _, g := range set {
-		if groupName(g) == strings.Trim(word, "/") {
-			return g, nil
-		}
-	}
-	if len(set) == 0 {
-		return abi.Groups{}, fmt.Errorf("no group is named %q; there are none until group create makes one", word)
-	}
-	return abi.Groups{}, fmt.Errorf("no group is named %q; the groups are %s", word, abridged(set.names()))
-}
-
 func groupChoices(sh *shell, args []string) []string {
 	if len(args) > 0 {
 		return sh.jobs.names()
 	}
-	set, _ := sh.groups() // without them there is nothing to offer
+	set, _ := readGroups(sh.kernel) // without them there is nothing to offer
 	return set.names()
 }
 
 // namedGroup returns the group that the first argument names, and all of them.
-func (c *call) namedGroup() (g abi.Groups, set groupSet, err error) {
+func namedGroup(c *call) (g abi.Groups, set groupSet, err error) {
 	if hasTasks := len(c.args)+len(c.wrapped) > 1; c.args[0] == topLevel && !hasTasks {
 		return g, nil, usagef("%s is the top level, which is always there and has no settings", topLevel)
 	}
-	if set, err = c.groups(); err == nil {
+	if set, err = readGroups(c.kernel); err == nil {
 		g, err = set.find(c.args[0])
 	}
 	return g, set, err
 }
 
-func groupSetting(g abi.Groups) setting {
-	return setting{ofGroup, func(t *abi.Task) { t.Group = g.After }}
-}
-
 func moveToGroup(c *call) error {
-	g, set, err := c.namedGroup()
+	g, set, err := namedGroup(c)
 	if err != nil {
 		return err
 	}
-	return c.change(groupSetting(g), c.args[1:], oldAndNew("group", "GROUP", func(t abi.Task) table.Cell { return set.cell(t.Group) })...)
+	return changeTasks(c, groupSetting(g), c.args[1:], oldAndNew("group", "GROUP", func(t abi.Task) table.Cell { return table.String(set.name(t.Group)).OrDash() })...)
 }
 
 func runInGroup(c *call) error {
-	g, _, err := c.namedGroup()
+	g, _, err := namedGroup(c)
 	if err != nil {
 		return err
 	}
@@ -141,46 +82,46 @@ func runInGroup(c *call) error {
 }
 
 func createGroup(c *call) error {
-	return c.configureGroup(abi.CreateGroup, abi.GroupSettings{Weight: abi.DefaultGroupWeight, Period: abi.DefaultQuotaPeriod})
+	return configureGroup(c, abi.CreateGroup, abi.GroupSettings{Weight: abi.DefaultGroupWeight, Period: abi.DefaultQuotaPeriod})
 }
 
 func setGroup(c *call) error {
-	g, _, err := c.namedGroup()
+	g, _, err := namedGroup(c)
 	if err != nil {
 		return err
 	}
 	if !slices.ContainsFunc([]flag{weightFlag, quotaFlag, quotaPeriodFlag}, c.has) {
 		return c.misused("there is nothing to set")
 	}
-	return c.configureGroup(abi.SetGroup, g.Settings)
+	return configureGroup(c, abi.SetGroup, g.Settings)
 }
 
 func removeGroup(c *call) error {
-	if _, _, err := c.namedGroup(); err != nil {
+	if _, _, err := namedGroup(c); err != nil {
 		return err
 	}
-	return c.askGroup(abi.RemoveGroup, abi.GroupSettings{})
+	return askGroup(c, abi.RemoveGroup, abi.GroupSettings{})
 }
 
 // configureGroup creates or sets the group, with the flags on top of s, and shows it.
-func (c *call) configureGroup(action abi.GroupAction, s abi.GroupSettings) error {
-	if err := c.parseGroupSettings(&s); err != nil {
+func configureGroup(c *call, action abi.GroupAction, s abi.GroupSettings) error {
+	if err := parseGroupSettings(c, &s); err != nil {
 		return err
 	}
-	if err := c.askGroup(action, s); err != nil {
+	if err := askGroup(c, action, s); err != nil {
 		return err
 	}
-	g, _, err := c.namedGroup()
+	g, _, err := namedGroup(c)
 	if err == nil {
-		err = c.warnOfGroup(g)
+		err = warnOfGroup(c, g)
 	}
 	if err != nil {
 		return err
 	}
-	return c.printGroups(g)
+	return printGroups(c, g)
 }
 
-func (c *call) parseGroupSettings(s *abi.GroupSettings) (err error) {
+func parseGroupSettings(c *call, s *abi.GroupSettings) (err error) {
 	if s.Weight, err = parseInt("weight", c.value(weightFlag, fmt.Sprint(s.Weight)), abi.MinGroupWeight, abi.MaxGroupWeight); err != nil {
 		return err
 	}
@@ -197,7 +138,7 @@ func (c *call) parseGroupSettings(s *abi.GroupSettings) (err error) {
 }
 
 // askGroup has the kernel act on the group that the first argument names.
-func (c *call) askGroup(action abi.GroupAction, s abi.GroupSettings) error {
+func askGroup(c *call, action abi.GroupAction, s abi.GroupSettings) error {
 	word := c.args[0]
 	name := strings.Trim(word, "/")
 	p, fits := abi.GroupPathOf(name)
@@ -216,15 +157,15 @@ func (c *call) askGroup(action abi.GroupAction, s abi.GroupSettings) error {
 	case err == syscall.ENOENT && action == abi.CreateGroup:
 		return fmt.Errorf("no group is named %q; create it before %s", path.Dir(name), name)
 	case err == syscall.ENOENT, err == syscall.EBUSY:
-		return c.explainGroup()
+		return explainGroup(c)
 	default:
 		return err
 	}
 }
 
 // explainGroup says that the named group is missing, or what keeps it in use.
-func (c *call) explainGroup() error {
-	g, set, err := c.namedGroup()
+func explainGroup(c *call) error {
+	g, set, err := namedGroup(c)
 	if err != nil {
 		return err
 	}
@@ -232,7 +173,7 @@ func (c *call) explainGroup() error {
 	if inner := slices.DeleteFunc(set.names(), func(other string) bool { return !strings.HasPrefix(other, name+"/") }); len(inner) > 0 {
 		return fmt.Errorf("%s is in use; first remove %s", name, abridged(inner))
 	}
-	tasks, err := c.tasks()
+	tasks, err := allTasks(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -241,21 +182,21 @@ func (c *call) explainGroup() error {
 }
 
 // warnOfGroup says where g's settings will not bind.
-func (c *call) warnOfGroup(g abi.Groups) error {
-	now, err := c.situation()
+func warnOfGroup(c *call, g abi.Groups) error {
+	now, err := readSituation(c.kernel)
 	if err != nil {
 		return err
 	}
 	if now.system.RoundRobin {
-		c.warn(c.command.name, roundRobinCaveat)
+		c.warn(roundRobinCaveat)
 	}
 	if c.has(quotaPeriodFlag) && g.Settings.Quota == 0 {
-		c.warn(c.command.name, "a period has no effect without -quota")
+		c.warn("a period has no effect without -quota")
 	}
-	tasks, err := c.tasks()
+	tasks, err := allTasks(c.kernel)
 	for _, t := range tasks {
 		if caveat := now.groupCaveat(ofGroup, t); caveat != "" && strings.HasPrefix(now.groups.name(t.Group)+"/", groupName(g)+"/") {
-			c.warn(c.command.name, caveat)
+			c.warn(caveat)
 			break
 		}
 	}
@@ -263,14 +204,14 @@ func (c *call) warnOfGroup(g abi.Groups) error {
 }
 
 func listGroups(c *call) error {
-	set, err := c.groups()
+	set, err := readGroups(c.kernel)
 	if err != nil {
 		return err
 	}
-	return c.printGroups(set.sorted()...)
+	return printGroups(c, set.sorted()...)
 }
 
-func (c *call) printGroups(groups ...abi.Groups) error {
+func printGroups(c *call, groups ...abi.Groups) error {
 	return newTable(c, []table.Column[abi.Groups]{
 		{Key: "group", Heading: "GROUP", Left: true, Cell: func(g abi.Groups) table.Cell { return table.String(groupName(g)) }},
 		{Key: "weight", Heading: "WEIGHT", Cell: func(g abi.Groups) table.Cell { return table.Int(g.Settings.Weight) }},

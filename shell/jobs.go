@@ -7,23 +7,6 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
-// announce tells of a job's end or stop, once. A script hears only of signals.
-func (sh *shell) announce(j *job) {
-	if j.told != j.state && (sh.interactive || j.state.signal != 0) {
-		fmt.Fprintln(sh.stderr, j)
-	}
-	sh.jobs.markTold(j)
-}
-
-func (sh *shell) announceChanges() {
-	sh.jobs.update()
-	for _, j := range sh.jobs.all() {
-		sh.announce(j)
-	}
-}
-
-func jobChoices(sh *shell, _ []string) []string { return sh.jobs.names() }
-
 func jobsCommand() *command {
 	return &command{
 		name: "jobs", flags: []flag{jsonFlag},
@@ -60,7 +43,7 @@ func fgCommand() *command {
 		choices: jobChoices,
 		run: func(c *call) error {
 			return c.foreground(c.ctx, func() (*job, error) {
-				return c.resume(func(j *job) { fmt.Fprintln(c.stdout, j.command) })
+				return resume(c, func(j *job) { fmt.Fprintln(c.stdout, j.command) })
 			})
 		},
 	}
@@ -73,7 +56,7 @@ func bgCommand() *command {
 		detail:  "Continue a stopped job in the background. If it reads, it waits for fg.\n" + whichJob,
 		choices: jobChoices,
 		run: func(c *call) error {
-			j, err := c.resume(func(j *job) { fmt.Fprintln(c.stderr, j) })
+			j, err := resume(c, func(j *job) { fmt.Fprintln(c.stderr, j) })
 			if err == nil {
 				c.lastStarted = fmt.Sprint(j.pid)
 			}
@@ -84,7 +67,7 @@ func bgCommand() *command {
 
 // resume continues the job that the call's argument names. At a prompt it
 // first calls tell, which so comes before any output of the job's.
-func (c *call) resume(tell func(*job)) (*job, error) {
+func resume(c *call, tell func(*job)) (*job, error) {
 	word := c.arg(currentJob)
 	j, err := c.jobs.findLive(word)
 	if err != nil {

@@ -12,48 +12,6 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A phase is a job's stage of life.
-type phase uint8
-
-const (
-	running phase = iota
-	stopped
-	done
-	killed
-)
-
-var phaseNames = []string{running: "running", stopped: "stopped", done: "done", killed: "killed"}
-
-// A jobState is what wait4 last said of a job.
-type jobState struct {
-	phase  phase
-	code   status       // that it exited with
-	signal signalNumber // that stopped or killed it
-}
-
-func (s jobState) ended() bool { return s.phase >= done }
-
-func (s jobState) status() status {
-	if s.signal != 0 {
-		return bySignal + status(s.signal)
-	}
-	return s.code
-}
-
-func (s jobState) String() string {
-	switch {
-	case s.phase == running:
-		return "Running"
-	case s.phase == stopped:
-		return "Stopped"
-	case s.phase == killed:
-		return "Killed by " + s.signal.String()
-	case s.code != success:
-		return fmt.Sprintf("Exit %d", uint8(s.code))
-	}
-	return "Done"
-}
-
 // A job is a program that the shell has started.
 type job struct {
 	number  int
@@ -257,4 +215,25 @@ func (t *jobTable) findLive(word string) (*job, error) {
 		return nil, fmt.Errorf("job %s (%s) has ended", j.name(), j.command)
 	}
 	return j, err
+}
+
+// close keeps further jobs from starting, because of a signal.
+func (t *jobTable) close(sig signalNumber) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closedBy = sig
+}
+
+// closed returns the signal that close was given, or 0.
+func (t *jobTable) closed() signalNumber {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closedBy
+}
+
+// live returns the jobs that have not ended.
+func (t *jobTable) live() []*job {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(t.list), func(j *job) bool { return j.latest.ended() })
 }

@@ -2,9 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io/fs"
-	"syscall"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -72,48 +71,5 @@ type pipe interface {
 	Close()
 }
 
-func (sh *shell) system() (abi.System, error) {
-	var system abi.System
-	err := sh.kernel.System(&system)
-	return system, err
-}
-
-// findCPU returns the CPU whose number is word.
-func (sh *shell) findCPU(word string) (abi.CPU, error) {
-	system, err := sh.system()
-	if err != nil {
-		return 0, err
-	}
-	return parseInt("CPU", word, 0, abi.CPU(system.CPUs-1))
-}
-
-// measure makes a call that blocks for a probe or a self-test. The kernel runs
-// one at a time and cannot cut it short, so cancelling abandons the call, and
-// its request with it, and the next one waits its turn.
-func (c *call) measure(blocking func() error) error {
-	select {
-	case c.measuring <- struct{}{}:
-	case <-c.ctx.Done():
-		return context.Canceled
-	}
-	done := make(chan error, 1)
-	go func() {
-		defer func() { <-c.measuring }()
-		var err error = syscall.EINTR // the runtime's own signals can cause it
-		for err == syscall.EINTR && c.ctx.Err() == nil {
-			err = blocking()
-		}
-		done <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-	case err := <-done:
-		if err == syscall.EBUSY {
-			return errors.New("another program is running a probe or a self-test")
-		}
-		if c.ctx.Err() == nil {
-			return err
-		}
-	}
-	return context.Canceled
-}
+// errNoRoom explains why the kernel refused to start a task or a program.
+var errNoRoom = fmt.Errorf("the machine is short of memory, or has its %d tasks or %d programs", abi.MaxTasks, abi.MaxPrograms)

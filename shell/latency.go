@@ -52,7 +52,7 @@ cause one, so it is the firmware's or the hypervisor's.
 }
 
 func measureLatency(c *call) error {
-	plan, err := c.latencyPlan()
+	plan, err := latencyPlan(c)
 	if err != nil {
 		return err
 	}
@@ -64,21 +64,21 @@ func measureLatency(c *call) error {
 	if err := c.kernel.Flush(&abi.Flush{Within: 2 * time.Second}); err != nil {
 		return err
 	}
-	spinners, err := c.startLoad(plan.CPUs, load)
+	spinners, err := startLoad(c, plan.CPUs, load)
 	var results []*latency.Result
 	if err == nil {
-		results, err = c.measureTraced(plan)
+		results, err = measureTraced(c, plan)
 	}
-	if err := cmp.Or(err, c.endLoad(spinners)); err != nil {
+	if err := cmp.Or(err, endLoad(c, spinners)); err != nil {
 		return err
 	}
-	return cmp.Or(c.printLatency(plan, results), c.ctx.Err())
+	return cmp.Or(printLatency(c, plan, results), c.ctx.Err())
 }
 
-func (c *call) latencyPlan() (*latency.Plan, error) {
+func latencyPlan(c *call) (*latency.Plan, error) {
 	var plan latency.Plan
 	var errs [7]error
-	plan.CPUs, errs[0] = c.latencyCPUs()
+	plan.CPUs, errs[0] = latencyCPUs(c)
 	plan.Priority, errs[1] = parseInt("priority", c.value(priorityFlag, "0"), 0, abi.MaxPriority)
 	plan.Interval, errs[2] = timeRange{"interval", "us", 10 * time.Microsecond, time.Second}.parse(c.value(intervalFlag, "1000"))
 	plan.Loops, errs[3] = parseInt("loops", c.value(loopsFlag, "0"), 0, math.MaxInt32)
@@ -100,8 +100,8 @@ func (c *call) latencyPlan() (*latency.Plan, error) {
 }
 
 // latencyCPUs returns the CPU of each thread.
-func (c *call) latencyCPUs() ([]abi.CPU, error) {
-	system, err := c.system()
+func latencyCPUs(c *call) ([]abi.CPU, error) {
+	system, err := readSystem(c.kernel)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func describePlan(plan *latency.Plan, load int) string {
 }
 
 // startLoad returns the spinners that it has started, even with an error.
-func (c *call) startLoad(cpus []abi.CPU, each int) (ids []abi.TaskID, err error) {
+func startLoad(c *call, cpus []abi.CPU, each int) (ids []abi.TaskID, err error) {
 	for _, cpu := range slices.Compact(slices.Sorted(slices.Values(cpus))) {
 		for range each {
 			spinner := abi.Spin{Affinity: 1 << cpu}
@@ -142,7 +142,7 @@ func (c *call) startLoad(cpus []abi.CPU, each int) (ids []abi.TaskID, err error)
 	return ids, nil
 }
 
-func (c *call) endLoad(spinners []abi.TaskID) error {
+func endLoad(c *call, spinners []abi.TaskID) error {
 	if err := c.send(sigKill, spinners); !errors.Is(err, c.ctx.Err()) {
 		return err
 	}
@@ -151,7 +151,7 @@ func (c *call) endLoad(spinners []abi.TaskID) error {
 
 // measureTraced sees to it that a trace is recording, if the plan may freeze one.
 // A trace that it started is kept only if the plan did.
-func (c *call) measureTraced(plan *latency.Plan) ([]*latency.Result, error) {
+func measureTraced(c *call, plan *latency.Plan) ([]*latency.Result, error) {
 	if plan.Break == 0 {
 		return c.kernel.Measure(c.ctx, plan)
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
-func (c *call) printLatency(plan *latency.Plan, results []*latency.Result) error {
+// maxBarsWidth keeps the histogram from stretching across a wide console.
+const maxBarsWidth = 80
+
+func printLatency(c *call, plan *latency.Plan, results []*latency.Result) error {
 	if err := newTable(c, latencyColumns(plan)).Print(results...); err != nil || c.has(jsonFlag) {
 		return err
 	}
@@ -20,7 +23,7 @@ func (c *call) printLatency(plan *latency.Plan, results []*latency.Result) error
 	case plan.Bins > 0:
 		writeBins(&b, results)
 	case !c.has(quietFlag):
-		writeBars(&b, results, min(c.width, defaultWidth))
+		writeBars(&b, results, min(c.width, maxBarsWidth))
 	}
 	for _, r := range results {
 		if r.Starved != 0 {
@@ -62,14 +65,6 @@ func latencyColumns(plan *latency.Plan) []table.Column[*latency.Result] {
 		columns = append(columns, table.Column[result]{Key: "bins", Cell: func(r result) table.Cell { return countsCell(r.Bins) }})
 	}
 	return columns
-}
-
-func countsCell(counts []uint64) table.Cell {
-	cells := make([]table.Cell, len(counts))
-	for i, n := range counts {
-		cells[i] = table.Int(n)
-	}
-	return table.List(cells)
 }
 
 // lastCounted returns the index of the last count that is not 0, or -1.

@@ -64,7 +64,7 @@ func (sh *shell) release(who string, j *job, s setting) error {
 	first := abi.Task{ID: j.pid}
 	err := sh.kernel.Task(&first)
 	if err == nil {
-		_, err = sh.apply(who, s, fixedList([]abi.Task{first}))
+		_, err = apply(sh.kernel, s, fixedList([]abi.Task{first}), func(warning string) { sh.warnAs(who, warning) })
 	}
 	if err == nil {
 		return sh.jobs.signal(j, sigCont)

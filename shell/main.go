@@ -42,7 +42,7 @@ func start(args []string) status {
 	if scripted {
 		keys = strings.NewReader("") // stdin is left for programs
 	}
-	sh := newShell(k, console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
+	sh := newShell(k, allCommands(), console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
 	handle(syscall.SIGINT, sh.in.Interrupt)
 	handle(syscall.SIGCHLD, sh.jobs.collect)
 	signalled := make(chan status, len(relayed))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/table"
@@ -15,14 +14,6 @@ var (
 	newNiceFlag    = flag{name: "-n", long: "--priority", value: "N", help: "the nice value, if it is not the first argument"}
 	pidsFlag       = flag{name: "-p", long: "--pid", help: "the arguments are pids, as they are anyway"}
 )
-
-func parseNice(word string) (abi.Nice, error) {
-	return parseInt("nice", word, abi.MinNice, abi.MaxNice)
-}
-
-func niceSetting(nice abi.Nice) setting {
-	return setting{ofNice, func(t *abi.Task) { t.Nice = nice }}
-}
 
 func niceCommand() *command {
 	return &command{
@@ -62,12 +53,12 @@ func reniceCommand() *command {
 		choices: jobChoices,
 		run: func(c *call) error {
 			if c.has(newNiceFlag) {
-				return c.renice(c.value(newNiceFlag, ""), c.args)
+				return renice(c, c.value(newNiceFlag, ""), c.args)
 			}
 			if len(c.args) == 1 {
 				return c.misused("too few arguments")
 			}
-			return c.renice(c.args[0], c.args[1:])
+			return renice(c, c.args[0], c.args[1:])
 		},
 	}
 }
@@ -79,28 +70,19 @@ func schedNiceCommand() *command {
 		summary: "set a task's nice value, and so its share",
 		detail: fmt.Sprintf(`Set a task's nice value, from %d to %d. Each step up costs it about a fifth
 of its weight.`, abi.MinNice, abi.MaxNice),
-		run: func(c *call) error { return c.renice(c.args[1], c.args[:1]) },
+		run: func(c *call) error { return renice(c, c.args[1], c.args[:1]) },
 	}
 }
 
-func (c *call) renice(word string, pids []string) error {
+func renice(c *call, word string, pids []string) error {
 	nice, err := parseNice(word)
 	if err != nil {
 		return err
 	}
-	return c.change(niceSetting(nice), pids, oldAndNew("nice", "NICE", func(t abi.Task) table.Cell { return table.Int(t.Nice) })...)
+	return changeTasks(c, niceSetting(nice), pids, oldAndNew("nice", "NICE", func(t abi.Task) table.Cell { return table.Int(t.Nice) })...)
 }
 
 var sliceRange = timeRange{"slice", "us", abi.MinSlice, abi.MaxSlice}
-
-// sliceSetting passes over the policies for which sched_setattr takes no slice.
-func sliceSetting(slice time.Duration) setting {
-	return setting{ofSlice, func(t *abi.Task) {
-		if weighsNice(t.Policy) {
-			t.Slice = slice
-		}
-	}}
-}
 
 func sliceCommand() *command {
 	return &command{
@@ -114,7 +96,7 @@ promptness, never a larger share.`,
 			if err != nil {
 				return err
 			}
-			return c.change(sliceSetting(slice), c.args[:1], oldAndNew("slice_us", "SLICE", func(t abi.Task) table.Cell { return table.Micros(t.Slice) })...)
+			return changeTasks(c, sliceSetting(slice), c.args[:1], oldAndNew("slice_us", "SLICE", func(t abi.Task) table.Cell { return table.Micros(t.Slice) })...)
 		},
 	}
 }

@@ -34,7 +34,7 @@ func probe(c *call) error {
 	if err != nil {
 		return err
 	}
-	system, err := c.system()
+	system, err := readSystem(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -45,12 +45,12 @@ func probe(c *call) error {
 			return err
 		}
 		p := &abi.Probe{Spinners: spinners, Samples: samples}
-		if err := c.measure(func() error { return c.kernel.Probe(p) }); err != nil {
+		if err := c.runExclusive(func() error { return c.kernel.Probe(p) }); err != nil {
 			return explainProbe(err)
 		}
 		if p.Others > 0 && !warned {
 			warned = true
-			c.warn(c.command.name, fmt.Sprintf("CPU %d has %s ready, which will show in the figures", p.CPU, plural(int(p.Others), "other task")))
+			c.warn(fmt.Sprintf("CPU %d has %s ready, which will show in the figures", p.CPU, plural(int(p.Others), "other task")))
 		}
 		if i == 0 {
 			c.note(fmt.Sprintf("From wake-up to running on CPU %d, under %s:", p.CPU, describeFairPolicy(system)))

@@ -122,3 +122,20 @@ func explainStart(err error) error {
 	}
 	return err
 }
+
+// announce tells of a job's end or stop, once. A script hears only of signals.
+func (sh *shell) announce(j *job) {
+	if j.told != j.state && (sh.interactive || j.state.signal != 0) {
+		fmt.Fprintln(sh.stderr, j)
+	}
+	sh.jobs.markTold(j)
+}
+
+func (sh *shell) announceChanges() {
+	sh.jobs.update()
+	for _, j := range sh.jobs.all() {
+		sh.announce(j)
+	}
+}
+
+func jobChoices(sh *shell, _ []string) []string { return sh.jobs.names() }

@@ -36,7 +36,7 @@ func ps(c *call) error {
 	if c.has(threadsFlag) {
 		shown = "id,pid,name,s,class,ni,pri,cpu,cpu%,wait%,turn,group,waits_in"
 	}
-	list, err := c.listing(shown)
+	list, err := newListing(c, shown)
 	if err != nil {
 		return err
 	}
@@ -54,12 +54,12 @@ type listing struct {
 	tasks taskList
 }
 
-// listing reads -p and -o. Without -o, text has the usual columns, and JSON all.
-func (c *call) listing(usual string) (listing, error) {
+// newListing reads -p and -o. Without -o, text has the usual columns, and JSON all.
+func newListing(c *call, usual string) (listing, error) {
 	if c.has(jsonFlag) {
 		usual = ""
 	}
-	l := listing{c, c.value(columnsFlag, usual), c.tasks}
+	l := listing{c, c.value(columnsFlag, usual), everyTask(c.kernel)}
 	if c.has(onlyFlag) {
 		var named []abi.Task
 		for _, word := range splitList(c.value(onlyFlag, "")) {
@@ -72,14 +72,14 @@ func (c *call) listing(usual string) (listing, error) {
 		if named == nil {
 			return l, c.misused("-p needs a pid")
 		}
-		l.tasks = func() ([]abi.Task, error) { return c.threads(named...) }
+		l.tasks = func() ([]abi.Task, error) { return threadsOf(c.kernel, named...) }
 	}
 	_, err := l.columns() // so that a slip is not found only after the window
 	return l, err
 }
 
 func (l listing) columns() ([]usageColumn, error) {
-	groups, err := l.call.groups()
+	groups, err := readGroups(l.call.kernel)
 	if err != nil || l.shown == "" && !l.call.has(columnsFlag) {
 		return usageColumns(groups), err
 	}
@@ -112,7 +112,7 @@ func stat(c *call) error {
 	if err != nil {
 		return err
 	}
-	groups, err := c.groups()
+	groups, err := readGroups(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func stat(c *call) error {
 	if err := table.PrintSideways(c.stdout, c.width, headedByKeys(columns), rows); err != nil {
 		return err
 	}
-	threads, err := c.threads(tasks...)
+	threads, err := threadsOf(c.kernel, tasks...)
 	if others := len(threads) - len(tasks); others > 0 {
 		c.note(fmt.Sprintf("Program %d has %s; -a shows them all.", tasks[0].Program, plural(others, "other thread")))
 	}

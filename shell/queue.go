@@ -49,18 +49,18 @@ func (q queued) turn() time.Duration {
 }
 
 func queue(c *call) error {
-	system, err := c.system()
+	system, err := readSystem(c.kernel)
 	if err != nil {
 		return err
 	}
 	first, last := abi.CPU(0), abi.CPU(system.CPUs-1)
 	if len(c.args) > 0 {
-		if first, err = c.findCPU(c.args[0]); err != nil {
+		if first, err = findCPU(c.kernel, c.args[0]); err != nil {
 			return err
 		}
 		last = first
 	}
-	groups, err := c.groups()
+	groups, err := readGroups(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -101,6 +101,6 @@ func queue(c *call) error {
 		}},
 		{Key: "throttled", Cell: func(q queued) table.Cell { return table.Bool(q.Throttled) }},
 		{Key: "running", Heading: "RUNNING", Left: true, Cell: func(q queued) table.Cell { return table.Bool(q.Running) }},
-		{Key: "group", Heading: groupHeading, Left: true, Cell: func(q queued) table.Cell { return groups.cell(q.Group) }},
+		{Key: "group", Heading: groupHeading, Left: true, Cell: func(q queued) table.Cell { return table.String(groups.name(q.Group)).OrDash() }},
 	}).Print(rows...)
 }

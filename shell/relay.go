@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"time"
 )
 
@@ -29,25 +28,4 @@ func (sh *shell) relay(sig signalNumber) (over bool) {
 		time.Sleep(effectPoll)
 	}
 	return ends
-}
-
-// close keeps further jobs from starting, because of a signal.
-func (t *jobTable) close(sig signalNumber) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.closedBy = sig
-}
-
-// closed returns the signal that close was given, or 0.
-func (t *jobTable) closed() signalNumber {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.closedBy
-}
-
-// live returns the jobs that have not ended.
-func (t *jobTable) live() []*job {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(t.list), func(j *job) bool { return j.latest.ended() })
 }

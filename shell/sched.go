@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -11,7 +9,8 @@ import (
 
 var verboseFlag = flag{name: "-v", help: "show every counter"}
 
-func schedCommand() *command {
+// schedCommand returns sched, with the given sub-commands.
+func schedCommand(subs ...*command) *command {
 	return &command{
 		name: "sched", args: "[ms]", max: 1, timed: true,
 		flags:   []flag{verboseFlag, jsonFlag},
@@ -19,15 +18,10 @@ func schedCommand() *command {
 		detail: `Count what each CPU does over a window, 1000 ms by default. READY and SLEEPERS
 (tasks that wait for a time) are as at its end. TIMER counts timer interrupts,
 WAKE-P99 bounds the wait of woken tasks, and DECISION is the mean cost of one.`,
-		subs: []*command{
-			probeCommand(), queueCommand(), statCommand(), whyCommand(), schedNiceCommand(), sliceCommand(),
-			sleepRuleCommand(), policyCommand(), reserveCommand(),
-		},
-		run: sched,
+		subs: subs,
+		run:  sched,
 	}
 }
-
-var windowRange = timeRange{"window", "ms", time.Millisecond, time.Hour}
 
 // overWindow reads before and after the window that the call's argument gives.
 func overWindow[R any](c *call, read func() (R, error)) (before, after R, err error) {
@@ -44,23 +38,8 @@ func overWindow[R any](c *call, read func() (R, error)) (before, after R, err er
 	return before, after, err
 }
 
-func (sh *shell) cpuStats() ([]abi.CPUStats, error) {
-	system, err := sh.system()
-	if err != nil {
-		return nil, err
-	}
-	stats := make([]abi.CPUStats, system.CPUs)
-	for i := range stats {
-		stats[i].CPU = abi.CPU(i)
-		if err := sh.kernel.CPUStats(&stats[i]); err != nil {
-			return nil, err
-		}
-	}
-	return stats, nil
-}
-
 func sched(c *call) error {
-	before, after, err := overWindow(c, c.cpuStats)
+	before, after, err := overWindow(c, func() ([]abi.CPUStats, error) { return readCPUStats(c.kernel) })
 	if err != nil {
 		return err
 	}
@@ -179,17 +158,6 @@ func verboseColumns(total activity) []activityColumn {
 	return columns
 }
 
-func headedByKeys[R any](columns []table.Column[R]) []table.Column[R] {
-	for i, column := range columns {
-		columns[i].Heading = keyInWords(column.Key)
-	}
-	return columns
-}
-
-func keyInWords(key string) string {
-	return strings.NewReplacer("_us", "", "_ms", "", "_percent", " %", "_", " ").Replace(key)
-}
-
 // A histogram picks one of a CPU's histograms of waits.
 type histogram struct {
 	key string
@@ -217,5 +185,3 @@ func (h histogram) p99(a activity) table.Cell {
 }
 
 func (h histogram) buckets(a activity) table.Cell { return countsCell(h.over(a)[:]) }
-
-func under(bound time.Duration) string { return fmt.Sprintf("<%dus", bound.Microseconds()) }

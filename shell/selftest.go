@@ -20,7 +20,7 @@ func selftestCommand() *command {
 		detail: `Run the kernel's self-tests, or one. NAME may be in any case, with or without
 "Test". They measure time, so spinners that are running can make them fail.`,
 		choices: func(sh *shell, _ []string) []string {
-			tests, _ := sh.selfTests() // Tab has nowhere to report an error
+			tests, _ := selfTests(sh.kernel) // Tab has nowhere to report an error
 			return tests
 		},
 		run: selftest,
@@ -28,11 +28,11 @@ func selftestCommand() *command {
 }
 
 // selfTests returns the self-tests' names, by index.
-func (sh *shell) selfTests() ([]string, error) {
+func selfTests(k kernel) ([]string, error) {
 	var tests []string
 	for {
 		test := abi.SelfTest{Index: uint32(len(tests))}
-		switch err := sh.kernel.SelfTest(&test); err {
+		switch err := k.SelfTest(&test); err {
 		case nil:
 			tests = append(tests, text(test.Name))
 		case syscall.ENOENT:
@@ -44,7 +44,7 @@ func (sh *shell) selfTests() ([]string, error) {
 }
 
 func selftest(c *call) error {
-	tests, err := c.selfTests()
+	tests, err := selfTests(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -63,10 +63,10 @@ func selftest(c *call) error {
 	for i := first; i < end; i++ {
 		c.note("=== RUN   " + tests[i])
 		test := &abi.SelfTest{Index: uint32(i), Run: true}
-		if err := c.measure(func() error { return c.kernel.SelfTest(test) }); err != nil {
+		if err := c.runExclusive(func() error { return c.kernel.SelfTest(test) }); err != nil {
 			return err
 		}
-		if err := c.printVerdict(test); err != nil {
+		if err := printSelfTest(c, test); err != nil {
 			return err
 		}
 		if test.Verdict != abi.Pass && test.Verdict != abi.Skip {
@@ -80,7 +80,7 @@ func selftest(c *call) error {
 	return nil
 }
 
-func (c *call) printVerdict(test *abi.SelfTest) error {
+func printSelfTest(c *call, test *abi.SelfTest) error {
 	if c.has(jsonFlag) {
 		return newTable(c, []table.Column[*abi.SelfTest]{
 			{Key: "name", Cell: func(t *abi.SelfTest) table.Cell { return table.String(text(t.Name)) }},

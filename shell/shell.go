@@ -12,22 +12,6 @@ import (
 
 const prompt, morePrompt = "lagom> ", "> "
 
-// A status is how a command, or the shell, ended. As an error it means that
-// the command has already said why.
-type status uint8
-
-const (
-	success     status = 0
-	failure     status = 1
-	misuse      status = 2 // bad syntax, flags or arguments
-	cannotRun   status = 126
-	notFound    status = 127
-	bySignal    status = 128 // plus its number
-	interrupted        = bySignal + status(sigInt)
-)
-
-func (s status) Error() string { return fmt.Sprintf("status %d", uint8(s)) }
-
 // A shell is what lasts from one command to the next.
 type shell struct {
 	kernel         kernel
@@ -46,15 +30,11 @@ type shell struct {
 	off         bool          // poweroff has run
 }
 
-func newShell(k kernel, in *console.Input, stdout, stderr io.Writer, width, height int) *shell {
+// newShell returns a shell with these commands, on a console of this size.
+func newShell(k kernel, commands []*command, in *console.Input, stdout, stderr io.Writer, width, height int) *shell {
 	return &shell{
 		kernel: k, in: in, stdout: stdout, stderr: stderr, width: width, height: height,
-		commands: []*command{
-			bgCommand(), chrtCommand(), dmesgCommand(), fgCommand(), freeCommand(), groupCommand(),
-			helpCommand(), infoCommand(), jobsCommand(), killCommand(), latencyCommand(), lsCommand(), niceCommand(),
-			poweroffCommand(), psCommand(), reniceCommand(), schedCommand(), selftestCommand(), sleepCommand(),
-			spinCommand(), tasksetCommand(), topCommand(), traceCommand(), vmstatCommand(), waitCommand(),
-		},
+		commands:  commands,
 		jobs:      newJobTable(k),
 		measuring: make(chan struct{}, 1),
 	}
@@ -171,11 +151,6 @@ func (sh *shell) execute(ctx context.Context, parsed script.Command) status {
 	return sh.dispatch(ctx, line.Words, launch{line: line, background: parsed.Background})
 }
 
-// A usageError blames the command line, and has the status misuse.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // report prints err, if it needs saying, as one line, and returns its status.
 func (sh *shell) report(who string, err error) status {
 	if err == nil {
@@ -192,4 +167,11 @@ func (sh *shell) report(who string, err error) status {
 		return misuse
 	}
 	return failure
+}
+
+// warn prints a warning in the command's name.
+func (c *call) warn(warning string) { c.warnAs(c.command.name, warning) }
+
+func (sh *shell) warnAs(who, warning string) {
+	fmt.Fprintf(sh.stderr, "%s: warning: %s\n", who, warning)
 }

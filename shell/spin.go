@@ -11,8 +11,6 @@ import (
 var (
 	cpuFlag  = flag{name: "-cpu", value: "N", help: "pin them to this CPU (default: each goes to the least loaded)"}
 	niceFlag = flag{name: "-nice", value: "N", help: "their nice value (default 0)"}
-
-	errNoRoom = fmt.Errorf("the machine is short of memory, or has its %d tasks or %d programs", abi.MaxTasks, abi.MaxPrograms)
 )
 
 func spinCommand() *command {
@@ -33,7 +31,7 @@ func spin(c *call) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.spinSetting()
+	s, err := spinSetting(c)
 	if err != nil {
 		return err
 	}
@@ -53,12 +51,12 @@ func spin(c *call) error {
 			err = c.kernel.Task(&task)
 		}
 		if err != nil {
-			return c.undoSpin(started, err)
+			return undoSpin(c, started, err)
 		}
 		started = append(started, task)
 	}
-	if _, err := c.apply(c.command.name, s, fixedList(started)); err != nil {
-		return c.undoSpin(started, err)
+	if _, err := apply(c.kernel, s, fixedList(started), c.warn); err != nil {
+		return undoSpin(c, started, err)
 	}
 	c.lastStarted = fmt.Sprint(started[count-1].ID)
 	return newTable(c, []table.Column[abi.Task]{
@@ -69,7 +67,7 @@ func spin(c *call) error {
 }
 
 // spinSetting returns the line's setting, with spin's own flags on top.
-func (c *call) spinSetting() (setting, error) {
+func spinSetting(c *call) (setting, error) {
 	s := c.launch.setting
 	if c.has(niceFlag) {
 		nice, err := parseNice(c.value(niceFlag, ""))
@@ -79,7 +77,7 @@ func (c *call) spinSetting() (setting, error) {
 		s = s.then(niceSetting(nice))
 	}
 	if c.has(cpuFlag) {
-		cpu, err := c.findCPU(c.value(cpuFlag, ""))
+		cpu, err := findCPU(c.kernel, c.value(cpuFlag, ""))
 		if err != nil {
 			return s, err
 		}
@@ -89,7 +87,7 @@ func (c *call) spinSetting() (setting, error) {
 }
 
 // undoSpin ends the spinners that were started before cause, and explains it.
-func (c *call) undoSpin(started []abi.Task, cause error) error {
+func undoSpin(c *call, started []abi.Task, cause error) error {
 	if len(started) == 0 {
 		return cause
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -34,23 +32,6 @@ func dmesg(c *call) error {
 	return c.printLines("", lines)
 }
 
-func splitLines(text []byte) []string {
-	lines := slices.Collect(strings.Lines(string(text)))
-	for i, line := range lines {
-		lines[i] = strings.TrimSuffix(line, "\n")
-	}
-	return lines
-}
-
-func (c *call) printLines(indent string, lines []string) error {
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(c.stdout, indent+line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func freeCommand() *command {
 	return &command{
 		name: "free", flags: []flag{jsonFlag},
@@ -63,7 +44,7 @@ shell first gives back its own garbage, so that two readings can be compared.`,
 
 func free(c *call) error {
 	debug.FreeOSMemory()
-	system, err := c.system()
+	system, err := readSystem(c.kernel)
 	if err != nil {
 		return err
 	}

@@ -1,33 +1,14 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 )
-
-func text(name abi.Name) string { return string(name.Bytes()) }
-
-// label names a task in a message.
-func label(t abi.Task) string { return fmt.Sprintf("task %d (%s)", t.ID, text(t.Name)) }
-
-// owner returns the id of t's program, or its own if it is a kernel task.
-func owner(t abi.Task) abi.TaskID { return cmp.Or(t.Program, t.ID) }
-
-// tasks returns every task, by rising id.
-func (sh *shell) tasks() ([]abi.Task, error) {
-	var all []abi.Task
-	for list := new(abi.Tasks); ; {
-		if err := sh.kernel.Tasks(list); err != nil || list.Count == 0 {
-			return all, err
-		}
-		all = append(all, list.Batch[:list.Count]...)
-	}
-}
 
 // findTask returns the task whose id is word, or the first of the job that it names.
 func (sh *shell) findTask(word string) (abi.Task, error) {
@@ -44,44 +25,68 @@ func (sh *shell) findTask(word string) (abi.Task, error) {
 			return task, err
 		}
 	}
-	tasks, err := sh.tasks()
+	tasks, err := allTasks(sh.kernel)
 	if err != nil {
 		return abi.Task{}, err
 	}
 	return abi.Task{}, fmt.Errorf("no task has the id %q; the ids in use are %s", word, idRanges(tasks))
 }
 
-// idRanges describes the tasks' ids briefly, as in "1-6, 9".
-func idRanges(tasks []abi.Task) string {
-	ids := make([]abi.TaskID, len(tasks))
-	for i, t := range tasks {
-		ids[i] = t.ID
+var allThreadsFlag = flag{name: "-a", long: "--all-tasks", help: "every thread of the task's program"}
+
+// findThreads returns the task that pid names or, with -a, its program's threads.
+func (c *call) findThreads(pid string) ([]abi.Task, error) {
+	task, err := c.findTask(pid)
+	if err != nil || !c.has(allThreadsFlag) {
+		return []abi.Task{task}, err
 	}
-	return abridged(spans(ids))
+	return threadsOf(c.kernel, task)
 }
 
-// spans describes rising numbers, with each run of them as in "1-6".
-func spans[N abi.TaskID | abi.CPU](numbers []N) []string {
-	var all []string
-	for len(numbers) > 0 {
-		n := 1
-		for n < len(numbers) && numbers[n] == numbers[n-1]+1 {
-			n++
+// send signals programs and spinners, and waits for the effect, so that the
+// next command sees it. One that has already ended is no error.
+func (c *call) send(sig signalNumber, ids []abi.TaskID) error {
+	for _, id := range ids {
+		// A stopped program acts on no signal but SIGKILL until it continues. Ask
+		// first, since the signal makes a thread look ready for a moment.
+		resume := (sig == sigTerm || sig == sigHup) && hasStopped(c.kernel, id)
+		err := c.kernel.Kill(id, sig)
+		if err == nil && resume {
+			err = c.kernel.Kill(id, sigCont)
 		}
-		span := fmt.Sprint(numbers[0])
-		if n > 1 {
-			span += fmt.Sprintf("-%d", numbers[n-1])
+		if err != nil && err != syscall.ESRCH {
+			return fmt.Errorf("task %d: %w", id, err)
 		}
-		all, numbers = append(all, span), numbers[n:]
 	}
-	return all
+	switch {
+	case sig.fatal():
+		return awaitEffect(c.ctx, ids, c.hasEnded)
+	case sig.stops():
+		return awaitEffect(c.ctx, ids, func(id abi.TaskID) bool { return c.hasEnded(id) || hasStopped(c.kernel, id) })
+	}
+	return nil
 }
 
-// abridged joins items, without the middle of a long list.
-func abridged(items []string) string {
-	const shown = 5
-	if len(items) > shown {
-		items = slices.Replace(items, shown-1, len(items)-1, "...")
+// hasEnded reports whether a task has ended and, if it is a job's, is gone.
+func (sh *shell) hasEnded(id abi.TaskID) bool {
+	sh.jobs.update()
+	task := abi.Task{ID: id}
+	return sh.kernel.Task(&task) != nil || task.State == abi.Ended && sh.jobs.byPID(id) == nil
+}
+
+// A program may handle a signal and go on, so the wait for its effect is bounded.
+const (
+	effectTimeout = time.Second
+	effectPoll    = 2 * time.Millisecond
+)
+
+func awaitEffect(ctx context.Context, ids []abi.TaskID, shows func(abi.TaskID) bool) error {
+	for deadline := time.Now().Add(effectTimeout); len(ids) > 0 && time.Now().Before(deadline); {
+		if shows(ids[0]) {
+			ids = ids[1:]
+		} else if err := pause(ctx, effectPoll); err != nil {
+			return err
+		}
 	}
-	return strings.Join(items, ", ")
+	return nil
 }

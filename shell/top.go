@@ -55,9 +55,9 @@ type snapshot struct {
 	tasks  []abi.Task
 }
 
-func (sh *shell) snapshot(list taskList) (s snapshot, err error) {
-	if s.system, err = sh.system(); err == nil {
-		s.cpus, err = sh.cpuStats()
+func takeSnapshot(k kernel, list taskList) (s snapshot, err error) {
+	if s.system, err = readSystem(k); err == nil {
+		s.cpus, err = readCPUStats(k)
 	}
 	if err == nil {
 		s.tasks, err = list()
@@ -87,7 +87,7 @@ func top(c *call) error {
 	if c.has(topThreadsFlag) {
 		shown = "id,pid,name,s,class,ni,pri,cpu,cpu%,wait%,time,group,waits_in"
 	}
-	list, err := c.listing(shown)
+	list, err := newListing(c, shown)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func top(c *call) error {
 		})
 	}
 	live := c.in.IsTerminal() && !c.has(plainFlag) && !c.has(jsonFlag)
-	before, err := c.snapshot(list.tasks)
+	before, err := takeSnapshot(c.kernel, list.tasks)
 	for frame := 1; frame <= frames && err == nil; frame++ {
 		ctx, wait := watching, delay
 		if frame == 1 && live {
@@ -115,15 +115,15 @@ func top(c *call) error {
 			return c.ctx.Err()
 		}
 		var after snapshot
-		if after, err = c.snapshot(list.tasks); err == nil {
-			err = c.showFrame(list, before, after, frame, live)
+		if after, err = takeSnapshot(c.kernel, list.tasks); err == nil {
+			err = showFrame(c, list, before, after, frame, live)
 		}
 		before = after
 	}
 	return err
 }
 
-func (c *call) showFrame(list listing, before, after snapshot, number int, live bool) error {
+func showFrame(c *call, list listing, before, after snapshot, number int, live bool) error {
 	rows := usages(before.tasks, after.tasks, c.has(topThreadsFlag))
 	rows = slices.DeleteFunc(rows, func(u usage) bool { return u.State == abi.Idle && !c.has(onlyFlag) })
 	slices.SortStableFunc(rows, func(a, b usage) int { return cmp.Compare(b.ran, a.ran) })
@@ -140,7 +140,7 @@ func (c *call) showFrame(list listing, before, after snapshot, number int, live 
 	}
 	text := frame.String()
 	if live {
-		text = c.overScreen(text, number == 1)
+		text = overScreen(c.shell, text, number == 1)
 	}
 	_, err := io.WriteString(c.stdout, text)
 	return err
@@ -161,7 +161,7 @@ func summarize(w io.Writer, before, after snapshot) {
 
 // overScreen returns what draws a frame over the last, cut so that nothing
 // wraps or scrolls. It leaves the cursor below, where the prompt will go.
-func (sh *shell) overScreen(frame string, first bool) string {
+func overScreen(sh *shell, frame string, first bool) string {
 	var screen strings.Builder
 	if first {
 		screen.WriteString(eraseScreen)

@@ -84,7 +84,7 @@ func dumpTrace(c *call) error {
 	if err != nil {
 		return err
 	}
-	t, err := c.readTrace()
+	t, err := readTrace(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -106,19 +106,19 @@ func (w cancellable) Write(p []byte) (int, error) {
 }
 
 // readTrace returns the trace up to this moment. It may go on recording.
-func (sh *shell) readTrace() (*trace.Trace, error) {
+func readTrace(k kernel) (*trace.Trace, error) {
 	var status abi.Trace
-	if err := sh.kernel.Trace(&status); err != nil {
+	if err := k.Trace(&status); err != nil {
 		return nil, err
 	}
 	t := &trace.Trace{TraceSpan: status.TraceSpan, Tasks: map[abi.TaskID]abi.TraceTask{}, Events: make([]trace.Event, 0, status.Kept)}
 	for cpu := range abi.CPU(t.CPUs) {
-		if err := sh.readEvents(t, cpu); err != nil {
+		if err := readEvents(k, t, cpu); err != nil {
 			return nil, explainTrace(err)
 		}
 	}
 	for list := new(abi.TraceTasks); !list.Done; {
-		if err := sh.kernel.TraceTasks(list); err != nil {
+		if err := k.TraceTasks(list); err != nil {
 			return nil, explainTrace(err)
 		}
 		for _, task := range list.Batch[:list.Count] {
@@ -131,11 +131,11 @@ func (sh *shell) readTrace() (*trace.Trace, error) {
 
 // readEvents adds a CPU's events to t. If its ring overtakes the reading, only
 // those after the gap are kept.
-func (sh *shell) readEvents(t *trace.Trace, cpu abi.CPU) error {
+func readEvents(k kernel, t *trace.Trace, cpu abi.CPU) error {
 	others := len(t.Events)
 	for list := (&abi.TraceEvents{CPU: cpu}); ; list.First += uint64(list.Count) {
 		wanted := list.First
-		if err := sh.kernel.TraceEvents(list); err != nil || list.Count == 0 {
+		if err := k.TraceEvents(list); err != nil || list.Count == 0 {
 			return err
 		}
 		if list.First != wanted {

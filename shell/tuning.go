@@ -12,8 +12,6 @@ import (
 
 // The commands here show and set what all CPUs share.
 
-var sleepRules = []string{abi.Credit: "credit", abi.Carry: "carry"}
-
 func sleepRuleCommand() *command {
 	return &command{
 		name: "sched sleep", args: "[carry|credit]", max: 1,
@@ -34,7 +32,7 @@ func sleepRule(c *call) error {
 		{Key: "old_rule", Heading: "WAS", Left: true, Cell: func(s request) table.Cell { return table.String(sleepRules[s.Old]) }},
 	}
 	if len(c.args) == 0 {
-		system, err := c.system()
+		system, err := readSystem(c.kernel)
 		if err != nil {
 			return err
 		}
@@ -51,18 +49,6 @@ func sleepRule(c *call) error {
 	return newTable(c, columns).Print(s)
 }
 
-const (
-	eevdfPolicy      = "eevdf"
-	roundRobinPolicy = "rr"
-)
-
-func fairPolicy(roundRobin bool) string {
-	if roundRobin {
-		return roundRobinPolicy
-	}
-	return eevdfPolicy
-}
-
 func policyCommand() *command {
 	return &command{
 		name: "sched policy", args: "[rr|eevdf]", max: 1,
@@ -77,7 +63,7 @@ try sched probe under each.`, abi.BaselineTurn),
 }
 
 func policy(c *call) error {
-	system, err := c.system()
+	system, err := readSystem(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -93,7 +79,7 @@ func policy(c *call) error {
 	if name != eevdfPolicy && name != roundRobinPolicy {
 		return usagef("unknown policy %q; the policies are %s and %s, and chrt sets a task's class", c.args[0], eevdfPolicy, roundRobinPolicy)
 	}
-	tasks, err := c.tasks()
+	tasks, err := allTasks(c.kernel)
 	if err == nil {
 		err = c.kernel.Tune(&abi.Tune{SetRoundRobin: true, RoundRobin: name == roundRobinPolicy})
 	}
@@ -101,7 +87,7 @@ func policy(c *call) error {
 		return err
 	}
 	if name == roundRobinPolicy && slices.ContainsFunc(tasks, needsEEVDF) {
-		c.warn(c.command.name, roundRobinCaveat)
+		c.warn(roundRobinCaveat)
 	}
 	return newTable(c, columns).Print(name)
 }
@@ -127,14 +113,14 @@ RESERVE is what that leaves. ADMITTED%% is promised to DEADLINE tasks, up to %d.
 }
 
 func reserve(c *call) error {
-	now, err := c.situation()
+	now, err := readSituation(c.kernel)
 	if err == nil && len(c.args) > 0 {
-		err = c.setReserve(&now)
+		err = setReserve(c, &now)
 	}
 	if err != nil {
 		return err
 	}
-	stats, err := c.cpuStats()
+	stats, err := readCPUStats(c.kernel)
 	if err != nil {
 		return err
 	}
@@ -153,7 +139,7 @@ func reserve(c *call) error {
 }
 
 // setReserve sets the reserve that the arguments give, in the kernel and in now.
-func (c *call) setReserve(now *situation) (err error) {
+func setReserve(c *call, now *situation) (err error) {
 	r := &now.system.Reserve
 	if len(c.args) > 1 {
 		if r.Period, err = (timeRange{"period", "us", abi.MinReservePeriod, abi.MaxReservePeriod}).parse(c.args[1]); err != nil {
@@ -165,13 +151,13 @@ func (c *call) setReserve(now *situation) (err error) {
 	} else if r.Runtime, err = (timeRange{"runtime", "us", 0, r.Period}).parse(c.args[0]); err != nil {
 		return fmt.Errorf("%w, the period, or %s for no limit", err, noLimit)
 	}
-	tasks, err := c.tasks()
+	tasks, err := allTasks(c.kernel)
 	if err != nil {
 		return err
 	}
 	for _, t := range tasks {
 		if hog := now.hogCaveat(t); hog != "" {
-			c.warn(c.command.name, hog)
+			c.warn(hog)
 			break
 		}
 	}

@@ -120,7 +120,7 @@ func usageColumns(groups groupSet) []usageColumn {
 		settingColumn("runtime_us", "RUNTIME", right, func(t abi.Task) table.Cell { return table.Micros(t.Runtime).OrDash() }),
 		settingColumn("deadline_us", "DEADLINE", right, func(t abi.Task) table.Cell { return table.Micros(t.Deadline).OrDash() }),
 		settingColumn("period_us", "PERIOD", right, func(t abi.Task) table.Cell { return table.Micros(t.Period).OrDash() }),
-		settingColumn("group", "GROUP", left, func(t abi.Task) table.Cell { return groups.cell(t.Group) }),
+		settingColumn("group", "GROUP", left, func(t abi.Task) table.Cell { return table.String(groups.name(t.Group)).OrDash() }),
 		settingColumn("cpus", "CPUS", left, func(t abi.Task) table.Cell { return cpusCell(t.Affinity) }),
 		{Key: "boosted", Heading: "BOOSTED", Left: true, Cell: func(u usage) table.Cell { return table.Bool(u.Boosted) }},
 		{Key: "cpu", Heading: "CPU", Cell: func(u usage) table.Cell { return table.Int(u.CPU) }},

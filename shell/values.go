@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/typed"
 )
 
@@ -58,37 +55,8 @@ func (r timeRange) parse(word string) (time.Duration, error) {
 
 func (r timeRange) String() string { return brief(r.low) + " to " + brief(r.high) }
 
-// brief returns d exactly, as it can be typed.
-func brief(d time.Duration) string {
-	return strings.NewReplacer("µ", "u", "h0m0s", "h", "m0s", "m").Replace(d.String())
-}
+var windowRange = timeRange{"window", "ms", time.Millisecond, time.Hour}
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func unknown(kind, word, suggestion string) error {
-	return usagef("unknown %s %q; did you mean %q?", kind, word, suggestion)
-}
-
-// nearest returns the choice that word is most likely a slip for.
-func nearest(word string, choices []string) string {
-	if len(choices) == 0 {
-		return ""
-	}
-	slip := strings.ToLower(word)
-	distance := func(choice string) int {
-		choice = strings.ToLower(choice)
-		switch {
-		case strings.HasPrefix(choice, slip):
-			return 0
-		case slices.Equal(slices.Sorted(slices.Values([]byte(choice))), slices.Sorted(slices.Values([]byte(slip)))):
-			return 1 // swapped letters are one slip, but two edits
-		}
-		return levenshtein.ComputeDistance(slip, choice)
-	}
-	return slices.MinFunc(choices, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+func parseNice(word string) (abi.Nice, error) {
+	return parseInt("nice", word, abi.MinNice, abi.MaxNice)
 }

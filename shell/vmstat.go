@@ -41,7 +41,7 @@ func vmstat(c *call) error {
 			}
 		}
 		row.before = row.after
-		if row.after, err = c.snapshot(c.tasks); err != nil {
+		if row.after, err = takeSnapshot(c.kernel, everyTask(c.kernel)); err != nil {
 			return err
 		}
 		if i == 0 {

@@ -38,7 +38,7 @@ type verdict struct {
 }
 
 func why(c *call) error {
-	timeline, ids, frozen, err := c.recentTimeline()
+	timeline, ids, frozen, err := recentTimeline(c)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func why(c *call) error {
 			waits, v.which = marked, "and froze the trace"
 		}
 		v.Explanation = timeline.Explain(trace.Longest(waits))
-		if v.advice, err = c.advise(v.Explanation); err != nil {
+		if v.advice, err = advise(c.kernel, v.Explanation); err != nil {
 			return err
 		}
 		v.id = v.ID
@@ -70,14 +70,14 @@ func why(c *call) error {
 
 // recentTimeline returns the trace that there is, or one made for the purpose,
 // and the tasks that the call asks about.
-func (c *call) recentTimeline() (t *trace.Timeline, ids []abi.TaskID, frozen bool, err error) {
+func recentTimeline(c *call) (t *trace.Timeline, ids []abi.TaskID, frozen bool, err error) {
 	var status abi.Trace
 	if err := c.kernel.Trace(&status); err != nil {
 		return nil, nil, false, err
 	}
 	if status.State == abi.NoTrace {
 		defer func() { err = cmp.Or(err, clearTrace(c)) }()
-		err = c.recordWindow()
+		err = recordWindow(c)
 	} else if len(c.args) > 1 {
 		err = usagef("there is a trace to read, so it takes no window; trace clear discards that")
 	}
@@ -89,7 +89,7 @@ func (c *call) recentTimeline() (t *trace.Timeline, ids []abi.TaskID, frozen boo
 	if unknown != nil {
 		live = nil
 	}
-	recorded, err := c.readTrace()
+	recorded, err := readTrace(c.kernel)
 	if err != nil {
 		return nil, nil, false, err
 	}
@@ -99,13 +99,13 @@ func (c *call) recentTimeline() (t *trace.Timeline, ids []abi.TaskID, frozen boo
 			t.AddStarved(&task)
 		}
 	}
-	if ids = append(ids, c.tracedThreads(recorded, live)...); ids == nil {
+	if ids = append(ids, tracedThreads(c, recorded, live)...); ids == nil {
 		return nil, nil, false, unknown
 	}
 	return t, ids, frozen, nil
 }
 
-func (c *call) recordWindow() error {
+func recordWindow(c *call) error {
 	window := time.Second
 	_, err := c.findTask(c.args[0])
 	if err == nil && len(c.args) > 1 {
@@ -121,7 +121,7 @@ func (c *call) recordWindow() error {
 }
 
 // tracedThreads is findThreads for a trace, which has tasks that have ended too.
-func (c *call) tracedThreads(t *trace.Trace, live []abi.Task) (ids []abi.TaskID) {
+func tracedThreads(c *call, t *trace.Trace, live []abi.Task) (ids []abi.TaskID) {
 	id, _ := parseInt("pid", c.args[0], 1, abi.MaxTaskID) // 0, which no task has, if it is no number
 	if len(live) > 0 {
 		id = live[0].ID
