@@ -8,13 +8,16 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/commands/monitor"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 // warned runs source, which has to succeed, and returns its stderr.
 func (r *rig) warned(source string) string {
 	r.Helper()
 	_, stderr, s := r.run(source)
-	if s != success {
+	if s != exit.Success {
 		r.Fatalf("%s: %v, stderr %q", source, s, stderr)
 	}
 	return stderr
@@ -205,7 +208,7 @@ func TestBadSettingsGetOneLineAndChangeNothing(t *testing.T) {
 			r.must(setup)
 			before := r.state()
 			stdout, stderr, s := r.run(source)
-			if s == success || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
+			if s == exit.Success || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
 				r.Errorf("%v, stdout %q, stderr %q; want a failure and one line with %q", s, stdout, stderr, want)
 			}
 			equal(r, "state", r.state(), before)
@@ -219,7 +222,7 @@ func TestAProgramHasItsSettingsBeforeItRuns(t *testing.T) {
 	withRig(t, "and its own arguments and status", func(r *rig) {
 		r.onConfigure = func(id abi.TaskID) {
 			time.Sleep(time.Second)
-			equal(r, "state", hasStopped(r.sh.kernel, id), true)
+			equal(r, "state", sys.HasStopped(r.sh.Kernel, id), true)
 			equal(r, "output", r.stdout.take(), "")
 		}
 		equal(r, "output", r.must("X=1 nice taskset 2 show -n 5 -h"), `/bin/show in /home ["show" "-n" "5" "-h"] ["A=1" "AB=2" "X=1"] stdin 0 anywhere true`+"\n")
@@ -230,13 +233,13 @@ func TestAProgramHasItsSettingsBeforeItRuns(t *testing.T) {
 
 func TestAllThreads(t *testing.T) {
 	withRig(t, "change while their program is stopped", func(r *rig) {
-		r.onConfigure = func(abi.TaskID) { equal(r, "stopped", hasStopped(r.sh.kernel, 10), true) }
+		r.onConfigure = func(abi.TaskID) { equal(r, "stopped", sys.HasStopped(r.sh.Kernel, 10), true) }
 		r.must("renice -a 5 10")
 		equal(r, "signals", strings.Join(r.sent, " "), "10:19 10:18")
 	})
 	withRig(t, "stay stopped if they were", func(r *rig) {
 		r.must("kill -STOP 10; renice -a 5 10")
-		equal(r, "stopped", hasStopped(r.sh.kernel, 10), true)
+		equal(r, "stopped", sys.HasStopped(r.sh.Kernel, 10), true)
 	})
 	withRig(t, "of a job change with no news of it", func(r *rig) {
 		r.must("nap 1h & renice -a 5 %1")
@@ -259,7 +262,7 @@ func TestTop(t *testing.T) {
 		k.press("top\r")
 		frame := k.press("x")
 		lines := strings.Split(frame, "\n")
-		if !strings.HasPrefix(frame, cursorHome) || len(lines) != defaultHeight || !strings.HasPrefix(lines[5], "20  spin") {
+		if !strings.HasPrefix(frame, monitor.CursorHome) || len(lines) != defaultHeight || !strings.HasPrefix(lines[5], "20  spin") {
 			r.Errorf("the frame is %q", frame)
 		}
 		equal(r, "after q", k.press("qsleep"), "lagom> sleep")
@@ -271,7 +274,7 @@ func TestTop(t *testing.T) {
 	})
 	for input, frames := range map[string]int{"top\n": 1, "top\nq\n": 1, "top -n 3\nsleep 1\n": 3, "top\ntop\n": 2} {
 		withRig(t, fmt.Sprintf("prints plain frames for %q", input), func(r *rig) {
-			equal(r, "status", r.pipeIn(input), success)
+			equal(r, "status", r.pipeIn(input), exit.Success)
 			stdout := r.stdout.take()
 			equal(r, "frames", strings.Count(stdout, "Busy% by CPU:  25   0\n"), frames)
 			equal(r, "escapes", strings.Contains(stdout, "\x1b"), false)
@@ -294,7 +297,7 @@ func TestChoicesAfterSettings(t *testing.T) {
 	} {
 		withRig(t, words, func(r *rig) {
 			r.must("group create g; nap 1h &")
-			choices := r.sh.choices(strings.Fields(words))
+			choices := r.sh.Choices(strings.Fields(words))
 			for word := range strings.FieldsSeq(want) {
 				if !slices.Contains(choices, word) || slices.Contains(choices, "ps") {
 					r.Errorf("the choices are %q; want %q, and not ps", choices, word)

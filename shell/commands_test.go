@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/format"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 func TestTextReports(t *testing.T) {
@@ -175,11 +178,11 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		withRig(t, source, func(r *rig) {
 			before := r.state()
 			stdout, stderr, s := r.run(source)
-			if s == success || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
+			if s == exit.Success || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
 				r.Errorf("%v, stdout %q, stderr %q; want a failure and one line with %q", s, stdout, stderr, want)
 			}
 			equal(r, "state", r.state(), before)
-			equal(r, "powered off", r.sh.off, false)
+			equal(r, "powered off", r.sh.Off, false)
 		})
 	}
 }
@@ -196,7 +199,7 @@ func TestSettings(t *testing.T) {
 	withRig(t, "all threads change or none", func(r *rig) {
 		r.tasks[11].fixed = true
 		_, _, s := r.run("sched nice -a 10 5")
-		equal(r, "status", s, failure)
+		equal(r, "status", s, exit.Failure)
 		equal(r, "nice", r.tasks[10].Nice, 0)
 	})
 	withRig(t, "a kernel task has no other threads", func(r *rig) {
@@ -217,7 +220,7 @@ func TestPs(t *testing.T) {
 	})
 	withRig(t, "measures a reused id from its new task's start", func(r *rig) {
 		r.must("spin; sleep 5")
-		r.sh.kernel = &reusingKernel{fakeKernel: r.fakeKernel, at: r.uptime() + 400*time.Millisecond}
+		r.sh.Kernel = &reusingKernel{fakeKernel: r.fakeKernel, at: r.uptime() + 400*time.Millisecond}
 		equal(r, "row", lastRow(r, "ps -json"), "20 50 3000 100")
 	})
 }
@@ -248,8 +251,8 @@ func TestLongListsAreWhole(t *testing.T) {
 	})
 	withRig(t, "but the ids in an error are cut short", func(r *rig) {
 		r.must("spin 12; kill 21 23 25 27")
-		tasks, _ := allTasks(r.sh.kernel)
-		equal(r, "ids", idRanges(tasks), "1-5, 10-11, 20, 22, ..., 28-31")
+		tasks, _ := sys.AllTasks(r.sh.Kernel)
+		equal(r, "ids", format.IDRanges(tasks), "1-5, 10-11, 20, 22, ..., 28-31")
 	})
 }
 
@@ -292,12 +295,12 @@ func TestProbe(t *testing.T) {
 		err    error
 		others uint32
 		want   string
-		status status
+		status exit.Status
 	}{
-		{syscall.ENODEV, 0, "needs 2 CPUs", failure},
-		{syscall.EBUSY, 0, "another program", failure},
-		{syscall.ETIMEDOUT, 0, "did not run", failure},
-		{syscall.EINTR, 2, "warning: CPU 1 has 2 other tasks ready", success},
+		{syscall.ENODEV, 0, "needs 2 CPUs", exit.Failure},
+		{syscall.EBUSY, 0, "another program", exit.Failure},
+		{syscall.ETIMEDOUT, 0, "did not run", exit.Failure},
+		{syscall.EINTR, 2, "warning: CPU 1 has 2 other tasks ready", exit.Success},
 	} {
 		withRig(t, test.want, func(r *rig) {
 			r.probeErrors, r.others = []error{test.err}, test.others
@@ -313,7 +316,7 @@ func TestSelfTestVerdicts(t *testing.T) {
 	withRig(t, "one failure fails the run, and the rest still run", func(r *rig) {
 		r.failingTest = "TestEevdf"
 		stdout, _, s := r.run("selftest")
-		if s != failure || !strings.Contains(stdout, "--- FAIL: TestEevdf") || !strings.HasSuffix(stdout, "--- PASS: TestIdleWake (1.20s)\nFAIL\n") {
+		if s != exit.Failure || !strings.Contains(stdout, "--- FAIL: TestEevdf") || !strings.HasSuffix(stdout, "--- PASS: TestIdleWake (1.20s)\nFAIL\n") {
 			r.Errorf("%v, stdout %q", s, stdout)
 		}
 	})
@@ -342,7 +345,7 @@ func TestEveryCounterIsReported(t *testing.T) {
 	}
 	for _, source := range []string{"sched -v", "sched -json"} {
 		withRig(t, source, func(r *rig) {
-			r.sh.kernel = &steppingKernel{r.fakeKernel, r.uptime(), after[0].Counters}
+			r.sh.Kernel = &steppingKernel{r.fakeKernel, r.uptime(), after[0].Counters}
 			stdout := r.must(source)
 			for name, n := range want {
 				if !strings.Contains(stdout, n) {
@@ -372,8 +375,8 @@ func TestTextFitsTheConsole(t *testing.T) {
 		r.cpus = 16
 		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1", "latency -p 99 -load 2 -b 100", "latency -stalls -p 99 -load 2"}
 		for _, cmd := range everyCommand() {
-			sources = append(sources, "help "+cmd.name)
-			equal(r, cmd.name+" -h", r.must(cmd.name+" -h"), r.must("help "+cmd.name))
+			sources = append(sources, "help "+cmd.Name)
+			equal(r, cmd.Name+" -h", r.must(cmd.Name+" -h"), r.must("help "+cmd.Name))
 		}
 		for _, source := range sources {
 			for line := range strings.SplitSeq(r.must(source), "\n") {

@@ -16,6 +16,9 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/interp"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 var fakeFiles = fstest.MapFS{
@@ -25,17 +28,17 @@ var fakeFiles = fstest.MapFS{
 }
 
 // run is the program that the child's file is named for.
-func (c *fakeChild) run() status {
+func (c *fakeChild) run() exit.Status {
 	out := c.family.out
 	switch path.Base(c.Path) {
 	case "nap": // nap TIME [STATUS]
 		if len(c.Args) < 2 {
-			return misuse
+			return exit.Misuse
 		}
 		d, _ := time.ParseDuration(c.Args[1])
-		pause(c.alive, d)
+		interp.Pause(c.alive, d)
 		code, _ := strconv.Atoi(c.Args[len(c.Args)-1])
-		return status(code)
+		return exit.Status(code)
 	case "ask":
 		line, _ := bufio.NewReader(c).ReadString('\n')
 		fmt.Fprintf(out, "<%q>\n", line)
@@ -50,7 +53,7 @@ func (c *fakeChild) run() status {
 	case "show":
 		fmt.Fprintf(out, "%s in %s %q %q stdin %d anywhere %t\n", c.Path, c.Dir, c.Args, c.Env, c.stdin, c.Affinity == abi.AnyCPU)
 	}
-	return success
+	return exit.Success
 }
 
 // A family is the part of a fakeKernel that runs programs, each as a goroutine.
@@ -100,25 +103,25 @@ type fakeChild struct {
 	abi.Command
 	family *family
 	pid    abi.TaskID
-	stdin  descriptor
+	stdin  sys.Descriptor
 	alive  context.Context
 	die    context.CancelFunc
 
-	state              jobState
+	state              sys.WaitStatus
 	unreported, buried bool
-	pending            signalNumber // sent while it was stopped
+	pending            sys.Signal // sent while it was stopped
 }
 
 // isStarved reports whether c is shown as ready, though it never runs.
 func (c *fakeChild) isStarved() bool { return slices.Contains(c.Args, "starved") }
 
-func (c *fakeChild) enter(state jobState) {
+func (c *fakeChild) enter(state sys.WaitStatus) {
 	c.family.change(func() {
-		if !c.state.ended() && c.state != state {
+		if !c.state.Ended() && c.state != state {
 			c.state, c.unreported = state, true
 		}
 	})
-	if state.ended() {
+	if state.Ended() {
 		c.die()
 	}
 	go c.family.onChange()
@@ -130,11 +133,11 @@ func (c *fakeChild) Read(b []byte) (n int, err error) {
 	}
 	err = c.family.when(c.alive, func() bool {
 		p := c.family.pipes[c.stdin-firstPipe]
-		if c.state.phase == running {
+		if c.state.Phase == sys.Running {
 			n = copy(b, p.data)
 			p.data = p.data[n:]
 		}
-		return n > 0 || c.state.phase == running && p.ended
+		return n > 0 || c.state.Phase == sys.Running && p.ended
 	})
 	if c.family.change(func() {}); n == 0 && err == nil {
 		err = io.EOF
@@ -146,7 +149,7 @@ func (*family) Files() fs.FS      { return fakeFiles }
 func (*family) Dir() string       { return "/home" }
 func (*family) Environ() []string { return []string{"A=1", "AB=2"} }
 
-func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor, held bool) (abi.TaskID, error) {
+func (k *fakeKernel) Spawn(command *abi.Command, stdin sys.Descriptor, held bool) (abi.TaskID, error) {
 	if k.onRun != nil {
 		k.onRun()
 	}
@@ -161,24 +164,24 @@ func (k *fakeKernel) Spawn(command *abi.Command, stdin descriptor, held bool) (a
 	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: stdin}
 	c.alive, c.die = context.WithCancel(context.Background())
 	if held {
-		c.state.phase = stopped
+		c.state.Phase = sys.Stopped
 	}
 	k.nextID++
 	k.add(c.pid, c.pid, path.Base(c.Path))
 	k.change(func() { k.children = append(k.children, c) })
 	go func() {
-		if !held || k.when(c.alive, func() bool { return c.state.phase == running }) == nil {
-			c.enter(jobState{phase: done, code: c.run()})
+		if !held || k.when(c.alive, func() bool { return c.state.Phase == sys.Running }) == nil {
+			c.enter(sys.WaitStatus{Phase: sys.Done, Code: c.run()})
 		}
 	}()
 	return c.pid, nil
 }
 
-func (f *family) Collect() (pid abi.TaskID, state jobState) {
+func (f *family) Collect() (pid abi.TaskID, state sys.WaitStatus) {
 	f.change(func() {
 		if i := slices.IndexFunc(f.children, func(c *fakeChild) bool { return c.unreported }); i >= 0 {
 			c := f.children[i]
-			pid, state, c.unreported, c.buried = c.pid, c.state, false, c.state.ended()
+			pid, state, c.unreported, c.buried = c.pid, c.state, false, c.state.Ended()
 		}
 	})
 	return pid, state
@@ -191,8 +194,8 @@ func (k *fakeKernel) listChildren() {
 			if c.buried {
 				delete(k.tasks, c.pid)
 			} else {
-				k.tasks[c.pid].State = []abi.State{running: abi.Sleeping, stopped: abi.Stopped, done: abi.Ended, killed: abi.Ended}[c.state.phase]
-				if c.isStarved() && c.state.phase == running {
+				k.tasks[c.pid].State = []abi.State{sys.Running: abi.Sleeping, sys.Stopped: abi.Stopped, sys.Done: abi.Ended, sys.Killed: abi.Ended}[c.state.Phase]
+				if c.isStarved() && c.state.Phase == sys.Running {
 					k.tasks[c.pid].State = abi.Runnable
 				}
 			}
@@ -201,33 +204,33 @@ func (k *fakeKernel) listChildren() {
 }
 
 // signalChild reports whether pid is a child's. Only SIGCONT acts at once.
-func (f *family) signalChild(pid abi.TaskID, sig signalNumber) (found bool) {
+func (f *family) signalChild(pid abi.TaskID, sig sys.Signal) (found bool) {
 	var c *fakeChild
 	f.change(func() {
 		if i := slices.IndexFunc(f.children, func(c *fakeChild) bool { return c.pid == pid && !c.buried }); i >= 0 {
 			c = f.children[i]
 		}
-		if c != nil && sig.fatal() && sig != sigKill && c.state.phase == stopped {
-			c.pending, sig = sig, sigCheck
+		if c != nil && sig.Fatal() && sig != sys.SigKill && c.state.Phase == sys.Stopped {
+			c.pending, sig = sig, sys.SigCheck
 		}
 	})
 	if c == nil {
 		return false
 	}
-	if sig == sigCont {
+	if sig == sys.SigCont {
 		if f.onRun != nil {
 			f.onRun()
 		}
-		c.enter(jobState{phase: running})
-		sig, c.pending = c.pending, sigCheck
+		c.enter(sys.WaitStatus{Phase: sys.Running})
+		sig, c.pending = c.pending, sys.SigCheck
 	}
 	const delay = 5 * time.Millisecond
 	switch {
-	case sig == sigInt && strings.HasSuffix(c.Path, "stubborn"):
-	case sig.stops():
-		time.AfterFunc(delay, func() { c.enter(jobState{phase: stopped, signal: sig}) })
-	case sig.fatal():
-		time.AfterFunc(delay, func() { c.enter(jobState{phase: killed, signal: sig}) })
+	case sig == sys.SigInt && strings.HasSuffix(c.Path, "stubborn"):
+	case sig.Stops():
+		time.AfterFunc(delay, func() { c.enter(sys.WaitStatus{Phase: sys.Stopped, Signal: sig}) })
+	case sig.Fatal():
+		time.AfterFunc(delay, func() { c.enter(sys.WaitStatus{Phase: sys.Killed, Signal: sig}) })
 	}
 	return true
 }
@@ -249,24 +252,24 @@ func (f *family) leftovers() (n int) {
 	return n
 }
 
-const firstPipe descriptor = 100
+const firstPipe sys.Descriptor = 100
 
 type fakePipe struct {
 	family        *family
-	readEnd       descriptor
+	readEnd       sys.Descriptor
 	data          []byte
 	ended, closed bool
 }
 
-func (f *family) Pipe() (pipe, error) {
+func (f *family) Pipe() (sys.Pipe, error) {
 	p := &fakePipe{family: f}
-	f.change(func() { p.readEnd, f.pipes = firstPipe+descriptor(len(f.pipes)), append(f.pipes, p) })
+	f.change(func() { p.readEnd, f.pipes = firstPipe+sys.Descriptor(len(f.pipes)), append(f.pipes, p) })
 	return p, nil
 }
 
-func (p *fakePipe) ReadEnd() descriptor { return p.readEnd }
-func (p *fakePipe) CloseWrite()         { p.family.change(func() { p.ended = true }) }
-func (p *fakePipe) Close()              { p.family.change(func() { p.ended, p.closed = true, true }) }
+func (p *fakePipe) ReadEnd() sys.Descriptor { return p.readEnd }
+func (p *fakePipe) CloseWrite()             { p.family.change(func() { p.ended = true }) }
+func (p *fakePipe) Close()                  { p.family.change(func() { p.ended, p.closed = true, true }) }
 
 func (p *fakePipe) Write(b []byte) (int, error) {
 	p.family.change(func() { p.data = append(p.data, b...) })

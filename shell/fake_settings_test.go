@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/setting"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 // The part of a fakeKernel that changes how tasks are scheduled.
@@ -44,10 +46,10 @@ func (k *fakeKernel) admitted(cpu abi.CPU) (perSecond time.Duration) {
 	return perSecond
 }
 
-func (k *fakeKernel) SetAttr(id abi.TaskID, cl class, nice abi.Nice, slice time.Duration) error {
+func (k *fakeKernel) SetAttr(id abi.TaskID, cl sys.Class, nice abi.Nice, slice time.Duration) error {
 	return k.configure(id, func(t *abi.Task) {
-		*t = classSetting(cl).on(*t)
-		if weighsNice(cl.policy) {
+		*t = setting.Class(cl).On(*t)
+		if sys.WeighsNice(cl.Policy) {
 			t.Nice, t.Slice = nice, slice
 		}
 	})
@@ -73,7 +75,7 @@ func (k *fakeKernel) Tune(r *abi.Tune) error {
 
 func (k *fakeKernel) groupAt(name string) abi.GroupID {
 	for id, g := range k.groups {
-		if groupName(g) == name {
+		if sys.GroupName(g) == name {
 			return id
 		}
 	}
@@ -105,7 +107,7 @@ func (k *fakeKernel) Group(r *abi.Group) error {
 		}
 	case id == 0:
 		return syscall.ENOENT
-	case r.Action == abi.RemoveGroup && (k.members(id) > 0 || slices.ContainsFunc(k.groups.names(), isChild)):
+	case r.Action == abi.RemoveGroup && (k.members(id) > 0 || slices.ContainsFunc(k.groups.Names(), isChild)):
 		return syscall.EBUSY
 	case r.Action == abi.RemoveGroup:
 		delete(k.groups, id)

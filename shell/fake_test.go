@@ -17,7 +17,11 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/commands"
 	"github.com/lagom-os/lagom/shell/internal/console"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/interp"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 // A fakeTask runs for share percent of the time, in turns of its slice.
@@ -43,7 +47,7 @@ type fakeKernel struct {
 
 	roundRobin  bool
 	reserve     abi.Reserve
-	groups      groupSet
+	groups      sys.GroupSet
 	onConfigure func(abi.TaskID) // before a task is changed
 
 	busy        atomic.Bool
@@ -57,7 +61,7 @@ type fakeKernel struct {
 
 func newFakeKernel() *fakeKernel {
 	k := &fakeKernel{boot: time.Now().Add(-time.Minute), cpus: 2, tasks: map[abi.TaskID]*fakeTask{}, nextID: 20, maxTasks: 100}
-	k.reserve, k.groups = abi.Reserve{Runtime: 950 * time.Millisecond, Period: time.Second}, groupSet{}
+	k.reserve, k.groups = abi.Reserve{Runtime: 950 * time.Millisecond, Period: time.Second}, sys.GroupSet{}
 	for _, id := range []abi.TaskID{1, 4, 5} {
 		k.add(id, 1, "shell").WaitsIn = abi.NameOf("futex")
 		k.tasks[id].Affinity = 1
@@ -229,7 +233,7 @@ func (k *fakeKernel) changeable(id abi.TaskID) (*fakeTask, error) {
 }
 
 // Kill stops or continues a whole program at once, or ends it or a task 5 ms later.
-func (k *fakeKernel) Kill(id abi.TaskID, sig signalNumber) error {
+func (k *fakeKernel) Kill(id abi.TaskID, sig sys.Signal) error {
 	if k.signalChild(id, sig) {
 		return nil
 	}
@@ -239,11 +243,11 @@ func (k *fakeKernel) Kill(id abi.TaskID, sig signalNumber) error {
 		for _, other := range k.tasks {
 			switch {
 			case other != t && other.Program != id:
-			case sig == sigStop:
+			case sig == sys.SigStop:
 				other.State = abi.Stopped
-			case sig == sigCont && other.State == abi.Stopped:
+			case sig == sys.SigCont && other.State == abi.Stopped:
 				other.State = abi.Sleeping
-			case sig.fatal() && !t.handles:
+			case sig.Fatal() && !t.handles:
 				other.endsAt = time.Now().Add(5 * time.Millisecond)
 			}
 		}
@@ -279,7 +283,7 @@ func (o *output) take() string {
 type rig struct {
 	*testing.T
 	*fakeKernel
-	sh             *shell
+	sh             *interp.Shell
 	stdout, stderr output
 }
 
@@ -287,8 +291,8 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := &rig{T: t, fakeKernel: newFakeKernel()}
-			r.sh = newShell(r.fakeKernel, allCommands(), console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth, defaultHeight)
-			r.out, r.onChange = &r.stdout, r.sh.jobs.collect
+			r.sh = interp.New(r.fakeKernel, commands.All(), console.NewInput(strings.NewReader("")), &r.stdout, &r.stderr, defaultWidth, defaultHeight)
+			r.out, r.onChange = &r.stdout, r.sh.Jobs.Collect
 			defer r.killChildren()
 			test(r)
 		})
@@ -296,31 +300,31 @@ func withRig(t *testing.T, name string, test func(*rig)) {
 }
 
 // run runs source as -c does.
-func (r *rig) run(source string) (stdout, stderr string, s status) {
-	s = r.sh.runScript(source)
+func (r *rig) run(source string) (stdout, stderr string, s exit.Status) {
+	s = r.sh.RunScript(source)
 	return r.stdout.take(), r.stderr.take(), s
 }
 
 // pipeIn runs input as the shell does with TERM=dumb.
-func (r *rig) pipeIn(input string) status {
-	r.sh.in = console.NewInput(strings.NewReader(input))
-	return r.sh.servePipe()
+func (r *rig) pipeIn(input string) exit.Status {
+	r.sh.In = console.NewInput(strings.NewReader(input))
+	return r.sh.ServePipe()
 }
 
 // A keyboard types at a shell that runs on a terminal.
 type keyboard struct {
 	*rig
 	keys   *io.PipeWriter
-	status chan status
+	status chan exit.Status
 }
 
 // terminal starts the shell on a terminal, which shows stderr too.
 func (r *rig) terminal() keyboard {
 	stdin, keys := io.Pipe()
-	k := keyboard{r, keys, make(chan status, 1)}
+	k := keyboard{r, keys, make(chan exit.Status, 1)}
 	r.Cleanup(func() { keys.Close() })
-	r.sh.in, r.sh.stderr = console.NewInput(stdin), &r.stdout
-	go func() { k.status <- r.sh.serveTerminal() }()
+	r.sh.In, r.sh.Stderr = console.NewInput(stdin), &r.stdout
+	go func() { k.status <- r.sh.ServeTerminal() }()
 	k.press("")
 	return k
 }
@@ -337,7 +341,7 @@ func (k keyboard) press(typed string) string {
 func (r *rig) must(source string) string {
 	r.Helper()
 	stdout, stderr, s := r.run(source)
-	if s != success || stderr != "" {
+	if s != exit.Success || stderr != "" {
 		r.Fatalf("%s: %v, stderr %q", source, s, stderr)
 	}
 	return stdout

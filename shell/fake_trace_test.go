@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/interp"
 	"github.com/lagom-os/lagom/shell/internal/latency"
 )
 
@@ -69,7 +70,7 @@ func (k *fakeKernel) TraceTasks(r *abi.TraceTasks) error {
 // Measure takes a second, and has each thread see 1 to 100 us and then 3 ms.
 func (k *fakeKernel) Measure(ctx context.Context, plan *latency.Plan) (results []*latency.Result, err error) {
 	k.plan, k.tasksThen = *plan, len(k.ids(0))
-	_ = pause(ctx, time.Second) // a measurement that is cancelled has results too
+	_ = interp.Pause(ctx, time.Second) // a measurement that is cancelled has results too
 	const worst = 3 * time.Millisecond
 	for i, cpu := range plan.CPUs {
 		r := &latency.Result{Thread: abi.TaskID(50 + i), CPU: cpu, Bins: make([]uint64, plan.Bins)}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/shell/internal/exit"
 )
 
 // outcome returns all that shows of what run does on a new machine.
@@ -55,7 +57,7 @@ func TestEveryFormDoesWhatTheCleanOneDoes(t *testing.T) {
 			return outcome(t, source, func(r *rig) string { return fmt.Sprint(r.run(source)) })
 		}
 		want := of(clean)
-		if strings.Contains(want, misuse.Error()) || strings.Contains(want, notFound.Error()) {
+		if strings.Contains(want, exit.Misuse.Error()) || strings.Contains(want, exit.NotFound.Error()) {
 			t.Errorf("%q is refused: %s", clean, want)
 		}
 		for _, form := range forms {
@@ -82,8 +84,8 @@ func TestAnAmbiguousFormIsRefusedWithItsCause(t *testing.T) {
 	} {
 		withRig(t, source, func(r *rig) {
 			before := r.state()
-			if _, stderr, s := r.run(source); s != misuse || !strings.Contains(stderr, want) {
-				r.Errorf("%v and %q; want %v and %q", s, stderr, misuse, want)
+			if _, stderr, s := r.run(source); s != exit.Misuse || !strings.Contains(stderr, want) {
+				r.Errorf("%v and %q; want %v and %q", s, stderr, exit.Misuse, want)
 			}
 			equal(r, "state", r.state(), before)
 		})
@@ -105,12 +107,12 @@ func TestAScriptDoesTheSamePipedOrPasted(t *testing.T) {
 		})
 		return state
 	}
-	want := state("-c", func(r *rig) { r.sh.runScript(source) })
+	want := state("-c", func(r *rig) { r.sh.RunScript(source) })
 	if !strings.HasSuffix(want, "20=7 21=9 ") {
 		t.Fatalf("the nice values are %s", want)
 	}
 	for name, run := range map[string]func(*rig){
-		"-c from Windows":     func(r *rig) { r.sh.runScript("\ufeff" + windows) },
+		"-c from Windows":     func(r *rig) { r.sh.RunScript("\ufeff" + windows) },
 		"piped from Windows":  func(r *rig) { r.pipeIn("\ufeff" + strings.TrimSpace(windows)) },
 		"piped with lone CRs": func(r *rig) { r.pipeIn(strings.ReplaceAll(source, "\n", "\r")) },
 		"pasted": func(r *rig) {
@@ -134,7 +136,7 @@ func TestALineThatIsNotWholeDoesNotRun(t *testing.T) {
 	})
 	withRig(t, "a quote is open at the end", func(r *rig) {
 		before := r.state()
-		equal(r, "status", r.pipeIn("spin; show 'a\nspin\n"), misuse)
+		equal(r, "status", r.pipeIn("spin; show 'a\nspin\n"), exit.Misuse)
 		equal(r, "state", r.state(), before)
 	})
 }

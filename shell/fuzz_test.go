@@ -6,12 +6,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/shell/internal/commands"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/interp"
 	"github.com/lagom-os/lagom/shell/internal/script"
 )
 
-func everyCommand() (all []*command) {
-	for _, cmd := range allCommands() {
-		all = append(append(all, cmd), cmd.subs...)
+func everyCommand() (all []*interp.Command) {
+	for _, cmd := range commands.All() {
+		all = append(append(all, cmd), cmd.Subs...)
 	}
 	return all
 }
@@ -21,7 +24,7 @@ func vocabulary() []string {
 	words := strings.Fields(`; & && || $! $? %1 %% 0 1 2 10 11 20 99 -1 -20 +5 0-1 0,1 0x3 1.5 50% 1ns 100us 3ms 1s 1h
 		2147483648 9223372036854775807 1e99 NaN '' a a/b / max off all fifo rr deadline idle batch carry show cat A=1`)
 	for _, cmd := range everyCommand() {
-		words = slices.Concat(words, []string{cmd.word()}, flagNames(cmd.flags))
+		words = slices.Concat(words, []string{cmd.Word()}, interp.FlagNames(cmd.Flags))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(words)))
 }
@@ -40,7 +43,7 @@ func FuzzLine(f *testing.F) {
 	}
 	words := vocabulary()
 	for _, cmd := range everyCommand() {
-		f.Add(cmd.name, []byte{byte(slices.Index(words, "10"))})
+		f.Add(cmd.Name, []byte{byte(slices.Index(words, "10"))})
 	}
 	f.Fuzz(func(t *testing.T, line string, picks []byte) {
 		for _, pick := range picks[:min(len(picks), 12)] {
@@ -54,14 +57,14 @@ func (r *rig) checkLine(line string) {
 	// Ctrl-C ends a line that lasts or prints for ever. A program may outlive the first.
 	const patience, chatter = 3 * time.Second, 1000
 	r.Logf("the line is %q", line)
-	r.sh.choices(strings.Fields(line))
+	r.sh.Choices(strings.Fields(line))
 	writes := 0
 	r.stdout.onWrite = func() {
 		if writes++; writes%chatter == 0 {
-			go r.sh.in.Interrupt()
+			go r.sh.In.Interrupt()
 		}
 	}
-	time.AfterFunc(patience, r.sh.in.Interrupt)
+	time.AfterFunc(patience, r.sh.In.Interrupt)
 	time.AfterFunc(2*patience, r.killChildren)
 	start, before := time.Now(), r.state()
 	stdout, stderr, s := r.run(line)
@@ -72,16 +75,16 @@ func (r *rig) checkLine(line string) {
 		r.Errorf("a message is malformed:\n%s%s", stdout, stderr)
 	}
 	statements, err := script.Parse(line)
-	if alone := len(statements) == 1 && len(statements[0]) == 1; err != nil || alone && s == misuse && stderr != "" {
-		equal(r, "the status of a mistake", s, misuse)
+	if alone := len(statements) == 1 && len(statements[0]) == 1; err != nil || alone && s == exit.Misuse && stderr != "" {
+		equal(r, "the status of a mistake", s, exit.Misuse)
 		equal(r, "the state after a mistake", r.state(), before)
 	}
-	if s == failure && stdout+stderr == "" && len(r.children) == 0 && !r.sh.off {
+	if s == exit.Failure && stdout+stderr == "" && len(r.children) == 0 && !r.sh.Off {
 		r.Error("it failed in silence")
 	}
 	time.Sleep(time.Minute) // for a measurement that was abandoned
 	r.stdout.onWrite = nil
-	if r.pipeIn("sched sleep\n"); !r.sh.off && !strings.Contains(r.stdout.take(), "SLEEP RULE") {
+	if r.pipeIn("sched sleep\n"); !r.sh.Off && !strings.Contains(r.stdout.take(), "SLEEP RULE") {
 		r.Error("afterwards the shell does not answer")
 	}
 }

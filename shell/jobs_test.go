@@ -8,6 +8,11 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/interp"
+	"github.com/lagom-os/lagom/shell/internal/job"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 func TestStartingPrograms(t *testing.T) {
@@ -32,13 +37,13 @@ func TestJobsInScripts(t *testing.T) {
 	const ms = time.Millisecond
 	for _, test := range []struct {
 		source, stderr string
-		status         status
+		status         exit.Status
 		took           time.Duration
 	}{
-		{"nap 1s; sub/nap 2s", "", success, 3000 * ms},
+		{"nap 1s; sub/nap 2s", "", exit.Success, 3000 * ms},
 		{"nap 1s 3; nap 1s", "", 3, 2000 * ms},
-		{"nap 1h &", "", success, 0},
-		{"nap 2s 3 & nap 1s & wait", "", success, 2000 * ms},
+		{"nap 1h &", "", exit.Success, 0},
+		{"nap 2s 3 & nap 1s & wait", "", exit.Success, 2000 * ms},
 		{"nap 2s 3 & nap 1s 4 & wait %2 20", "", 3, 2000 * ms},
 		{"nap 1s 3 & sleep 2; wait; wait $!", "", 3, 2000 * ms},
 		{"nap 1s 3 & nap 2s 4 & fg 1", "", 3, 1000 * ms},
@@ -48,13 +53,13 @@ func TestJobsInScripts(t *testing.T) {
 		{"nap 1s 3 & kill -STOP $!; kill -CONT %1; wait %1", "", 3, 1000 * ms},
 		{"nap 1h & kill -STOP $!; wait $!", "[1] Stopped  nap 1h\n", 147, 6 * ms},
 		{"nap 1h & kill -9 %1; wait %1", "[1] Killed by SIGKILL  nap 1h\n", 137, 6 * ms},
-		{"nap 1h & kill -STOP %1; kill %1; wait", "[1] Killed by SIGTERM  nap 1h\n", success, 12 * ms},
+		{"nap 1h & kill -STOP %1; kill %1; wait", "[1] Killed by SIGTERM  nap 1h\n", exit.Success, 12 * ms},
 		{"nap 1h & kill -INT %1; wait %1; sleep 1", "[1] Killed by SIGINT  nap 1h\n", 130, 1006 * ms},
-		{"nap 1h & fg %2", "fg: no job is \"%2\"; the jobs are %1\n", failure, 0},
-		{"nap 0s & sleep 1; kill %1", "kill: job %1 (nap 0s) has ended\n", failure, 1000 * ms},
-		{"spin; nap 1h & kill -STOP %1 20; wait %9", "kill: task 20 (spin) is no program, and cannot be stopped\nwait: no job is \"%9\"; the jobs are %1\n", failure, 0},
-		{"./nope", "./nope: " + errNoFile.Error() + "\n", notFound, 0},
-		{"./notes.txt", "./notes.txt: it is a directory, or a file that is not executable\n", cannotRun, 0},
+		{"nap 1h & fg %2", "fg: no job is \"%2\"; the jobs are %1\n", exit.Failure, 0},
+		{"nap 0s & sleep 1; kill %1", "kill: job %1 (nap 0s) has ended\n", exit.Failure, 1000 * ms},
+		{"spin; nap 1h & kill -STOP %1 20; wait %9", "kill: task 20 (spin) is no program, and cannot be stopped\nwait: no job is \"%9\"; the jobs are %1\n", exit.Failure, 0},
+		{"./nope", "./nope: " + interp.ErrNoFile.Error() + "\n", exit.NotFound, 0},
+		{"./notes.txt", "./notes.txt: it is a directory, or a file that is not executable\n", exit.CannotRun, 0},
 	} {
 		withRig(t, test.source, func(r *rig) {
 			start := time.Now()
@@ -69,20 +74,20 @@ func TestJobsInScripts(t *testing.T) {
 func TestSIGINTInAScript(t *testing.T) {
 	for source, left := range map[string]int{"nap 1h; spin": 0, "nap 1h & wait; spin": 1, "nap 1h & fg; spin": 0} {
 		withRig(t, source, func(r *rig) {
-			time.AfterFunc(time.Second, r.sh.in.Interrupt)
+			time.AfterFunc(time.Second, r.sh.In.Interrupt)
 			stdout, stderr, s := r.run(source)
 			equal(r, "output", stdout+stderr, "")
-			equal(r, "status", s, interrupted)
+			equal(r, "status", s, exit.Interrupted)
 			equal(r, "programs left", r.leftovers(), left)
 		})
 	}
 }
 
 func TestSignalFromTheHostReachesEveryJob(t *testing.T) {
-	for sig, ends := range map[signalNumber]bool{sigTerm: true, sigHup: true, sigQuit: true, sigUsr1: false, sigUsr2: false} {
+	for sig, ends := range map[sys.Signal]bool{sys.SigTerm: true, sys.SigHup: true, sys.SigQuit: true, sys.SigUsr1: false, sys.SigUsr2: false} {
 		withRig(t, sig.String(), func(r *rig) {
 			over := make(chan bool)
-			time.AfterFunc(time.Second, func() { over <- r.sh.relay(sig) })
+			time.AfterFunc(time.Second, func() { over <- r.sh.Relay(sig) })
 			stdout, stderr, _ := r.run("nap 1h & nap 1h; sleep 1; show")
 			equal(r, "the shell ends", <-over, ends)
 			equal(r, "the rest of the script runs", stdout != "", !ends)
@@ -92,7 +97,7 @@ func TestSignalFromTheHostReachesEveryJob(t *testing.T) {
 	}
 	withRig(t, "a stopped one", func(r *rig) {
 		r.run("nap 1h & kill -STOP %1")
-		equal(r, "the shell ends", r.sh.relay(sigTerm), true)
+		equal(r, "the shell ends", r.sh.Relay(sys.SigTerm), true)
 		equal(r, "programs left", r.leftovers(), 0)
 	})
 }
@@ -109,8 +114,8 @@ func TestPipedScriptsShareTheirInputWithPrograms(t *testing.T) {
 		{"Ctrl-Z with nothing to stop", "\x1asleep 1\n", "sleep 1|"},
 	} {
 		withRig(t, test.name, func(r *rig) {
-			equal(r, "status", r.pipeIn(test.input), success)
-			equal(r, "stdout", strings.NewReplacer(prompt, "", "\n", "|").Replace(r.stdout.take()), test.want+"|")
+			equal(r, "status", r.pipeIn(test.input), exit.Success)
+			equal(r, "stdout", strings.NewReplacer(interp.Prompt, "", "\n", "|").Replace(r.stdout.take()), test.want+"|")
 		})
 	}
 }
@@ -178,7 +183,7 @@ func TestJobsAtATerminal(t *testing.T) {
 		withRig(t, name, func(r *rig) {
 			k := r.terminal()
 			for i := 0; i < len(steps); i += 2 {
-				equal(r, fmt.Sprintf("after %q", steps[i]), strings.ReplaceAll(k.press(steps[i]), prompt, "$"), steps[i+1])
+				equal(r, fmt.Sprintf("after %q", steps[i]), strings.ReplaceAll(k.press(steps[i]), interp.Prompt, "$"), steps[i+1])
 			}
 			equal(r, "powered off", len(k.status), 0)
 		})
@@ -192,18 +197,18 @@ func TestCtrlCWhileAProgramStarts(t *testing.T) {
 		{"", "stubborn;", survives + rest},
 		{"stubborn &", "fg;", "stubborn\n" + survives + rest},
 		{"", "cat;", "^C\n$"},
-		{"", "./nope;", "./nope: " + errNoFile.Error() + "\n^C\n$"},
+		{"", "./nope;", "./nope: " + interp.ErrNoFile.Error() + "\n^C\n$"},
 		{"", "cat &", "[1] 20\n^C\n$"},
 	} {
 		withRig(t, test.command, func(r *rig) {
 			k := r.terminal()
 			k.press(test.before + "\r")
-			r.onRun = r.sh.in.Interrupt
+			r.onRun = r.sh.In.Interrupt
 			_, got, _ := strings.Cut(k.press(test.command+" sched sleep\r"), "\n")
-			if !strings.HasSuffix(got, prompt) {
+			if !strings.HasSuffix(got, interp.Prompt) {
 				got += k.press("a\r\x04")
 			}
-			equal(r, "the screen", strings.ReplaceAll(got, prompt, "$"), test.want)
+			equal(r, "the screen", strings.ReplaceAll(got, interp.Prompt, "$"), test.want)
 		})
 	}
 }
@@ -227,13 +232,19 @@ func TestJobsLeaveNothingBehind(t *testing.T) {
 		equal(r, "programs", len(r.children), 401)
 		equal(r, "the shell has goroutines to count", before > 0, true)
 		equal(r, "programs and pipes left", r.leftovers(), 0)
-		equal(r, "jobs left", len(r.sh.jobs.list), 0)
-		equal(r, "jobs remembered", len(r.sh.jobs.past), maxPast)
+		equal(r, "jobs left", len(r.sh.Jobs.All()), 0)
+		remembered := 0
+		for _, child := range r.children {
+			if _, err := r.sh.Jobs.Find(fmt.Sprint(child.pid)); err == nil {
+				remembered++
+			}
+		}
+		equal(r, "jobs remembered", remembered, job.MaxPast)
 		equal(r, "goroutines", goroutinesInBubble(), before)
 	})
 	withRig(t, "a start that fails", func(r *rig) {
 		r.refusal = syscall.ENOMEM
-		equal(r, "status", r.pipeIn("nap 1s &\n"), cannotRun)
+		equal(r, "status", r.pipeIn("nap 1s &\n"), exit.CannotRun)
 		equal(r, "stderr", r.stderr.take(), "nap: the machine is short of memory, or has its 32000 tasks or 1024 programs\n")
 		equal(r, "pipes left", r.leftovers(), 0)
 	})

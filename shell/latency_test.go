@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/exit"
 	"github.com/lagom-os/lagom/shell/internal/latency"
 )
 
@@ -98,13 +99,13 @@ func TestLatencyKeepsOnlyATraceThatIsWanted(t *testing.T) {
 func TestLatencyLeavesNoLoadBehind(t *testing.T) {
 	for name, test := range map[string]struct {
 		prepare        func(*rig)
-		status         status
+		status         exit.Status
 		stdout, stderr string
 	}{
-		"at its end":         {func(*rig) {}, success, "3ms", ""},
-		"after Ctrl-C":       {func(r *rig) { time.AfterFunc(time.Second/2, r.sh.in.Interrupt) }, interrupted, "3ms", ""},
-		"without enough ids": {func(r *rig) { r.maxTasks = 9 }, failure, "", "short of memory, or has its 32000 tasks"},
-		"without any memory": {func(r *rig) { r.traceError = syscall.ENOMEM }, failure, "", "too little memory for a trace"},
+		"at its end":         {func(*rig) {}, exit.Success, "3ms", ""},
+		"after Ctrl-C":       {func(r *rig) { time.AfterFunc(time.Second/2, r.sh.In.Interrupt) }, exit.Interrupted, "3ms", ""},
+		"without enough ids": {func(r *rig) { r.maxTasks = 9 }, exit.Failure, "", "short of memory, or has its 32000 tasks"},
+		"without any memory": {func(r *rig) { r.traceError = syscall.ENOMEM }, exit.Failure, "", "too little memory for a trace"},
 	} {
 		withRig(t, name, func(r *rig) {
 			before, tasks := r.state(), len(r.ids(0))

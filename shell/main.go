@@ -18,7 +18,11 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/lagom-os/lagom/shell/internal/commands"
 	"github.com/lagom-os/lagom/shell/internal/console"
+	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/interp"
+	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
 const defaultWidth, defaultHeight = 80, 24
@@ -27,38 +31,38 @@ func main() {
 	os.Exit(int(start(os.Args[1:])))
 }
 
-func start(args []string) status {
-	k, err := systemKernel()
+func start(args []string) exit.Status {
+	k, err := sys.Open()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "shell:", err)
-		return failure
+		return exit.Failure
 	}
 	scripted := len(args) == 2 && args[0] == "-c"
 	if len(args) > 0 && !scripted {
 		fmt.Fprintln(os.Stderr, "usage: shell [-c 'CMD; CMD']")
-		return misuse
+		return exit.Misuse
 	}
 	var keys io.Reader = os.Stdin
 	if scripted {
 		keys = strings.NewReader("") // stdin is left for programs
 	}
-	sh := newShell(k, allCommands(), console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
-	handle(syscall.SIGINT, sh.in.Interrupt)
-	handle(syscall.SIGCHLD, sh.jobs.collect)
-	signalled := make(chan status, len(relayed))
-	for _, sig := range relayed {
+	sh := interp.New(k, commands.All(), console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", defaultWidth), dimension("LINES", defaultHeight))
+	handle(syscall.SIGINT, sh.In.Interrupt)
+	handle(syscall.SIGCHLD, sh.Jobs.Collect)
+	signalled := make(chan exit.Status, len(interp.Relayed))
+	for _, sig := range interp.Relayed {
 		handle(syscall.Signal(sig), func() {
-			if sh.relay(sig) {
-				sh.in.Close()
-				signalled <- bySignal + status(sig)
+			if sh.Relay(sig) {
+				sh.In.Close()
+				signalled <- exit.BySignal + exit.Status(sig)
 			}
 		})
 	}
-	finished := make(chan status)
-	go func() { finished <- sh.serveAny(args) }()
+	finished := make(chan exit.Status)
+	go func() { finished <- serveAny(sh, args) }()
 	select {
 	case s := <-finished:
-		if sh.jobs.closed() == 0 {
+		if sh.Jobs.Closed() == 0 {
 			return s
 		}
 		return <-signalled
@@ -68,14 +72,14 @@ func start(args []string) status {
 }
 
 // serveAny takes commands from wherever they come, until they end.
-func (sh *shell) serveAny(args []string) status {
+func serveAny(sh *interp.Shell, args []string) exit.Status {
 	switch {
 	case len(args) > 0:
-		return sh.runScript(args[1])
+		return sh.RunScript(args[1])
 	case os.Getenv("TERM") == "dumb":
-		return sh.servePipe()
+		return sh.ServePipe()
 	}
-	return sh.serveTerminal()
+	return sh.ServeTerminal()
 }
 
 func dimension(variable string, otherwise int) int {

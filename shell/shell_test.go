@@ -4,24 +4,26 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lagom-os/lagom/shell/internal/exit"
 )
 
 func TestScriptStatus(t *testing.T) {
 	for _, test := range []struct {
 		source string
-		status status
+		status exit.Status
 		slept  time.Duration
 	}{
-		{"", success, 0},
-		{"sleep 1; sleep .5 # sleep 9\nsleep 20ms", success, 1520 * time.Millisecond},
-		{"nope; sleep 1", notFound, time.Second},
-		{"kill 99 && sleep 1; sleep 2", failure, 2 * time.Second},
-		{"kill 99 || sleep 1", success, time.Second},
-		{"sleep 1 || sleep 2 && sleep 4", success, 5 * time.Second},
-		{"poweroff; sleep 1", success, 0},
+		{"", exit.Success, 0},
+		{"sleep 1; sleep .5 # sleep 9\nsleep 20ms", exit.Success, 1520 * time.Millisecond},
+		{"nope; sleep 1", exit.NotFound, time.Second},
+		{"kill 99 && sleep 1; sleep 2", exit.Failure, 2 * time.Second},
+		{"kill 99 || sleep 1", exit.Success, time.Second},
+		{"sleep 1 || sleep 2 && sleep 4", exit.Success, 5 * time.Second},
+		{"poweroff; sleep 1", exit.Success, 0},
 		{"poweroff 7; sleep 1", 7, 0},
-		{"kill 99; sleep 1; poweroff", failure, time.Second},
-		{"kill 99; poweroff 0", success, 0},
+		{"kill 99; sleep 1; poweroff", exit.Failure, time.Second},
+		{"kill 99; poweroff 0", exit.Success, 0},
 	} {
 		withRig(t, test.source, func(r *rig) {
 			start := time.Now()
@@ -37,9 +39,9 @@ func TestCancellingStopsAtOnce(t *testing.T) {
 	for _, source := range []string{"sleep 9", "ps", "sched", "sched probe", "sched why 10", "latency -b 1s", "selftest", "top", "vmstat 1"} {
 		withRig(t, source, func(r *rig) {
 			const after = 300 * time.Millisecond
-			time.AfterFunc(after, r.sh.in.Interrupt)
+			time.AfterFunc(after, r.sh.In.Interrupt)
 			start, before := time.Now(), r.state()
-			equal(r, "status", r.sh.runScript(source+" || spin; spin"), interrupted)
+			equal(r, "status", r.sh.RunScript(source+" || spin; spin"), exit.Interrupted)
 			equal(r, "time taken", time.Since(start), after)
 			equal(r, "stderr", r.stderr.take(), "")
 			equal(r, "state", r.state(), before)
@@ -51,15 +53,15 @@ func TestCancellingStopsAtOnce(t *testing.T) {
 func TestPipe(t *testing.T) {
 	for _, test := range []struct {
 		name, input, want string
-		status            status
+		status            exit.Status
 	}{
-		{"nothing", "", "lagom> \n", success},
-		{"BOM, CRLF and no last newline", "\ufeffsleep 1\r\n\r\nsched sleep", "lagom> sleep 1\nlagom> \nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> \n", success},
-		{"the last command's status", "kill 99\n# done\n", "lagom> kill 99\nlagom> # done\nlagom> \n", failure},
-		{"an earlier failure", "nope\nsleep 0\n", "lagom> nope\nlagom> sleep 0\nlagom> \n", success},
-		{"poweroff", "nope\npoweroff\nps\n", "lagom> nope\nlagom> poweroff\n", success},
-		{"Ctrl-C", "sleep 9; ps\n\x03", "lagom> sleep 9; ps\n^C\nlagom> \n", interrupted},
-		{"an endless line", strings.Repeat("x", 1<<20), "lagom> \nlagom> \n", misuse},
+		{"nothing", "", "lagom> \n", exit.Success},
+		{"BOM, CRLF and no last newline", "\ufeffsleep 1\r\n\r\nsched sleep", "lagom> sleep 1\nlagom> \nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> \n", exit.Success},
+		{"the last command's status", "kill 99\n# done\n", "lagom> kill 99\nlagom> # done\nlagom> \n", exit.Failure},
+		{"an earlier failure", "nope\nsleep 0\n", "lagom> nope\nlagom> sleep 0\nlagom> \n", exit.Success},
+		{"poweroff", "nope\npoweroff\nps\n", "lagom> nope\nlagom> poweroff\n", exit.Success},
+		{"Ctrl-C", "sleep 9; ps\n\x03", "lagom> sleep 9; ps\n^C\nlagom> \n", exit.Interrupted},
+		{"an endless line", strings.Repeat("x", 1<<20), "lagom> \nlagom> \n", exit.Misuse},
 	} {
 		withRig(t, test.name, func(r *rig) {
 			equal(r, "status", r.pipeIn(test.input), test.status)
@@ -75,7 +77,7 @@ func TestTerminal(t *testing.T) {
 		equal(r, "while it runs", k.press("sched sleep\rno"), "")
 		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
 		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nice\"?\nlagom> \n\x1b[?2004l")
-		equal(r, "status", <-k.status, success)
+		equal(r, "status", <-k.status, exit.Success)
 	})
 }
 
@@ -101,7 +103,7 @@ func TestChoices(t *testing.T) {
 	} {
 		withRig(t, words, func(r *rig) {
 			r.must("nap 1h & nap 0s & nap 1h & wait %2")
-			equal(r, "choices", strings.Join(r.sh.choices(strings.Fields(words)), " "), want)
+			equal(r, "choices", strings.Join(r.sh.Choices(strings.Fields(words)), " "), want)
 		})
 	}
 }

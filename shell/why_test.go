@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace"
+	"github.com/lagom-os/lagom/shell/internal/exit"
 )
 
 // stageWait has task 1 wake task 10 at 1 ms. With that claim, it waits on CPU 1
@@ -93,11 +94,11 @@ func TestWhyAdvisesACommandThatTheShellAccepts(t *testing.T) {
 		withRig(t, test.want, func(r *rig) {
 			r.cpus = test.cpus
 			_, _, s := r.run(test.settings)
-			equal(r, "the settings' status", s, success)
+			equal(r, "the settings' status", s, exit.Success)
 			r.stageWait(test.claim)
 			equal(r, "advice", r.values("sched why -json 10", "advice"), `"`+test.want+`"`)
 			_, _, s = r.run(test.want)
-			equal(r, "its status", s, success)
+			equal(r, "its status", s, exit.Success)
 		})
 	}
 }

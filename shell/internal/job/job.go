@@ -1,0 +1,251 @@
+// Package job tracks the programs that the shell has started, from their start
+// until the user has been told of their end.
+//
+// A job's state is kept three times, because news reaches three parties at
+// different moments. When "nap 1 &" exits:
+//
+//  1. SIGCHLD calls Collect, which reaps it and records that in latest.
+//  2. Before the next command, Update copies latest to State. A command thus
+//     sees no change that it did not ask for.
+//  3. The shell prints "[1] Done", and MarkTold copies State to Told. The job
+//     leaves the table, but wait can still ask for its status.
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/sys"
+)
+
+// A Job is a program that the shell has started.
+type Job struct {
+	Number  int
+	PID     abi.TaskID
+	Command string
+	Stdin   sys.Pipe       // nil with -c, and while it is in the foreground
+	State   sys.WaitStatus // as of the table's last update
+	Told    sys.WaitStatus // as the user knows it
+
+	latest sys.WaitStatus // guarded by the table's mu
+}
+
+func (j *Job) Name() string { return fmt.Sprintf("%%%d", j.Number) }
+
+func (j *Job) String() string { return fmt.Sprintf("[%d] %v  %s", j.Number, j.State, j.Command) }
+
+// Tidy closes the job's pipe if it has ended.
+func (j *Job) Tidy() {
+	if j.State.Ended() && j.Stdin != nil {
+		j.Stdin.Close()
+		j.Stdin = nil
+	}
+}
+
+// MaxPast is how many jobs wait can still ask about, once their end has been told.
+const MaxPast = 32
+
+// A Table holds the jobs. It belongs to the goroutine that runs commands,
+// but for collect, signal and the methods in relay.go, which any may call.
+type Table struct {
+	kernel  sys.Kernel
+	changed chan struct{} // full if collect has found something
+	past    []*Job
+
+	mu       sync.Mutex // for changing list, and for others to read it
+	list     []*Job     // the one started or stopped last is last
+	closedBy sys.Signal
+}
+
+func NewTable(k sys.Kernel) *Table { return &Table{kernel: k, changed: make(chan struct{}, 1)} }
+
+// Start starts a program as a job.
+func (t *Table) Start(command *abi.Command, stdin sys.Descriptor, stopped bool) (*Job, error) {
+	t.mu.Lock() // so that collect cannot see it end before it is listed
+	defer t.mu.Unlock()
+	if t.closedBy != 0 {
+		return nil, context.Canceled
+	}
+	pid, err := t.kernel.Spawn(command, stdin, stopped)
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{Number: 1, PID: pid}
+	for _, other := range t.list {
+		j.Number = max(j.Number, other.Number+1)
+	}
+	t.list = append(t.list, j)
+	return j, nil
+}
+
+// Discard kills a job that has not run yet, and forgets it.
+func (t *Table) Discard(j *Job) {
+	if t.Signal(j, sys.SigKill) == nil {
+		_ = t.Await(context.Background(), j) // which only cancelling can fail
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.list = without(t.list, j)
+}
+
+// Collect takes the kernel's news of the jobs, which frees those that have ended.
+func (t *Table) Collect() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for pid, state := t.kernel.Collect(); pid != 0; pid, state = t.kernel.Collect() {
+		for _, j := range t.list {
+			if j.PID == pid && !j.latest.Ended() {
+				j.latest = state
+			}
+		}
+		select {
+		case t.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Signal signals a job, unless it has ended and its pid may be another's.
+func (t *Table) Signal(j *Job, sig sys.Signal) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j.latest.Ended() {
+		return nil
+	}
+	return t.kernel.Kill(j.PID, sig)
+}
+
+// Update brings every job's state up to date.
+func (t *Table) Update() {
+	t.Collect()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, j := range slices.Clone(t.list) {
+		if j.latest.Phase == sys.Stopped && j.State.Phase != sys.Stopped {
+			t.list = append(without(t.list, j), j)
+		}
+		if j.State = j.latest; j.State.Phase == sys.Running {
+			j.Told = j.State // nobody needs telling, but the next stop is news
+		}
+		j.Tidy()
+	}
+}
+
+func without(jobs []*Job, j *Job) []*Job {
+	return slices.DeleteFunc(jobs, func(other *Job) bool { return other == j })
+}
+
+// Await waits until a job has ended or stopped.
+func (t *Table) Await(ctx context.Context, j *Job) error {
+	for t.Update(); j.State.Phase == sys.Running; t.Update() {
+		select {
+		case <-t.changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// MarkTold notes that the user knows a job's state, and retires it if that is its end.
+func (t *Table) MarkTold(j *Job) {
+	if j.Told == j.State {
+		return
+	}
+	if j.Told = j.State; j.State.Ended() {
+		t.past = slices.Insert(t.past[:min(len(t.past), MaxPast-1)], 0, j)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.list = without(t.list, j)
+	}
+}
+
+// All returns the jobs by number.
+func (t *Table) All() []*Job {
+	return slices.SortedFunc(slices.Values(t.list), func(a, b *Job) int { return a.Number - b.Number })
+}
+
+// Names returns the names of the jobs that have not ended.
+func (t *Table) Names() []string {
+	var names []string
+	for _, j := range t.All() {
+		if !j.State.Ended() {
+			names = append(names, j.Name())
+		}
+	}
+	return names
+}
+
+// newest returns the last job that matches, or nil.
+func (t *Table) newest(matches func(*Job) bool) *Job {
+	for _, j := range slices.Backward(t.list) {
+		if matches(j) {
+			return j
+		}
+	}
+	return nil
+}
+
+func (t *Table) ByPID(pid abi.TaskID) *Job {
+	return t.newest(func(j *Job) bool { return j.PID == pid && !j.State.Ended() })
+}
+
+// Current names the job that was stopped last or, if none is stopped, started last.
+const Current = "%%"
+
+// Find returns the job that word names by number or pid, though it may have ended.
+func (t *Table) Find(word string) (*Job, error) {
+	named := func(j *Job) bool { return word == j.Name() || word == fmt.Sprint(j.PID) }
+	j := t.newest(named)
+	if word == Current {
+		j = cmp.Or(
+			t.newest(func(j *Job) bool { return j.State.Phase == sys.Stopped }),
+			t.newest(func(j *Job) bool { return j.State.Phase == sys.Running }),
+		)
+	} else if i := slices.IndexFunc(t.past, named); j == nil && i >= 0 {
+		j = t.past[i]
+	}
+	if j != nil {
+		return j, nil
+	}
+	if names := t.Names(); len(names) > 0 {
+		return nil, fmt.Errorf("no job is %q; the jobs are %s", word, strings.Join(names, ", "))
+	}
+	return nil, errors.New("there are no jobs")
+}
+
+// FindLive is find for a job that has not ended.
+func (t *Table) FindLive(word string) (*Job, error) {
+	j, err := t.Find(word)
+	if err == nil && j.State.Ended() {
+		return nil, fmt.Errorf("job %s (%s) has ended", j.Name(), j.Command)
+	}
+	return j, err
+}
+
+// Close keeps further jobs from starting, because of a signal.
+func (t *Table) Close(sig sys.Signal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closedBy = sig
+}
+
+// Closed returns the signal that close was given, or 0.
+func (t *Table) Closed() sys.Signal {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closedBy
+}
+
+// Live returns the jobs that have not ended.
+func (t *Table) Live() []*Job {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(t.list), func(j *Job) bool { return j.latest.Ended() })
+}

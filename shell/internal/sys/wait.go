@@ -1,0 +1,49 @@
+package sys
+
+import (
+	"fmt"
+
+	"github.com/lagom-os/lagom/shell/internal/exit"
+)
+
+// A phase is a job's stage of life.
+type phase uint8
+
+const (
+	Running phase = iota
+	Stopped
+	Done
+	Killed
+)
+
+var PhaseNames = []string{Running: "running", Stopped: "stopped", Done: "done", Killed: "killed"}
+
+// A WaitStatus is what wait4 last said of a job.
+type WaitStatus struct {
+	Phase  phase
+	Code   exit.Status // that it exited with
+	Signal Signal      // that stopped or killed it
+}
+
+func (s WaitStatus) Ended() bool { return s.Phase >= Done }
+
+func (s WaitStatus) Status() exit.Status {
+	if s.Signal != 0 {
+		return exit.BySignal + exit.Status(s.Signal)
+	}
+	return s.Code
+}
+
+func (s WaitStatus) String() string {
+	switch {
+	case s.Phase == Running:
+		return "Running"
+	case s.Phase == Stopped:
+		return "Stopped"
+	case s.Phase == Killed:
+		return "Killed by " + s.Signal.String()
+	case s.Code != exit.Success:
+		return fmt.Sprintf("Exit %d", uint8(s.Code))
+	}
+	return "Done"
+}
