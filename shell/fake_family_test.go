@@ -73,7 +73,8 @@ type family struct {
 func (f *family) change(edit func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if edit(); f.changed != nil {
+	edit()
+	if f.changed != nil {
 		close(f.changed)
 		f.changed = nil
 	}
@@ -139,7 +140,8 @@ func (c *fakeChild) Read(b []byte) (n int, err error) {
 		}
 		return n > 0 || c.state.Phase == sys.Running && p.ended
 	})
-	if c.family.change(func() {}); n == 0 && err == nil {
+	c.family.change(func() {})
+	if n == 0 && err == nil {
 		err = io.EOF
 	}
 	return n, err

@@ -30,7 +30,8 @@ func (k *fakeKernel) configure(id abi.TaskID, edit func(*abi.Task)) error {
 	}
 	old := t.Task
 	edit(&t.Task)
-	if t.CPU = slices.Collect(t.Affinity.All())[0]; k.admitted(t.CPU) > 950*time.Millisecond {
+	t.CPU = slices.Collect(t.Affinity.All())[0]
+	if k.admitted(t.CPU) > 950*time.Millisecond {
 		t.Task = old
 		return syscall.EBUSY
 	}

@@ -204,7 +204,8 @@ func (k *fakeKernel) SelfTest(r *abi.SelfTest) error {
 	if int(r.Index) >= len(tests) {
 		return syscall.ENOENT
 	}
-	if r.Name = abi.NameOf(tests[r.Index]); !r.Run {
+	r.Name = abi.NameOf(tests[r.Index])
+	if !r.Run {
 		return nil
 	}
 	r.Verdict, r.Elapsed, r.Len = abi.Pass, 1200*time.Millisecond, uint32(copy(r.Text[:], "one\ntwo\n"))

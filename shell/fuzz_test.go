@@ -60,7 +60,8 @@ func (r *rig) checkLine(line string) {
 	r.sh.Choices(strings.Fields(line))
 	writes := 0
 	r.stdout.onWrite = func() {
-		if writes++; writes%chatter == 0 {
+		writes++
+		if writes%chatter == 0 {
 			go r.sh.In.Interrupt()
 		}
 	}
@@ -84,7 +85,8 @@ func (r *rig) checkLine(line string) {
 	}
 	time.Sleep(time.Minute) // for a measurement that was abandoned
 	r.stdout.onWrite = nil
-	if r.pipeIn("sched sleep\n"); !r.sh.Off && !strings.Contains(r.stdout.take(), "SLEEP RULE") {
+	r.pipeIn("sched sleep\n")
+	if !r.sh.Off && !strings.Contains(r.stdout.take(), "SLEEP RULE") {
 		r.Error("afterwards the shell does not answer")
 	}
 }

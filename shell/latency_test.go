@@ -35,7 +35,8 @@ func TestLatencyFlagsMeanWhatTheyDoToCyclictest(t *testing.T) {
 			r.cpus = 4
 			r.must("latency " + flags)
 			want := plan{CPUs: []abi.CPU{0, 1, 2, 3}, Interval: ms, Duration: 5 * time.Second}
-			if change(&want); !reflect.DeepEqual(r.plan, want) {
+			change(&want)
+			if !reflect.DeepEqual(r.plan, want) {
 				r.Errorf("\n got %+v\nwant %+v", r.plan, want)
 			}
 		})

@@ -65,7 +65,8 @@ func TestEditing(t *testing.T) {
 func TestInterruptCancelsOnlyTheForeground(t *testing.T) {
 	in := NewInput(strings.NewReader(""))
 	in.Foreground(func(ctx context.Context) {
-		if in.Interrupt(); ctx.Err() == nil {
+		in.Interrupt()
+		if ctx.Err() == nil {
 			t.Error("the first was not cancelled")
 		}
 	})
@@ -82,7 +83,8 @@ func TestReadAheadIsBoundedAndLosesNothing(t *testing.T) {
 		source := strings.NewReader(script)
 		var echo strings.Builder
 		lines := NewTranscript(NewInput(source), &echo)
-		if synctest.Wait(); source.Len() < len(script)/2 {
+		synctest.Wait()
+		if source.Len() < len(script)/2 {
 			t.Errorf("read %d bytes ahead", len(script)-source.Len())
 		}
 		for err := error(nil); err == nil; {

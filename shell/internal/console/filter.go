@@ -31,7 +31,8 @@ func (f *filter) pass(raw []byte, atPrompt, last bool) (typed []byte) {
 		case b == ctrlC: // the way out of a paste whose end is lost
 			f.pasting, f.expand = false, false
 		}
-		switch mark := f.held + string([]byte{b}); {
+		mark := f.held + string([]byte{b})
+		switch {
 		case mark == pasteStart || mark == pasteEnd:
 			f.held, f.pasting = "", mark == pasteStart
 			f.expand = f.pasting && atPrompt

@@ -28,17 +28,17 @@ var ErrInterrupted = errors.New("interrupted")
 // Input is the only reader of a stream. It reads ahead, so that it sees Ctrl-C
 // while a command runs, and keeps every other byte for later.
 type Input struct {
-	mu      sync.Mutex
-	changed sync.Cond
-	filter  filter
-	ahead   []byte
-	shown   int                // how much of ahead a Loan has edited and echoed
-	err     error              // what follows ahead, once the stream has ended
-	cancel  context.CancelFunc // of the foreground, if there is one
-	loan    *Loan              // which then has Ctrl-C in its place
-	held    bool               // Ctrl-C waits for a loan that may come
-	screen  io.Writer          // nil unless the stream is a terminal
-	closed  bool
+	mu       sync.Mutex
+	changed  sync.Cond
+	filter   filter
+	ahead    []byte
+	shown    int                // how much of ahead a Terminal has edited and echoed
+	err      error              // what follows ahead, once the stream has ended
+	cancel   context.CancelFunc // of the foreground, if there is one
+	terminal *Terminal          // nil unless a program is attached, which then gets Ctrl-C instead
+	held     bool               // Ctrl-C is kept for a program that is about to be attached
+	screen   io.Writer          // nil unless the stream is a terminal
+	closed   bool
 }
 
 // NewInput starts reading r.
@@ -55,7 +55,7 @@ func (in *Input) fill(r io.Reader) {
 		n, err := r.Read(buf)
 		in.mu.Lock()
 		in.err = err
-		in.add(in.filter.pass(buf[:n], in.loan == nil, err != nil)...)
+		in.add(in.filter.pass(buf[:n], in.terminal == nil, err != nil)...)
 		for err == nil && len(in.ahead) >= maxAhead {
 			in.changed.Wait()
 		}
@@ -73,12 +73,12 @@ func (in *Input) Interrupt() {
 	in.add(ctrlC)
 }
 
-// add queues bytes, and shows them to the loan or spends the first Ctrl-C on
-// the foreground. The caller holds mu.
+// add queues bytes. If a program is attached, its Terminal edits them. Otherwise
+// the first Ctrl-C cancels the running command. The caller holds mu.
 func (in *Input) add(typed ...byte) {
 	in.ahead = append(in.ahead, typed...)
-	if in.loan != nil {
-		in.loan.edit()
+	if in.terminal != nil {
+		in.terminal.edit()
 	} else if in.cancel != nil && !in.held {
 		if i := bytes.IndexByte(in.ahead, ctrlC); i >= 0 {
 			in.ahead = slices.Delete(in.ahead, i, i+1)
@@ -106,8 +106,8 @@ func (in *Input) setForeground(cancel context.CancelFunc) {
 	in.add()
 }
 
-// HoldInterrupts calls run, and meanwhile keeps Ctrl-C for a Loan that run may
-// make. One that no Loan takes then cancels the foreground.
+// HoldInterrupts calls run, which may attach a program. A Ctrl-C that comes first
+// is kept for that program. If none is attached, it cancels the foreground afterwards.
 func (in *Input) HoldInterrupts(run func() error) error {
 	in.setHeld(true)
 	defer in.setHeld(false)

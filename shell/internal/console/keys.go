@@ -34,7 +34,8 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		if !continues(key, b) {
 			key = key[:0]
 		}
-		if key = append(key, b); complete(key) {
+		key = append(key, b)
+		if complete(key) {
 			return copy(p, translate(key)), nil
 		}
 	}
@@ -63,7 +64,8 @@ func complete(key []byte) bool {
 // translate returns the terminal's spelling of key, or nothing if it has none.
 func translate(key []byte) string {
 	if key[0] != escape {
-		switch r, _ := utf8.DecodeRune(key); {
+		r, _ := utf8.DecodeRune(key)
+		switch {
 		case !utf8.RuneStart(key[0]):
 			return "?" // such as Latin-1's micro sign, without which 5µs would be 5s
 		case r == utf8.RuneError || string(r) == byteOrderMark:

@@ -17,6 +17,7 @@ func ClassCell(p abi.Policy, priority abi.Priority) table.Cell {
 	return cell
 }
 
+// CPUsCell is an array in JSON, and a CPUList in text.
 func CPUsCell(cpus abi.CPUSet) table.Cell {
 	var cells []table.Cell
 	for cpu := range cpus.All() {
@@ -25,6 +26,7 @@ func CPUsCell(cpus abi.CPUSet) table.Cell {
 	return table.List(cells).As(CPUList(cpus))
 }
 
+// CountsCell is a list of counts, such as a histogram's.
 func CountsCell(counts []uint64) table.Cell {
 	cells := make([]table.Cell, len(counts))
 	for i, n := range counts {
@@ -33,6 +35,7 @@ func CountsCell(counts []uint64) table.Cell {
 	return table.List(cells)
 }
 
+// HeadedByKeys gives each column its KeyInWords as a heading.
 func HeadedByKeys[R any](columns []table.Column[R]) []table.Column[R] {
 	for i, column := range columns {
 		columns[i].Heading = KeyInWords(column.Key)
@@ -40,6 +43,7 @@ func HeadedByKeys[R any](columns []table.Column[R]) []table.Column[R] {
 	return columns
 }
 
+// KeyInWords turns a JSON key such as wait_time_ms into "wait time".
 func KeyInWords(key string) string {
 	return strings.NewReplacer("_us", "", "_ms", "", "_percent", " %", "_", " ").Replace(key)
 }

@@ -16,6 +16,7 @@ func Duration(d time.Duration) string {
 	return strings.NewReplacer("µ", "u", "h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
+// Plural counts a noun, as in "2 tasks".
 func Plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -23,8 +24,10 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Under labels the bucket of a histogram that ends at bound.
 func Under(bound time.Duration) string { return fmt.Sprintf("<%dus", bound.Microseconds()) }
 
+// Name returns a name from the kernel as a string.
 func Name(name abi.Name) string { return string(name.Bytes()) }
 
 // Task names a task in a message.
@@ -68,6 +71,7 @@ func Abridged(items []string) string {
 	return strings.Join(items, ", ")
 }
 
+// SplitLines returns the lines of text, without their newlines.
 func SplitLines(text []byte) []string {
 	lines := slices.Collect(strings.Lines(string(text)))
 	for i, line := range lines {
@@ -76,6 +80,7 @@ func SplitLines(text []byte) []string {
 	return lines
 }
 
+// SleepRules names each abi.SleepRule.
 var SleepRules = []string{abi.Credit: "credit", abi.Carry: "carry"}
 
 const (
@@ -83,6 +88,7 @@ const (
 	RoundRobin = "rr"
 )
 
+// FairPolicy names the policy that fair tasks run under.
 func FairPolicy(roundRobin bool) string {
 	if roundRobin {
 		return RoundRobin

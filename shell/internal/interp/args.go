@@ -19,8 +19,8 @@ func (c *Call) parse(words []string) (err error) {
 	c.flags = make(map[string]string)
 	for onlyArgs := false; len(words) > 0 && err == nil; {
 		word := words[0]
-		if cmd.SpellsFlag != nil {
-			word = cmd.SpellsFlag(c, word)
+		if cmd.FlagAlias != nil {
+			word = cmd.FlagAlias(c, word)
 		}
 		switch {
 		case word == "--" && !onlyArgs:
@@ -72,7 +72,7 @@ func (c *Call) parseFlag(word string, words []string) ([]string, error) {
 		value, words = words[0], words[1:]
 	}
 	value, words = rejoin(value, words, f.timed(), true)
-	if f.Adds && c.Has(f) {
+	if f.Repeatable && c.Has(f) {
 		value = c.flags[f.Name] + "," + value
 	}
 	c.flags[f.Name] = value
@@ -96,6 +96,7 @@ func rejoin(value string, words []string, timed, listed bool) (string, []string)
 // oneDash returns a flag with one dash, whether it has one or two.
 func oneDash(word string) string { return "-" + strings.TrimPrefix(word[1:], "-") }
 
+// Misused returns a usage error that ends with the command's usage.
 func (c *Call) Misused(how string) error { return exit.Usagef("%s; usage: %s", how, c.command.usage()) }
 
 // unbundle takes apart one-letter flags, as in -fp, of which the last may have
@@ -110,7 +111,8 @@ func (cmd *Command) unbundle(word string) (apart []string) {
 		if err != nil {
 			return nil
 		}
-		if apart, rest = append(apart, f.Name), rest[1:]; f.Value != "" && rest != "" {
+		apart, rest = append(apart, f.Name), rest[1:]
+		if f.Value != "" && rest != "" {
 			return append(apart, rest)
 		}
 	}

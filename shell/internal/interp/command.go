@@ -19,32 +19,34 @@ import (
 // A Command is one of the shell's own. Parsing, help and completion all work
 // from this description.
 type Command struct {
-	Name     string // a sub-command's begins with its parent's
-	Args     string // as the usage shows them
-	Min, Max int    // how many arguments it takes
-	Timed    bool   // a time is among them
-	Flags    []Flag
-	Summary  string
-	Detail   string
-	StandsIn []string // other systems' names for it, which are not run but suggest it
-	Subs     []*Command
-	Choices  func(sh *Shell, args []string) []string // for the argument after args
-	// Wraps is set if the command starts the rest of its line, and reports
-	// whether that may begin at the next word.
+	Name       string // a sub-command's begins with its parent's
+	Args       string // as the usage shows them
+	Min, Max   int    // how many arguments it takes
+	Timed      bool   // a time is among them
+	Flags      []Flag
+	Summary    string
+	Detail     string
+	SuggestFor []string // other systems' names for it; typing one suggests this command
+	Subs       []*Command
+	Choices    func(sh *Shell, args []string) []string // for the argument after args
+	// Wraps is set if the command runs the rest of its line, as nice does. It
+	// reports whether its own arguments are complete, so that the rest may begin.
 	Wraps func(*Call) bool
-	// SpellsFlag returns the flag that word stands for, or else word.
-	SpellsFlag  func(c *Call, word string) string
-	StartsTasks bool // it takes settings from such a command, as a program does
+	// FlagAlias returns the flag that word stands for, as "fifo" does for
+	// chrt's -f, or else word.
+	FlagAlias func(c *Call, word string) string
+	// StartsTasks is set if the command can follow one that Wraps, as a program can.
+	StartsTasks bool
 	Run         func(*Call) error
 }
 
 // A Flag is an option of a command.
 type Flag struct {
-	Name  string // with its dash
-	Long  string // another name, with two dashes
-	Value string // as the usage shows it; empty if it takes none
-	Help  string
-	Adds  bool // given twice, its values make one list
+	Name       string // with its dash
+	Long       string // another name, with two dashes
+	Value      string // as the usage shows it; empty if it takes none
+	Help       string
+	Repeatable bool // given twice, its values make one list
 	// Optional marks a flag that takes the next word only if that is a number.
 	Optional bool
 	// Wildcard marks a flag whose name is its value, as in kill -9.
@@ -54,6 +56,7 @@ type Flag struct {
 // timed reports whether the flag takes a time, whose value is named for its unit.
 func (f Flag) timed() bool { return f.Value == "NS" || f.Value == "US" || f.Value == "SECONDS" }
 
+// JSONFlag makes NewTable print JSON, and Note print nothing.
 var JSONFlag = Flag{Name: "-json", Help: "print a JSON object for each row"}
 
 // Word returns the last word of the command's name.
@@ -67,6 +70,7 @@ func names(commands []*Command) []string {
 	return words
 }
 
+// FlagNames returns every way to spell the flags.
 func FlagNames(flags []Flag) []string {
 	var words []string
 	for _, f := range flags {
@@ -89,7 +93,7 @@ func findCommand(kind string, commands []*Command, word string, others func() []
 		}
 	}
 	for _, cmd := range commands {
-		if slices.Contains(cmd.StandsIn, word) {
+		if slices.Contains(cmd.SuggestFor, word) {
 			return nil, parse.Unknown(kind, word, cmd.Name)
 		}
 	}
@@ -105,9 +109,11 @@ func (sh *Shell) resolve(words []string) (*Command, []string, error) {
 	}
 	args := words[1:]
 	for i := 0; i < len(args) && cmd.Subs != nil; i++ {
-		switch word := args[i]; {
+		word := args[i]
+		switch {
 		case slices.ContainsFunc(cmd.Subs, func(sub *Command) bool { return sub.takesValue(word) }):
-			if i++; i+1 < len(args) && typed.IsBareNumber(args[i]) && typed.IsTimeUnit(args[i+1]) {
+			i++
+			if i+1 < len(args) && typed.IsBareNumber(args[i]) && typed.IsTimeUnit(args[i+1]) {
 				i++
 			}
 		case strings.IndexFunc(word, unicode.IsLetter) == 0:
@@ -136,7 +142,7 @@ type Call struct {
 	Args    []string
 	flags   map[string]string
 	Wrapped []string // the command that it is to start
-	Launch  launch
+	Launch  Launch
 }
 
 func (c *Call) invoke(words []string) error {
@@ -153,6 +159,7 @@ func (c *Call) invoke(words []string) error {
 	}
 }
 
+// Has reports whether a flag was given.
 func (c *Call) Has(f Flag) bool {
 	_, given := c.flags[f.Name]
 	return given
@@ -212,6 +219,7 @@ func NewTable[R any](c *Call, columns []table.Column[R]) *table.Table[R] {
 	return table.New(c.Stdout, c.Has(JSONFlag), columns)
 }
 
+// PrintLines prints each line after indent.
 func (c *Call) PrintLines(indent string, lines []string) error {
 	for _, line := range lines {
 		if _, err := fmt.Fprintln(c.Stdout, indent+line); err != nil {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 )
 
+// ErrNoFile says that a path is not in the image.
 var ErrNoFile = errors.New("no such file; ls lists them, and lagom run -add packs more")
 
 func (sh *Shell) absolute(name string) string {

@@ -26,7 +26,7 @@ func (sh *Shell) Foreground(ctx context.Context, start func() (*job.Job, error))
 		if err != nil {
 			return err
 		}
-		return sh.lendConsole(j)
+		return sh.runInForeground(j)
 	})
 }
 
@@ -34,14 +34,14 @@ func (sh *Shell) Foreground(ctx context.Context, start func() (*job.Job, error))
 // ignore: there is no other console to kill it from.
 var keySignals = map[console.Key]sys.Signal{console.Interrupt: sys.SigInt, console.Quit: sys.SigQuit, console.Suspend: sys.SigStop}
 
-// lendConsole gives a job the console until it ends or stops, and returns its status.
-func (sh *Shell) lendConsole(j *job.Job) exit.Status {
+// runInForeground gives a job the console until it ends or stops, and returns its status.
+func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 	var gotCtrlC atomic.Bool
 	untilKey, keyPressed := context.WithCancel(context.Background())
 	defer keyPressed()
 	stdin := j.Stdin
 	j.Stdin = nil // or the job's end would close it with input unread
-	loan := sh.In.Lend(stdin, func(key console.Key) {
+	terminal := sh.In.Attach(stdin, func(key console.Key) {
 		if sh.Interactive {
 			fmt.Fprintln(sh.Stdout, key)
 		}
@@ -55,7 +55,7 @@ func (sh *Shell) lendConsole(j *job.Job) exit.Status {
 	if sh.Jobs.Await(untilKey, j) != nil {
 		starved = sh.awaitUnlessStarved(j)
 	}
-	loan.End()
+	terminal.Detach()
 	if j.State.Phase == sys.Stopped {
 		_ = awaitEffect(context.Background(), []abi.TaskID{j.PID}, func(pid abi.TaskID) bool { return sys.HasStopped(sh.Kernel, pid) }) // which only cancelling can fail
 	}
@@ -73,7 +73,7 @@ func (sh *Shell) lendConsole(j *job.Job) exit.Status {
 	}
 	sh.abandoned = gotCtrlC.Load() && j.State.Signal == sys.SigInt
 	if j.State.Phase == sys.Done || sh.abandoned {
-		sh.Jobs.MarkTold(j)
+		sh.Jobs.MarkReported(j)
 	}
 	sh.Announce(j)
 	return j.State.Status()

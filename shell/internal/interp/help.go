@@ -7,11 +7,12 @@ import (
 	"text/tabwriter"
 )
 
+// Help returns the command help.
 func Help() *Command {
 	return &Command{
 		Name: "help", Args: "[CMD]", Max: 2,
-		Summary:  "list the commands, or describe one",
-		StandsIn: []string{"man"},
+		Summary:    "list the commands, or describe one",
+		SuggestFor: []string{"man"},
 		Choices: func(sh *Shell, args []string) []string {
 			if len(args) == 0 {
 				return names(sh.commands)

@@ -12,16 +12,16 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// A launch is how a line wants its program started. Each of nice, chrt, taskset
+// A Launch is how a line wants its program started. Each of nice, chrt, taskset
 // and group run adds its setting, and passes the rest of the line on.
-type launch struct {
+type Launch struct {
 	line       script.Expanded
 	background bool
 	Setting    setting.Setting
 }
 
 // dispatch runs the program or the command that words name.
-func (sh *Shell) dispatch(ctx context.Context, words []string, l launch) exit.Status {
+func (sh *Shell) dispatch(ctx context.Context, words []string, l Launch) exit.Status {
 	if sh.isProgram(words[0]) {
 		return sh.report(words[0], sh.runProgram(ctx, words, l))
 	}

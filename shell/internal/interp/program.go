@@ -44,7 +44,7 @@ func (sh *Shell) isProgram(word string) bool {
 	return err == nil && !info.IsDir()
 }
 
-func (sh *Shell) runProgram(ctx context.Context, words []string, l launch) error {
+func (sh *Shell) runProgram(ctx context.Context, words []string, l Launch) error {
 	start := func() (*job.Job, error) {
 		j, err := sh.startJob(words, l)
 		if err != nil {
@@ -73,7 +73,7 @@ func (sh *Shell) runProgram(ctx context.Context, words []string, l launch) error
 	return nil
 }
 
-func (sh *Shell) startJob(words []string, l launch) (j *job.Job, err error) {
+func (sh *Shell) startJob(words []string, l Launch) (j *job.Job, err error) {
 	file := words[0]
 	if !strings.Contains(file, "/") {
 		file = path.Join(programDir, file)
@@ -128,10 +128,10 @@ func explainStart(err error) error {
 
 // Announce tells of a job's end or stop, once. A script hears only of signals.
 func (sh *Shell) Announce(j *job.Job) {
-	if j.Told != j.State && (sh.Interactive || j.State.Signal != 0) {
+	if j.Reported != j.State && (sh.Interactive || j.State.Signal != 0) {
 		fmt.Fprintln(sh.Stderr, j)
 	}
-	sh.Jobs.MarkTold(j)
+	sh.Jobs.MarkReported(j)
 }
 
 func (sh *Shell) announceChanges() {
@@ -141,4 +141,5 @@ func (sh *Shell) announceChanges() {
 	}
 }
 
+// JobChoices is the Choices of a command whose arguments are jobs.
 func JobChoices(sh *Shell, _ []string) []string { return sh.Jobs.Names() }

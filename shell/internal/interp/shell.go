@@ -101,12 +101,14 @@ func (read lineReader) statements() (string, error) {
 }
 
 func (sh *Shell) serve(read lineReader) {
-	for sh.Interactive = true; !sh.Off; {
+	sh.Interactive = true
+	for !sh.Off {
 		sh.announceChanges()
 		switch line, err := read.statements(); err {
 		case nil:
 			sh.In.Foreground(func(ctx context.Context) {
-				if sh.run(ctx, line); ctx.Err() != nil {
+				sh.run(ctx, line)
+				if ctx.Err() != nil {
 					fmt.Fprintln(sh.Stdout, "^C")
 				}
 			})
@@ -157,7 +159,7 @@ func (sh *Shell) execute(ctx context.Context, parsed script.Command) exit.Status
 		return sh.report("shell", err)
 	}
 	sh.Jobs.Update()
-	return sh.dispatch(ctx, line.Words, launch{line: line, background: parsed.Background})
+	return sh.dispatch(ctx, line.Words, Launch{line: line, background: parsed.Background})
 }
 
 // report prints err, if it needs saying, as one line, and returns its status.

@@ -35,6 +35,7 @@ func (sh *Shell) FindTask(word string) (abi.Task, error) {
 	return abi.Task{}, fmt.Errorf("no task has the id %q; the ids in use are %s", word, format.IDRanges(tasks))
 }
 
+// AllThreadsFlag makes FindThreads return all of a program's threads.
 var AllThreadsFlag = Flag{Name: "-a", Long: "--all-tasks", Help: "every thread of the task's program"}
 
 // FindThreads returns the task that pid names or, with -a, its program's threads.

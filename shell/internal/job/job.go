@@ -1,13 +1,13 @@
 // Package job tracks the programs that the shell has started, from their start
 // until the user has been told of their end.
 //
-// A job's state is kept three times, because news reaches three parties at
+// A job's state is kept three times, because three parties learn of a change at
 // different moments. When "nap 1 &" exits:
 //
 //  1. SIGCHLD calls Collect, which reaps it and records that in latest.
 //  2. Before the next command, Update copies latest to State. A command thus
 //     sees no change that it did not ask for.
-//  3. The shell prints "[1] Done", and MarkTold copies State to Told. The job
+//  3. The shell prints "[1] Done", and MarkReported copies State to Reported. The job
 //     leaves the table, but wait can still ask for its status.
 package job
 
@@ -26,16 +26,17 @@ import (
 
 // A Job is a program that the shell has started.
 type Job struct {
-	Number  int
-	PID     abi.TaskID
-	Command string
-	Stdin   sys.Pipe       // nil with -c, and while it is in the foreground
-	State   sys.WaitStatus // as of the table's last update
-	Told    sys.WaitStatus // as the user knows it
+	Number   int
+	PID      abi.TaskID
+	Command  string
+	Stdin    sys.Pipe       // nil with -c, and while it is in the foreground
+	State    sys.WaitStatus // as of the table's last update
+	Reported sys.WaitStatus // as the user knows it
 
 	latest sys.WaitStatus // guarded by the table's mu
 }
 
+// Name returns the job as it is typed, such as %1.
 func (j *Job) Name() string { return fmt.Sprintf("%%%d", j.Number) }
 
 func (j *Job) String() string { return fmt.Sprintf("[%d] %v  %s", j.Number, j.State, j.Command) }
@@ -48,14 +49,14 @@ func (j *Job) Tidy() {
 	}
 }
 
-// MaxPast is how many jobs wait can still ask about, once their end has been told.
+// MaxPast is how many jobs wait can still ask about, once their end has been reported.
 const MaxPast = 32
 
 // A Table holds the jobs. It belongs to the goroutine that runs commands,
-// but for collect, signal and the methods in relay.go, which any may call.
+// except for Collect, Signal, Close, Closed and Live, which any may call.
 type Table struct {
 	kernel  sys.Kernel
-	changed chan struct{} // full if collect has found something
+	changed chan struct{} // full if Collect has found something
 	past    []*Job
 
 	mu       sync.Mutex // for changing list, and for others to read it
@@ -63,11 +64,12 @@ type Table struct {
 	closedBy sys.Signal
 }
 
+// NewTable returns a table with no jobs.
 func NewTable(k sys.Kernel) *Table { return &Table{kernel: k, changed: make(chan struct{}, 1)} }
 
 // Start starts a program as a job.
 func (t *Table) Start(command *abi.Command, stdin sys.Descriptor, stopped bool) (*Job, error) {
-	t.mu.Lock() // so that collect cannot see it end before it is listed
+	t.mu.Lock() // so that Collect cannot see it end before it is listed
 	defer t.mu.Unlock()
 	if t.closedBy != 0 {
 		return nil, context.Canceled
@@ -94,7 +96,7 @@ func (t *Table) Discard(j *Job) {
 	t.list = without(t.list, j)
 }
 
-// Collect takes the kernel's news of the jobs, which frees those that have ended.
+// Collect calls wait4 until no child has a change to report, and so reaps those that have ended.
 func (t *Table) Collect() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -130,8 +132,9 @@ func (t *Table) Update() {
 		if j.latest.Phase == sys.Stopped && j.State.Phase != sys.Stopped {
 			t.list = append(without(t.list, j), j)
 		}
-		if j.State = j.latest; j.State.Phase == sys.Running {
-			j.Told = j.State // nobody needs telling, but the next stop is news
+		j.State = j.latest
+		if j.State.Phase == sys.Running {
+			j.Reported = j.State // nobody needs telling, but the next stop must be reported
 		}
 		j.Tidy()
 	}
@@ -153,12 +156,13 @@ func (t *Table) Await(ctx context.Context, j *Job) error {
 	return nil
 }
 
-// MarkTold notes that the user knows a job's state, and retires it if that is its end.
-func (t *Table) MarkTold(j *Job) {
-	if j.Told == j.State {
+// MarkReported notes that the user knows a job's state, and retires it if that is its end.
+func (t *Table) MarkReported(j *Job) {
+	if j.Reported == j.State {
 		return
 	}
-	if j.Told = j.State; j.State.Ended() {
+	j.Reported = j.State
+	if j.State.Ended() {
 		t.past = slices.Insert(t.past[:min(len(t.past), MaxPast-1)], 0, j)
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -192,6 +196,7 @@ func (t *Table) newest(matches func(*Job) bool) *Job {
 	return nil
 }
 
+// ByPID returns the job with this pid that has not ended, or nil.
 func (t *Table) ByPID(pid abi.TaskID) *Job {
 	return t.newest(func(j *Job) bool { return j.PID == pid && !j.State.Ended() })
 }
@@ -236,7 +241,7 @@ func (t *Table) Close(sig sys.Signal) {
 	t.closedBy = sig
 }
 
-// Closed returns the signal that close was given, or 0.
+// Closed returns the signal that Close was given, or 0.
 func (t *Table) Closed() sys.Signal {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -81,7 +81,8 @@ func (s *Samples) Mean() time.Duration { return s.sum / time.Duration(max(s.Coun
 func (s *Samples) Quantile(perMille uint64) time.Duration {
 	rank, seen := (s.Count*perMille+999)/1000, uint64(0)
 	for i, n := range &s.buckets {
-		if seen += n; seen >= rank {
+		seen += n
+		if seen >= rank {
 			shift := max(i/bucketsPerOctave-1, 0)
 			highest := uint64(i-shift*bucketsPerOctave+1)<<shift - 1
 			return min(time.Duration(min(highest, math.MaxInt64)), s.Max)

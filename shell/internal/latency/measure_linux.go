@@ -214,7 +214,8 @@ func (s *sampler) sample(due abi.Time) syscall.Errno {
 			return errno
 		}
 		*held = abi.Stall{Window: s.Window, From: due, To: now()}
-		if waited := held.To.Since(due); s.abandoned.Load() && waited > grace {
+		waited := held.To.Since(due)
+		if s.abandoned.Load() && waited > grace {
 			s.Starved = waited
 		} else if s.stopped.Load() || s.abandoned.Load() {
 			break // this sample may have been held up by the thread that broke off, or be from another CPU

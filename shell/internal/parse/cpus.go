@@ -8,7 +8,8 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/exit"
 )
 
-// CPUMask drops the CPUs above last, since ff is a usual way to say all.
+// CPUMask returns the CPUs in a hexadecimal mask. It drops those above last, since
+// ff is a usual way to say all.
 func CPUMask(word string, last abi.CPU) (abi.CPUSet, error) {
 	present := abi.CPUSet(2)<<last - 1
 	mask, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(word), "0x"), 16, 64)
@@ -21,6 +22,7 @@ func CPUMask(word string, last abi.CPU) (abi.CPUSet, error) {
 	return abi.CPUSet(mask) & present, nil
 }
 
+// CPUList returns the CPUs in a list such as 0,2-3 or 0-7:2.
 func CPUList(list string, last abi.CPU) (cpus abi.CPUSet, err error) {
 	items := List(list)
 	if len(items) == 0 {

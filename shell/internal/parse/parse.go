@@ -44,6 +44,7 @@ func Time(what, unit string, low, high time.Duration) TimeRange {
 	return TimeRange{what, unit, low, high}
 }
 
+// Parse returns the time that word spells, if it is in the range.
 func (r TimeRange) Parse(word string) (time.Duration, error) {
 	withUnit := word
 	if typed.IsBareNumber(word) {
@@ -64,8 +65,10 @@ func (r TimeRange) Parse(word string) (time.Duration, error) {
 
 func (r TimeRange) String() string { return format.Duration(r.Low) + " to " + format.Duration(r.High) }
 
+// Window is the range of the time over which a command measures.
 var Window = TimeRange{"window", "ms", time.Millisecond, time.Hour}
 
+// Nice returns word as a nice value.
 func Nice(word string) (abi.Nice, error) {
 	return Int("nice", word, abi.MinNice, abi.MaxNice)
 }

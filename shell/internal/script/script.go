@@ -11,8 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagom-os/lagom/internal/typed"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/lagom-os/lagom/internal/typed"
 )
 
 // A Statement is a chain of commands joined by && and ||.
@@ -60,9 +61,12 @@ func (c Command) Expand(p Parameters) (Expanded, error) {
 		for _, piece := range w {
 			if !piece.parameter {
 				all[i] += piece.text
-			} else if all[i] += values[piece.text]; values[piece.text] == "" {
+				continue
+			}
+			if values[piece.text] == "" {
 				return Expanded{}, errors.New("$! is not set: nothing has been started with & or spin")
 			}
+			all[i] += values[piece.text]
 		}
 	}
 	return Expanded{all[:len(c.env)], all[len(c.env):]}, nil
@@ -201,7 +205,8 @@ func (w *word) addParts(parts []syntax.WordPart, where place) error {
 func (w *word) addLiteral(source string, where place) error {
 	var text []byte
 	for i := 0; i < len(source); i++ {
-		switch c := source[i]; {
+		c := source[i]
+		switch {
 		case c == '\\' && i+1 < len(source) && (where != inQuotes || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
 			i++
 		case c == '\\' && i+1 == len(source):

@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
+// A Change is a task before and after a setting.
 type Change struct{ Old, New abi.Task }
 
 // Apply gives a setting to all the listed tasks that still exist, or to none,

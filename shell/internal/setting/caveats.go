@@ -9,7 +9,8 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// A Situation is what decides, beside a task's own settings, what they do.
+// A Situation is the state of the machine that decides whether a setting has any
+// effect: the fair policy, the reserve, the groups and the shell's own CPU.
 type Situation struct {
 	kernel sys.Kernel
 	System abi.System
@@ -17,6 +18,7 @@ type Situation struct {
 	shell  abi.Task
 }
 
+// ReadSituation returns the situation as it is now.
 func ReadSituation(k sys.Kernel) (s Situation, err error) {
 	s.kernel, s.shell.ID = k, k.PID()
 	if s.System, err = sys.ReadSystem(k); err == nil {
@@ -28,10 +30,11 @@ func ReadSituation(k sys.Kernel) (s Situation, err error) {
 	return s, err
 }
 
+// RoundRobinCaveat warns of the settings that round robin ignores.
 const RoundRobinCaveat = "nice, slices, BATCH, IDLE and groups have no effect under sched policy rr"
 
-// caveats says where changes to some aspects will not do what people expect.
-// Each is said once, of the first task that it is true of.
+// caveats returns warnings about changes that will not do what people expect.
+// Each kind of warning is given once, for the first task that it applies to.
 func (s Situation) caveats(changed aspect, changes []Change) []string {
 	var said []string
 	for _, caveat := range []func(aspect, abi.Task) string{
@@ -68,6 +71,7 @@ func (s Situation) batchCaveat(changed aspect, t abi.Task) string {
 	return "BATCH is not a low priority, and gets the same share as OTHER; for less, use nice or chrt -i"
 }
 
+// GroupCaveat warns of a task whose class its group does not bind, or returns "".
 func (s Situation) GroupCaveat(changed aspect, t abi.Task) string {
 	if changed&(OfGroup|ofPolicy) == 0 || t.Group == 0 || t.Policy.IsFair() {
 		return ""

@@ -46,11 +46,12 @@ func (s Setting) On(t abi.Task) abi.Task {
 	return t
 }
 
+// Nice sets the nice value.
 func Nice(nice abi.Nice) Setting {
 	return Setting{ofNice, func(t *abi.Task) { t.Nice = nice }}
 }
 
-// Slice passes over the policies for which sched_setattr takes no slice.
+// Slice sets the slice. It skips the policies for which sched_setattr takes none.
 func Slice(slice time.Duration) Setting {
 	return Setting{ofSlice, func(t *abi.Task) {
 		if sys.WeighsNice(t.Policy) {
@@ -67,10 +68,12 @@ func Class(cl sys.Class) Setting {
 	}}
 }
 
+// CPUs sets the affinity.
 func CPUs(cpus abi.CPUSet) Setting {
 	return Setting{OfCPUs, func(t *abi.Task) { t.Affinity = cpus }}
 }
 
+// Group moves tasks to g.
 func Group(g abi.Groups) Setting {
 	return Setting{OfGroup, func(t *abi.Task) { t.Group = g.After }}
 }

@@ -14,6 +14,7 @@ type Class struct {
 	Runtime, Deadline, Period time.Duration
 }
 
+// ClassOf returns a task's class.
 func ClassOf(t abi.Task) Class {
 	return Class{t.Policy, t.Priority, t.ResetOnFork, t.Runtime, t.Deadline, t.Period}
 }

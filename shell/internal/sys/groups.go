@@ -17,6 +17,7 @@ const TopLevel = "/"
 // A GroupSet holds every group by id. The top level reads as the zero value.
 type GroupSet map[abi.GroupID]abi.Groups
 
+// ReadGroups returns every group.
 func ReadGroups(k Kernel) (GroupSet, error) {
 	set := make(GroupSet)
 	for g := (abi.Groups{}); ; set[g.After] = g {
@@ -28,8 +29,10 @@ func ReadGroups(k Kernel) (GroupSet, error) {
 	}
 }
 
+// GroupName returns a group's path, such as batch/night.
 func GroupName(g abi.Groups) string { return string(g.Path.Bytes()) }
 
+// Name returns the path of a group, or "" for the top level.
 func (set GroupSet) Name(id abi.GroupID) string { return GroupName(set[id]) }
 
 // Sorted returns the groups, each before those that are in it.
@@ -39,6 +42,7 @@ func (set GroupSet) Sorted() []abi.Groups {
 	})
 }
 
+// Names returns the paths of all groups, in the order of Sorted.
 func (set GroupSet) Names() []string {
 	var names []string
 	for _, g := range set.Sorted() {

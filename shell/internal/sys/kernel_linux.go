@@ -18,6 +18,7 @@ import (
 // lagom is the kernel that the shell runs on.
 type lagom struct{ dir string }
 
+// Open returns the kernel that this program runs on.
 func Open() (Kernel, error) {
 	dir, err := unix.Getwd()
 	return lagom{dir}, err
@@ -107,7 +108,8 @@ func (lagom) Spawn(command *abi.Command, stdin Descriptor, stopped bool) (abi.Ta
 func (lagom) Collect() (abi.TaskID, WaitStatus) {
 	var s unix.WaitStatus
 	pid, err := unix.Wait4(-1, &s, unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED, nil)
-	switch id := abi.TaskID(pid); {
+	id := abi.TaskID(pid)
+	switch {
 	case err != nil: // there are no children
 		return 0, WaitStatus{}
 	case s.Exited():

@@ -8,6 +8,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/parse"
 )
 
+// ReadSystem returns the machine's totals and global settings.
 func ReadSystem(k Kernel) (abi.System, error) {
 	var system abi.System
 	err := k.System(&system)
@@ -23,6 +24,7 @@ func FindCPU(k Kernel, word string) (abi.CPU, error) {
 	return parse.Int("CPU", word, 0, abi.CPU(system.CPUs-1))
 }
 
+// ReadCPUStats returns every CPU's counters.
 func ReadCPUStats(k Kernel) ([]abi.CPUStats, error) {
 	system, err := ReadSystem(k)
 	if err != nil {
@@ -73,6 +75,7 @@ func HasStopped(k Kernel, pid abi.TaskID) bool {
 // A TaskList gives the tasks that a setting is for, as they are when it is called.
 type TaskList func() ([]abi.Task, error)
 
+// FixedList always lists the same tasks.
 func FixedList(tasks []abi.Task) TaskList { return func() ([]abi.Task, error) { return tasks, nil } }
 
 // EveryTask lists all of the machine's tasks.

@@ -32,6 +32,7 @@ var signalNames = []string{
 	"TTIN", "TTOU", "URG", "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
 }
 
+// ParseSignal takes a number, or a name in any case, with or without SIG.
 func ParseSignal(word string) (Signal, error) {
 	if strings.Trim(word, "0123456789") == "" {
 		return parse.Int("signal", word, SigCheck, maxSignal)
@@ -54,9 +55,10 @@ func (sig Signal) among(names ...string) bool {
 	return int(sig) < len(signalNames) && slices.Contains(names, signalNames[sig])
 }
 
-// Stops and fatal report what the signal does to a program that does not handle it.
+// Stops reports whether the signal stops a program that does not handle it.
 func (sig Signal) Stops() bool { return sig.among("STOP", "TSTP", "TTIN", "TTOU") }
 
+// Fatal reports whether the signal ends a program that does not handle it.
 func (sig Signal) Fatal() bool {
 	return !sig.Stops() && !sig.among("0", "CHLD", "CONT", "URG", "WINCH")
 }

@@ -16,17 +16,20 @@ const (
 	Killed
 )
 
+// PhaseNames names each phase as JSON does.
 var PhaseNames = []string{Running: "running", Stopped: "stopped", Done: "done", Killed: "killed"}
 
-// A WaitStatus is what wait4 last said of a job.
+// A WaitStatus is what wait4 last said of a child.
 type WaitStatus struct {
 	Phase  phase
 	Code   exit.Status // that it exited with
 	Signal Signal      // that stopped or killed it
 }
 
+// Ended reports whether the child has exited or been killed.
 func (s WaitStatus) Ended() bool { return s.Phase >= Done }
 
+// Status returns what $? shows for the child.
 func (s WaitStatus) Status() exit.Status {
 	if s.Signal != 0 {
 		return exit.BySignal + exit.Status(s.Signal)

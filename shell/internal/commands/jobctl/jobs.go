@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Jobs returns the command jobs.
 func Jobs() *interp.Command {
 	return &interp.Command{
 		Name: "jobs", Flags: []interp.Flag{interp.JSONFlag},
@@ -24,7 +25,7 @@ unless the shell has told of it already.`,
 func jobs(c *interp.Call) error {
 	all := c.Jobs.All()
 	for _, j := range all {
-		c.Jobs.MarkTold(j)
+		c.Jobs.MarkReported(j)
 	}
 	return interp.NewTable(c, []table.Column[*job.Job]{
 		{Key: "job", Heading: "JOB", Left: true, Cell: func(j *job.Job) table.Cell { return table.Int(j.Number).As(j.Name()) }},
@@ -39,6 +40,7 @@ func jobs(c *interp.Call) error {
 const whichJob = `JOB is %N, N or a pid. The default, %%, is the job that stopped last or, if
 none is stopped, the one that started last.`
 
+// Fg returns the command fg.
 func Fg() *interp.Command {
 	return &interp.Command{
 		Name: "fg", Args: "[JOB]", Max: 1,
@@ -53,6 +55,7 @@ func Fg() *interp.Command {
 	}
 }
 
+// Bg returns the command bg.
 func Bg() *interp.Command {
 	return &interp.Command{
 		Name: "bg", Args: "[JOB]", Max: 1,
@@ -70,7 +73,7 @@ func Bg() *interp.Command {
 }
 
 // resume continues the job that the call's argument names. At a prompt it
-// first calls tell, which so comes before any output of the job's.
+// first calls tell, so that what tell prints comes before the job's own output.
 func resume(c *interp.Call, tell func(*job.Job)) (*job.Job, error) {
 	word := c.Arg(job.Current)
 	j, err := c.Jobs.FindLive(word)
@@ -80,13 +83,14 @@ func resume(c *interp.Call, tell func(*job.Job)) (*job.Job, error) {
 		}
 	}
 	j.State = sys.WaitStatus{Phase: sys.Running}
-	c.Jobs.MarkTold(j) // so that the next stop is news, however soon it comes
+	c.Jobs.MarkReported(j) // so that the next stop is reported, however soon it comes
 	if c.Interactive {
 		tell(j)
 	}
 	return j, c.Jobs.Signal(j, sys.SigCont)
 }
 
+// Wait returns the command wait.
 func Wait() *interp.Command {
 	return &interp.Command{
 		Name: "wait", Args: "[JOB...]", Max: math.MaxInt,

@@ -17,6 +17,7 @@ var (
 	shortSignalFlag = interp.Flag{Name: "-SIGNAL", Wildcard: true, Help: "the same, as in -KILL or -9"}
 )
 
+// Kill returns the command kill.
 func Kill() *interp.Command {
 	return &interp.Command{
 		Name: "kill", Args: "<pid>...", Min: 1, Max: math.MaxInt,

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Info returns the command info.
 func Info() *interp.Command {
 	return &interp.Command{
 		Name: "info", Flags: []interp.Flag{interp.JSONFlag},

@@ -7,6 +7,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Ls returns the command ls.
 func Ls() *interp.Command {
 	return &interp.Command{
 		Name: "ls", Args: "[PATH...]", Max: math.MaxInt,

@@ -17,6 +17,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Dmesg returns the command dmesg.
 func Dmesg() *interp.Command {
 	return &interp.Command{Name: "dmesg", Flags: []interp.Flag{interp.JSONFlag}, Summary: "print the kernel's log", Run: dmesg}
 }
@@ -39,6 +40,7 @@ func dmesg(c *interp.Call) error {
 	return c.PrintLines("", lines)
 }
 
+// Free returns the command free.
 func Free() *interp.Command {
 	return &interp.Command{
 		Name: "free", Flags: []interp.Flag{interp.JSONFlag},
@@ -63,6 +65,7 @@ func free(c *interp.Call) error {
 	}).Print(system)
 }
 
+// Sleep returns the command sleep.
 func Sleep() *interp.Command {
 	return &interp.Command{
 		Name: "sleep", Args: "<seconds>", Min: 1, Max: 1, Timed: true,
@@ -78,13 +81,14 @@ func Sleep() *interp.Command {
 	}
 }
 
+// Poweroff returns the command poweroff.
 func Poweroff() *interp.Command {
 	return &interp.Command{
 		Name: "poweroff", Args: "[STATUS]", Max: 1,
 		Summary: "stop the machine",
 		Detail: `Stop the machine, with STATUS as lagom's exit status. The default is 0,
 unless something failed earlier on the same line or in the same -c script.`,
-		StandsIn: []string{"exit", "quit", "halt", "shutdown", "logout", "reboot"},
+		SuggestFor: []string{"exit", "quit", "halt", "shutdown", "logout", "reboot"},
 		Run: func(c *interp.Call) error {
 			s, err := parse.Int[exit.Status]("status", c.Arg(fmt.Sprint(uint8(c.LastFailure))), 0, math.MaxUint8)
 			if err != nil {

@@ -37,6 +37,7 @@ var (
 
 const maxLatencyThreads = 256
 
+// Latency returns the command latency.
 func Latency() *interp.Command {
 	return &interp.Command{
 		Name: "latency",
@@ -53,8 +54,8 @@ interval, and a sample is the longest gap that it saw. No task or interrupt can
 cause one, so it is the firmware's or the hypervisor's.
 
   latency -p 90 -load 2 -D 1m       latency -stalls       latency -p 90 -b 200`,
-		StandsIn: []string{"cyclictest", "hwlatdetect"},
-		Run:      measureLatency,
+		SuggestFor: []string{"cyclictest", "hwlatdetect"},
+		Run:        measureLatency,
 	}
 }
 

@@ -20,6 +20,7 @@ var samplesFlag = interp.Flag{Name: "-n", Value: "SAMPLES", Help: "wake-ups in e
 // interrupts do not fall into a measurement.
 const settleTime = 20 * time.Millisecond
 
+// Probe returns the command sched probe.
 func Probe() *interp.Command {
 	return &interp.Command{
 		Name:    "sched probe",

@@ -17,6 +17,7 @@ import (
 
 var verdicts = []string{abi.NotRun: "NOT RUN", abi.Pass: "PASS", abi.Fail: "FAIL", abi.Skip: "SKIP"}
 
+// SelfTest returns the command selftest.
 func SelfTest() *interp.Command {
 	return &interp.Command{
 		Name: "selftest", Args: "[NAME]", Max: 1,
@@ -59,7 +60,8 @@ func selftest(c *interp.Call) error {
 		if !strings.HasPrefix(strings.ToLower(name), "test") {
 			name = "Test" + name
 		}
-		if first = slices.IndexFunc(tests, func(test string) bool { return strings.EqualFold(test, name) }); first < 0 {
+		first = slices.IndexFunc(tests, func(test string) bool { return strings.EqualFold(test, name) })
+		if first < 0 {
 			return parse.Unknown("self-test", c.Args[0], parse.Nearest(name, tests))
 		}
 		end = first + 1

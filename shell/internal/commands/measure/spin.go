@@ -18,6 +18,7 @@ var (
 	niceFlag = interp.Flag{Name: "-nice", Value: "N", Help: "their nice value (default 0)"}
 )
 
+// Spin returns the command spin.
 func Spin() *interp.Command {
 	return &interp.Command{
 		Name: "spin", Args: "[COUNT]", Max: 1,

@@ -17,11 +17,12 @@ import (
 
 var (
 	threadsFlag = interp.Flag{Name: "-L", Help: "a row for each thread"}
-	columnsFlag = interp.Flag{Name: "-o", Long: "--format", Value: "COLUMNS", Adds: true, Help: "these columns, such as id,name,class,time"}
-	onlyFlag    = interp.Flag{Name: "-p", Long: "--pid", Value: "PIDS", Adds: true, Help: "only these tasks' programs, such as 7,%1"}
+	columnsFlag = interp.Flag{Name: "-o", Long: "--format", Value: "COLUMNS", Repeatable: true, Help: "these columns, such as id,name,class,time"}
+	onlyFlag    = interp.Flag{Name: "-p", Long: "--pid", Value: "PIDS", Repeatable: true, Help: "only these tasks' programs, such as 7,%1"}
 	everyFlag   = interp.Flag{Name: "-e", Help: "every program, as is the default"}
 )
 
+// Ps returns the command ps.
 func Ps() *interp.Command {
 	return &interp.Command{
 		Name: "ps", Args: "[ms]", Max: 1, Timed: true,
@@ -80,7 +81,7 @@ func newListing(c *interp.Call, usual string) (listing, error) {
 		}
 		l.tasks = func() ([]abi.Task, error) { return sys.ThreadsOf(c.Kernel, named...) }
 	}
-	_, err := l.columns() // so that a slip is not found only after the window
+	_, err := l.columns() // so that a mistyped column is reported before the wait
 	return l, err
 }
 
@@ -100,6 +101,7 @@ func (l listing) print(out io.Writer, rows []usage, more ...usageColumn) error {
 	return table.New(out, l.call.Has(interp.JSONFlag), append(columns, more...)).Print(rows...)
 }
 
+// Stat returns the command sched stat.
 func Stat() *interp.Command {
 	return &interp.Command{
 		Name: "sched stat", Args: "<pid>", Min: 1, Max: 1,

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Queue returns the command sched queue.
 func Queue() *interp.Command {
 	return &interp.Command{
 		Name: "sched queue", Args: "[cpu]", Max: 1,
@@ -30,16 +31,16 @@ type queued struct {
 	byEEVDF bool
 }
 
-// standing shows a figure that only EEVDF has.
-func (q queued) standing(cell table.Cell) table.Cell {
+// ifEEVDF returns cell, or a dash for a task that EEVDF does not schedule.
+func (q queued) ifEEVDF(cell table.Cell) table.Cell {
 	if !q.byEEVDF {
 		return table.Int(0).OrDash()
 	}
 	return cell
 }
 
-// turn returns how long the task runs before an equal does, or 0 for no limit.
-func (q queued) turn() time.Duration {
+// quantum returns how long the task runs before an equal does, or 0 for no limit.
+func (q queued) quantum() time.Duration {
 	switch {
 	case q.byEEVDF:
 		return q.Slice
@@ -92,10 +93,10 @@ func queue(c *interp.Call) error {
 		{Key: "class", Heading: "CLASS", Left: true, Cell: func(q queued) table.Cell { return format.ClassCell(q.Policy, q.Priority) }},
 		{Key: "priority", Cell: func(q queued) table.Cell { return table.Int(q.Priority) }},
 		{Key: "nice", Heading: "NICE", Cell: func(q queued) table.Cell { return table.Int(q.Nice) }},
-		{Key: "weight", Heading: "WEIGHT", Cell: func(q queued) table.Cell { return q.standing(table.Int(q.Weight)) }},
-		{Key: "slice_us", Heading: "SLICE", Cell: func(q queued) table.Cell { return table.Micros(q.turn()).OrDash() }},
-		{Key: "lag_us", Heading: "LAG", Cell: func(q queued) table.Cell { return q.standing(table.Micros(q.Lag)) }},
-		{Key: "deadline_us", Heading: "DEADLINE", Cell: func(q queued) table.Cell { return q.standing(table.Micros(q.Deadline)) }},
+		{Key: "weight", Heading: "WEIGHT", Cell: func(q queued) table.Cell { return q.ifEEVDF(table.Int(q.Weight)) }},
+		{Key: "slice_us", Heading: "SLICE", Cell: func(q queued) table.Cell { return table.Micros(q.quantum()).OrDash() }},
+		{Key: "lag_us", Heading: "LAG", Cell: func(q queued) table.Cell { return q.ifEEVDF(table.Micros(q.Lag)) }},
+		{Key: "deadline_us", Heading: "DEADLINE", Cell: func(q queued) table.Cell { return q.ifEEVDF(table.Micros(q.Deadline)) }},
 		{Key: "eligible", Heading: "ELIGIBLE", Left: true, Cell: func(q queued) table.Cell {
 			if q.Throttled {
 				return table.Bool(false).As("throttled")

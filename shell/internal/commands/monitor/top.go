@@ -39,6 +39,7 @@ const (
 	eraseScreen = "\x1b[2J"
 )
 
+// Top returns the command top.
 func Top() *interp.Command {
 	return &interp.Command{
 		Name:    "top",
@@ -47,8 +48,8 @@ func Top() *interp.Command {
 		Detail: `Watch the busiest tasks, with the columns of ps, until q or Ctrl-C. Away from a
 terminal it prints plain frames and, without -n, stops once there is more input
 or none can come.`,
-		StandsIn: []string{"htop"},
-		Run:      top,
+		SuggestFor: []string{"htop"},
+		Run:        top,
 	}
 }
 

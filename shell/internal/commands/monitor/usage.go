@@ -50,7 +50,8 @@ func usages(before, after []abi.Task, byThread bool) []usage {
 	})
 	var rows []usage
 	for _, u := range all {
-		if last := len(rows) - 1; !byThread && last >= 0 && sys.Owner(rows[last].Task) == sys.Owner(u.Task) {
+		last := len(rows) - 1
+		if !byThread && last >= 0 && sys.Owner(rows[last].Task) == sys.Owner(u.Task) {
 			rows[last].include(u)
 		} else {
 			rows = append(rows, u)

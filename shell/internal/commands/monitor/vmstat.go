@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/table"
 )
 
+// Vmstat returns the command vmstat.
 func Vmstat() *interp.Command {
 	return &interp.Command{
 		Name: "vmstat", Args: "[delay [count]]", Max: 2, Timed: true,

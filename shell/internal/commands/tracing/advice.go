@@ -59,7 +59,8 @@ func advise(k sys.Kernel, x *trace.Explanation) (advice, error) {
 func (a *adviser) amongEquals() advice {
 	t := &a.task
 	const niceStep = 5 // three times the weight
-	switch g := a.groups[t.Group]; {
+	g := a.groups[t.Group]
+	switch {
 	case t.Policy == abi.PolicyDeadline && t.Deadline > t.Runtime:
 		t.Deadline = max(t.Deadline/2, t.Runtime)
 		return a.budget("An earlier deadline would help:")
@@ -87,7 +88,7 @@ func (a *adviser) outrank() advice {
 	return advisef("With a higher priority, it would go first:", "chrt -f -p %d %d", a.Instead.Priority+1, a.task.ID)
 }
 
-// separate is for a rival that cannot be outranked.
+// separate advises another CPU, when no priority would put the task ahead of its rival.
 func (a *adviser) separate() advice {
 	others := (abi.CPUSet(2)<<(a.system.CPUs-1) - 1) &^ (1 << a.CPU)
 	if others == 0 {

@@ -24,6 +24,7 @@ var (
 	errNoTrace = errors.New("there is no trace; trace start or latency -b begins one")
 )
 
+// Trace returns the command trace.
 func Trace() *interp.Command {
 	return &interp.Command{
 		Name: "trace", Flags: []interp.Flag{interp.JSONFlag},
@@ -67,8 +68,10 @@ func stopTrace(c *interp.Call) error {
 	return Explain(c.Kernel.Trace(&abi.Trace{Action: abi.FreezeTrace}))
 }
 
+// Clear discards the trace.
 func Clear(c *interp.Call) error { return c.Kernel.Trace(&abi.Trace{Action: abi.ClearTrace}) }
 
+// Explain puts an error of abi.Trace into words.
 func Explain(err error) error {
 	switch err {
 	case syscall.EBUSY:

@@ -17,6 +17,7 @@ import (
 
 var anyThreadFlag = interp.Flag{Name: "-a", Long: "--all-tasks", Help: "take the longest wait of all its program's threads"}
 
+// Why returns the command sched why.
 func Why() *interp.Command {
 	return &interp.Command{
 		Name: "sched why", Args: "<pid> [ms]", Min: 1, Max: 2, Timed: true,
@@ -57,7 +58,8 @@ func why(c *interp.Call) error {
 		marked := slices.DeleteFunc(slices.Clone(waits), func(w trace.Wait) bool {
 			return w.ID != m.Task || w.Within(trace.Span{From: m.From, To: m.To}).Len() == 0
 		})
-		if v.which = fmt.Sprintf("the longest of %s in %s", format.Plural(len(waits), "wait"), v.source); len(marked) > 0 {
+		v.which = fmt.Sprintf("the longest of %s in %s", format.Plural(len(waits), "wait"), v.source)
+		if len(marked) > 0 {
 			waits, v.which = marked, "and froze the trace"
 		}
 		v.Explanation = timeline.Explain(trace.Longest(waits))
@@ -99,11 +101,13 @@ func recentTimeline(c *interp.Call) (t *trace.Timeline, ids []abi.TaskID, frozen
 	}
 	t, frozen = trace.NewTimeline(recorded), status.State == abi.TraceFrozen
 	for _, task := range live {
-		if ids = append(ids, task.ID); task.State == abi.Runnable && !frozen {
+		ids = append(ids, task.ID)
+		if task.State == abi.Runnable && !frozen {
 			t.AddStarved(&task)
 		}
 	}
-	if ids = append(ids, tracedThreads(c, recorded, live)...); ids == nil {
+	ids = append(ids, tracedThreads(c, recorded, live)...)
+	if ids == nil {
 		return nil, nil, false, unknown
 	}
 	return t, ids, frozen, nil

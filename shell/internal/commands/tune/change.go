@@ -80,8 +80,8 @@ func changeNamed(c *interp.Call, s setting.Setting, named []abi.Task) ([]setting
 	if !c.Has(interp.AllThreadsFlag) {
 		return setting.Apply(c.Kernel, s, sys.FixedList(named), c.Warn)
 	}
-	// A thread that is being made has copied its maker's settings, but is in no
-	// list yet. A stopped program has none of those.
+	// A thread that is being cloned has copied its parent's old settings, but is not
+	// listed yet, so it would be missed. Stopping the program rules that out.
 	for _, task := range named {
 		if pid := task.Program; pid != 0 && pid != c.Kernel.PID() && !sys.HasStopped(c.Kernel, pid) {
 			defer c.Kernel.Kill(pid, sys.SigCont) // which fails only if it has ended

@@ -39,6 +39,7 @@ var (
 	pidFlag      = interp.Flag{Name: "-p", Long: "--pid", Help: "show or change the task that the last argument names"}
 )
 
+// Chrt returns the command chrt.
 func Chrt() *interp.Command {
 	var flags []interp.Flag
 	for _, f := range policyFlags {
@@ -53,10 +54,10 @@ func Chrt() *interp.Command {
 
   chrt -f 50 PROGRAM                chrt -p <pid>          shows a task's class
   chrt -d -T 10ms -P 50ms PROGRAM   chrt -fap 50 <pid>     sets a program's`, abi.MinPriority, abi.MaxPriority),
-		Wraps:      func(c *interp.Call) bool { return !c.Has(pidFlag) },
-		SpellsFlag: policyByName,
-		Choices:    interp.JobChoices,
-		Run:        chrt,
+		Wraps:     func(c *interp.Call) bool { return !c.Has(pidFlag) },
+		FlagAlias: policyByName,
+		Choices:   interp.JobChoices,
+		Run:       chrt,
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 // The commands here show and set what all CPUs share.
 
+// SleepRule returns the command sched sleep.
 func SleepRule() *interp.Command {
 	return &interp.Command{
 		Name: "sched sleep", Args: "[carry|credit]", Max: 1,
@@ -55,6 +56,7 @@ func sleepRule(c *interp.Call) error {
 	return interp.NewTable(c, columns).Print(s)
 }
 
+// Policy returns the command sched policy.
 func Policy() *interp.Command {
 	return &interp.Command{
 		Name: "sched policy", Args: "[rr|eevdf]", Max: 1,
@@ -106,6 +108,7 @@ func needsEEVDF(t abi.Task) bool {
 // noLimit is the runtime of a Reserve that reserves nothing.
 const noLimit = "-1"
 
+// Reserve returns the command sched rt.
 func Reserve() *interp.Command {
 	return &interp.Command{
 		Name: "sched rt", Args: "[runtime [period]]", Max: 2, Timed: true,

@@ -26,6 +26,7 @@ var (
 	quotaPeriodRange = parse.Time("period", "us", abi.MinQuotaPeriod, abi.MaxQuotaPeriod)
 )
 
+// Group returns the command group.
 func Group() *interp.Command {
 	settings := []interp.Flag{weightFlag, quotaFlag, quotaPeriodFlag, interp.JSONFlag}
 	return &interp.Command{
@@ -46,7 +47,7 @@ deep, as in batch/night, and %s is the top level. Alone, group lists them.`, abi
 				Wraps: func(c *interp.Call) bool { return len(c.Args) > 0 }, Choices: groupChoices, Run: runInGroup,
 			},
 			{Name: "group list", Flags: []interp.Flag{interp.JSONFlag}, Summary: "list the groups, with their use of the CPU", Run: listGroups},
-			{Name: "group remove", Args: "NAME", Min: 1, Max: 1, Summary: "remove an empty group", StandsIn: []string{"rm", "delete"}, Choices: groupChoices, Run: removeGroup},
+			{Name: "group remove", Args: "NAME", Min: 1, Max: 1, Summary: "remove an empty group", SuggestFor: []string{"rm", "delete"}, Choices: groupChoices, Run: removeGroup},
 		},
 		Run: listGroups,
 	}
@@ -62,7 +63,8 @@ func groupChoices(sh *interp.Shell, args []string) []string {
 
 // namedGroup returns the group that the first argument names, and all of them.
 func namedGroup(c *interp.Call) (g abi.Groups, set sys.GroupSet, err error) {
-	if hasTasks := len(c.Args)+len(c.Wrapped) > 1; c.Args[0] == sys.TopLevel && !hasTasks {
+	hasTasks := len(c.Args)+len(c.Wrapped) > 1
+	if c.Args[0] == sys.TopLevel && !hasTasks {
 		return g, nil, exit.Usagef("%s is the top level, which is always there and has no settings", sys.TopLevel)
 	}
 	if set, err = sys.ReadGroups(c.Kernel); err == nil {
@@ -135,7 +137,8 @@ func parseGroupSettings(c *interp.Call, s *abi.GroupSettings) (err error) {
 		return err
 	}
 	// A quota that stays is checked too, since its range moves with the period.
-	if word := c.Value(quotaFlag, s.Quota.String()); strings.EqualFold(word, "max") || word == "-1" || !c.Has(quotaFlag) && s.Quota == 0 {
+	word := c.Value(quotaFlag, s.Quota.String())
+	if strings.EqualFold(word, "max") || word == "-1" || !c.Has(quotaFlag) && s.Quota == 0 {
 		s.Quota = 0
 	} else if s.Quota, err = parse.Time("quota", "us", abi.MinQuota, abi.MaxCPUs*s.Period).Parse(word); err != nil {
 		return fmt.Errorf("%w, or max", err)
@@ -151,7 +154,8 @@ func askGroup(c *interp.Call, action abi.GroupAction, s abi.GroupSettings) error
 	if !fits {
 		return exit.Usagef("the name has %d bytes, and the most is %d", len(name), len(p))
 	}
-	switch err := c.Kernel.Group(&abi.Group{Action: action, Path: p, Settings: s}); {
+	err := c.Kernel.Group(&abi.Group{Action: action, Path: p, Settings: s})
+	switch {
 	case err == syscall.EINVAL:
 		return exit.Usagef("%q cannot name a group; use letters, digits, '.', '_' and '-', with '/' between levels", word)
 	case err == syscall.ELOOP:

@@ -18,6 +18,7 @@ var (
 	pidsFlag       = interp.Flag{Name: "-p", Long: "--pid", Help: "the arguments are pids, as they are anyway"}
 )
 
+// Nice returns the command nice.
 func Nice() *interp.Command {
 	return &interp.Command{
 		Name: "nice", Args: "PROGRAM...", Max: 1,
@@ -47,6 +48,7 @@ func nice(c *interp.Call) error {
 	return c.StartWith(setting.Nice(base + adjustment))
 }
 
+// Renice returns the command renice.
 func Renice() *interp.Command {
 	return &interp.Command{
 		Name: "renice", Args: "<n> <pid>...", Min: 1, Max: math.MaxInt,
@@ -66,6 +68,7 @@ func Renice() *interp.Command {
 	}
 }
 
+// SchedNice returns the command sched nice.
 func SchedNice() *interp.Command {
 	return &interp.Command{
 		Name: "sched nice", Args: "<pid> <n>", Min: 2, Max: 2,
@@ -87,6 +90,7 @@ func renice(c *interp.Call, word string, pids []string) error {
 
 var sliceRange = parse.Time("slice", "us", abi.MinSlice, abi.MaxSlice)
 
+// Slice returns the command sched slice.
 func Slice() *interp.Command {
 	return &interp.Command{
 		Name: "sched slice", Args: "<pid> <us>", Min: 2, Max: 2, Timed: true,

@@ -14,6 +14,7 @@ import (
 
 var cpuListFlag = interp.Flag{Name: "-c", Long: "--cpu-list", Help: "CPUS is a list such as 0,2-3 or 0-7:2, not a mask"}
 
+// Taskset returns the command taskset.
 func Taskset() *interp.Command {
 	return &interp.Command{
 		Name: "taskset", Args: "CPUS PROGRAM...", Min: 1, Max: 2,

@@ -41,11 +41,13 @@ const (
 
 func (k Key) String() string { return show(rune(k)) }
 
-// A Loan is a program's use of an Input, and does what a kernel's terminal
-// driver would. Nobody knows whether a line is meant for the program or for the
-// shell, so lines wait in the Input, and the program is given one only when it
-// has read the one before.
-type Loan struct {
+// A Terminal attaches the foreground program to an Input. It does the work of a
+// kernel's line discipline: it echoes, edits lines, and turns keys into signals.
+//
+// A line that is typed ahead may be meant for the program or for the shell.
+// So lines wait in the Input, and the program is given one only when it has read
+// the one before. Whatever it never asks for is still there for the next prompt.
+type Terminal struct {
 	in      *Input
 	pressed func(Key)
 	cancel  context.CancelFunc
@@ -53,34 +55,34 @@ type Loan struct {
 	hold    *time.Timer // guarded by in.mu; not nil for holdTime after a Key
 }
 
-// Lend passes lines to a program's stdin, unless that is nil, and Keys to
-// pressed, until End.
-func (in *Input) Lend(stdin Pipe, pressed func(Key)) *Loan {
+// Attach passes lines to a program's stdin, unless that is nil, and Keys to
+// pressed, until Detach.
+func (in *Input) Attach(stdin Pipe, pressed func(Key)) *Terminal {
 	ctx, cancel := context.WithCancel(context.Background())
-	l := &Loan{in: in, pressed: pressed, cancel: cancel}
+	t := &Terminal{in: in, pressed: pressed, cancel: cancel}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.loan = l
+	in.terminal = t
 	in.add()
 	if stdin != nil {
-		l.feeding.Go(func() { l.feed(ctx, stdin) })
+		t.feeding.Go(func() { t.feed(ctx, stdin) })
 	}
-	return l
+	return t
 }
 
-// End returns once nothing more will be written to the pipe.
-func (l *Loan) End() {
-	l.in.mu.Lock()
-	l.in.loan = nil
-	l.release()
-	l.in.mu.Unlock()
-	l.cancel()
-	l.feeding.Wait()
+// Detach returns once nothing more will be written to the pipe.
+func (t *Terminal) Detach() {
+	t.in.mu.Lock()
+	t.in.terminal = nil
+	t.release()
+	t.in.mu.Unlock()
+	t.cancel()
+	t.feeding.Wait()
 }
 
-func (l *Loan) feed(ctx context.Context, stdin Pipe) {
+func (t *Terminal) feed(ctx context.Context, stdin Pipe) {
 	for stdin.AwaitEmpty(ctx) == nil {
-		piece, err := l.nextPiece()
+		piece, err := t.nextPiece()
 		if err == io.EOF {
 			stdin.CloseWrite()
 		}
@@ -88,7 +90,7 @@ func (l *Loan) feed(ctx context.Context, stdin Pipe) {
 			return
 		}
 		if n, err := stdin.Write(piece); err != nil {
-			l.in.Unread(piece[n:])
+			t.in.Unread(piece[n:])
 			return
 		}
 	}
@@ -96,14 +98,15 @@ func (l *Loan) feed(ctx context.Context, stdin Pipe) {
 
 // nextPiece waits for a line, or for what stands in for one: text before Ctrl-D
 // or the end of the stream, or the start of a long line.
-func (l *Loan) nextPiece() ([]byte, error) {
-	in := l.in
+func (t *Terminal) nextPiece() ([]byte, error) {
+	in := t.in
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for ; in.loan == l; in.changed.Wait() {
+	for ; in.terminal == t; in.changed.Wait() {
 		head := in.ahead[:min(len(in.ahead), maxPiece)]
-		switch end := bytes.IndexAny(head, l.lineEnds()); {
-		case l.hold != nil:
+		end := bytes.IndexAny(head, t.lineEnds())
+		switch {
+		case t.hold != nil:
 		case end >= 0 && head[end] == '\n':
 			return in.take(end + 1), nil
 		case end > 0:
@@ -120,31 +123,31 @@ func (l *Loan) nextPiece() ([]byte, error) {
 	return nil, context.Canceled
 }
 
-func (l *Loan) lineEnds() string {
-	if l.in.screen == nil {
+func (t *Terminal) lineEnds() string {
+	if t.in.screen == nil {
 		return "\n"
 	}
 	return "\n" + string(rune(ctrlD))
 }
 
-// edit acts on the input that no Loan has seen. The caller holds in.mu, as for
+// edit acts on the input that no Terminal has seen. The caller holds in.mu, as for
 // the methods that follow.
-func (l *Loan) edit() {
-	in := l.in
+func (t *Terminal) edit() {
+	in := t.in
 	typed := slices.Clone(in.ahead[in.shown:])
 	in.ahead = in.ahead[:in.shown]
 	var echo bytes.Buffer
 	for _, b := range typed {
 		switch {
 		case Key(b) == Interrupt || Key(b) == Suspend || Key(b) == Quit && in.screen != nil:
-			l.flush(&echo)
-			l.press(Key(b))
+			t.flush(&echo)
+			t.press(Key(b))
 		case in.screen == nil:
 			in.ahead = append(in.ahead, b)
 		case b == '\b' || b == 0x7f:
-			l.erase(&echo)
+			t.erase(&echo)
 		case b == ctrlU:
-			for l.erase(&echo) {
+			for t.erase(&echo) {
 			}
 		case b >= utf8.RuneSelf:
 			in.ahead = append(in.ahead, b)
@@ -155,20 +158,20 @@ func (l *Loan) edit() {
 		}
 	}
 	in.shown = len(in.ahead)
-	l.flush(&echo)
+	t.flush(&echo)
 }
 
 // flush drops any error, which the next prompt will meet again.
-func (l *Loan) flush(echo *bytes.Buffer) { _, _ = echo.WriteTo(l.in.screen) }
+func (t *Terminal) flush(echo *bytes.Buffer) { _, _ = echo.WriteTo(t.in.screen) }
 
 // unfinished returns where the line that is being typed begins.
-func (l *Loan) unfinished() int { return bytes.LastIndexAny(l.in.ahead, l.lineEnds()) + 1 }
+func (t *Terminal) unfinished() int { return bytes.LastIndexAny(t.in.ahead, t.lineEnds()) + 1 }
 
 // erase removes the last character of the line, and reports whether it had one.
-func (l *Loan) erase(echo *bytes.Buffer) bool {
-	in := l.in
+func (t *Terminal) erase(echo *bytes.Buffer) bool {
+	in := t.in
 	r, size := utf8.DecodeLastRune(in.ahead)
-	if size == 0 || strings.ContainsRune(l.lineEnds(), r) {
+	if size == 0 || strings.ContainsRune(t.lineEnds(), r) {
 		return false
 	}
 	in.ahead = in.ahead[:len(in.ahead)-size]
@@ -189,27 +192,27 @@ func show(r rune) string {
 	return string(r)
 }
 
-func (l *Loan) press(key Key) {
-	in := l.in
+func (t *Terminal) press(key Key) {
+	in := t.in
 	if in.screen != nil {
 		// The person has given up on this line, and on any Ctrl-D that the program
 		// has not had, which at the prompt would power off.
-		in.ahead = slices.DeleteFunc(in.ahead[:l.unfinished()], func(b byte) bool { return b == ctrlD })
+		in.ahead = slices.DeleteFunc(in.ahead[:t.unfinished()], func(b byte) bool { return b == ctrlD })
 	}
-	l.release()
-	l.hold = time.AfterFunc(holdTime, func() {
+	t.release()
+	t.hold = time.AfterFunc(holdTime, func() {
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		l.release()
+		t.release()
 	})
-	l.pressed(key)
+	t.pressed(key)
 }
 
 // release ends the hold, if there is one, and wakes feed.
-func (l *Loan) release() {
-	if l.hold != nil {
-		l.hold.Stop()
-		l.hold = nil
+func (t *Terminal) release() {
+	if t.hold != nil {
+		t.hold.Stop()
+		t.hold = nil
 	}
-	l.in.changed.Broadcast()
+	t.in.changed.Broadcast()
 }
