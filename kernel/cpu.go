@@ -21,8 +21,12 @@ type cpu struct {
 	idle     Task
 
 	// Its own, with interrupts off.
-	timer  abi.Time // what the timer is set for
-	exited *Task    // one whose stack it has just left for good
+	timer     abi.Time // what the hardware timer is set for
+	timersDue abi.Time // when to look at timers next, which is early if another CPU has cancelled one
+	exited    *Task    // one whose stack it has just left for good
+
+	timerLock arch.SpinLock // nothing is locked under it
+	timers    timerQueue
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]
@@ -58,7 +62,8 @@ func TakeCPU(id abi.CPU, stack *arch.Stack) {
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
-	c.id, c.timer, c.idle.cpu = id, abi.Never, c
+	c.id, c.idle.cpu = id, c
+	c.timer, c.timersDue = abi.Never, abi.Never
 	text.Append(c.idle.name[:0], "idle/%d", id)
 	c.hardware.Number = id
 	c.hardware.Init(&c.idle.context, stack)

@@ -25,7 +25,9 @@ func (c *cpu) dispatch(d rq.Decision) {
 	// Setting the timer is slow, above all under a hypervisor. One that is too early
 	// but will soon fire anyway is left, since it will then be set again.
 	if c.timer != d.Timer && c.timer > min(d.Timer, d.Spare) {
-		c.setTimer(d.Timer)
+		if when := min(d.Timer, c.timersDue); when != c.timer {
+			c.setTimer(when)
+		}
 	}
 	if from != to {
 		if !c.mmu.Uses(to.space) && c.mmu.Use(to.space) {
@@ -54,7 +56,8 @@ func (c *cpu) finishSwitch() {
 const timerSpent = abi.Never - 1
 
 func (c *cpu) setTimer(when abi.Time) {
-	if c.timer = when; when == abi.Never {
+	c.timer = when
+	if when == abi.Never {
 		arch.StopTimer()
 	} else {
 		arch.SetTimer(time.Duration(when))
@@ -112,7 +115,8 @@ func (t *Task) Yield() (switched bool) {
 	c := t.cpu
 	if !c.queue.YieldAlone() {
 		d := c.queue.Yield()
-		if c.dispatch(d); d.Next != &t.sched {
+		c.dispatch(d)
+		if d.Next != &t.sched {
 			return true
 		}
 	}

@@ -24,6 +24,9 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 		if now.Since(c.timer) > StallTime {
 			c.stalls.Add(1)
 		}
+		if now >= c.timersDue {
+			c.runTimers(now)
+		}
 		considerPatrol(now)
 		c.timer = timerSpent
 		c.dispatch(c.queue.Timer())

@@ -30,14 +30,15 @@ var world struct {
 var cpus = &world.cpus
 
 type cpu struct {
-	hardware *machine.CPU
-	id       abi.CPU
-	queue    rq.Queue
-	mmu      MMU
-	idle     Task
-	timer    abi.Time
-	exited   *Task
-	errand   machine.Bool
+	hardware  *machine.CPU
+	id        abi.CPU
+	queue     rq.Queue
+	mmu       MMU
+	idle      Task
+	timer     abi.Time
+	timersDue abi.Time
+	exited    *Task
+	errand    machine.Bool
 }
 
 type Task struct {
@@ -99,7 +100,8 @@ func (s *scenario) boot() {
 	machine.Fence()
 	for id := range s.cpus {
 		c := &cpus[id]
-		c.id, c.timer, c.idle.cpu = abi.CPU(id), abi.Never, c
+		c.id, c.idle.cpu = abi.CPU(id), c
+		c.timer, c.timersDue = abi.Never, abi.Never
 		c.idle.context.Init(idleNames[id], c.runIdle)
 		c.hardware = machine.Start(id, &c.idle.context)
 		c.mmu.Init(c.id, c.hardware)
