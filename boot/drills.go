@@ -8,6 +8,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -45,7 +46,7 @@ func drill(name string) {
 	for i := range drills {
 		if drills[i].name == name {
 			kernel.Logf("drill: %s", name)
-			kernel.FlushConsole(kernel.Now().Add(time.Second))
+			console.Flush(kernel.Now().Add(time.Second))
 			drills[i].run()
 			return
 		}

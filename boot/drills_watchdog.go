@@ -9,6 +9,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 )
 
 // These drills plant stalls on the last CPU, for the watchdog to find.
@@ -61,7 +62,7 @@ var drillLog abi.Log
 
 func stallLogged() bool {
 	const word = "stall:"
-	kernel.ReadLog(&drillLog)
+	console.ReadLog(&drillLog)
 	return drillLog.Len >= uint32(len(word)) && string(drillLog.Text[:len(word)]) == word
 }
 
@@ -137,6 +138,6 @@ func takeDrillLock() { drillLock.Lock() }
 
 // drillJam deadlocks on the very lock that a report needs.
 func drillJam() {
-	kernel.JamConsole()
+	console.Jam()
 	kernel.Logf("drill: the console is not jammed")
 }

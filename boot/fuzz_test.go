@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/diag"
 )
 
 const testName = `(?i:(Test)?(Eevdf|WakeStorm|IdleTakesTurns|IdleWake))`
@@ -20,7 +20,7 @@ var soundWord = regexp.MustCompile(`^(console=framed|trace=on|sleep=(credit|carr
 
 // settingsOf reads a boot line with the library's help. It also returns the first bad word.
 func settingsOf(line string) (s settings, bad string) {
-	s.watchdog = kernel.DefaultWatchdog
+	s.watchdog = diag.DefaultWatchdog
 	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r <= ' ' }) {
 		key, value, _ := strings.Cut(word, "=")
 		if !soundWord.MatchString(word) && !(hasDrills && key == "drill") {

@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/screen"
+	"github.com/lagom-os/lagom/kernel/dev/screen/painter"
 )
 
 // loader is what the loader handed over, whichever it was. A loader of Linux
@@ -42,7 +43,10 @@ func showScreen() {
 		return
 	}
 	size := loader.mode.Size()
-	kernel.UseScreen(arch.MapFramebuffer(loader.framebuffer, size), loader.mode, imageHeader().KeepScreen)
+	painter.Use(arch.MapFramebuffer(loader.framebuffer, size), loader.mode)
+	if imageHeader().KeepScreen {
+		kernel.StayOn()
+	}
 	// Some boards keep the pixels in RAM that their memory map calls free.
 	if !loader.memory.Remove(firmware.Claim(uint64(loader.framebuffer), uint64(size))) {
 		must(errManyPieces)

@@ -17,6 +17,9 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/dev/screen/painter"
+	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/selftest"
@@ -54,6 +57,7 @@ var found findings
 //
 //lint:ignore U1000 called from assembly
 func bootFirst(handOver, loadedAt arch.Phys) {
+	console.Init()
 	kernel.TakeCPU(kernel.BootCPU, &bootStack)
 	header := imageHeader()
 	arch.InitPaging(arch.Image{
@@ -67,13 +71,14 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	reserve(loadedAt, header.Size)
 	addMemory()
 	kernel.StartScheduling()
+	console.Start()
 	kernel.SetSleepRule(options.sleepRule)
 	kernel.SeedRandom(found.seed)
 	describeCPU(kernel.BootCPU)
 	startCPUs()
 	describeMachine()
-	kernel.StartPainter()
-	kernel.StartWatchdog(options.watchdog)
+	painter.Start()
+	diag.StartWatchdog(options.watchdog)
 
 	total, _ := mem.Usage()
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
@@ -88,7 +93,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	drill(options.drill)
 	selftest.AtBoot(wantsTest)
 	if options.trace {
-		kernel.TraceRun()
+		diag.TraceRun()
 	}
 
 	linux.Start(&linux.Boot{

@@ -9,6 +9,8 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -39,7 +41,7 @@ func readBootLine(original string) {
 	}
 	for word := range split(line, ' ') {
 		if word == abi.FramedWord {
-			kernel.UseFrames()
+			console.UseFrames()
 			break
 		}
 	}
@@ -56,7 +58,7 @@ type complaint struct{ format, culprit string }
 
 // read stops at the first word that it cannot use.
 func (s *settings) read(line string) (c complaint) {
-	*s = settings{watchdog: kernel.DefaultWatchdog}
+	*s = settings{watchdog: diag.DefaultWatchdog}
 	for word := range split(line, ' ') {
 		if c = s.set(word); c.format != "" {
 			break

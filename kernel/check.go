@@ -31,10 +31,11 @@ func (c *cpu) check(next *Task) {
 // failCheck panics. If a lock is to blame, takenAt says where it was taken.
 func failCheck(what string, takenAt uintptr) {
 	stillRunning := beginPanic()
-	if Reportf(abi.Fatal, "kernel panic: check: %s", what); takenAt != 0 {
+	Reportf(abi.Fatal, "kernel panic: check: %s", what)
+	if takenAt != 0 {
 		Reportf(abi.Fatal, "it holds the lock that it took in:")
-		panicTrace.capture(takenAt, 0)
-		panicTrace.print()
+		panicTrace.Capture(takenAt, 0)
+		panicTrace.Print()
 	}
 	endPanic(0, arch.FramePointer(), stillRunning)
 }

@@ -30,7 +30,7 @@ type cpu struct {
 
 	stalls atomic.Uint64
 	errand atomic.Pointer[Errand]
-	roll   rollEntry
+	pinged atomic.Bool // its next IPI is to call the Watchdog
 }
 
 var (
@@ -58,7 +58,6 @@ func TakeCPU(id abi.CPU, stack *arch.Stack) {
 	if id == BootCPU {
 		scheduler.Clock, scheduler.Relax = arch.UptimeAs[abi.Time](), arch.Relax
 		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
-		initConsole()
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
@@ -81,9 +80,6 @@ func StartScheduling() {
 	pkg, core := arch.Location()
 	scheduler.Add(&c.queue, c.id, rq.Location{Package: pkg, Core: core}, &c.idle.sched)
 	c.idle.publish()
-	if c.id == BootCPU {
-		startConsoleInterrupts()
-	}
 	arch.EnableInterrupts()
 }
 

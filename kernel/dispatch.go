@@ -44,7 +44,7 @@ func (c *cpu) dispatch(d rq.Decision) {
 
 // finishSwitch does what had to wait until the previous task was off its stack.
 func (c *cpu) finishSwitch() {
-	interrupt(c.queue.Switched())
+	SendIPI(c.queue.Switched())
 	if t := c.exited; t != nil {
 		c.exited = nil
 		mem.Delete(t.context.Stack())
@@ -64,8 +64,8 @@ func (c *cpu) setTimer(when abi.Time) {
 	}
 }
 
-// interrupt sends IPIs. Interrupts are off.
-func interrupt(set abi.CPUSet) {
+// SendIPI makes each of the CPUs decide again. Interrupts are off.
+func SendIPI(set abi.CPUSet) {
 	for id := range set.All() {
 		cpus[id].hardware.Interrupt()
 	}

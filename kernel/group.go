@@ -119,7 +119,7 @@ func setGroup(r *abi.Group) syscall.Errno {
 	defer policyLock.Unlock()
 	g, err := findGroup(r.Path.Bytes())
 	if err == 0 {
-		interrupt(scheduler.SetGroup(&g.sched, r.Settings))
+		SendIPI(scheduler.SetGroup(&g.sched, r.Settings))
 	}
 	return err
 }
@@ -165,7 +165,7 @@ func (t *Task) MoveTo(path []byte) syscall.Errno {
 	}
 	if err == 0 {
 		t.count(g)
-		interrupt(t.sched.SetGroup(g.forScheduler()))
+		SendIPI(t.sched.SetGroup(g.forScheduler()))
 	}
 	return err
 }
@@ -198,7 +198,7 @@ func (t *Task) leaveGroups() {
 	defer policyLock.Unlock()
 	t.exiting = true
 	t.count(nil)
-	interrupt(t.sched.SetGroup(nil))
+	SendIPI(t.sched.SetGroup(nil))
 }
 
 func (t *Task) groupID() abi.GroupID {

@@ -62,7 +62,7 @@ var panicking bool
 
 func beginPanic() (stillRunning int) {
 	arch.UseStackReserve()
-	stillRunning = stopMachine()
+	stillRunning = StopMachine()
 	if panicking {
 		die() // the report itself has failed
 	}
@@ -71,14 +71,14 @@ func beginPanic() (stillRunning int) {
 }
 
 // panicTrace is not on the stack, which may be nearly full.
-var panicTrace backtrace
+var panicTrace Backtrace
 
 // endPanic prints the function at pc, if any, and the callers found from fp.
 func endPanic(pc, fp uintptr, stillRunning int) {
 	t := Current()
 	Reportf(abi.Fatal, "on cpu%d, in task %d (%s):", thisCPU().id, t.sched.ID, t.name.Bytes())
-	panicTrace.capture(pc, fp)
-	panicTrace.print()
+	panicTrace.Capture(pc, fp)
+	panicTrace.Print()
 	if stillRunning > 0 {
 		Reportf(abi.Fatal, "%d other CPUs did not stop", stillRunning)
 	} else {

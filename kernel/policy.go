@@ -20,7 +20,7 @@ func Tune(change func(rq.Tuning) rq.Tuning) (old rq.Tuning) {
 	defer policyLock.Unlock()
 	old = scheduler.Tuning()
 	if tuning := change(old); tuning != old {
-		interrupt(scheduler.Tune(tuning))
+		SendIPI(scheduler.Tune(tuning))
 	}
 	return old
 }
@@ -43,7 +43,7 @@ func (t *Task) Status() rq.Status {
 func (t *Task) Configure(change func(*rq.Attributes)) rq.Refusal {
 	defer arch.DisableInterrupts().Restore()
 	cpus, refusal := t.sched.Configure(change)
-	interrupt(cpus)
+	SendIPI(cpus)
 	return refusal
 }
 
@@ -52,26 +52,26 @@ func (t *Task) Configure(change func(*rq.Attributes)) rq.Refusal {
 func (t *Task) SetAffinity(allowed abi.CPUSet) rq.Refusal {
 	defer arch.DisableInterrupts().Restore()
 	cpus, refusal := t.sched.SetAffinity(allowed)
-	interrupt(cpus)
+	SendIPI(cpus)
 	return refusal
 }
 
 // Inherit makes t at least as urgent as u, until the next call.
 func (t *Task) Inherit(u rq.Urgency) {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(t.sched.Inherit(u))
+	SendIPI(t.sched.Inherit(u))
 }
 
 // Expedite sets t's settings aside so that it soon runs, to stop or to exit: see rq.Task.Expedite.
 func (t *Task) Expedite(nice abi.Nice) {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(t.sched.Expedite(nice))
+	SendIPI(t.sched.Expedite(nice))
 }
 
 // Restore undoes Expedite.
 func (t *Task) Restore() {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(t.sched.Restore())
+	SendIPI(t.sched.Restore())
 }
 
 // IsFair reports whether t is in the fair class, and has inherited no other.
@@ -92,5 +92,5 @@ func (t *Task) Favour(other *Task, waited time.Duration) (cpus abi.CPUSet, starv
 // that if it is 0.
 func (t *Task) SetAlarm(onCPU time.Duration) {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(t.sched.SetAlarm(onCPU))
+	SendIPI(t.sched.SetAlarm(onCPU))
 }

@@ -7,23 +7,28 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// stopMachine leaves the caller's CPU the only one running, with interrupts off
+// StopMachine leaves the caller's CPU the only one running, with interrupts off
 // and the console to itself. It returns how many CPUs failed to stop.
-func stopMachine() (stillRunning int) {
+func StopMachine() (stillRunning int) {
 	arch.StopOthers()
-	StartWatchdog(0)
+	SetWatchdog(nil)
 	others := Online() &^ abi.Only(thisCPU().id)
-	interrupt(others)
+	SendIPI(others)
 	// An emulated CPU may have to wait its turn on the host.
 	arch.Await(time.Second, func() bool { return arch.Stopped() >= others.Len() })
-	console.lock, console.buffered = Lock{}, false
+	console.Seize()
 	return max(others.Len()-arch.Stopped(), 0)
 }
 
+var staysOn bool
+
+// StayOn makes PowerOff leave the machine on, since a dark screen would lose the results.
+func StayOn() { staysOn = true }
+
 // PowerOff sends all waiting output and the exit status, and stops the machine.
 func PowerOff(status uint8) {
-	stopMachine()
-	if thePainter.keep {
+	StopMachine()
+	if staysOn {
 		Logf("Finished with status %d. The machine stays on so that this can be read, and is safe to switch off.", int(status))
 		arch.Freeze()
 	}
@@ -31,19 +36,14 @@ func PowerOff(status uint8) {
 }
 
 func powerOff(status uint8) {
-	if console.framed {
-		queue([]byte{abi.Escape, abi.FrameExit, status})
-	}
-	transmit()
-	for !arch.Serial.Idle() {
-	}
+	console.Close(status)
 	arch.PowerOff()
 	arch.Freeze()
 }
 
 // Fatalf stops the machine for a reason that is no bug of the kernel's.
 func Fatalf(format string, args ...any) {
-	stopMachine()
+	StopMachine()
 	Reportf(abi.Fatal, format, args...)
 	die()
 }
@@ -51,7 +51,7 @@ func Fatalf(format string, args ...any) {
 // die ends a fatal report. Unless a host is there to keep the report, the
 // machine stays on, so that it can be read.
 func die() {
-	if console.framed {
+	if console.HasHost() {
 		powerOff(abi.FatalStatus)
 	}
 	arch.Freeze()

@@ -106,7 +106,7 @@ func (t *Task) Init(spec *Spec) syscall.Errno {
 func (t *Task) Start() {
 	t.publish()
 	was := arch.DisableInterrupts()
-	interrupt(thisCPU().queue.Start(&t.sched))
+	SendIPI(thisCPU().queue.Start(&t.sched))
 	restoreInterrupts(was)
 }
 

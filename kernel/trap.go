@@ -27,24 +27,24 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 		if now >= c.timersDue {
 			c.runTimers(now)
 		}
-		considerPatrol(now)
+		considerScan(now)
 		c.timer = timerSpent
 		c.dispatch(c.queue.Timer())
 	case arch.IPI:
 		c.mmu.Serve()
-		if c.roll.called() {
-			c.roll.answer(f)
+		if c.pinged.Load() {
+			c.onPing(f)
 		}
 		c.dispatch(c.queue.IPI())
 	case arch.SerialInterrupt:
-		serveConsole()
-		considerPatrol(Now())
+		console.Serve()
+		considerScan(Now())
 		if c.queue.HasWoken() {
 			c.admit()
 		}
 	}
-	if watchdog.alert.Load() {
-		patrol(f)
+	if watchdog.scanDue.Load() {
+		scan(f)
 	}
 	if f.FromUser() {
 		Current().attend(f)

@@ -90,7 +90,7 @@ func (t *Task) WakeUnder(sleeper *Task) abi.CPUSet { return t.cpu.queue.Wake(&sl
 // has dropped the lock, which they would otherwise spin on while it sends IPIs.
 func (t *Task) LetRun(cpus abi.CPUSet) {
 	if cpus != 0 {
-		interrupt(cpus)
+		SendIPI(cpus)
 	}
 	if c := t.cpu; c.queue.HasWoken() {
 		c.dispatch(c.queue.Admit()) // admit, less the cost of its call
@@ -110,7 +110,7 @@ func Sleep(d time.Duration) {
 func (t *Task) Wake() {
 	arch.Fence()
 	was := arch.DisableInterrupts()
-	interrupt(thisCPU().queue.Wake(&t.sched))
+	SendIPI(thisCPU().queue.Wake(&t.sched))
 	restoreInterrupts(was)
 }
 
@@ -125,7 +125,7 @@ func (t *Task) Interrupt() {
 	if t.sched.RunState() == rq.Queued {
 		others |= abi.Only(t.sched.CPU()) &^ abi.Only(c.id)
 	}
-	interrupt(others)
+	SendIPI(others)
 	restoreInterrupts(was)
 }
 
@@ -135,7 +135,7 @@ func (t *Task) Interrupted() bool { return t.interrupted.Load() || t.news != nil
 // InterruptCPUs brings whatever runs on them out of user mode.
 func InterruptCPUs(set abi.CPUSet) {
 	defer arch.DisableInterrupts().Restore()
-	interrupt(set &^ abi.Only(thisCPU().id))
+	SendIPI(set &^ abi.Only(thisCPU().id))
 }
 
 // ClearInterrupt says that t, the caller, is about to see what is wanted.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -111,7 +112,7 @@ func runRequestedProbe() {
 		return
 	}
 	defer c.dismiss()
-	kernel.FlushConsole(kernel.Now().Add(time.Second))
+	console.Flush(kernel.Now().Add(time.Second))
 	var reading rq.Reading
 	r.CPU = quietestCPU(&reading)
 	r.Others = uint32(reading.Ready)

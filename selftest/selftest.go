@@ -13,6 +13,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 )
 
 type test struct {
@@ -61,7 +62,7 @@ const maxRepeats = 3
 // away meanwhile, the window proves nothing and is repeated.
 func (t *trial) timed(window func()) {
 	for repeats := 0; !t.failed(); repeats++ {
-		kernel.FlushConsole(kernel.Now().Add(time.Second))
+		console.Flush(kernel.Now().Add(time.Second))
 		stalls, logged := kernel.Stalls(), t.Len
 		window()
 		if !t.failed() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	tty "github.com/lagom-os/lagom/kernel/dev/console"
 )
 
 // A consoleFile is the console's input, or one of its streams of output. It is
@@ -19,14 +20,14 @@ type consoleFile struct {
 // console has the first program's descriptors 0, 1 and 2. The kernel holds them too.
 var console [3]consoleFile
 
-var consoleListener = kernel.Listener{Input: notifyInput, Signal: signalFirstProgram}
+var consoleListener = tty.Listener{Input: notifyInput, Signal: signalFirstProgram}
 
 func openConsole() {
 	console[1].stream, console[2].stream = abi.Stdout, abi.Stderr
 	console[0].open(&console[0], unix.O_RDONLY)
 	console[1].open(&console[1], unix.O_WRONLY)
 	console[2].open(&console[2], unix.O_WRONLY)
-	kernel.Listen(&consoleListener)
+	tty.Listen(&consoleListener)
 }
 
 func notifyInput() { console[0].notify() }
@@ -45,7 +46,7 @@ func (c *consoleFile) read(t *thread, b buffer) (uintptr, errno) {
 	if !t.writable(&b, len(p)) {
 		return 0, unix.EFAULT
 	}
-	n, readable := kernel.ReadConsole(p)
+	n, readable := tty.Read(p)
 	if n == 0 && !readable {
 		return 0, unix.EAGAIN
 	}
@@ -56,13 +57,13 @@ func (c *consoleFile) read(t *thread, b buffer) (uintptr, errno) {
 func (c *consoleFile) write(t *thread, b buffer) (uintptr, errno) {
 	var chunk [kernel.MaxPrint]byte
 	p := b.fit(chunk[:])
-	if err := t.await(kernel.AwaitConsole); err != 0 {
+	if err := t.await(tty.AwaitRoom); err != 0 {
 		return 0, err
 	}
 	if err := b.take(p); err != 0 {
 		return 0, err
 	}
-	kernel.Print(c.stream, p)
+	tty.Print(c.stream, p)
 	return uintptr(len(p)), 0
 }
 
@@ -70,11 +71,11 @@ func (c *consoleFile) poll() uint32 {
 	if c.access == unix.O_WRONLY {
 		return unix.EPOLLOUT
 	}
-	_, readable := kernel.ReadConsole(nil)
+	_, readable := tty.Read(nil)
 	return flagIf[uint32](readable, unix.EPOLLIN)
 }
 
 func (c *consoleFile) release() { panic("the kernel's hold on the console was dropped") }
 
 // announceProgram tells the host that there is a program to interrupt.
-func announceProgram() { kernel.Print(abi.Stdout, nil) }
+func announceProgram() { tty.Print(abi.Stdout, nil) }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	tty "github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -61,13 +63,13 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 	case abi.OpMachine:
 		return serve(b, describeMachine)
 	case abi.OpTrace:
-		return serve(b, kernel.ControlTrace)
+		return serve(b, diag.ControlTrace)
 	case abi.OpTraceEvents:
-		return serve(b, kernel.ReadTraceEvents)
+		return serve(b, diag.ReadTraceEvents)
 	case abi.OpTraceTasks:
-		return serve(b, kernel.ReadTraceTasks)
+		return serve(b, diag.ReadTraceTasks)
 	case abi.OpStall:
-		return serve(b, kernel.WatchForStall)
+		return serve(b, diag.WatchForStall)
 	case abi.OpFlush:
 		return serve(b, flush)
 	case abi.OpLog:
@@ -112,12 +114,12 @@ func listTasks(r *abi.Tasks) errno {
 }
 
 func flush(r *abi.Flush) errno {
-	kernel.FlushConsole(kernel.Now().Add(max(r.Within, 0)))
+	tty.Flush(kernel.Now().Add(max(r.Within, 0)))
 	return 0
 }
 
 func readLog(r *abi.Log) errno {
-	kernel.ReadLog(r)
+	tty.ReadLog(r)
 	return 0
 }
 
@@ -183,6 +185,6 @@ func spin(r *abi.Spin) errno {
 
 // finish follows the end of the first program.
 func finish(status uint8) {
-	kernel.DumpRun()
+	diag.DumpRun()
 	kernel.PowerOff(status)
 }

@@ -104,7 +104,7 @@ func configure(a rq.Attributes) act {
 	return func(*Task) {
 		defer machine.DisableInterrupts().Restore()
 		others, _ := subject.sched.Configure(func(old *rq.Attributes) { *old = a })
-		interrupt(others)
+		SendIPI(others)
 	}
 }
 
@@ -112,7 +112,7 @@ func pin(id abi.CPU) act {
 	return func(*Task) {
 		defer machine.DisableInterrupts().Restore()
 		others, _ := subject.sched.SetAffinity(abi.Only(id))
-		interrupt(others)
+		SendIPI(others)
 	}
 }
 
@@ -125,7 +125,7 @@ func favour(t *Task) {
 
 func expedite(*Task) {
 	defer machine.DisableInterrupts().Restore()
-	interrupt(subject.sched.Expedite(0))
+	SendIPI(subject.sched.Expedite(0))
 }
 
 func poke(*Task) { subject.Interrupt() }

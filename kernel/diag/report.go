@@ -1,4 +1,4 @@
-package kernel
+package diag
 
 import (
 	"time"
@@ -6,6 +6,8 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/text"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -13,16 +15,15 @@ import (
 var theReport report
 
 type report struct {
-	headline [MaxPrint]byte
+	headline [kernel.MaxPrint]byte
 	length   int
 	at       abi.Time
-	printer  *Task // while it prints
+	printer  *kernel.Task // while it prints
 	cpus     [abi.MaxCPUs]cpuState
 }
 
 type cpuState struct {
-	task  abi.TaskID
-	name  abi.Name
+	task  abi.TraceTask
 	timer abi.Time
 	queue rq.Glance
 }
@@ -30,10 +31,13 @@ type cpuState struct {
 // reportSuspect is for the end of the interrupt of f. That code holds no lock,
 // so interrupts can be on.
 func reportSuspect(s *suspect, f *arch.Frame) {
-	c := thisCPU()
-	c.roll.answer(f)
-	others := Online() &^ abi.Only(c.id)
-	Current().Wake() // an idle task that slept would lose the CPU to any other
+	cpus[thisCPU()].answer(f)
+	others := kernel.Online() &^ abi.Only(thisCPU())
+	// The interrupt may have found the idle task asleep, which would lose the CPU to any
+	// other. Its wake-up is admitted at once, or the report would show that as overdue too.
+	self := kernel.Current()
+	self.Wake()
+	self.LetRun(0)
 	arch.EnableInterrupts()
 	if s.task == 0 {
 		theReport.make(others, "stall: cpu%d is %v late for a timer or a wake-up", s.cpu, s.Owed)
@@ -52,15 +56,14 @@ var neglects = [...]string{
 
 // reportSilence is for a CPU that spins, perhaps with interrupts off and locks held.
 func reportSilence(silent abi.CPUSet, spun time.Duration) {
-	if r := &theReport; watchdog.phase.Load() == reporting && r.printer == Current() {
+	if watchdog.phase.Load() == reporting && theReport.printer == kernel.Current() {
 		// Printing needs a lock that is stuck. Only stopping the machine frees it.
-		stopMachine()
-		r.print()
-		Reportf(abi.Fatal, "the console is stuck too, so the machine stops")
-		die()
+		kernel.StopMachine()
+		theReport.print()
+		kernel.Fatalf("the console is stuck too, so the machine stops")
 	}
 	for id := range silent.All() {
-		theReport.make(Online(), "stall: cpu%d takes no interrupts, and cpu%d has spun for %v", id, Current().CPU(), spun)
+		theReport.make(kernel.Online(), "stall: cpu%d takes no interrupts, and cpu%d has spun for %v", id, kernel.Current().CPU(), spun)
 		return
 	}
 }
@@ -68,33 +71,33 @@ func reportSilence(silent abi.CPUSet, spun time.Duration) {
 // answerTime is how long a report waits for backtraces.
 const answerTime = time.Second
 
-// make reports a stall, unless the last is not over. It asks some CPUs where they are.
+// make reports a stall, unless the last is not over. It pings the CPUs in ask for
+// their backtraces.
 func (r *report) make(ask abi.CPUSet, format string, args ...any) {
 	if !watchdog.phase.CompareAndSwap(watching, reporting) {
 		return
 	}
-	r.length, r.at = len(text.Append(r.headline[:0], format, args...)), Now()
+	r.length, r.at = len(text.Append(r.headline[:0], format, args...)), kernel.Now()
 	// The states come first, since an IPI is all that some stalls need.
-	for id := range Online().All() {
-		c := &cpus[id]
-		t := c.current()
-		r.cpus[id] = cpuState{t.ID(), t.name, c.timer, c.queue.Glance()}
+	for id := range kernel.Online().All() {
+		task, timer := kernel.RunningOn(id)
+		r.cpus[id] = cpuState{task, timer, kernel.GlanceAt(id)}
 	}
-	callRoll(ask)
-	arch.Await(answerTime, func() bool { return unnoted() == 0 })
-	for id := range unnoted().All() {
-		cpus[id].peek()
+	ping(ask)
+	arch.Await(answerTime, func() bool { return uncaptured() == 0 })
+	for id := range uncaptured().All() {
+		captureRemotely(id)
 	}
 	forgetSpins()
-	r.printer = Current()
+	r.printer = kernel.Current()
 	r.print()
 	r.printer = nil
 	watchdog.phase.Store(reported)
 }
 
-func unnoted() (set abi.CPUSet) {
-	for id := range Online().All() {
-		if !cpus[id].roll.noted() {
+func uncaptured() (set abi.CPUSet) {
+	for id := range kernel.Online().All() {
+		if !cpus[id].captured() {
 			set |= abi.Only(id)
 		}
 	}
@@ -102,22 +105,22 @@ func unnoted() (set abi.CPUSet) {
 }
 
 func (r *report) print() {
-	Reportf(abi.Fatal, "%s", r.headline[:r.length])
-	for id := range Online().All() {
+	kernel.Reportf(abi.Fatal, "%s", r.headline[:r.length])
+	for id := range kernel.Online().All() {
 		r.printCPU(id)
-		drainConsole() // the CPU that serves it may be the one that is stuck
+		console.Drain() // the CPU that serves it may be the one that is stuck
 		forgetSpins()
 	}
 }
 
 func (r *report) printCPU(id abi.CPU) {
-	s, roll := &r.cpus[id], &cpus[id].roll
-	var buffer [MaxPrint]byte
+	s, c := &r.cpus[id], &cpus[id]
+	var buffer [kernel.MaxPrint]byte
 	line := text.Append(buffer[:0], "cpu%d: ", id)
 	if s.queue.Halted {
 		line = text.Append(line, "halted")
 	} else {
-		line = text.Append(line, "runs task %d (%s)", s.task, s.name.Bytes())
+		line = text.Append(line, "runs task %d (%s)", s.task.ID, s.task.Name.Bytes())
 	}
 	line = text.Append(line, "; %d ready, %d with a time to wake", s.queue.Ready, s.queue.Sleepers)
 	if s.queue.HasWoken {
@@ -127,24 +130,24 @@ func (r *report) printCPU(id abi.CPU) {
 		line = text.Append(line, ", queue locked")
 	}
 	switch {
-	case s.timer >= timerSpent:
+	case s.timer == abi.Never:
 		line = text.Append(line, "; no timer")
 	case s.timer < r.at:
 		line = text.Append(line, "; timer %v overdue", r.at.Since(s.timer))
 	default:
 		line = text.Append(line, "; timer in %v", s.timer.Since(r.at))
 	}
-	if roll.called() {
+	if c.owesAnswer() {
 		line = text.Append(line, "; takes no interrupts")
 	}
-	Reportf(abi.Fatal, "%s", line)
+	kernel.Reportf(abi.Fatal, "%s", line)
 
 	switch {
-	case !roll.noted():
-		Reportf(abi.Fatal, "    no backtrace")
-	case roll.where.depth == 0:
-		Reportf(abi.Fatal, "    in its program")
-	case !s.queue.Halted || roll.called():
-		roll.where.print()
+	case !c.captured():
+		kernel.Reportf(abi.Fatal, "    no backtrace")
+	case c.backtrace.Empty():
+		kernel.Reportf(abi.Fatal, "    in its program")
+	case !s.queue.Halted || c.owesAnswer():
+		c.backtrace.Print()
 	}
 }

@@ -1,4 +1,4 @@
-package kernel
+package diag
 
 import (
 	"syscall"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -39,7 +40,7 @@ func newRecording(long bool) *recording {
 	if r == nil {
 		return nil
 	}
-	r.span.CPUs = uint32(Online().Len())
+	r.span.CPUs = uint32(kernel.Online().Len())
 	_, free := mem.Usage()
 	long = long && uint64(r.span.CPUs)*uint64(unsafe.Sizeof(longRing{})) <= free/8
 	for id := range r.span.CPUs {
@@ -105,12 +106,12 @@ func startTrace(long bool) syscall.Errno {
 		r.free()
 		return syscall.EBUSY
 	}
-	for id := range r.span.CPUs {
-		cpus[id].queue.Trace(&r.rings[id])
+	for id := range abi.CPU(r.span.CPUs) {
+		kernel.TraceCPU(id, &r.rings[id])
 	}
-	tracer.current, r.span.Start = r, Now()
+	tracer.current, r.span.Start = r, kernel.Now()
 	// Each CPU then records what it is running, even if that never changes.
-	interrupt(Online())
+	kernel.SendIPI(kernel.Online())
 	tracer.lock.Unlock()
 	old.retire()
 	return 0
@@ -122,7 +123,7 @@ func freezeTrace(mark abi.Mark) syscall.Errno {
 	r := tracer.current
 	recording := r != nil && !r.frozen
 	if recording {
-		r.frozen, r.span.End, r.span.Mark = true, Now(), mark
+		r.frozen, r.span.End, r.span.Mark = true, kernel.Now(), mark
 		stopQueues()
 	}
 	tracer.lock.Unlock()
@@ -143,24 +144,24 @@ func clearTrace() {
 }
 
 func stopQueues() {
-	for id := range Online().All() {
-		cpus[id].queue.Trace(nil)
+	for id := range kernel.Online().All() {
+		kernel.TraceCPU(id, nil)
 	}
 }
 
-// retire frees r, if it is not nil, which no queue is told to use any more. A CPU
-// records with interrupts off, so once it has taken an IPI it has done with r.
+// retire frees r, unless it is nil. The queues have been told to stop using it, and
+// a CPU records with interrupts off, so once it has taken an IPI it has done with r.
 func (r *recording) retire() {
 	if r == nil {
 		return
 	}
-	for id := range Online().All() {
+	for id := range kernel.Online().All() {
 		taken := ipisTaken(id)
 		was := arch.DisableInterrupts()
-		interrupt(abi.Only(id))
+		kernel.SendIPI(abi.Only(id))
 		was.Restore()
 		for ipisTaken(id) == taken {
-			Sleep(100 * time.Microsecond)
+			kernel.Sleep(100 * time.Microsecond)
 		}
 	}
 	r.free()
@@ -168,22 +169,24 @@ func (r *recording) retire() {
 
 func ipisTaken(id abi.CPU) uint64 {
 	var reading rq.Reading
-	ReadCPU(id, &reading)
+	kernel.ReadCPU(id, &reading)
 	return reading.Counters.IPIs
 }
 
-func nameExited(t *rq.Task) { nameInTrace(taskOf(t)) }
+func nameExited(t *rq.Task) { keepName(kernel.IdentityOf(t)) }
 
 func nameLiveTasks() {
-	for id := WithNextTask(0, nameInTrace); id != 0; {
-		id = WithNextTask(id, nameInTrace)
+	for id := kernel.WithNextTask(0, nameInTrace); id != 0; {
+		id = kernel.WithNextTask(id, nameInTrace)
 	}
 }
 
-func nameInTrace(t *Task) {
+func nameInTrace(t *kernel.Task) { keepName(t.Identity()) }
+
+func keepName(task abi.TraceTask) {
 	tracer.lock.Lock()
 	defer tracer.lock.Unlock()
 	if r := tracer.current; r != nil {
-		r.tasks[int(t.ID())%len(r.tasks)] = abi.TraceTask{ID: t.ID(), Program: t.pid, Name: t.name}
+		r.tasks[int(task.ID)%len(r.tasks)] = task
 	}
 }

@@ -1,9 +1,10 @@
-package kernel
+package diag
 
 import (
 	"syscall"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
 )
 
 // This file hands a trace to a program, in pieces that are small enough to copy
@@ -17,8 +18,9 @@ func describeTrace(d *abi.Trace) {
 	if r == nil {
 		return
 	}
-	if d.State, d.TraceSpan = abi.TraceFrozen, r.span; !r.frozen {
-		d.State, d.End = abi.TraceRecording, Now()
+	d.State, d.TraceSpan = abi.TraceFrozen, r.span
+	if !r.frozen {
+		d.State, d.End = abi.TraceRecording, kernel.Now()
 	}
 	for id := range r.span.CPUs {
 		oldest, next := r.rings[id].Kept()
@@ -42,10 +44,14 @@ func ReadTraceEvents(l *abi.TraceEvents) syscall.Errno {
 	return 0
 }
 
+// tasksPerHold is how many entries are looked at in one hold of the lock.
+const tasksPerHold = 256
+
 // ReadTraceTasks answers a program's abi.TraceTasks.
 func ReadTraceTasks(l *abi.TraceTasks) syscall.Errno {
 	var d abi.Trace
-	if describeTrace(&d); d.State == abi.TraceRecording && l.Cursor == 0 {
+	describeTrace(&d)
+	if d.State == abi.TraceRecording && l.Cursor == 0 {
 		nameLiveTasks()
 	}
 	tracer.lock.Lock()
@@ -55,7 +61,7 @@ func ReadTraceTasks(l *abi.TraceTasks) syscall.Errno {
 		return syscall.ENOENT
 	}
 	l.Count = 0
-	for n := 0; n < scanLimit && int(l.Count) < len(l.Batch) && int(l.Cursor) < len(r.tasks); n++ {
+	for n := 0; n < tasksPerHold && int(l.Count) < len(l.Batch) && int(l.Cursor) < len(r.tasks); n++ {
 		if task := &r.tasks[l.Cursor]; task.ID != 0 {
 			l.Batch[l.Count] = *task
 			l.Count++

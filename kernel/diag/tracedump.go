@@ -1,4 +1,4 @@
-package kernel
+package diag
 
 import (
 	"time"
@@ -6,6 +6,8 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 )
 
 // This file serves abi.TraceWord. No program is left to read that trace, so the
@@ -22,7 +24,7 @@ var runTrace struct {
 // TraceRun starts a trace, for DumpRun to print.
 func TraceRun() {
 	if startTrace(true) != 0 {
-		Fatalf("too little memory for %s", abi.TraceWord)
+		kernel.Fatalf("too little memory for %s", abi.TraceWord)
 	}
 	runTrace.wanted = true
 }
@@ -35,8 +37,8 @@ func DumpRun() {
 	}
 	// A thread that is half way out, as the caller is, is in the task table no
 	// more. The others are named as they exit.
-	nameInTrace(Current())
-	Sleep(time.Millisecond)
+	nameInTrace(kernel.Current())
+	kernel.Sleep(time.Millisecond)
 	freezeTrace(abi.Mark{})
 	arch.DisableInterrupts() // so nothing can free the trace, or hold up the dump
 	tracer.lock.Lock()
@@ -46,19 +48,19 @@ func DumpRun() {
 		return
 	}
 	w := &runTrace.writer
-	Print(abi.TraceDump, w.Begin(&r.span))
+	console.Print(abi.TraceDump, w.Begin(&r.span))
 	for id := range abi.CPU(r.span.CPUs) {
 		if lost, _ := r.rings[id].Kept(); lost > 0 {
-			Print(abi.TraceDump, w.Lost(id, lost))
+			console.Print(abi.TraceDump, w.Lost(id, lost))
 		}
 	}
 	for i := range r.tasks {
 		if r.tasks[i].ID != 0 {
-			Print(abi.TraceDump, w.Task(&r.tasks[i]))
+			console.Print(abi.TraceDump, w.Task(&r.tasks[i]))
 		}
 	}
 	r.printEvents(w)
-	Print(abi.TraceDump, w.End())
+	console.Print(abi.TraceDump, w.End())
 }
 
 // printEvents merges the rings by time, so that a dump that is cut short has
@@ -68,7 +70,10 @@ func (r *recording) printEvents(w *dump.Writer) {
 	var left abi.CPUSet
 	advance := func(id abi.CPU) {
 		first, n := r.rings[id].Read(next[id], heads[id][:])
-		if next[id], left = first+1, left|abi.Only(id); n == 0 {
+		next[id] = first + 1
+		if n > 0 {
+			left |= abi.Only(id)
+		} else {
 			left &^= abi.Only(id)
 		}
 	}
@@ -76,13 +81,13 @@ func (r *recording) printEvents(w *dump.Writer) {
 		advance(id)
 	}
 	for left != 0 {
-		earliest, at := BootCPU, abi.Never
+		earliest, at := kernel.BootCPU, abi.Never
 		for id := range left.All() {
 			if heads[id][0].At < at {
 				earliest, at = id, heads[id][0].At
 			}
 		}
-		Print(abi.TraceDump, w.Event(earliest, &heads[earliest][0]))
+		console.Print(abi.TraceDump, w.Event(earliest, &heads[earliest][0]))
 		advance(earliest)
 	}
 }

@@ -1,4 +1,13 @@
-package kernel
+// Package console is the machine's terminal: standard input, output and error of
+// the first program, and the kernel's log, all over one serial port.
+//
+// Output is buffered and sent by interrupt, since a line takes milliseconds on a
+// real port. A slow reader delays it and never loses it. If there is a screen,
+// the output is repeated there. There is no line discipline: echo and editing
+// are the shell's.
+//
+// For a host, the streams are told apart by frames, which package abi describes.
+package console
 
 import (
 	"sync/atomic"
@@ -6,21 +15,21 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/ring"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/screen/painter"
 )
 
-// console is the serial port. Output is buffered and sent by interrupt, since a
-// line takes milliseconds on a real one. Package abi describes the frames.
+// console is guarded by its lock.
 var console struct {
-	lock     Lock
+	lock     kernel.Lock
 	framed   bool
 	buffered bool // interrupts are at work; until then, printing waits
-	// The lock's holder is waiting for the reader, who may take any time.
-	clogged atomic.Bool
+	clogged  atomic.Bool
 
 	output ring.Ring
 	stream abi.Stream // the one that the last data belonged to
-	sent   Event
-	input  consoleInput
+	sent   kernel.Event
+	input  inputState
 	log    ring.Ring
 
 	onInput bool // the UART has been told to interrupt on input
@@ -36,16 +45,17 @@ var (
 	logBuffer    [64 << 10]byte
 )
 
-// MaxPrint is the most bytes that one call to Print may have.
-const MaxPrint = 256
-
 // logRoom is the part of the output buffer that programs leave to the kernel,
 // which cannot always sleep.
 const logRoom = 8 << 10
 
-func initConsole() {
+var kernelsView forKernel
+
+// Init makes this the kernel's console. Until Start, printing waits for the UART.
+func Init() {
 	console.output, console.input.data, console.log = ring.Over(outputBuffer[:]), ring.Over(inputBuffer[:]), ring.Over(logBuffer[:])
 	console.stream = abi.KernelLog
+	kernel.SetConsole(&kernelsView)
 }
 
 // UseFrames switches the console from plain text to frames.
@@ -57,22 +67,23 @@ func UseFrames() {
 	console.lock.Unlock()
 }
 
-func startConsoleInterrupts() {
+// Start has the UART's interrupt send the output and take the input from here on.
+func Start() {
 	console.lock.Lock()
 	console.buffered = true
 	transmit()
 	console.lock.Unlock()
 }
 
-// Print queues p for output. If the buffer is full it spins, and so loses
-// nothing; a caller that can sleep should AwaitConsole first.
+// Print queues p, of at most kernel.MaxPrint bytes, for output. If the buffer is full
+// it spins, and so loses nothing; a caller that can sleep should AwaitRoom first.
 func Print(stream abi.Stream, p []byte) {
 	console.lock.Lock()
 	if console.framed && stream != console.stream {
 		queueFrame(byte(stream))
 		console.stream = stream
 	}
-	var encoded [2 * MaxPrint]byte
+	var encoded [2 * kernel.MaxPrint]byte
 	n := 0
 	for _, b := range p {
 		if console.framed && b == abi.Escape {
@@ -87,14 +98,22 @@ func Print(stream abi.Stream, p []byte) {
 	}
 	queue(encoded[:n])
 	transmit()
-	if thePainter.present {
-		thePainter.add(p)
+	if painter.Present() {
+		painter.Add(p)
 	}
 	console.lock.Unlock()
-	if thePainter.present {
-		thePainter.prompt()
+	switch {
+	case !painter.Present():
+	case console.buffered:
+		painter.Wake()
+	default:
+		painter.Paint() // no task runs: the machine is starting, or has stopped
 	}
 }
+
+// Clogged reports whether a CPU holds the console's lock while it waits for the
+// reader. That may take any time, and is no stall.
+func Clogged() bool { return console.clogged.Load() }
 
 func queueFrame(kind byte) { queue([]byte{abi.Escape, kind}) }
 
@@ -142,8 +161,8 @@ func setInterrupts(input, room bool) {
 	arch.Serial.InterruptOn(input, room)
 }
 
-// serveConsole is the UART's interrupt handler.
-func serveConsole() {
+// serve is the UART's interrupt handler.
+func serve() {
 	console.lock.Lock()
 	arrived, signals := console.input.receive()
 	feedUART()
@@ -166,8 +185,8 @@ func outputWaiting() int {
 	return console.output.Len()
 }
 
-// drainConsole sends the output that is waiting, without the help of interrupts.
-func drainConsole() {
+// Drain sends the output that is waiting, without the help of interrupts.
+func Drain() {
 	for left := outputWaiting(); left > 0; {
 		console.lock.Lock()
 		before := console.output.Len()
@@ -178,17 +197,18 @@ func drainConsole() {
 }
 
 var (
-	writeWait = Reason{"console", abi.Sleeping}
-	flushWait = Reason{"console", abi.Uninterruptible}
+	writeWait = kernel.Reason{Name: "console", State: abi.Sleeping}
+	flushWait = kernel.Reason{Name: "console", State: abi.Uninterruptible}
 )
 
-// AwaitConsole sleeps until there is room to Print.
-func AwaitConsole() Outcome {
+// AwaitRoom sleeps until there is room to Print.
+func AwaitRoom() kernel.Outcome {
 	return console.sent.Await(&writeWait, abi.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
 }
 
-// FlushConsole sleeps until all output has gone, or until the given time. A
+// Flush sleeps until all output has gone, or until the given time. A
 // measurement calls it first, so that neither the UART nor the screen disturbs it.
-func FlushConsole(until abi.Time) {
-	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 && !thePainter.behind() })
+func Flush(until abi.Time) {
+	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 })
+	painter.Flush(&flushWait, until)
 }

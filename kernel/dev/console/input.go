@@ -1,4 +1,4 @@
-package kernel
+package console
 
 import (
 	"github.com/lagom-os/lagom/arch"
@@ -6,8 +6,8 @@ import (
 	"github.com/lagom-os/lagom/internal/ring"
 )
 
-// consoleInput is guarded by the console's lock.
-type consoleInput struct {
+// inputState is guarded by the console's lock.
+type inputState struct {
 	data     ring.Ring
 	ended    bool
 	expect   expectation
@@ -42,7 +42,7 @@ type hostSignals uint32
 
 // receive takes a FIFO's worth from the UART. Without frames there are no
 // grants, so what does not fit is left there.
-func (in *consoleInput) receive() (arrived bool, signals hostSignals) {
+func (in *inputState) receive() (arrived bool, signals hostSignals) {
 	for n := 0; n < 32 && (console.framed || in.data.Room() > 0); n++ {
 		b, ok := arch.Serial.Receive()
 		if !ok {
@@ -79,9 +79,9 @@ func (l *Listener) tell(arrived bool, signals hostSignals) {
 	}
 }
 
-// ReadConsole moves waiting input to p, which may be empty, and asks for more.
+// Read moves waiting input to p, which may be empty, and asks for more.
 // It returns how much it moved, and whether a read would then not have to wait.
-func ReadConsole(p []byte) (n int, readable bool) {
+func Read(p []byte) (n int, readable bool) {
 	console.lock.Lock()
 	defer console.lock.Unlock()
 	in := &console.input
