@@ -40,7 +40,7 @@ type pool struct {
 }
 
 // A claim is an entity's part in the pool, from when it joins until it leaves.
-type claim struct {
+type account struct {
 	credit   time.Duration // that it has left; a creditor has some
 	drawn    time.Duration // from the pool
 	withheld time.Duration // for its next sleep, unless it uses up a slice first
@@ -108,7 +108,7 @@ func (q *Queue) forfeit(e *Entity) {
 }
 
 // closeClaim ends the claim of e, which is leaving. It has saved its lag.
-func (q *Queue) closeClaim(e *Entity) {
+func (q *Queue) closeAccount(e *Entity) {
 	if e.credit > 0 {
 		q.creditors--
 	}

@@ -16,8 +16,8 @@ type Entity struct {
 	weight    Weight
 	remainder uint32 // of the division that gave v, in 1024ths of a nanosecond
 
-	manner Manner
-	claim
+	policy Policy
+	account
 
 	queue *Queue // that it is in, or else that it last left
 	place place
@@ -94,16 +94,16 @@ func (e *Entity) run(t time.Duration) VirtualDuration {
 // outranks reports whether e runs before f, if both are eligible, without need
 // of a tie-break.
 func (e *Entity) outranks(f *Entity) bool {
-	if e.manner != f.manner && max(e.manner, f.manner) == Meek {
-		return f.manner == Meek
+	if e.policy != f.policy && max(e.policy, f.policy) == Idle {
+		return f.policy == Idle
 	}
 	return e.deadline.before(f.deadline)
 }
 
 // precedes reports whether e runs before f when both wait and are eligible.
 func (e *Entity) precedes(f *Entity) bool {
-	if e.manner != f.manner && max(e.manner, f.manner) == Meek {
-		return f.manner == Meek
+	if e.policy != f.policy && max(e.policy, f.policy) == Idle {
+		return f.policy == Idle
 	}
 	ahead := e.deadline.sub(f.deadline)
 	return ahead < 0 || ahead == 0 && e.ticket < f.ticket

@@ -18,7 +18,7 @@ type oracle struct {
 	current *model
 	rule    abi.SleepRule
 	clock   *big.Int
-	era     *int // a fresh pointer for each stretch under one rule
+	epoch   *int // a fresh pointer for each stretch under one rule
 
 	yielder       *model
 	spent, earned time.Duration // of the pool
@@ -28,7 +28,7 @@ type oracle struct {
 // A model is the oracle's idea of an entity.
 type model struct {
 	weight      Weight
-	manner      Manner
+	policy      Policy
 	slice, left time.Duration
 	v, deadline *big.Int
 	remainder   *big.Int
@@ -36,7 +36,7 @@ type model struct {
 	credit, drawn, withheld time.Duration
 
 	savedLag, savedClock *big.Int
-	savedEra             *int
+	savedEpoch           *int
 }
 
 func newModel(w Weight, slice time.Duration) *model {
@@ -112,14 +112,14 @@ func (o *oracle) pick() *model {
 	if o.yielder == o.current {
 		skip = o.yielder
 	}
-	return cmp.Or(o.earliestEligible(skip, Eager, Patient), o.earliestEligible(skip, Meek), skip)
+	return cmp.Or(o.earliestEligible(skip, Normal, Batch), o.earliestEligible(skip, Idle), skip)
 }
 
-func (o *oracle) earliestEligible(skip *model, manners ...Manner) (best *model) {
+func (o *oracle) earliestEligible(skip *model, policies ...Policy) (best *model) {
 	var product big.Int
 	sum, load := o.sums()
 	for _, m := range o.members {
-		if m == skip || !slices.Contains(manners, m.manner) || product.Mul(m.v, load).Cmp(sum) > 0 {
+		if m == skip || !slices.Contains(policies, m.policy) || product.Mul(m.v, load).Cmp(sum) > 0 {
 			continue
 		}
 		if best == nil || m.deadline.Cmp(best.deadline) < 0 || m == o.current && m.deadline.Cmp(best.deadline) == 0 {
@@ -159,8 +159,8 @@ func (o *oracle) runsByYield() bool {
 	if y == nil || y.v.Cmp(o.mean()) > 0 {
 		return false
 	}
-	if (y.manner == Meek) != (c.manner == Meek) {
-		return c.manner == Meek
+	if (y.policy == Idle) != (c.policy == Idle) {
+		return c.policy == Idle
 	}
 	return y.deadline.Cmp(c.deadline) < 0
 }
@@ -184,9 +184,9 @@ func (o *oracle) untilRival() time.Duration {
 	c := o.current
 	var target *big.Int
 	for _, m := range o.members {
-		rival := m.manner == Eager && m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0
-		if c.manner == Meek {
-			rival = m.manner != Meek
+		rival := m.policy == Normal && m.slice < c.slice && m.deadline.Cmp(c.deadline) < 0
+		if c.policy == Idle {
+			rival = m.policy != Idle
 		}
 		if rival && (target == nil || m.v.Cmp(target) < 0) {
 			target = m.v
@@ -256,14 +256,14 @@ func (o *oracle) carried(m *model, lag *big.Int) *big.Int {
 func (o *oracle) join(m *model, how abi.Arrival) {
 	switch how {
 	case abi.ArrivedNew:
-		m.left, m.savedLag, m.savedEra = m.slice/2, num(0), nil
+		m.left, m.savedLag, m.savedEpoch = m.slice/2, num(0), nil
 	case abi.ArrivedWoken:
 		m.left = m.slice
 	}
 	switch {
 	case o.rule == abi.Credit:
 		lag := least(m.savedLag, num(0))
-		if m.savedEra == o.era {
+		if m.savedEpoch == o.epoch {
 			lag = o.credited(m)
 		}
 		m.v = most(minus(o.clock, lag), minus(least(o.mean(), o.clock), m.limit()))
@@ -298,7 +298,7 @@ func (o *oracle) drop(m *model) (index int) {
 }
 
 func (o *oracle) leave(m *model) {
-	m.savedLag, m.savedClock, m.savedEra = minus(o.clock, m.v), o.clock, o.era
+	m.savedLag, m.savedClock, m.savedEpoch = minus(o.clock, m.v), o.clock, o.epoch
 	if o.rule == abi.Carry {
 		m.savedLag = m.clamped(minus(o.mean(), m.v))
 	} else {
@@ -335,7 +335,7 @@ func (o *oracle) setWeight(m *model, w Weight) {
 	}
 	old := num(m.weight)
 	if !slices.Contains(o.members, m) {
-		if o.rule == abi.Credit && m.savedEra == o.era {
+		if o.rule == abi.Credit && m.savedEpoch == o.epoch {
 			m.savedLag, m.savedClock = o.credited(m), o.clock
 		}
 		m.weight, m.savedLag = w, scaled(m.savedLag, old, num(w))
@@ -365,6 +365,6 @@ func (o *oracle) setSlice(m *model, slice time.Duration) {
 
 func (o *oracle) setRule(r abi.SleepRule) {
 	if r != o.rule {
-		o.rule, o.clock, o.era = r, o.mean(), new(int)
+		o.rule, o.clock, o.epoch = r, o.mean(), new(int)
 	}
 }

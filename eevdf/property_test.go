@@ -36,7 +36,7 @@ func newTwinQueue(t *testing.T, r abi.SleepRule, start VirtualTime) *twinQueue {
 	return &twinQueue{
 		t:      t,
 		queue:  Queue{rule: r, clock: start, mean: mean{floor: start}},
-		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), era: new(int), refilledAt: num(0)},
+		oracle: oracle{rule: r, clock: new(big.Int).SetUint64(uint64(start)), epoch: new(int), refilledAt: num(0)},
 		twins:  map[*Entity]*twin{nil: {}},
 	}
 }
@@ -121,8 +121,8 @@ func (q *twinQueue) compare() {
 		want(t, "Eligible", q.queue.Eligible(e), lag.Sign() >= 0)
 	}
 
-	want(t, "unusual members", q.queue.unusual, recount.unusual)
-	want(t, "Meek", q.queue.Meek(), recount.meek)
+	want(t, "unusual members", q.queue.nonDefault, recount.nonDefault)
+	want(t, "IdleLen", q.queue.IdleLen(), recount.idle)
 
 	after, needed := q.queue.NextPick()
 	exact, wantNeeded := q.oracle.nextPick()
@@ -152,9 +152,9 @@ func checkWaitSet(t *testing.T, s *waitSet) (all []*Entity) {
 		if l-r > 1 || r-l > 1 {
 			t.Fatalf("subtrees of heights %d and %d are siblings", l, r)
 		}
-		sum := summary{e.v, e.patience(), max(l, r) + 1}
+		sum := summary{e.v, e.rivalKey(), max(l, r) + 1}
 		for _, f := range all[start:] {
-			sum.minV, sum.patience = earlier(sum.minV, f.v), min(sum.patience, f.patience())
+			sum.minV, sum.minRivalKey = earlier(sum.minV, f.v), min(sum.minRivalKey, f.rivalKey())
 		}
 		want(t, "summary", e.node.summary, sum)
 		return sum.height
@@ -221,8 +221,8 @@ func act(r *rand.Rand, queues []*twinQueue, e *twin) {
 		q.queue.SetRule(rule)
 		q.oracle.setRule(rule)
 	case action >= 20:
-		e.model.manner = oneOf(r, Eager, Eager, Patient, Meek)
-		e.home.queue.SetManner(&e.Entity, e.model.manner)
+		e.model.policy = oneOf(r, Normal, Normal, Batch, Idle)
+		e.home.queue.SetPolicy(&e.Entity, e.model.policy)
 	case q.idle():
 	case action == 11:
 		q.queue.Yield()

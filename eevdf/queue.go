@@ -10,16 +10,16 @@ import (
 // included. The zero value is an empty queue under the Credit rule. A queue
 // must not be moved once it has been used, and has no lock of its own.
 type Queue struct {
-	current *Entity
-	mean    mean
-	members int
-	unusual int     // of them; without one, nobody has a rival
-	meek    int     // of those
-	tickets uint64  // handed out so far
-	yielder *Entity // the member that has yielded, until time next passes
+	current    *Entity
+	mean       mean
+	members    int
+	nonDefault int     // of them; without one, nobody has a rival
+	idle       int     // of those
+	tickets    uint64  // handed out so far
+	yielder    *Entity // the member that has yielded, until time next passes
 
 	rule  abi.SleepRule
-	era   era
+	epoch epoch
 	clock VirtualTime // F, by which Credit pays sleepers
 	pool
 
@@ -33,14 +33,14 @@ func (q *Queue) Current() *Entity { return q.current }
 func (q *Queue) Len() int { return q.members }
 
 // Meek returns how many of the members are.
-func (q *Queue) Meek() int { return q.meek }
+func (q *Queue) IdleLen() int { return q.idle }
 
 // PromptestSlice returns the shortest slice of any Eager member or, with none of
 // those, that of the one that Pick chooses. There must be a member.
-func (q *Queue) PromptestSlice() time.Duration {
-	least := q.waiting.leastPatience()
+func (q *Queue) ShortestSlice() time.Duration {
+	least := q.waiting.minRivalKey()
 	if q.current != nil {
-		least = min(least, q.current.patience())
+		least = min(least, q.current.rivalKey())
 	}
 	if least > abi.MaxSlice {
 		return q.Pick().slice
@@ -116,7 +116,7 @@ func (q *Queue) Leave(e *Entity) {
 	}
 	q.saveLag(e)
 	if e.credit|e.withheld != 0 {
-		q.closeClaim(e)
+		q.closeAccount(e)
 	}
 	if q.yielder == e {
 		q.yielder = nil
@@ -160,7 +160,7 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 		if best != nil && current == q.yielder {
 			q.PutBack()
 			q.Take(best)
-			return best, q.turn()
+			return best, q.untilNextPick()
 		}
 		best = current
 	case current == nil:
@@ -179,10 +179,10 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 	switch q.current, best.place = best, running; {
 	case q.members == 1:
 		return best, 0
-	case q.unusual == 0 && best.credit == 0:
+	case q.nonDefault == 0 && best.credit == 0:
 		return best, best.left
 	}
-	return best, q.turn()
+	return best, q.untilNextPick()
 }
 
 // PutBack makes the current entity wait.

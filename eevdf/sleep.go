@@ -19,13 +19,13 @@ const minLimit = 10 * time.Millisecond
 
 // An era is a stretch of a queue's life under one rule. Readings of its clock
 // from different eras cannot be compared.
-type era uint64
+type epoch uint64
 
 // A departure is what an entity remembers of leaving its queue.
 type departure struct {
 	lag   VirtualDuration
 	clock VirtualTime
-	era   era
+	epoch epoch
 }
 
 // Rule returns the sleep rule in force.
@@ -39,7 +39,7 @@ func (q *Queue) SetRule(r abi.SleepRule) {
 	}
 	if r != q.rule {
 		q.rule, q.clock = r, q.mean.floor
-		q.era++
+		q.epoch++
 	}
 }
 
@@ -57,7 +57,7 @@ func (q *Queue) saveLag(e *Entity) {
 	if q.rule == abi.Carry {
 		lag = e.clampLag(q.mean.floor.sub(e.v))
 	}
-	e.saved = departure{lag, q.clock, q.era}
+	e.saved = departure{lag, q.clock, q.epoch}
 }
 
 // placement returns the virtual runtime at which e joins.
@@ -94,7 +94,7 @@ func (m *mean) placeWithLag(w Weight, lag VirtualDuration) VirtualTime {
 
 // paysCredit reports whether the absent entity e earns lag from q's clock.
 func (q *Queue) paysCredit(e *Entity) bool {
-	return q.rule == abi.Credit && e.queue == q && e.saved.era == q.era
+	return q.rule == abi.Credit && e.queue == q && e.saved.epoch == q.epoch
 }
 
 // creditedLag returns e's saved lag plus the clock's advance since it was

@@ -21,16 +21,16 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	if q.current == nil || q.members == 1 {
 		return 0, false
 	}
-	return q.turn(), true
+	return q.untilNextPick(), true
 }
 
 // turn is NextPick, when a timer is needed.
-func (q *Queue) turn() time.Duration {
+func (q *Queue) untilNextPick() time.Duration {
 	e := q.current
 	after := e.left
 	if y := q.yielder; y != nil && y.outranks(e) && q.Eligible(y) {
 		after = min(after, abi.MinSlice)
-	} else if q.unusual > 0 {
+	} else if q.nonDefault > 0 {
 		after = q.untilRival()
 	}
 	if e.credit > 0 {
@@ -45,8 +45,8 @@ func (q *Queue) untilRival() time.Duration {
 	e := q.current
 	// Every rival's v is before its own deadline, and so before e's.
 	s := rivalSearch{current: e, below: e.slice, minV: e.deadline, visits: maxVisits}
-	if e.manner == Meek { // but a Meek entity's rivals may be anywhere
-		s.below, s.minV = e.patience(), q.mean.floor.add(farAhead)
+	if e.policy == Idle { // but a Meek entity's rivals may be anywhere
+		s.below, s.minV = e.rivalKey(), q.mean.floor.add(farAhead)
 	}
 	none := s.minV
 	for _, w := range q.waiting.list[:q.waiting.listed] {
@@ -98,14 +98,14 @@ type rivalSearch struct {
 }
 
 func (s *rivalSearch) consider(e *Entity) {
-	if e.patience() < s.below && e.v.before(s.minV) && e.outranks(s.current) {
+	if e.rivalKey() < s.below && e.v.before(s.minV) && e.outranks(s.current) {
 		s.minV = e.v
 	}
 }
 
 // promising reports whether the subtree at e may hold a better rival.
 func (s *rivalSearch) promising(e *Entity) bool {
-	return e != nil && e.node.patience < s.below && e.node.minV.before(s.minV)
+	return e != nil && e.node.minRivalKey < s.below && e.node.minV.before(s.minV)
 }
 
 // descend follows the current entity's rank down from e, and explores what

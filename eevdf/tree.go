@@ -26,9 +26,9 @@ type node struct {
 
 // A summary describes a node and everything beneath it.
 type summary struct {
-	minV     VirtualTime
-	patience time.Duration // the least
-	height   int8
+	minV        VirtualTime
+	minRivalKey time.Duration // the least
+	height      int8
 }
 
 // first returns the leftmost entity that is eligible at now, or nil.
@@ -56,7 +56,7 @@ func (t *tree) insert(e *Entity) {
 			link = &parent.node.child[right]
 		}
 	}
-	e.node = node{parent: parent, summary: summary{e.v, e.patience(), 1}}
+	e.node = node{parent: parent, summary: summary{e.v, e.rivalKey(), 1}}
 	*link = e
 	t.repair(parent)
 }
@@ -162,7 +162,7 @@ func (e *Entity) height(s side) int8 {
 
 // summarize computes e's summary from its children's.
 func (e *Entity) summarize() {
-	e.node.summary = summary{e.v, e.patience(), 1}.over(e.node.child[left]).over(e.node.child[right])
+	e.node.summary = summary{e.v, e.rivalKey(), 1}.over(e.node.child[left]).over(e.node.child[right])
 }
 
 // over returns s extended to cover the child c, which may be nil.
@@ -170,5 +170,5 @@ func (s summary) over(c *Entity) summary {
 	if c == nil {
 		return s
 	}
-	return summary{earlier(s.minV, c.node.minV), min(s.patience, c.node.patience), max(s.height, c.node.height+1)}
+	return summary{earlier(s.minV, c.node.minV), min(s.minRivalKey, c.node.minRivalKey), max(s.height, c.node.height+1)}
 }

@@ -52,13 +52,13 @@ func (s *waitSet) first(now VirtualTime) *Entity {
 }
 
 // leastPatience returns that of any entity, or more than any if there is none.
-func (s *waitSet) leastPatience() time.Duration {
+func (s *waitSet) minRivalKey() time.Duration {
 	least := time.Duration(math.MaxInt64)
 	if root := s.tree.root; root != nil {
-		least = root.node.patience
+		least = root.node.minRivalKey
 	}
 	for _, e := range s.list[:s.listed] {
-		least = min(least, e.patience())
+		least = min(least, e.rivalKey())
 	}
 	return least
 }

@@ -61,13 +61,13 @@ func (a Attributes) clamped() Attributes {
 }
 
 // A tuning is the part of Attributes that EEVDF is told.
-type tuning struct {
+type fairParams struct {
 	policy abi.Policy
 	nice   abi.Nice
 	slice  time.Duration
 }
 
-func (a *Attributes) tuning() tuning { return tuning{a.Policy, a.Nice, a.Slice} }
+func (a *Attributes) fairParams() fairParams { return fairParams{a.Policy, a.Nice, a.Slice} }
 
 func (a *Attributes) weight() eevdf.Weight {
 	if a.Policy == abi.PolicyIdle {
@@ -76,14 +76,14 @@ func (a *Attributes) weight() eevdf.Weight {
 	return eevdf.WeightOf(a.Nice)
 }
 
-func (a *Attributes) manner() eevdf.Manner {
+func (a *Attributes) fairPolicy() eevdf.Policy {
 	switch a.Policy {
 	case abi.PolicyBatch:
-		return eevdf.Patient
+		return eevdf.Batch
 	case abi.PolicyIdle:
-		return eevdf.Meek
+		return eevdf.Idle
 	}
-	return eevdf.Eager
+	return eevdf.Normal
 }
 
 // An Urgency is what a task that waits for a lock lends to the lock's holder.

@@ -25,7 +25,7 @@ var census struct {
 	decided   [abi.MaxCPUs]Breach
 }
 
-func (q *Queue) enrol(t *Task) {
+func (q *Queue) addToCensus(t *Task) {
 	q.scheduler.acquire(&census.locked)
 	census.tasks[census.len] = t
 	if census.len++; t != q.idle {
@@ -34,7 +34,7 @@ func (q *Queue) enrol(t *Task) {
 	census.locked.Store(0)
 }
 
-func (q *Queue) strikeOff(t *Task) {
+func (q *Queue) removeFromCensus(t *Task) {
 	q.scheduler.acquire(&census.locked)
 	i := slices.Index(census.tasks[:census.len], t)
 	census.len--

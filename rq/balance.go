@@ -20,53 +20,53 @@ import (
 const maxVisits = 8
 
 // chores are what a decision leaves for Switched.
-type chores uint8
+type balanceFlags uint8
 
 const (
-	push chores = 1 << iota
-	pull
-	unblock
-	even
+	needPush balanceFlags = 1 << iota
+	needPull
+	needMoveBlocker
+	needBalanceLoad
 )
 
 // planChores ends a decision. It returns when the timer must fire for the sake
 // of balancing: only if fair tasks that could move wait behind a higher class, or for quota.
-func (q *Queue) planChores() abi.Time {
-	if (q.scheduler.crowded.Load()|q.scheduler.blocked.Load())&^uint64(q.self) == 0 {
-		q.chores &^= pull
+func (q *Queue) planBalance() abi.Time {
+	if (q.scheduler.overloaded.Load()|q.scheduler.blocked.Load())&^uint64(q.self) == 0 {
+		q.balanceFlags &^= needPull
 	}
 	if q.mayBlock() || q.blocker.cpus.Load() != 0 {
-		q.showBlocker()
+		q.publishBlocker()
 	}
-	fair := &q.movers[fairMovers]
+	fair := &q.migratable[fairTasks]
 	if q.now >= q.retryAt || q.ranBackground && !q.runsBackground() { // see outOfQuota and reach
 		q.retryAt = abi.Never
-		fair.lookAgain()
+		fair.retryAll()
 	}
 	q.ranBackground = q.runsBackground()
 	if abi.CPUSet(fair.wanted.Load())&q.scheduler.spareCPUs()&^q.self == 0 {
 		fair.untried = 0
 	}
-	if q.leaving != nil || q.movers[urgentMovers].untried+fair.untried > 0 {
-		q.chores |= push
+	if q.leaving != nil || q.migratable[urgentTasks].untried+fair.untried > 0 {
+		q.balanceFlags |= needPush
 	}
 	if fair.len == 0 || q.halted {
 		return abi.Never
 	}
-	if q.now >= q.evenAt {
-		q.chores, q.evenAt = q.chores|even, q.now.Add(evenInterval)
+	if q.now >= q.balanceAt {
+		q.balanceFlags, q.balanceAt = q.balanceFlags|needBalanceLoad, q.now.Add(balanceInterval)
 	}
 	if q.current.isFair() {
 		return q.retryAt
 	}
-	return min(q.evenAt, q.retryAt)
+	return min(q.balanceAt, q.retryAt)
 }
 
 // Switched tells q that its CPU has carried out the last Decision. It returns
 // the CPUs to interrupt, which may include that one.
 func (q *Queue) Switched() (interrupt abi.CPUSet) {
-	if !q.Settle() && q.chores != 0 {
-		q.doChores()
+	if !q.Settle() && q.balanceFlags != 0 {
+		q.balance()
 	}
 	interrupt, q.interrupt = q.interrupt, 0
 	return interrupt
@@ -76,27 +76,27 @@ func (q *Queue) Switched() (interrupt abi.CPUSet) {
 // was all, in which case Switched need not be called.
 func (q *Queue) Settle() bool {
 	q.unsaved.Store(nil)
-	return q.chores == 0 && q.interrupt == 0
+	return q.balanceFlags == 0 && q.interrupt == 0
 }
 
-func (q *Queue) doChores() {
-	todo := q.chores
-	q.chores = 0
-	if todo&(push|unblock|even) != 0 {
+func (q *Queue) balance() {
+	todo := q.balanceFlags
+	q.balanceFlags = 0
+	if todo&(needPush|needMoveBlocker|needBalanceLoad) != 0 {
 		q.enter()
 		q.forward()
-		q.push(&q.movers[urgentMovers])
-		q.push(&q.movers[fairMovers])
-		if todo&unblock != 0 {
-			q.unblock()
+		q.push(&q.migratable[urgentTasks])
+		q.push(&q.migratable[fairTasks])
+		if todo&needMoveBlocker != 0 {
+			q.moveBlocker()
 		}
 		// Both go round the same list, so evening out would hide tasks from a push.
-		if todo&even != 0 && q.movers[fairMovers].untried == 0 {
-			q.even()
+		if todo&needBalanceLoad != 0 && q.migratable[fairTasks].untried == 0 {
+			q.balanceLoad()
 		}
 		q.unlock()
 	}
-	if todo&pull != 0 {
+	if todo&needPull != 0 {
 		q.pull()
 		q.askBlockers()
 	}
@@ -120,7 +120,7 @@ func (q *Queue) forward() {
 	for q.leaving != nil {
 		t := q.leaving
 		q.leaving = t.nextWoken
-		home := q.claimBelow(t, level(t.level.Load()))
+		home := q.promiseBelow(t, level(t.level.Load()))
 		if home == nil {
 			home = q.scheduler.leastLoaded(t)
 		}
@@ -163,7 +163,7 @@ func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 		if b.resumeAt != 0 {
 			return true
 		}
-		if b.unreserved(from.now) > 0 {
+		if b.sharedQuota(from.now) > 0 {
 			continue
 		}
 		if at := b.limits.nextPeriod(from.now); at < from.retryAt {
@@ -175,11 +175,11 @@ func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 	return false
 }
 
-func (q *Queue) push(m *movers) {
+func (q *Queue) push(m *migratableList) {
 	for n := 0; n < maxVisits && m.untried > 0; n++ {
 		m.untried--
-		if t := m.next(); !q.outOfQuota(t, q) {
-			if home := q.claimBelow(t, q.reach(t)); home != nil {
+		if t := m.rotate(); !q.outOfQuota(t, q) {
+			if home := q.promiseBelow(t, q.reach(t)); home != nil {
 				q.move(t, q, home)
 			}
 		}
@@ -192,20 +192,20 @@ func (q *Queue) push(m *movers) {
 // pull takes a task that outranks everything here, from the nearest CPU that has
 // one, and then any that outranks that. Its own lock is not held.
 func (q *Queue) pull() {
-	for list := range q.movers {
-		for cpu := range q.nearestFirst(abi.CPUSet(q.scheduler.crowded.Load()) &^ q.self) {
-			if other := q.scheduler.queues[cpu]; other.movers[list].offer(q) {
-				q.takeFrom(other, &other.movers[list])
+	for list := range q.migratable {
+		for cpu := range q.nearestFirst(abi.CPUSet(q.scheduler.overloaded.Load()) &^ q.self) {
+			if other := q.scheduler.queues[cpu]; other.migratable[list].offersTo(q) {
+				q.takeFrom(other, &other.migratable[list])
 			}
 		}
 	}
 }
 
-func (q *Queue) takeFrom(other *Queue, m *movers) {
+func (q *Queue) takeFrom(other *Queue, m *migratableList) {
 	other.enter()
 	var best *Task
 	sawAll := m.len <= maxVisits
-	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.mover.next {
+	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.migratable.next {
 		switch {
 		case !t.mayUse().Has(q.cpu) || q.outOfQuota(t, other) || other.reach(t) <= level(q.level.Load()):
 		case t == other.unsaved.Load():
@@ -217,8 +217,8 @@ func (q *Queue) takeFrom(other *Queue, m *movers) {
 	if best != nil && q.promise(best, level(best.level.Load())-1) {
 		q.move(best, other, q)
 	}
-	if !sawAll && m.offer(q) { // the other CPU can push what this one could not reach
-		m.lookAgain()
+	if !sawAll && m.offersTo(q) { // the other CPU can push what this one could not reach
+		m.retryAll()
 		q.interrupt |= abi.Only(other.cpu)
 	}
 	other.unlock()

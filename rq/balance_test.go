@@ -225,7 +225,7 @@ func TestBalancerIgnoresPinnedTasks(t *testing.T) {
 		c0.spinner("pinned")
 	}
 	c0.spawn("urgent", fifo(1))
-	want(m, "tasks that the balancer looks at", len(c0.queue.Movers()), 1)
+	want(m, "tasks that the balancer looks at", len(c0.queue.Migratable()), 1)
 	leaver.exit()
 	c1.wantRunning(a)
 }
@@ -242,11 +242,11 @@ func TestPassOverPartlyPinnedTasksIsBounded(t *testing.T) {
 	}
 	m.ipiTime = 100 * time.Nanosecond // so that each pass is a step of its own
 	leaver.exit()
-	list, passes := c0.queue.Movers(), 0
+	list, passes := c0.queue.Migratable(), 0
 	for ; c2.running != needle; passes++ {
 		want(m, "the search goes on", m.step(abi.Time(ms)), true)
 		if passes < 10 {
-			want(m, "tasks visited so far", slices.Index(list, c0.queue.Movers()[0]), (passes+1)*rq.MaxVisits)
+			want(m, "tasks visited so far", slices.Index(list, c0.queue.Migratable()[0]), (passes+1)*rq.MaxVisits)
 		}
 	}
 	m.wantAtMost("passes", uint64(passes), n/rq.MaxVisits+3)

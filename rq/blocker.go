@@ -21,20 +21,20 @@ type blocker struct {
 }
 
 // mayBlock spares most decisions a call of findBlocker.
-func (q *Queue) mayBlock() bool { return q.ready > 1 && q.couldMove(q.current) }
+func (q *Queue) mayBlock() bool { return q.ready > 1 && q.canMigrate(q.current) }
 
 // findBlocker returns the fields of q's blocker, as they should be.
 func (q *Queue) findBlocker() (cpus abi.CPUSet, reach level) {
 	// A task that may run anywhere will move itself, unless its group has quota only here.
-	bound := q.ready - 1 - q.movers[urgentMovers].anywhere
+	bound := q.ready - 1 - q.migratable[urgentTasks].anywhere
 	if q.retryAt == abi.Never {
-		bound -= q.movers[fairMovers].anywhere
+		bound -= q.migratable[fairTasks].anywhere
 	}
-	if bound <= 0 || q.halted || !q.couldMove(q.current) {
+	if bound <= 0 || q.halted || !q.canMigrate(q.current) {
 		return 0, idleLevel
 	}
 	for b := q.current.fair.parent; q.current.place == inFair && b.group != nil; b = b.parent {
-		if b.unreserved(q.now) == 0 {
+		if b.sharedQuota(q.now) == 0 {
 			return 0, idleLevel
 		}
 	}
@@ -47,17 +47,17 @@ func (q *Queue) findBlocker() (cpus abi.CPUSet, reach level) {
 // waitingLevel returns the level of the most urgent task that could run in the current one's place.
 func (q *Queue) waitingLevel() level {
 	t := q.current
-	if q.deadlines.len > 1 || q.deadlines.len == 1 && t.place != inDeadlines {
+	if q.edf.len > 1 || q.edf.len == 1 && t.place != inEDF {
 		return deadlineLevel
 	}
-	if p, some := q.turns.topBeside(t); some {
+	if p, some := q.realTime.topBeside(t); some {
 		return fairLevel + level(p)
 	}
 	return q.fair.waitingLevel()
 }
 
 // showBlocker ends a decision. As in publish, it stores before it looks at the other CPUs.
-func (q *Queue) showBlocker() {
+func (q *Queue) publishBlocker() {
 	b := &q.blocker
 	cpus, reach := q.findBlocker()
 	look := b.asked.Load() && b.asked.CompareAndSwap(true, false)
@@ -72,20 +72,20 @@ func (q *Queue) showBlocker() {
 		}
 	}
 	if look && (reach > fairLevel || cpus&q.scheduler.spareCPUs()&^q.self != 0) {
-		q.chores |= unblock
+		q.balanceFlags |= needMoveBlocker
 	}
 }
 
 // unblock has the current task step aside at the next pick, if it still blocks and has
 // somewhere to go. The waiting tasks have had their chance to move, which costs less.
-func (q *Queue) unblock() {
-	if q.movers[urgentMovers].untried+q.movers[fairMovers].untried > 0 {
+func (q *Queue) moveBlocker() {
+	if q.migratable[urgentTasks].untried+q.migratable[fairTasks].untried > 0 {
 		q.blocker.asked.Store(true) // for the next pass
 		return
 	}
 	if home, _ := q.lowest(q.findBlocker()); home != nil {
 		q.steppingAside = q.current
-		q.complicate()
+		q.leaveFastPath()
 		q.interrupt |= q.pickSoon()
 	}
 }

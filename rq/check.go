@@ -33,11 +33,11 @@ func (b *Breach) require(what string, holds bool) {
 // checkDecision checks what must hold at the end of a decision, under q's lock.
 func (q *Queue) checkDecision() Breach {
 	a := Breach{CPU: q.cpu}
-	agree(&a, "the level published", q.shown, q.topLevel())
+	agree(&a, "the level published", q.publishedLevel, q.topLevel())
 	agree(&a, "the load shown", eevdf.Load(q.load.Load()), q.fairLoad())
 	a.require("it is shown as idle just if it halts", q.scheduler.idleCPUs().Has(q.cpu) == q.halted)
-	a.require("it is shown as in the background just if it is", q.scheduler.backgroundCPUs().Has(q.cpu) == (q.shown == backgroundLevel))
-	a.require("it is shown as alone just if it is", q.alone.Load() == 1 == (q.plain && q.ready == 1))
+	a.require("it is shown as in the background just if it is", q.scheduler.backgroundCPUs().Has(q.cpu) == (q.publishedLevel == backgroundLevel))
+	a.require("it is shown as alone just if it is", q.alone.Load() == 1 == (q.fastPath && q.ready == 1))
 	if t := q.current; !q.halted {
 		a.require("the running task is ready", t.place.ready() && !t.throttled() && !t.waiting)
 		a.require("the running task may be here", t.queue.Load() == q && t.mayUse().Has(q.cpu))
@@ -62,7 +62,7 @@ func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
 		agree(&a, "admitted demand", q.admitted.load(), admitted[cpu])
 		a.require("what is admitted fits", admitted[cpu].fits())
 		q.checkCounts(&a, own)
-		q.checkMovers(&a, own)
+		q.checkMigratable(&a, own)
 		q.checkBranches(&a, own, groups)
 		if a.What != "" {
 			return a
@@ -77,14 +77,14 @@ func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
 			if load += int64(b.reported); b.entity.Queued() && b.parent.below() == b {
 				running++
 			}
-			if reserved += b.reserved; b.queue.Len() > 0 {
+			if reserved += b.earmarked; b.queue.Len() > 0 {
 				present++
 			}
 		}
 		agree(&a, "a group's load on all CPUs", g.load.Load(), load)
 		agree(&a, "CPUs running a group", g.running.Load(), running)
 		agree(&a, "CPUs with members of a group", g.present.Load(), present)
-		agree(&a, "a group's reserved quota", time.Duration(g.reserved.Load()), reserved)
+		agree(&a, "a group's reserved quota", time.Duration(g.earmarked.Load()), reserved)
 	}
 	return a
 }
@@ -119,23 +119,23 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 		if t.place != nowhere && t.expedition.on {
 			expedited++
 		}
-		if t.place == inTurns && t.isFair() {
+		if t.place == inRealTime && t.isFair() {
 			baseline++
 		}
-		if t.place != inDeadlines && t.heap.queued() {
+		if t.place != inEDF && t.heap.queued() {
 			timed++
 		}
-		a.require("a task is in its class", t.belongs() || t.place == inDeadlines || t.place == outOfBudget)
+		a.require("a task is in its class", t.belongs() || t.place == inEDF || t.place == outOfBudget)
 		if t.place.ready() && t != q.current {
 			a.require("a waiting task is counted as one, and may be here", t.waiting && t.mayUse().Has(q.cpu))
 		}
 	}
-	agree(a, "ready tasks", q.ready, in[inFair]+in[inTurns]+in[inDeadlines])
+	agree(a, "ready tasks", q.ready, in[inFair]+in[inRealTime]+in[inEDF])
 	agree(a, "ungrouped tasks", q.fair.ungrouped, ungrouped)
-	a.require("a plain queue holds only those", !q.plain || q.ready == ungrouped)
+	a.require("a plain queue holds only those", !q.fastPath || q.ready == ungrouped)
 	agree(a, "expedited tasks", q.expedited, expedited)
-	agree(a, "Deadline tasks", q.deadlines.len, in[inDeadlines])
-	agree(a, "round-robin tasks", q.turns.baseline, baseline)
+	agree(a, "Deadline tasks", q.edf.len, in[inEDF])
+	agree(a, "round-robin tasks", q.realTime.roundRobinLen, baseline)
 	agree(a, "sleepers", q.sleepers.len(), timed)
 	agree(a, "awake tasks between queues", awakeFrom(q.woken.Load())+awakeFrom(q.backlog.first)+awakeFrom(q.leaving), between)
 	if kept := eevdf.Load(q.arriving.Load()); !checks.On || census.unstarted.Load() == 0 {
@@ -158,23 +158,23 @@ func awakeFrom(t *Task) (n int) {
 	return n
 }
 
-func (q *Queue) checkMovers(a *Breach, tasks []*Task) {
+func (q *Queue) checkMigratable(a *Breach, tasks []*Task) {
 	online, total := q.scheduler.Online(), 0
-	for i := range q.movers {
-		m := &q.movers[i]
+	for i := range q.migratable {
+		m := &q.migratable[i]
 		var n int
 		var wanted abi.CPUSet
 		for _, t := range tasks {
-			if t.place.ready() && t != q.current && (t.mayUse()&online).Len() > 1 && t.isFair() == (i == fairMovers) {
+			if t.place.ready() && t != q.current && (t.mayUse()&online).Len() > 1 && t.isFair() == (i == fairTasks) {
 				n, wanted = n+1, wanted|t.mayUse()
-				a.require("a mover is listed, and not above the top", t.mover.list == m && t.level.Load() <= m.top.Load())
+				a.require("a mover is listed, and not above the top", t.migratable.list == m && t.level.Load() <= m.top.Load())
 			}
 		}
 		agree(a, "movers", m.len, n)
 		agree(a, "the CPUs that movers want", abi.CPUSet(m.wanted.Load())&online, wanted&online)
 		total += n
 	}
-	a.require("it is shown as crowded just if it has movers", abi.CPUSet(q.scheduler.crowded.Load()).Has(q.cpu) == (total > 0))
+	a.require("it is shown as crowded just if it has movers", abi.CPUSet(q.scheduler.overloaded.Load()).Has(q.cpu) == (total > 0))
 	blocks := q.blocker.cpus.Load() != 0
 	a.require("it is shown as blocked just if it has a blocker", abi.CPUSet(q.scheduler.blocked.Load()).Has(q.cpu) == blocks)
 	if blocks {
@@ -204,7 +204,7 @@ func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
 		agree(a, "a group's weight", b.queue.TotalWeight(), weightIn(b))
 		a.require("a group competes unless it is empty or throttled", b.entity.Queued() == (b.queue.Len() > 0 && b.resumeAt == 0))
 		a.require("a group reports load just if it competes", b.reported > 0 == b.entity.Queued())
-		a.require("a group is Meek just if all its members are", !b.entity.Queued() || b.entity.Manner() == b.manner())
+		a.require("a group is Meek just if all its members are", !b.entity.Queued() || b.entity.Policy() == b.policy())
 		if b.resumeAt != 0 {
 			throttled, resumeAt = throttled+1, min(resumeAt, b.resumeAt)
 			a.require("a throttled group is not empty", b.queue.Len() > 0)

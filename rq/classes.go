@@ -13,13 +13,13 @@ import (
 func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 	q.ready++
 	q.counters.Touched++
-	if q.plain && t.fair.parent == &q.fair.root && t.IsFair() && !t.expedition.on {
+	if q.fastPath && t.fair.parent == &q.fair.root && t.IsFair() && !t.expedition.on {
 		t.place = inFair
 		q.fair.ungrouped++
 		q.fair.root.queue.Join(&t.fair.entity, how)
 		return
 	}
-	q.complicate()
+	q.leaveFastPath()
 	if t.expedition.on {
 		q.countExpedited(t)
 	}
@@ -33,13 +33,13 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
 		q.ready--
 	case u.Due != 0:
-		t.place = inDeadlines
-		q.deadlines.insert(t, t.urgency().Due)
+		t.place = inEDF
+		q.edf.insert(t, t.urgency().Due)
 	case u.Priority != 0 || q.roundRobin:
-		t.place = inTurns
+		t.place = inRealTime
 		// A running real-time task keeps its turn through a change of its settings.
 		keepsTurn := t == q.current && how == abi.ArrivedMoved && u.Priority != 0
-		q.turns.insert(t, u.Priority, keepsTurn || t.expedition.on)
+		q.realTime.insert(t, u.Priority, keepsTurn || t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)
@@ -53,27 +53,27 @@ func (q *Queue) dequeue(t *Task) {
 		q.counters.Touched++
 	}
 	switch {
-	case q.plain && t.place == inFair:
+	case q.fastPath && t.place == inFair:
 		q.fair.ungrouped--
 		q.fair.root.queue.Leave(&t.fair.entity)
 	case t.place == inFair:
 		q.fair.leave(t)
-	case t.place == inTurns:
-		q.turns.remove(t)
-	case t.place == inDeadlines:
-		q.deadlines.remove(t)
+	case t.place == inRealTime:
+		q.realTime.remove(t)
+	case t.place == inEDF:
+		q.edf.remove(t)
 	case t.place == outOfBudget:
 		q.sleepers.remove(t)
 	}
-	if q.favour.task == t {
-		q.favour.task = nil
+	if q.boost.task == t {
+		q.boost.task = nil
 	}
 	if t.countsAsExpedited {
 		t.countsAsExpedited = false
 		q.expedited--
 	}
-	if t.place = nowhere; t.mover.list != nil {
-		q.dropMover(t)
+	if t.place = nowhere; t.migratable.list != nil {
+		q.removeMigratable(t)
 	}
 }
 
@@ -81,7 +81,7 @@ func (q *Queue) dequeue(t *Task) {
 func (q *Queue) requeue(t *Task) {
 	q.dequeue(t)
 	q.enqueue(t, abi.ArrivedMoved)
-	q.addMover(t)
+	q.addMigratable(t)
 	if t == q.current && t.place == inFair && !t.throttled() {
 		t.fair.makeCurrent() // or it would run free of charge until the next pick
 	}
@@ -95,8 +95,8 @@ func (t *Task) belongs() bool {
 	switch u := t.urgency(); t.place {
 	case inFair:
 		return u == Urgency{} && t.fair.parent.group == t.group
-	case inTurns:
-		return u == Urgency{Priority: t.turn.priority}
+	case inRealTime:
+		return u == Urgency{Priority: t.realTime.priority}
 	}
 	return t.place == nowhere
 }
@@ -106,10 +106,10 @@ func (q *Queue) charge(ran time.Duration, end abi.Time) {
 	t, ended := q.current, false
 	switch t.place {
 	case inFair:
-		ended = q.fair.charge(ran, end, q.favour.task == t && q.favour.free)
-	case inTurns:
-		ended = q.turns.charge(t, ran)
-	case inDeadlines:
+		ended = q.fair.charge(ran, end, q.boost.task == t && q.boost.free)
+	case inRealTime:
+		ended = q.realTime.charge(t, ran)
+	case inEDF:
 		if t.inherited.Due == 0 {
 			t.server.budget -= ran
 		}
@@ -120,16 +120,18 @@ func (q *Queue) charge(ran time.Duration, end abi.Time) {
 }
 
 // isFair reports whether t is ready, and in no higher class than the fair one.
-func (t *Task) isFair() bool { return t.place == inFair || t.place == inTurns && t.turn.priority == 0 }
+func (t *Task) isFair() bool {
+	return t.place == inFair || t.place == inRealTime && t.realTime.priority == 0
+}
 
 // yield lets the others in the current task's class go first.
 func (q *Queue) yield() {
 	switch t := q.current; t.place {
 	case inFair:
 		q.fair.yield()
-	case inTurns:
-		q.turns.rotate(t)
-	case inDeadlines:
+	case inRealTime:
+		q.realTime.rotate(t)
+	case inEDF:
 		t.server.budget = min(t.server.budget, 0)
 	}
 }
@@ -137,7 +139,7 @@ func (q *Queue) yield() {
 // enforceBudget makes t, if it has spent its budget, start on the next period's
 // or wait for it.
 func (q *Queue) enforceBudget(t *Task) {
-	if t.place == inDeadlines && t.inherited.Due == 0 && t.server.budget <= 0 {
+	if t.place == inEDF && t.inherited.Due == 0 && t.server.budget <= 0 {
 		q.requeue(t)
 		q.sliceEnded = true
 	}
@@ -153,27 +155,27 @@ func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	q.stepAside()
 	q.enforceBudget(previous)
 	if q.fair.resume(q.now) {
-		q.movers[fairMovers].lookAgain()
+		q.migratable[fairTasks].retryAll()
 		q.record(nil, abi.Event{At: q.now, Kind: abi.EventResume})
 	}
 	q.fair.reweighSome()
-	settled := q.followBaseline()
+	settled := q.convertFairTasks()
 	if next, until = q.choose(); !settled {
 		until = q.now
 	}
-	if q.favour.task != nil {
-		next, until = q.chooseFavoured(next, until)
+	if q.boost.task != nil {
+		next, until = q.chooseBoosted(next, until)
 	}
 	q.reserve.use = q.useBy(next)
-	q.plain = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.reserved &&
-		q.expedited == 0 && q.favour.task == nil
+	q.fastPath = q.ready == q.fair.ungrouped && !q.roundRobin && !q.reserve.paying && !q.runsOnReserve &&
+		q.expedited == 0 && q.boost.task == nil
 	return next, min(until, q.fair.resumeAt)
 }
 
 // choose returns the task to run, or nil, and when the choice must be made again.
 func (q *Queue) choose() (next *Task, until abi.Time) {
-	q.reserved = false
-	if next = q.deadlines.first; next != nil {
+	q.runsOnReserve = false
+	if next = q.edf.first; next != nil {
 		q.fair.putBack()
 		if next.inherited.Due != 0 {
 			return next, abi.Never
@@ -181,13 +183,13 @@ func (q *Queue) choose() (next *Task, until abi.Time) {
 		return next, q.now.Add(next.server.budget)
 	}
 
-	realTime, owed, switchAt := q.turns.firstRealTime(), false, abi.Never
+	realTime, owed, switchAt := q.realTime.firstRealTime(), false, abi.Never
 	if q.hasFair() {
 		owed, switchAt = q.fairFirst(realTime != nil)
 	}
 	if realTime == nil || owed {
 		if next, until = q.chooseFair(); next != nil {
-			q.reserved = owed
+			q.runsOnReserve = owed
 			return next, min(until, switchAt)
 		}
 	}
@@ -195,15 +197,15 @@ func (q *Queue) choose() (next *Task, until abi.Time) {
 		return nil, abi.Never
 	}
 	q.fair.putBack()
-	return realTime, min(q.turns.endOfTurn(realTime, q.now), switchAt)
+	return realTime, min(q.realTime.endOfQuantum(realTime, q.now), switchAt)
 }
 
-func (q *Queue) hasFair() bool { return q.fair.root.queue.Len() > 0 || q.turns.first(0) != nil }
+func (q *Queue) hasFair() bool { return q.fair.root.queue.Len() > 0 || q.realTime.first(0) != nil }
 
 func (q *Queue) chooseFair() (next *Task, until abi.Time) {
-	if next = q.turns.first(0); next != nil {
+	if next = q.realTime.first(0); next != nil {
 		q.fair.putBack()
-		return next, q.turns.endOfTurn(next, q.now)
+		return next, q.realTime.endOfQuantum(next, q.now)
 	}
 	next = q.fair.pick(q.now)
 	return next, q.fair.nextPick(q.now)
@@ -222,9 +224,9 @@ func (q *Queue) preempts(t *Task) bool {
 // followBaseline moves a few fair tasks after a change of the fair class's
 // policy, and reports whether that was all. Those in a throttled group follow
 // when it resumes.
-func (q *Queue) followBaseline() (settled bool) {
+func (q *Queue) convertFairTasks() (settled bool) {
 	for range maxBatch {
-		t := q.turns.first(0)
+		t := q.realTime.first(0)
 		if q.roundRobin {
 			t = q.fair.pick(q.now)
 		}

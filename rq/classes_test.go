@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	batch = rq.Attributes{Policy: abi.PolicyBatch}
-	meek  = rq.Attributes{Policy: abi.PolicyIdle}
+	batch     = rq.Attributes{Policy: abi.PolicyBatch}
+	idleClass = rq.Attributes{Policy: abi.PolicyIdle}
 )
 
 func fifo(p abi.Priority) rq.Attributes { return rq.Attributes{Policy: abi.PolicyFIFO, Priority: p} }
@@ -51,7 +51,7 @@ func TestEachClassGetsItsShareAgainstNice0(t *testing.T) {
 		"nice 5":              {rq.Attributes{Nice: 5}, 335, 1024, 340},
 		"nice 19":             {rq.Attributes{Nice: 19}, 15, 1024, 340},
 		"Batch":               {batch, 1, 1, 340},
-		"Idle":                {meek, 3, 1024, 680}, // a short turn between each two slices
+		"Idle":                {idleClass, 3, 1024, 680}, // a short turn between each two slices
 		"Idle ignores nice":   {rq.Attributes{Policy: abi.PolicyIdle, Nice: -20}, 3, 1024, 680},
 		"RR":                  {rr(1), 95, 5, 3},
 		"FIFO":                {fifo(99), 95, 5, 3},
@@ -73,7 +73,7 @@ func TestEachClassGetsItsShareAgainstNice0(t *testing.T) {
 }
 
 func TestLoneTaskOfAnyClassHasTheCPUAndNoTimer(t *testing.T) {
-	for name, attributes := range map[string]rq.Attributes{"Batch": batch, "Idle": meek, "FIFO": fifo(1), "RR": rr(99), "Other": {}} {
+	for name, attributes := range map[string]rq.Attributes{"Batch": batch, "Idle": idleClass, "FIFO": fifo(1), "RR": rr(99), "Other": {}} {
 		for _, baseline := range []bool{false, true} {
 			t.Run(name, func(t *testing.T) {
 				m, c, _ := twoCPUs(t)
@@ -94,7 +94,7 @@ func TestClassChangeReweighs(t *testing.T) {
 	for _, step := range []struct {
 		to   rq.Attributes
 		load eevdf.Load
-	}{{meek, 1027}, {rq.Attributes{}, 2048}, {fifo(1), 1024}, {meek, 1027}, {batch, 2048}} {
+	}{{idleClass, 1027}, {rq.Attributes{}, 2048}, {fifo(1), 1024}, {idleClass, 1027}, {batch, 2048}} {
 		a.configure(step.to)
 		want(m, "the total weight", c.read().Load, step.load)
 		m.run(ms)
@@ -113,13 +113,13 @@ func TestWakerPreemptsAccordingToItsClass(t *testing.T) {
 		wait           time.Duration
 	}{
 		"Other takes over from Other":  {other, other, 0},
-		"Other takes over from Idle":   {other, meek, 0},
-		"Batch takes over from Idle":   {batch, meek, 0},
+		"Other takes over from Idle":   {other, idleClass, 0},
+		"Batch takes over from Idle":   {batch, idleClass, 0},
 		"Batch waits for Other":        {batch, other, 2 * ms},
 		"Batch waits for Batch":        {batch, batch, 2 * ms},
 		"Batch waits with short slice": {rq.Attributes{Policy: abi.PolicyBatch, Slice: short}, other, 2 * ms},
 		"Idle waits for Other":         {rq.Attributes{Policy: abi.PolicyIdle, Slice: short}, other, 2 * ms},
-		"Idle waits for Idle":          {meek, meek, 2 * ms},
+		"Idle waits for Idle":          {idleClass, idleClass, 2 * ms},
 		"FIFO takes over from Other":   {fifo(1), other, 0},
 		"FIFO takes over from lower":   {fifo(64), fifo(63), 0},
 		"RR waits for its equal":       {rr(5), rr(5), abi.RRTurn - 5500*us},
@@ -140,7 +140,7 @@ func TestIdleClassGivesWayAsSoonAsAnotherIsEligible(t *testing.T) {
 	for name, attributes := range map[string]rq.Attributes{"Other": {}, "Batch": batch} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
-			heavy, light := c.spawn("heavy", attributes), c.spawn("light", meek)
+			heavy, light := c.spawn("heavy", attributes), c.spawn("light", idleClass)
 			for range 20 {
 				light.awaitTurn()
 				want(m, "the other is eligible", c.standing(heavy).Eligible, false)
@@ -186,7 +186,7 @@ func serviceWait(t *testing.T, spinners rq.Attributes) time.Duration {
 
 func TestLowWeightProtectsAServiceAndBatchDoesNot(t *testing.T) {
 	nice0 := serviceWait(t, rq.Attributes{})
-	nice19, idle, batched := serviceWait(t, rq.Attributes{Nice: 19}), serviceWait(t, meek), serviceWait(t, batch)
+	nice19, idle, batched := serviceWait(t, rq.Attributes{Nice: 19}), serviceWait(t, idleClass), serviceWait(t, batch)
 	t.Logf("mean wait beside nice 0 %v, nice 19 %v, Idle %v, Batch %v", nice0, nice19, idle, batched)
 	if nice0 == 0 || nice19 > nice0/10 || idle > nice0/10 || batched < nice0/2 {
 		t.Error("want nice 19 and Idle to cut the wait tenfold, and Batch not to halve it")
@@ -279,7 +279,7 @@ func TestInheritanceEndsAnInversion(t *testing.T) {
 	}
 	of := func(a rq.Attributes) func(*cpu) *task { return func(c *cpu) *task { return c.spawn("holder", a) } }
 	for name, holding := range map[string]func(*cpu) *task{
-		"FIFO": of(fifo(10)), "RR": of(rr(10)), "Other": of(rq.Attributes{}), "Batch": of(batch), "Idle": of(meek), "throttled": throttled,
+		"FIFO": of(fifo(10)), "RR": of(rr(10)), "Other": of(rq.Attributes{}), "Batch": of(batch), "Idle": of(idleClass), "throttled": throttled,
 	} {
 		for lender, lent := range map[string]rq.Urgency{"FIFO 90": {Priority: 90}, "Deadline": {Due: abi.Time(50 * ms)}} {
 			t.Run(name+" from "+lender, func(t *testing.T) {
@@ -299,7 +299,7 @@ func TestInheritanceEndsAnInversion(t *testing.T) {
 
 func TestSleeperWakesWithWhatItInherited(t *testing.T) {
 	_, c := oneCPU(t)
-	holder := c.asleep("holder", meek)
+	holder := c.asleep("holder", idleClass)
 	c.spawn("spinner", fifo(50))
 	holder.inherit(rq.Urgency{Priority: 51})
 	c.wake(holder)

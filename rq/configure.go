@@ -103,8 +103,8 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt abi.CPUSet) {
 // so for the task that it is running.
 func (q *Queue) changed(t *Task) (interrupt abi.CPUSet) {
 	t.apply()
-	q.complicate()
-	q.dropMover(t)
+	q.leaveFastPath()
+	q.removeMigratable(t)
 	if !t.belongs() {
 		q.requeue(t)
 	}
@@ -121,6 +121,6 @@ func (q *Queue) changed(t *Task) (interrupt abi.CPUSet) {
 			q.evict(t)
 		}
 	}
-	q.addMover(t)
+	q.addMigratable(t)
 	return q.pickSoon()
 }

@@ -22,7 +22,7 @@ func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
 }
 
 // countTurn ends the current task's wait.
-func (q *Queue) countTurn() {
+func (q *Queue) countDispatch() {
 	t := q.current
 	t.waiting = false
 	t.counters.Turns++

@@ -56,7 +56,7 @@ func (q *Queue) Admit() Decision {
 func (q *Queue) Yield() Decision {
 	q.enter()
 	q.counters.Yields++
-	if q.plain {
+	if q.fastPath {
 		q.fair.root.queue.Yield()
 	} else {
 		q.yield()
@@ -103,7 +103,7 @@ func (q *Queue) Exit() Decision {
 	t.own.attributes, t.own.group = Attributes{Nice: t.own.attributes.Nice}.clamped(), nil
 	t.settings = t.own
 	if checks.On {
-		q.strikeOff(t)
+		q.removeFromCensus(t)
 	}
 	return q.decide(left)
 }
@@ -121,10 +121,10 @@ const (
 func (q *Queue) decide(why cause) (d Decision) {
 	joined := q.HasWoken() || q.backlog.first != nil
 	if joined {
-		q.admitWoken()
+		q.activateWoken()
 	}
 	if q.sleepers.firstDue <= q.now {
-		joined = q.admitDue() || joined
+		joined = q.activateDue() || joined
 	}
 	if why != interrupted || q.mustPick || q.halted || q.now >= q.pickAt {
 		q.pick(why)
@@ -136,8 +136,8 @@ func (q *Queue) decide(why cause) (d Decision) {
 	}
 
 	d.Timer = min(q.sleepers.firstDue, q.pickAt)
-	if q.chores != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
-		d.Timer = min(d.Timer, q.planChores())
+	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
+		d.Timer = min(d.Timer, q.planBalance())
 	}
 	if d.Next = q.current; d.Next.place == inFair {
 		d.Spare = q.now + abi.Time(abi.DefaultSlice)
@@ -162,7 +162,7 @@ func (q *Queue) decide(why cause) (d Decision) {
 
 // admitDue makes ready the sleepers whose time has come, and the Deadline tasks
 // whose period has. It reports whether there were any.
-func (q *Queue) admitDue() (some bool) {
+func (q *Queue) activateDue() (some bool) {
 	for n := 0; n < maxBatch && q.sleepers.firstDue <= q.now; n++ {
 		t := q.sleepers.next(q.now)
 		q.sleepers.remove(t)
@@ -178,13 +178,13 @@ func (q *Queue) admitDue() (some bool) {
 		if t != q.current && q.sendToSpare(t) {
 			continue
 		}
-		q.admit(t)
+		q.activate(t)
 	}
 	return some
 }
 
 // admit makes ready a task that has been claimed or moved.
-func (q *Queue) admit(t *Task) {
+func (q *Queue) activate(t *Task) {
 	t.state.change(Waking, Queued)
 	t.waiting, t.preempted = true, t.preempted && t.arrival == abi.ArrivedMoved
 	if t.mayUse()&q.self == 0 {
@@ -195,10 +195,10 @@ func (q *Queue) admit(t *Task) {
 		t.server.wake(&t.attributes, q.now)
 	}
 	q.enqueue(t, t.arrival)
-	if q.couldMove(t) {
-		q.addMover(t)
-		if q.shown > fairLevel && t.IsFair() {
-			q.evenAt = min(q.evenAt, q.pressure.began().Add(briefRun))
+	if q.canMigrate(t) {
+		q.addMigratable(t)
+		if q.publishedLevel > fairLevel && t.IsFair() {
+			q.balanceAt = min(q.balanceAt, q.pressure.began().Add(briefRun))
 		}
 	}
 	if t.watched && t.place == inFair {
@@ -207,7 +207,7 @@ func (q *Queue) admit(t *Task) {
 	t.waiting = t.place.ready()
 	q.mustPick = q.mustPick || q.preempts(t)
 	if q.tracing() {
-		q.record(t, abi.Event{At: q.now, When: t.readyAt, Kind: abi.EventReady, Other: idOf(q.running()), Readiness: t.claimOnCPU()})
+		q.record(t, abi.Event{At: q.now, When: t.readyAt, Kind: abi.EventReady, Other: idOf(q.running()), Readiness: t.readiness()})
 	}
 }
 
@@ -215,7 +215,7 @@ func (q *Queue) admit(t *Task) {
 func (q *Queue) pick(why cause) {
 	previous, wasHalted := q.current, q.halted
 	var next *Task
-	if q.plain {
+	if q.fastPath {
 		e, after := q.fair.root.queue.Switch()
 		if next, q.pickAt = taskOf(memberOf(e)), abi.Never; after != 0 {
 			q.pickAt = q.now + abi.Time(after)
@@ -228,11 +228,11 @@ func (q *Queue) pick(why cause) {
 	}
 	if q.current != previous {
 		q.unsaved.Store(previous)
-		if q.couldMove(previous) {
-			q.addMover(previous)
+		if q.canMigrate(previous) {
+			q.addMigratable(previous)
 		}
-		if q.current.mover.list != nil {
-			q.dropMover(q.current)
+		if q.current.migratable.list != nil {
+			q.removeMigratable(q.current)
 		}
 	}
 
@@ -242,7 +242,7 @@ func (q *Queue) pick(why cause) {
 		q.countPreemption(previous, why)
 	}
 	if next != nil && (next.waiting || next != previous) {
-		q.countTurn()
+		q.countDispatch()
 	}
 	if q.tracing() && (q.current != previous || q.halted != wasHalted) {
 		if wasHalted {

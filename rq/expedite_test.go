@@ -14,7 +14,7 @@ func (t *task) expedite() { t.m.interrupt(t.Expedite(abi.MinNice)) }
 func TestExpeditedTaskRunsSoonWhateverItsSettingsAndRivals(t *testing.T) {
 	victims := map[string]func(*cpu) *task{
 		"nice 19":  func(c *cpu) *task { return c.spawn("victim", rq.Attributes{Nice: 19}) },
-		"Idle":     func(c *cpu) *task { return c.spawn("victim", meek) },
+		"Idle":     func(c *cpu) *task { return c.spawn("victim", idleClass) },
 		"FIFO 10":  func(c *cpu) *task { return c.spawn("victim", fifo(10)) },
 		"Deadline": func(c *cpu) *task { return c.reserved("victim", ms, 4*time.Second, 4*time.Second) },
 		"quota":    func(c *cpu) *task { return c.spawnIn(newGroup(nil, quota(ms, time.Second)), "victim") },

@@ -30,7 +30,7 @@ func (t *Task) Wants() abi.CPUSet {
 		return 0
 	}
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
-		if b.limits.Quota != 0 && (b.unreserved(q.scheduler.Clock()) == 0 || q.retryAt != abi.Never) {
+		if b.limits.Quota != 0 && (b.sharedQuota(q.scheduler.Clock()) == 0 || q.retryAt != abi.Never) {
 			return 0
 		}
 	}
@@ -55,7 +55,7 @@ type View struct {
 func (t *Task) View() View {
 	q := t.queue.Load()
 	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: abi.Never}
-	if v.Budgeted = t.place == inDeadlines && t.inherited.Due == 0; t.heap.queued() {
+	if v.Budgeted = t.place == inEDF && t.inherited.Due == 0; t.heap.queued() {
 		v.Due = t.heap.key
 	}
 	switch {
@@ -65,7 +65,7 @@ func (t *Task) View() View {
 			v.Share *= float64(m.entity.Weight()) / float64(m.parent.queue.TotalWeight())
 		}
 	case v.Fair:
-		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.turns.baseline), 1
+		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.realTime.roundRobinLen), 1
 	}
 	return v
 }
@@ -90,18 +90,18 @@ func (q *Queue) Serves() int {
 	switch {
 	case q.halted:
 		return int(idleLevel)
-	case q.reserved:
+	case q.runsOnReserve:
 		return int(reserveLevel)
 	}
 	return max(q.current.Level(), int(min(q.topLevel(), fairLevel))) // an Idle task has its share of a busy CPU too
 }
 
-// Movers returns the tasks that the balancer looks at on q, from where its
+// Migratable returns the tasks that the balancer looks at on q, from where its
 // next pass starts.
-func (q *Queue) Movers() (all []*Task) {
-	for i := range q.movers {
-		m := &q.movers[i]
-		for n, t := 0, m.first; n < m.len; n, t = n+1, t.mover.next {
+func (q *Queue) Migratable() (all []*Task) {
+	for i := range q.migratable {
+		m := &q.migratable[i]
+		for n, t := 0, m.first; n < m.len; n, t = n+1, t.migratable.next {
 			all = append(all, t)
 		}
 	}

@@ -14,7 +14,7 @@ type member struct {
 	entity   eevdf.Entity // first, for memberOf
 	parent   *branch      // whose queue it is in, or last was
 	isBranch bool
-	tuned    tuning // what a task's entity has been given
+	params   fairParams // what a task's entity has been given
 }
 
 func memberOf(e *eevdf.Entity) *member { return (*member)(unsafe.Pointer(e)) }
@@ -31,7 +31,7 @@ type branch struct {
 	weighedAgainst int64             // group.load, when its weight was worked out
 	running        bool              // it counts in group.running
 	present        list.Link[branch] // listed while it has members, and so counts in group.present
-	reserved       time.Duration     // of its group's quota
+	earmarked      time.Duration     // of its group's quota
 
 	resumeAt      abi.Time // 0 unless it is throttled
 	nextThrottled *branch
@@ -48,7 +48,7 @@ func (b *branch) below() *branch {
 }
 
 // heldBack reports whether b or a branch above it is throttled.
-func (b *branch) heldBack() bool {
+func (b *branch) throttledAtAnyLevel() bool {
 	for ; b.group != nil; b = b.parent {
 		if b.resumeAt != 0 {
 			return true
@@ -73,13 +73,13 @@ func (f *fairTree) join(t *Task, how abi.Arrival) {
 	if t.fair.parent.queue.Join(&t.fair.entity, how); t.group == nil {
 		f.ungrouped++
 	}
-	f.follow(t.fair.parent, how)
+	f.propagate(t.fair.parent, how)
 }
 
 // attach readies t, which is in no EEVDF queue, for its group's on this CPU.
 func (f *fairTree) attach(t *Task) {
 	t.fair.parent = f.branchFor(t.group)
-	f.retune(t)
+	f.updateParams(t)
 }
 
 func (f *fairTree) branchFor(g *Group) *branch {
@@ -93,24 +93,24 @@ func (f *fairTree) branchFor(g *Group) *branch {
 }
 
 // retune gives t's entity the weight, slice and manner of its attributes.
-func (f *fairTree) retune(t *Task) {
+func (f *fairTree) updateParams(t *Task) {
 	b, e, a := t.fair.parent, &t.fair.entity, &t.attributes
-	if t.fair.tuned == a.tuning() {
+	if t.fair.params == a.fairParams() {
 		return
 	}
-	t.fair.tuned = a.tuning()
+	t.fair.params = a.fairParams()
 	b.queue.SetWeight(e, a.weight())
 	b.queue.SetSlice(e, a.Slice)
-	b.queue.SetManner(e, a.manner())
+	b.queue.SetPolicy(e, a.fairPolicy())
 	if e.Queued() {
-		f.follow(b, abi.ArrivedMoved)
+		f.propagate(b, abi.ArrivedMoved)
 	}
 }
 
 // follow is called after any change to b or its members. What a group is given on a CPU
 // depends only on the members that it has now, so it works that out afresh, at each level:
 // whether it competes, its weight, its slice and its manner.
-func (f *fairTree) follow(b *branch, how abi.Arrival) {
+func (f *fairTree) propagate(b *branch, how abi.Arrival) {
 	for ; b.group != nil; b = b.parent {
 		if b.queue.Len() == 0 {
 			f.retire(b)
@@ -122,11 +122,11 @@ func (f *fairTree) follow(b *branch, how abi.Arrival) {
 			continue
 		}
 		e, peers := &b.entity, &b.parent.queue
-		if slice := b.queue.PromptestSlice(); slice != e.Slice() {
+		if slice := b.queue.ShortestSlice(); slice != e.Slice() {
 			peers.SetSlice(e, slice)
 		}
-		if b.manner() != e.Manner() {
-			peers.SetManner(e, b.manner())
+		if b.policy() != e.Policy() {
+			peers.SetPolicy(e, b.policy())
 		}
 		if !e.Queued() {
 			peers.Join(e, max(how, abi.ArrivedWoken)) // a group is not new because a task in it is
@@ -134,11 +134,11 @@ func (f *fairTree) follow(b *branch, how abi.Arrival) {
 	}
 }
 
-func (b *branch) manner() eevdf.Manner {
-	if b.queue.Meek() == b.queue.Len() {
-		return eevdf.Meek
+func (b *branch) policy() eevdf.Policy {
+	if b.queue.IdleLen() == b.queue.Len() {
+		return eevdf.Idle
 	}
-	return eevdf.Eager
+	return eevdf.Normal
 }
 
 // retire is for a branch that is empty. Its group may be removed now, so it must be on no list.
@@ -152,7 +152,7 @@ func (f *fairTree) retire(b *branch) {
 	if f.present.Remove(&b.present) {
 		b.group.present.Add(-1)
 	}
-	b.reserve(0)
+	b.earmark(0)
 }
 
 // reweighSome looks at the next few branches, whose groups may have gained or lost
@@ -163,7 +163,7 @@ func (f *fairTree) reweighSome() {
 		f.present.Remove(&b.present)
 		f.present.Append(b, &b.present)
 		if b.group.load.Load() != b.weighedAgainst {
-			f.follow(b, abi.ArrivedMoved)
+			f.propagate(b, abi.ArrivedMoved)
 		}
 	}
 }
@@ -173,7 +173,7 @@ func (f *fairTree) leave(t *Task) {
 	if b.queue.Leave(&t.fair.entity); b == &f.root {
 		f.ungrouped--
 	} else {
-		f.follow(b, abi.ArrivedMoved)
+		f.propagate(b, abi.ArrivedMoved)
 	}
 }
 
@@ -262,7 +262,7 @@ func (f *fairTree) nextPick(now abi.Time) abi.Time {
 			at = min(at, now.Add(after))
 		}
 		if b.limits.Quota != 0 {
-			at = min(at, now.Add(b.stint(now)))
+			at = min(at, now.Add(b.quotaSlice(now)))
 		}
 	}
 	return at
@@ -271,13 +271,13 @@ func (f *fairTree) nextPick(now abi.Time) abi.Time {
 // waitingLevel returns the highest level among the members that are not current.
 func (f *fairTree) waitingLevel() (top level) {
 	for b := &f.root; b != nil; b = b.below() {
-		members, meek := b.queue.Len(), b.queue.Meek()
+		members, idle := b.queue.Len(), b.queue.IdleLen()
 		if e := b.queue.Current(); e != nil {
-			if members--; e.Manner() == eevdf.Meek {
-				meek--
+			if members--; e.Policy() == eevdf.Idle {
+				idle--
 			}
 		}
-		top = max(top, levelAmong(members, meek))
+		top = max(top, levelAmong(members, idle))
 	}
 	return top
 }
@@ -285,7 +285,7 @@ func (f *fairTree) waitingLevel() (top level) {
 // share returns the part of its queue's fairLoad that is t's or, if it is in
 // none, its weight.
 func (t *Task) share() eevdf.Load {
-	if t.place == inTurns {
+	if t.place == inRealTime {
 		return baselineLoad
 	}
 	share := eevdf.Load(t.attributes.weight())

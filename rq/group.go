@@ -12,13 +12,13 @@ import (
 type Group struct {
 	ID     abi.GroupID
 	parent *Group
-	limits limits // the newest
-	excess loan   // see carryOver
+	limits limits    // the newest
+	excess overdraft // see carryOver
 
 	load      atomic.Int64 // of its branches' queues together
 	present   atomic.Int32 // on how many CPUs it has members that are ready
 	running   atomic.Int32 // on how many CPUs
-	reserved  atomic.Int64 // the time.Duration that its branches have, together
+	earmarked atomic.Int64 // the time.Duration that its branches have, together
 	usage     atomic.Int64
 	throttles atomic.Uint64
 	// A new quota gets the account that is not in use, since a CPU that has
@@ -55,14 +55,14 @@ func (s *Scheduler) SetGroup(g *Group, settings abi.GroupSettings) (interrupt ab
 		q.enter()
 		b.limits = g.limits
 		if newQuota {
-			b.reserve(0)
+			b.earmark(0)
 		}
 		if newQuota && b.resumeAt != 0 {
 			q.fair.unthrottle(b)
 		}
 		if b.queue.Len() > 0 {
-			q.fair.follow(b, abi.ArrivedMoved)
-			q.movers[fairMovers].lookAgain()
+			q.fair.propagate(b, abi.ArrivedMoved)
+			q.migratable[fairTasks].retryAll()
 			interrupt |= q.pickSoon()
 		}
 		q.unlock()

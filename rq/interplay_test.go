@@ -187,7 +187,7 @@ func TestEveryCPUHasSomeOfAQuota(t *testing.T) {
 }
 
 func TestYieldGivesWayDespiteCreditOrDeadline(t *testing.T) {
-	for name, other := range map[string]rq.Attributes{"an equal": {}, "a longer slice": {Slice: 100 * ms}, "nice 19": {Nice: 19}, "Idle": meek} {
+	for name, other := range map[string]rq.Attributes{"an equal": {}, "a longer slice": {Slice: 100 * ms}, "nice 19": {Nice: 19}, "Idle": idleClass} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
 			a := c.asleep("yielder", rq.Attributes{})
@@ -213,7 +213,7 @@ func TestYieldCostsLittleBesideALightTask(t *testing.T) {
 }
 
 func TestRunningTaskStepsAsideForOneThatCannotMove(t *testing.T) {
-	for name, bound := range map[string]rq.Attributes{"FIFO 10": fifo(10), "fair": {}, "Idle": meek} {
+	for name, bound := range map[string]rq.Attributes{"FIFO 10": fifo(10), "fair": {}, "Idle": idleClass} {
 		for _, when := range []string{"at once", "later"} {
 			t.Run(name+", the other CPU is idle "+when, func(t *testing.T) {
 				m, c0, c1 := twoCPUs(t)
@@ -242,7 +242,7 @@ func TestCPUWithOnlyIdleWorkIsIdleToOthers(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)
 			a := c0.free("a", rq.Attributes{}, abi.AnyCPU)
 			a.sleep(m.after(11 * ms))
-			c1.spawn("meek", meek)
+			c1.spawn("background", idleClass)
 			bound := c0.spinner("bound")
 			m.run(10 * ms)
 			wake(a)

@@ -35,9 +35,9 @@ func (t *Task) levelInForce() level {
 }
 
 // levelAmong returns the highest level among so many fair tasks, of which so many are Idle.
-func levelAmong(tasks, meek int) level {
+func levelAmong(tasks, idle int) level {
 	switch {
-	case tasks > meek:
+	case tasks > idle:
 		return fairLevel
 	case tasks > 0:
 		return backgroundLevel
@@ -46,15 +46,15 @@ func levelAmong(tasks, meek int) level {
 }
 
 func (q *Queue) topLevel() level {
-	switch top := q.turns.top(); {
-	case q.deadlines.first != nil:
+	switch top := q.realTime.top(); {
+	case q.edf.first != nil:
 		return deadlineLevel
-	case q.reserved:
+	case q.runsOnReserve:
 		return reserveLevel
-	case top != 0 || q.turns.baseline > 0:
+	case top != 0 || q.realTime.roundRobinLen > 0:
 		return fairLevel + level(top)
 	}
-	return levelAmong(q.fair.root.queue.Len(), q.fair.root.queue.Meek())
+	return levelAmong(q.fair.root.queue.Len(), q.fair.root.queue.IdleLen())
 }
 
 // baselineLoad is what every task weighs under round robin.
@@ -62,14 +62,14 @@ const baselineLoad eevdf.Load = 1024
 
 // fairLoad returns the weight that competes in the fair class.
 func (q *Queue) fairLoad() eevdf.Load {
-	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.turns.baseline)*baselineLoad
+	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.realTime.roundRobinLen)*baselineLoad
 }
 
 // isPublished spares most decisions among several fair tasks a call of publish.
 func (q *Queue) isPublished() bool {
 	top := &q.fair.root.queue
-	return q.load.Load() == uint64(top.TotalWeight()) && q.plain && q.ready > top.Meek()+1 &&
-		q.alone.Load() == 0 && q.shown == fairLevel && q.level.Load() == uint32(fairLevel)
+	return q.load.Load() == uint64(top.TotalWeight()) && q.fastPath && q.ready > top.IdleLen()+1 &&
+		q.alone.Load() == 0 && q.publishedLevel == fairLevel && q.level.Load() == uint32(fairLevel)
 }
 
 // publish shows the other CPUs how things stand after a decision.
@@ -78,8 +78,8 @@ func (q *Queue) isPublished() bool {
 // with a waiting task stores that and then looks at the levels. So at least one
 // of them sees the other, as in RunState.
 func (q *Queue) publish() {
-	top, load, alone := levelAmong(q.ready, q.fair.root.queue.Meek()), q.fair.root.queue.TotalWeight(), uint32(0)
-	if !q.plain {
+	top, load, alone := levelAmong(q.ready, q.fair.root.queue.IdleLen()), q.fair.root.queue.TotalWeight(), uint32(0)
+	if !q.fastPath {
 		top, load = q.topLevel(), q.fairLoad()
 	} else if q.ready == 1 {
 		alone = 1
@@ -90,18 +90,18 @@ func (q *Queue) publish() {
 	if alone != q.alone.Load() {
 		q.alone.Store(alone)
 	}
-	if top != q.shown || top != level(q.level.Load()) {
-		q.show(top)
+	if top != q.publishedLevel || top != level(q.level.Load()) {
+		q.publishLevel(top)
 	}
 }
 
-func (q *Queue) show(top level) {
+func (q *Queue) publishLevel(top level) {
 	// This also lapses a promise. If its task is still on its way, two may arrive,
 	// and one of them is sent on.
 	if level(q.level.Swap(uint32(top))) > top {
-		q.chores |= pull
+		q.balanceFlags |= needPull
 	}
-	if top == q.shown {
+	if top == q.publishedLevel {
 		return
 	}
 	switch top {
@@ -110,13 +110,13 @@ func (q *Queue) show(top level) {
 	case backgroundLevel:
 		q.scheduler.background.Or(uint64(q.self))
 	}
-	switch q.shown {
+	switch q.publishedLevel {
 	case idleLevel:
 		q.scheduler.idle.And(^uint64(q.self))
 	case backgroundLevel:
 		q.scheduler.background.And(^uint64(q.self))
 	}
-	q.shown = top
+	q.publishedLevel = top
 }
 
 // promise raises q's level to t's if it is no higher than limit, and reports
@@ -129,12 +129,12 @@ func (q *Queue) promise(t *Task, limit level) bool {
 
 // claimBelow promises t to another CPU that it may use: an idle one, or else the one with
 // the lowest level under limit. The nearest of equals wins. It returns that queue, or nil.
-func (q *Queue) claimBelow(t *Task, limit level) *Queue {
+func (q *Queue) promiseBelow(t *Task, limit level) *Queue {
 	for {
-		if home := q.claimAmong(t, q.scheduler.idleCPUs(), idleLevel); home != nil || limit <= backgroundLevel {
+		if home := q.promiseAmong(t, q.scheduler.idleCPUs(), idleLevel); home != nil || limit <= backgroundLevel {
 			return home
 		}
-		if home := q.claimAmong(t, q.scheduler.spareCPUs(), backgroundLevel); home != nil || limit <= fairLevel {
+		if home := q.promiseAmong(t, q.scheduler.spareCPUs(), backgroundLevel); home != nil || limit <= fairLevel {
 			return home
 		}
 		home, lowest := q.lowest(t.mayUse(), limit)
@@ -144,7 +144,7 @@ func (q *Queue) claimBelow(t *Task, limit level) *Queue {
 	}
 }
 
-func (q *Queue) claimAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
+func (q *Queue) promiseAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
 	if cpus &= t.mayUse() &^ q.self; cpus == 0 {
 		return nil
 	}

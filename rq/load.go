@@ -13,7 +13,7 @@ import (
 
 // evenInterval is how often a CPU with waiting fair tasks compares loads. It is
 // about a slice, so it seldom needs a timer interrupt of its own.
-const evenInterval = 4 * time.Millisecond
+const balanceInterval = 4 * time.Millisecond
 
 // briefRun is how long a higher class may run before a fair task that wakes behind it looks
 // elsewhere. A real-time task often wakes a fair one just before it sleeps itself.
@@ -21,10 +21,10 @@ const briefRun = 250 * time.Microsecond
 
 // even sends waiting fair tasks to CPUs that would still be less loaded than
 // this one was, so that no task is ever sent back for the same reason.
-func (q *Queue) even() {
-	m := &q.movers[fairMovers]
+func (q *Queue) balanceLoad() {
+	m := &q.migratable[fairTasks]
 	for n := min(m.len, maxVisits); n > 0; n-- {
-		t := m.next()
+		t := m.rotate()
 		if q.outOfQuota(t, q) || q.reach(t) < level(t.level.Load()) {
 			continue
 		}
@@ -38,26 +38,26 @@ func (q *Queue) even() {
 func (q *Queue) holdsOff(t *Task) bool {
 	since := q.pressure.began()
 	held, wokeSince := q.now.Since(since), !t.preempted && t.readyAt >= since
-	return !q.current.isFair() && (held > evenInterval || wokeSince && held >= briefRun)
+	return !q.current.isFair() && (held > balanceInterval || wokeSince && held >= briefRun)
 }
 
 // lighterFor returns the CPU that would be least loaded with t, and better for it than q, among
 // the nearest that have one: on q's core, in its package, or anywhere. It may be nil.
 func (q *Queue) lighterFor(t *Task) (lightest *Queue) {
 	share, heldOff := t.share(), q.holdsOff(t)
-	limit := q.pressure.stretch(q.fairLoad(), q.now, !q.current.isFair(), -1)
+	limit := q.pressure.scaleLoad(q.fairLoad(), q.now, !q.current.isFair(), -1)
 	if heldOff {
 		limit = occupied
 	}
-	for _, ring := range q.rings() {
-		for cpu := range (ring & t.mayUse() &^ q.self).All() {
+	for _, domain := range q.domains() {
+		for cpu := range (domain & t.mayUse() &^ q.self).All() {
 			other := q.scheduler.queues[cpu]
 			// A higher class that comes and goes takes from a CPU's capacity, and no more.
 			pressed := level(other.level.Load()) > fairLevel
 			if pressed && (heldOff || q.now.Since(other.pressure.began()) > briefRun) {
 				continue
 			}
-			if load := other.pressure.stretch(other.shownLoad()+share, q.now, pressed, +1); load < limit {
+			if load := other.pressure.scaleLoad(other.publishedLoad()+share, q.now, pressed, +1); load < limit {
 				lightest, limit = other, load
 			}
 		}
@@ -68,7 +68,7 @@ func (q *Queue) lighterFor(t *Task) (lightest *Queue) {
 	return lightest
 }
 
-func (q *Queue) shownLoad() eevdf.Load {
+func (q *Queue) publishedLoad() eevdf.Load {
 	return eevdf.Load(q.arriving.Load()) + eevdf.Load(q.load.Load())
 }
 
@@ -77,14 +77,14 @@ const occupied eevdf.Load = 1 << 48
 
 // loadFor returns how unattractive q is to a task of the given level and share.
 func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
-	load, shown := q.shownLoad()+share, level(q.level.Load())
+	load, shown := q.publishedLoad()+share, level(q.level.Load())
 	switch {
 	case shown > fairLevel && shown >= l:
 		return load + occupied*eevdf.Load(shown)
 	case shown > fairLevel:
 		return load + occupied/256*eevdf.Load(shown)
 	case l <= fairLevel && q.pressure.part.Load() != 0:
-		return q.pressure.stretch(load, q.scheduler.Clock(), false, +1)
+		return q.pressure.scaleLoad(load, q.scheduler.Clock(), false, +1)
 	}
 	return load
 }
@@ -131,7 +131,7 @@ func (p *pressure) began() abi.Time { return abi.Time(p.free.Load()) }
 
 // stretch divides a load by the capacity that is left. The average wavers, so it errs by an
 // eighth, in the direction of the sign, lest a task go back and forth between near equals.
-func (p *pressure) stretch(load eevdf.Load, now abi.Time, pressed bool, sign int) eevdf.Load {
+func (p *pressure) scaleLoad(load eevdf.Load, now abi.Time, pressed bool, sign int) eevdf.Load {
 	part := p.after(now, pressed)
 	if part < leastPressure {
 		return load

@@ -221,7 +221,7 @@ func (p *play) checkQuota(g *rq.Group, d time.Duration) {
 			used += d
 		}
 	}
-	// One period's quota may be spent at its end, and the next one's at its start. Each CPU may overrun by a stint.
+	// One period's quota may be spent at its end, and the next one's at its start. Each CPU may overrun by a quota slice.
 	q := &p.ofGroups[g].quota
 	if q.pass(d, used); q.ahead > 2*q.burst+time.Duration(len(p.cpus))*(min(q.burst, 5*ms)+overhead) {
 		p.broken("a quota holds", "group %d is %v ahead of its rate", slices.Index(p.groups, g), q.ahead)

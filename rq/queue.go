@@ -39,16 +39,16 @@ type Queue struct {
 
 	// Guarded by locked.
 	locked        atomic.Uint32
-	deadlines     taskHeap
-	turns         turns
+	edf           taskHeap
+	realTime      realTimeQueue
 	fair          fairTree
 	ready         int // in those three
 	sleepers      sleepers
-	movers        [2]movers
+	migratable    [2]migratableList
 	advertised    int // the tasks that other CPUs are told of: the movers, and any blocker
 	backlog       backlog
 	leaving       *Task // a stack of those that may not stay
-	favour        favour
+	boost         boost
 	departed      departures
 	steppingAside *Task // the current one, from when it is asked to until the pick
 	reserve       reserve
@@ -59,28 +59,28 @@ type Queue struct {
 	// Most of the time every ready task is a fair one in no group, and one EEVDF
 	// queue decides everything. That halves the cost of a decision. Whatever could
 	// make it untrue calls complicate, and the next pick looks again.
-	plain bool
+	fastPath bool
 
-	current    *Task    // whose stack the CPU is on
-	halted     bool     // that is the idle task's, and there is nothing to run
-	reserved   bool     // it is a fair task, and the reserve keeps real-time ones off
-	now        abi.Time // the current task is charged up to here
-	countedTo  abi.Time // and the CPU's time is counted up to here
-	pickAt     abi.Time // when the current task's class wants to pick again
-	evenAt     abi.Time // when to compare loads with the other CPUs
-	retryAt    abi.Time // when some movers' group will have quota again, or Never
-	mustPick   bool     // something has happened that may change who runs
-	sliceEnded bool
-	decideBy   abi.Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
-	counters   Counters
+	current       *Task    // whose stack the CPU is on
+	halted        bool     // that is the idle task's, and there is nothing to run
+	runsOnReserve bool     // it is a fair task, and the reserve keeps real-time ones off
+	now           abi.Time // the current task is charged up to here
+	countedTo     abi.Time // and the CPU's time is counted up to here
+	pickAt        abi.Time // when the current task's class wants to pick again
+	balanceAt     abi.Time // when to compare loads with the other CPUs
+	retryAt       abi.Time // when some movers' group will have quota again, or Never
+	mustPick      bool     // something has happened that may change who runs
+	sliceEnded    bool
+	decideBy      abi.Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
+	counters      Counters
 
 	// This CPU's alone, without the lock.
-	shown         level // what it last published
-	chores        chores
-	ranBackground bool       // as of the last planChores
-	interrupt     abi.CPUSet // for Switched to return
-	unlocked      unlockedCounters
-	_             cacheLine
+	publishedLevel level // what it last published
+	balanceFlags   balanceFlags
+	ranBackground  bool       // as of the last planChores
+	interrupt      abi.CPUSet // for Switched to return
+	unlocked       unlockedCounters
+	_              cacheLine
 }
 
 // unlockedCounters are those that the CPU keeps outside its decisions.
@@ -142,7 +142,7 @@ func (q *Queue) enter() {
 	// A task pays for the decision that chose it. Otherwise one that yields all
 	// the time would get more than its share.
 	q.current.counters.OnCPU += ran
-	if !q.plain {
+	if !q.fastPath {
 		q.charge(ran, now)
 		return
 	}
@@ -157,8 +157,8 @@ func (q *Queue) pickSoon() abi.CPUSet {
 	return q.self
 }
 
-func (q *Queue) complicate() {
-	q.plain = false
+func (q *Queue) leaveFastPath() {
+	q.fastPath = false
 	q.alone.Store(0)
 }
 

@@ -16,7 +16,7 @@ import (
 // has a little reserved for it, which it keeps until it has run for so long or is empty.
 
 // maxReserved is enough for a turn, and little to strand on a CPU that is busy.
-const maxReserved = abi.DefaultSlice
+const maxEarmarked = abi.DefaultSlice
 
 // limits are a group's settings and its account. Each branch has a copy.
 type limits struct {
@@ -41,20 +41,20 @@ func (l *limits) spent(now abi.Time) time.Duration {
 }
 
 // allowance returns what b may still spend in this period.
-func (b *branch) allowance(now abi.Time) time.Duration { return b.reserved + b.unreserved(now) }
+func (b *branch) allowance(now abi.Time) time.Duration { return b.earmarked + b.sharedQuota(now) }
 
 // unreserved returns what any branch of b's group may.
-func (b *branch) unreserved(now abi.Time) time.Duration {
+func (b *branch) sharedQuota(now abi.Time) time.Duration {
 	if b.limits.Quota == 0 {
 		return math.MaxInt64
 	}
-	return max(b.limits.Quota-b.limits.spent(now)-time.Duration(b.group.reserved.Load()), 0)
+	return max(b.limits.Quota-b.limits.spent(now)-time.Duration(b.group.earmarked.Load()), 0)
 }
 
-func (b *branch) reserve(d time.Duration) {
-	if d != b.reserved {
-		b.group.reserved.Add(int64(d - b.reserved))
-		b.reserved = d
+func (b *branch) earmark(d time.Duration) {
+	if d != b.earmarked {
+		b.group.earmarked.Add(int64(d - b.earmarked))
+		b.earmarked = d
 	}
 }
 
@@ -67,15 +67,15 @@ func (b *branch) spend(ran time.Duration, now abi.Time) {
 			break
 		}
 	}
-	b.reserve(max(b.reserved-ran, 0))
+	b.earmark(max(b.earmarked-ran, 0))
 }
 
 // stint returns how long b may run before it looks at the account again. Other
 // CPUs may be drawing on it, or about to, and charge it only as their stints end.
-func (b *branch) stint(now abi.Time) time.Duration {
+func (b *branch) quotaSlice(now abi.Time) time.Duration {
 	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
-	if b.reserved > 0 {
-		return b.reserved
+	if b.earmarked > 0 {
+		return b.earmarked
 	}
 	left := max(b.allowance(now), 1)
 	return min(max(left/time.Duration(max(b.group.running.Load(), 1)), shortest), left, longest)
@@ -86,7 +86,7 @@ func (f *fairTree) throttle(b *branch, now abi.Time) {
 	b.withdraw()
 	b.group.throttles.Add(1)
 	f.holdUntil(b, b.limits.nextPeriod(now))
-	f.follow(b, abi.ArrivedMoved)
+	f.propagate(b, abi.ArrivedMoved)
 }
 
 func (f *fairTree) holdUntil(b *branch, at abi.Time) {
@@ -120,27 +120,27 @@ func (f *fairTree) resume(now abi.Time) (some bool) {
 			continue
 		}
 		// One part is left over, for tasks that move from a busy CPU.
-		b.reserve(min(left/time.Duration(b.group.present.Load()+1), maxReserved))
-		f.follow(b, abi.ArrivedWoken)
+		b.earmark(min(left/time.Duration(b.group.present.Load()+1), maxEarmarked))
+		f.propagate(b, abi.ArrivedWoken)
 		some = true
 	}
 	return some
 }
 
 // A loan is time that a group has had ahead of its quota's rate.
-type loan struct {
+type overdraft struct {
 	amount time.Duration
 	until  abi.Time // by when that rate will have earned it
 }
 
 // loan returns what the group has spent beyond what the present period has earned so far.
-func (l *limits) loan(now abi.Time) loan {
+func (l *limits) overdraft(now abi.Time) overdraft {
 	if l.Quota == 0 {
-		return loan{}
+		return overdraft{}
 	}
 	earned := scale(now.Since(l.origin)%l.Period, uint64(l.Quota), uint64(l.Period))
 	amount := max(l.spent(now)-earned, 0)
-	return loan{amount, now.Add(scale(amount, uint64(l.Period), uint64(l.Quota)))}
+	return overdraft{amount, now.Add(scale(amount, uint64(l.Period), uint64(l.Quota)))}
 }
 
 // carryOver charges a new quota with the old one's loan, so that no change of settings
@@ -149,11 +149,11 @@ func (l *limits) loan(now abi.Time) loan {
 // A much smaller quota would take hours to repay that. It is charged only for as long as
 // the old one would have needed, and the excess is kept meanwhile for any further change.
 func (g *Group) carryOver(old *limits, now abi.Time) {
-	owed, s := old.loan(now), g.limits.GroupSettings
+	owed, s := old.overdraft(now), g.limits.GroupSettings
 	if now < g.excess.until {
-		owed = loan{owed.amount + g.excess.amount, max(owed.until, g.excess.until)}
+		owed = overdraft{owed.amount + g.excess.amount, max(owed.until, g.excess.until)}
 	}
 	charged := min(owed.amount, max(s.Quota, scale(owed.until.Since(now), uint64(s.Quota), uint64(s.Period))))
 	g.limits.account.Add(int64(charged))
-	g.excess = loan{owed.amount - charged, owed.until}
+	g.excess = overdraft{owed.amount - charged, owed.until}
 }

@@ -129,11 +129,11 @@ func (q *Queue) updateReserves() {
 // useBy returns the use that the CPU is put to by a pick of next, which may be nil.
 func (q *Queue) useBy(next *Task) use {
 	switch {
-	case next != nil && next.place == inDeadlines:
+	case next != nil && next.place == inEDF:
 		return onDeadlines
-	case q.turns.top() == 0:
+	case q.realTime.top() == 0:
 		return spare
-	case q.reserved:
+	case q.runsOnReserve:
 		return onFair
 	}
 	return onRealTime

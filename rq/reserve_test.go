@@ -70,7 +70,7 @@ func TestReserveFollowsItsSetting(t *testing.T) {
 		m.setBaseline(baseline)
 		hog := c.spawn("hog", fifo(1))
 		c.spinner("a")
-		c.spawn("b", meek)
+		c.spawn("b", idleClass)
 		for _, step := range []struct{ runtime, period, gets time.Duration }{
 			{-1, time.Second, time.Second},
 			{950 * ms, time.Second, 950 * ms},

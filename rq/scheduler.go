@@ -23,7 +23,7 @@ type Scheduler struct {
 
 	idle       atomic.Uint64 // the CPUSet with nothing to run; some may have been promised a task
 	background atomic.Uint64 // the CPUSet with only Idle tasks to run; likewise
-	crowded    atomic.Uint64 // the CPUSet with movers
+	overloaded atomic.Uint64 // the CPUSet with movers
 	blocked    atomic.Uint64 // the CPUSet with a blocker
 	lastPlaced atomic.Uint32
 }
@@ -60,10 +60,10 @@ func (s *Scheduler) Add(q *Queue, cpu abi.CPU, at Location, idle *Task) {
 	q.publish()
 
 	if checks.On {
-		q.enrol(idle)
+		q.addToCensus(idle)
 	}
 	s.queues[cpu] = q
-	s.meet(q)
+	s.addToTopology(q)
 	s.online.Or(uint64(abi.Only(cpu)))
 }
 
@@ -117,6 +117,6 @@ func (q *Queue) tune(t Tuning) bool {
 	matters := t.RoundRobin != q.roundRobin || t.Reserve != q.reserve.Reserve
 	q.reserve.set(t.Reserve, q.now)
 	q.roundRobin = t.RoundRobin
-	q.complicate()
+	q.leaveFastPath()
 	return matters
 }

@@ -17,14 +17,14 @@ type Task struct {
 	own        settings // as they were set
 	expedition expedition
 
-	place    place
-	heap     heapEntry // among the sleepers, or the Deadline tasks
-	sleepsIn *taskHeap // which of the sleepers' heaps
-	turn     turn      // in a list of one priority
-	server   server    // its budget as a Deadline task
-	mover    moverEntry
-	alarm    time.Duration
-	counters TaskCounters
+	place      place
+	heap       heapEntry     // among the sleepers, or the Deadline tasks
+	sleepsIn   *taskHeap     // which of the sleepers' heaps
+	realTime   realTimeEntry // in a list of one priority
+	server     server        // its budget as a Deadline task
+	migratable migratableEntry
+	alarm      time.Duration
+	counters   TaskCounters
 
 	waiting   bool // it has been ready since readyAt
 	preempted bool // because it lost the CPU, not because it woke
@@ -64,8 +64,8 @@ type place uint8
 const (
 	nowhere     place = iota // it is asleep, dead, or between queues
 	inFair                   // an EEVDF queue
-	inTurns                  // the list of its priority
-	inDeadlines              // the heap of Deadline tasks
+	inRealTime               // the list of its priority
+	inEDF                    // the heap of Deadline tasks
 	outOfBudget              // the sleep queue, until its next period
 )
 
@@ -194,5 +194,5 @@ func (t *Task) Status() Status {
 }
 
 func (t *Task) throttled() bool {
-	return t.place == outOfBudget || t.place == inFair && t.fair.parent.heldBack()
+	return t.place == outOfBudget || t.place == inFair && t.fair.parent.throttledAtAnyLevel()
 }

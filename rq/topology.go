@@ -11,15 +11,15 @@ import (
 type Location struct{ Package, Core uint32 }
 
 // meet records how near a CPU that is coming online is to each of the others.
-func (s *Scheduler) meet(q *Queue) {
+func (s *Scheduler) addToTopology(q *Queue) {
 	const core, pkg = 0, 1
 	for cpu := range (s.Online() | abi.Only(q.cpu)).All() {
 		other := s.queues[cpu]
 		other.others.Store(uint64((s.Online() | q.self) &^ other.self))
-		for ring, shared := range [...]bool{core: other.location == q.location, pkg: other.location.Package == q.location.Package} {
+		for domain, shared := range [...]bool{core: other.location == q.location, pkg: other.location.Package == q.location.Package} {
 			if shared {
-				q.near[ring].Or(uint64(abi.Only(other.cpu)))
-				other.near[ring].Or(uint64(abi.Only(q.cpu)))
+				q.near[domain].Or(uint64(abi.Only(other.cpu)))
+				other.near[domain].Or(uint64(abi.Only(q.cpu)))
 			}
 		}
 	}
@@ -27,7 +27,7 @@ func (s *Scheduler) meet(q *Queue) {
 
 // rings divides the CPUs by their distance from q's: itself, the rest of its
 // core, the rest of its package, and the others.
-func (q *Queue) rings() [4]abi.CPUSet {
+func (q *Queue) domains() [4]abi.CPUSet {
 	online := q.scheduler.Online()
 	core, pkg := abi.CPUSet(q.near[0].Load())&online, abi.CPUSet(q.near[1].Load())&online
 	return [...]abi.CPUSet{abi.Only(q.cpu), core &^ abi.Only(q.cpu), pkg &^ core, online &^ pkg}
@@ -36,8 +36,8 @@ func (q *Queue) rings() [4]abi.CPUSet {
 // nearestFirst yields the CPUs of set that are online.
 func (q *Queue) nearestFirst(set abi.CPUSet) iter.Seq[abi.CPU] {
 	return func(yield func(abi.CPU) bool) {
-		for _, ring := range q.rings() {
-			for rest := ring & set; rest != 0; rest &= rest - 1 {
+		for _, domain := range q.domains() {
+			for rest := domain & set; rest != 0; rest &= rest - 1 {
 				if !yield(rest.First()) {
 					return
 				}

@@ -103,21 +103,21 @@ func idOf(t *Task) abi.TaskID {
 // traceSwitch records a pick's result. previous is nil if the CPU was halted.
 // It is the commonest event, so it is written in place and not through record.
 func (q *Queue) traceSwitch(previous *Task) {
-	r, claim := q.ring.Load(), abi.NotReady
+	r, readiness := q.ring.Load(), abi.NotReady
 	if r == nil {
 		return
 	}
 	if previous != nil {
-		switch claim = previous.claimOnCPU(); {
-		case claim == abi.Throttled:
+		switch readiness = previous.readiness(); {
+		case readiness == abi.Throttled:
 			q.traceThrottle(previous)
-		case claim == abi.NotReady && previous.state.load() == Dead && r.Exited != nil:
+		case readiness == abi.NotReady && previous.state.load() == Dead && r.Exited != nil:
 			r.Exited(previous)
 		}
 	}
 	e := r.slot()
 	*e = abi.Event{}
-	e.At, e.When, e.Kind, e.Other, e.Readiness = q.countedTo, q.now, abi.EventSwitch, idOf(previous), claim
+	e.At, e.When, e.Kind, e.Other, e.Readiness = q.countedTo, q.now, abi.EventSwitch, idOf(previous), readiness
 	r.commit(e, q.running())
 }
 
@@ -130,7 +130,7 @@ func (q *Queue) traceMove(t *Task, home *Queue, now abi.Time) {
 	q.record(nil, abi.Event{At: now, Kind: abi.EventMigrate, Task: t.ID, CPU: uint8(home.cpu)})
 }
 
-func (t *Task) claimOnCPU() abi.Readiness {
+func (t *Task) readiness() abi.Readiness {
 	switch t.place {
 	case inFair:
 		if t.group != nil && t.throttledUntil() != 0 {

@@ -42,7 +42,7 @@ func (r *recorder) events(c *cpu) []abi.Event {
 
 // story tells what each CPU recorded, with the fields that each kind gives a meaning.
 func (r *recorder) story() string {
-	claims := []string{abi.NotReady: "gone", abi.Ready: "ready", abi.Ineligible: "ineligible", abi.Throttled: "throttled"}
+	readiness := []string{abi.NotReady: "gone", abi.Ready: "ready", abi.Ineligible: "ineligible", abi.Throttled: "throttled"}
 	var cpus []string
 	for _, c := range r.m.cpus {
 		var told []string
@@ -50,8 +50,8 @@ func (r *recorder) story() string {
 			task, other, when := r.names[e.Task], r.names[e.Other], e.When.Since(0)
 			told = append(told, fmt.Sprint(e.At.Since(0), " ", map[abi.EventKind]string{
 				abi.EventWake:     fmt.Sprintf("%s wakes %s for %d", other, task, e.CPU),
-				abi.EventReady:    fmt.Sprintf("%s is %s since %v", task, claims[e.Readiness], when),
-				abi.EventSwitch:   fmt.Sprintf("%s (%s) to %s", other, claims[e.Readiness], task),
+				abi.EventReady:    fmt.Sprintf("%s is %s since %v", task, readiness[e.Readiness], when),
+				abi.EventSwitch:   fmt.Sprintf("%s (%s) to %s", other, readiness[e.Readiness], task),
 				abi.EventMigrate:  fmt.Sprintf("%s goes to %d", task, e.CPU),
 				abi.EventIPI:      "IPI in " + task,
 				abi.EventTimer:    fmt.Sprintf("timer for %v in %s", when, task),

@@ -53,7 +53,7 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 		return nil
 	}
 	own := min(level(t.level.Load()), fairLevel)
-	home := q.claimBelow(t, min(own, level(q.level.Load())))
+	home := q.promiseBelow(t, min(own, level(q.level.Load())))
 	if home == nil {
 		q.promise(t, own-1) // if it has only Idle tasks, the next to wake should look elsewhere
 		return nil
@@ -71,7 +71,7 @@ func (q *Queue) sendToSpare(t *Task) bool {
 	if level(t.level.Load()) > q.topLevel() {
 		return false
 	}
-	home := q.claimBelow(t, min(level(t.level.Load()), fairLevel))
+	home := q.promiseBelow(t, min(level(t.level.Load()), fairLevel))
 	if home != nil {
 		q.handOver(t, home, t.share())
 		q.traceMove(t, home, q.now)
@@ -100,7 +100,7 @@ func (q *Queue) expect(t *Task, load eevdf.Load) {
 // Start makes a placed task runnable. In all else it is like Wake.
 func (q *Queue) Start(t *Task) (interrupt abi.CPUSet) {
 	if checks.On {
-		q.enrol(t)
+		q.addToCensus(t)
 	}
 	t.arrival, t.readyAt = abi.ArrivedNew, q.scheduler.Clock()
 	return q.deliver(t, t.queue.Load())
@@ -185,7 +185,7 @@ func (b *backlog) add(newest *Task) {
 
 // admitWoken admits a batch of the tasks that have been woken. It takes the whole wake
 // stack at once, which leaves no room for an ABA race.
-func (q *Queue) admitWoken() {
+func (q *Queue) activateWoken() {
 	t := q.woken.Swap(nil)
 	if t == nil || t.nextWoken != nil || q.backlog.first != nil { // usually there is just one
 		q.backlog.add(t)
@@ -195,7 +195,7 @@ func (q *Queue) admitWoken() {
 		if t.heap.queued() {
 			q.sleepers.remove(t)
 		}
-		q.admit(t)
+		q.activate(t)
 		if t.expected != 0 {
 			// In this order, so that the weight is never missing from both.
 			q.load.Store(uint64(q.fairLoad()))

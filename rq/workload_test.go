@@ -138,8 +138,8 @@ var workloads = rapid.Custom(func(t *rapid.T) workload {
 		w.Groups[i].Parent %= i + 1
 	}
 	// Most faults need one or two features, and would drown among all of them.
-	plain := d.below(2) == 0
-	w.Tasks = some(d, 2, 12, func(d drawer) taskPlan { return d.task(&w, plain) })
+	simple := d.below(2) == 0
+	w.Tasks = some(d, 2, 12, func(d drawer) taskPlan { return d.task(&w, simple) })
 	w.Changes = some(d, 0, pick(d, 0, 1, 2, 8), func(d drawer) changePlan { return d.change(&w) })
 	return w
 })
@@ -160,7 +160,7 @@ func (d drawer) groupSettings() abi.GroupSettings {
 	}
 }
 
-func (d drawer) attributes(plain bool) rq.Attributes {
+func (d drawer) attributes(simple bool) rq.Attributes {
 	switch pick(d, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyOther, abi.PolicyBatch, abi.PolicyIdle, abi.PolicyFIFO, abi.PolicyRR, abi.PolicyDeadline) {
 	case abi.PolicyBatch:
 		return rq.Attributes{Policy: abi.PolicyBatch}
@@ -175,7 +175,7 @@ func (d drawer) attributes(plain bool) rq.Attributes {
 		due := runtime + d.span(0, 10*ms)
 		return deadline(runtime, due, due+pick(d, 0, d.span(0, 20*ms)))
 	}
-	if plain {
+	if simple {
 		return rq.Attributes{}
 	}
 	return rq.Attributes{Nice: pick[abi.Nice](d, 0, 0, 5, -5, 19, -20), Slice: pick(d, 0, 0, 0, 100*us, ms, 10*ms)}
@@ -186,10 +186,10 @@ func (d drawer) affinity(cpus int) abi.CPUSet {
 	return pick(d, abi.AnyCPU, abi.AnyCPU, abi.Only(0), one(), one()|one())
 }
 
-func (d drawer) task(w *workload, plain bool) taskPlan {
+func (d drawer) task(w *workload, simple bool) taskPlan {
 	return taskPlan{
 		Copies:     pick(d, 1, 1, 1, 1, 1, 1, 2, 3, w.CPUs, 24),
-		Attributes: d.attributes(plain), Affinity: d.affinity(w.CPUs), Group: d.below(len(w.Groups) + 1),
+		Attributes: d.attributes(simple), Affinity: d.affinity(w.CPUs), Group: d.below(len(w.Groups) + 1),
 		Asleep: pick(d, 0, 0, d.span(0, 100*ms)),
 		Then:   pick(d, spins, spins, spins, naps, naps, ticks, isWoken, yields, polls, exits),
 		Work:   pick(d, ms, 100*us, d.span(20*us, 5*ms), 25*ms),

@@ -5,7 +5,7 @@
 // has no branch for it. Each entry also says what must catch it:
 //
 //	{"overrun-forgiven",
-//		replace("rq/server.go", "s.budget+a.Runtime;", "a.Runtime;"),
+//		replace("rq/cbs.go", "s.budget+a.Runtime;", "a.Runtime;"),
 //		host("rq", "TestOverrunIsRepaid")},
 //
 // The kind of that catcher decides who plants the fault:

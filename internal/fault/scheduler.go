@@ -33,7 +33,7 @@ var noIPIToHalted = replace("rq/wake.go",
 
 // idleAlwaysLast runs the idle task only when no other is ready.
 var idleAlwaysLast = Patch{
-	{"rq/classes.go", "q.plain = q.ready ==", "q.plain = false && q.ready =="},
+	{"rq/classes.go", "q.fastPath = q.ready ==", "q.fastPath = false && q.ready =="},
 	{"rq/classes.go", "\tnext = q.fair.pick(q.now)\n", `
 	if q.idle.fair.entity.Queued() && q.ready > 1 {
 		q.fair.leave(q.idle)
@@ -111,7 +111,7 @@ var inRunQueues = []Fault{
 	{"moved-sleeper-keeps-time-out",
 		replace("rq/wake.go", "if t.heap.queued() {\n\t\tq.sleepers.remove(t)\n\t}\n\tq.handOver", "q.handOver"),
 		host("rq", "TestSleeperThatWakesElsewhereLeavesNoTimeOut")},
-	{"chores-skip-own-ipi",
+	{"balance-skips-own-ipi",
 		replace("rq/balance.go", "if q.HasWoken() {", "if false {"),
 		host("rq", "TestCPUAboutToIdleTakesTheNearestWaitingTask")},
 	{"quota-retry-skips-ipi",
@@ -121,7 +121,7 @@ var inRunQueues = []Fault{
 		replace("rq/decide.go", "q.admitServer(t, &Attributes{}, t.affinity)", ""),
 		host("rq", "TestAdmissionStopsAt95PercentUntilSomeIsReleased")},
 	{"overrun-forgiven",
-		replace("rq/server.go", "s.budget+a.Runtime;", "a.Runtime;"),
+		replace("rq/cbs.go", "s.budget+a.Runtime;", "a.Runtime;"),
 		host("rq", "TestOverrunIsRepaid")},
 	{"reserve-sets-no-timer",
 		replace("rq/reserve.go", "return false, start", "return false, Never"),
@@ -161,7 +161,7 @@ var inRaces = []Fault{
 		replace("rq/balance.go", "case t == other.unsaved.Load():", "case false:"),
 		Explorer{"yield/pull", storesInOrder, "saved its registers"}},
 	{"idle-cpu-does-not-pull",
-		replace("rq/level.go", "q.chores |= pull", ""),
+		replace("rq/level.go", "q.balanceFlags |= needPull", ""),
 		Explorer{"yield/pull", storesInOrder, "waits while"}},
 	{"idle-cpu-asks-no-blocker",
 		replace("rq/balance.go", "q.askBlockers()", ""),
@@ -173,10 +173,10 @@ var inRaces = []Fault{
 		replace("rq/task.go", "if t.queue.Load() == q {", "if true {"),
 		Explorer{"nice/move", storesInOrder, "panic"}},
 	{"boost-outlives-its-task",
-		replace("rq/classes.go", "if q.favour.task == t {", "if false {"),
+		replace("rq/classes.go", "if q.boost.task == t {", "if false {"),
 		Explorer{"favour/move", storesInOrder, "saved its registers"}},
 	{"second-task-shown-unfenced",
-		replace("rq/movers.go", "case by > 0:", "case by > 0 && m.len == 1:"),
+		replace("rq/migratable.go", "case by > 0:", "case by > 0 && m.len == 1:"),
 		Explorer{"push/pull/crowded", storesDelayed, "waits while"}},
 }
 
@@ -200,7 +200,7 @@ var inPromises = []Fault{
 		replace("eevdf/queue.go", "q.capDebt(e)", ""),
 		host("rq", "TestDebtDoesNotPileUpBesideABatchSleeper")},
 	{"quota-goes-to-quickest-cpu",
-		replace("rq/quota.go", "const maxReserved = abi.DefaultSlice", "const maxReserved = 0"),
+		replace("rq/quota.go", "const maxEarmarked = abi.DefaultSlice", "const maxEarmarked = 0"),
 		search},
 	{"yielder-keeps-credit",
 		replace("eevdf/queue.go", "if e.credit > 0 {\n\t\te.withheld", "if false {\n\t\te.withheld"),
@@ -209,7 +209,7 @@ var inPromises = []Fault{
 		replace("eevdf/queue.go", "q.yielder = e\n", "\n"),
 		search},
 	{"idle-work-occupies-a-cpu",
-		replace("rq/level.go", "q.claimAmong(t, q.scheduler.spareCPUs(), backgroundLevel)", "q.claimAmong(t, 0, backgroundLevel)"),
+		replace("rq/level.go", "q.promiseAmong(t, q.scheduler.spareCPUs(), backgroundLevel)", "q.promiseAmong(t, 0, backgroundLevel)"),
 		search},
 	{"blocker-stays",
 		replace("rq/blocker.go", "q.evict(t)", ""),

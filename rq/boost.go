@@ -13,15 +13,15 @@ import (
 
 const (
 	// FavourTurn is enough to take a signal and park a goroutine, even in an emulator.
-	FavourTurn = 200 * time.Microsecond
+	BoostLength = 200 * time.Microsecond
 	// MaxFavourDebt is how far ahead of its share a fair task can be and still pay for
 	// a favour. Further debt would starve it long after it was needed.
-	MaxFavourDebt = 10 * time.Millisecond
+	MaxBoostDebt = 10 * time.Millisecond
 	// freeFavourGap keeps the favours that are not paid for to a fifth of a CPU.
-	freeFavourGap = 5 * FavourTurn
+	freeBoostGap = 5 * BoostLength
 )
 
-type favour struct {
+type boost struct {
 	task  *Task // nil if none is in force
 	level level // it runs before anything no more urgent than this
 	until abi.Time
@@ -57,7 +57,7 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, sta
 	by := min(level(q.current.level.Load()), reserveLevel)
 	home := t.lockQueue()
 	defer home.unlock()
-	f, now := &home.favour, home.now
+	f, now := &home.boost, home.now
 	if t == home.current || !t.mayRun(now) {
 		return 0, f.task == t || t.RunState() == Waking
 	}
@@ -66,10 +66,10 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, sta
 	if f.task != nil || now.Since(t.readyAt) < waited || by < home.topLevel() || free && rationed && now < f.nextFree {
 		return 0, true
 	}
-	if f.task, f.level, f.until, f.free = t, by, now.Add(FavourTurn), free; free {
-		f.nextFree = now.Add(freeFavourGap)
+	if f.task, f.level, f.until, f.free = t, by, now.Add(BoostLength), free; free {
+		f.nextFree = now.Add(freeBoostGap)
 	}
-	home.complicate()
+	home.leaveFastPath()
 	return home.pickSoon(), true
 }
 
@@ -80,12 +80,12 @@ func (t *Task) mayRun(now abi.Time) bool {
 			return false
 		}
 	}
-	return t.place == inFair || t.place == inTurns
+	return t.place == inFair || t.place == inRealTime
 }
 
 func (t *Task) inDebt() bool {
 	for m := &t.fair; t.place == inFair && m.parent != nil; m = &m.parent.member {
-		if m.parent.queue.Lag(&m.entity) < -MaxFavourDebt {
+		if m.parent.queue.Lag(&m.entity) < -MaxBoostDebt {
 			return true
 		}
 	}
@@ -93,10 +93,10 @@ func (t *Task) inDebt() bool {
 }
 
 // chooseFavoured overrides the choice of next, or else ends the favour.
-func (q *Queue) chooseFavoured(next *Task, until abi.Time) (*Task, abi.Time) {
-	t := q.favour.task
-	if q.now >= q.favour.until || q.reserved || !t.mayRun(q.now) || level(next.level.Load()) > q.favour.level {
-		q.favour.task = nil
+func (q *Queue) chooseBoosted(next *Task, until abi.Time) (*Task, abi.Time) {
+	t := q.boost.task
+	if q.now >= q.boost.until || q.runsOnReserve || !t.mayRun(q.now) || level(next.level.Load()) > q.boost.level {
+		q.boost.task = nil
 		return next, until
 	}
 	if t.place == inFair {
@@ -104,5 +104,5 @@ func (q *Queue) chooseFavoured(next *Task, until abi.Time) (*Task, abi.Time) {
 	} else {
 		q.fair.putBack()
 	}
-	return t, q.favour.until
+	return t, q.boost.until
 }

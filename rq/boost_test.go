@@ -8,8 +8,8 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// favour has c's running task do t a favour, and reports whether it could.
-func (c *cpu) favour(t *task) bool {
+// boost has c's running task boost t, and reports whether it could.
+func (c *cpu) boost(t *task) bool {
 	interrupt, _ := c.queue.Favour(&t.Task, 0)
 	c.deliver(interrupt)
 	return interrupt != 0
@@ -24,7 +24,7 @@ func starved(c *cpu, g *rq.Group, low, high rq.Attributes) (t, hog *task) {
 	return t, hog
 }
 
-func TestFavourGivesOneShortTurn(t *testing.T) {
+func TestBoostGivesOneShortRun(t *testing.T) {
 	nice19, fifo := rq.Attributes{Nice: 19}, func(p abi.Priority) rq.Attributes { return rq.Attributes{Policy: abi.PolicyFIFO, Priority: p} }
 	for name, test := range map[string]struct {
 		by, hog, starved rq.Attributes
@@ -48,30 +48,30 @@ func TestFavourGivesOneShortTurn(t *testing.T) {
 			c0.spawn("poller", test.by)
 			task, hog := starved(c1, g, test.starved, test.hog)
 			before := task.onCPU()
-			want(m, "whether it was given", c0.favour(task), test.given)
+			want(m, "whether it was given", c0.boost(task), test.given)
 			m.run(ms)
 			c1.wantRunning(hog)
 			var turn time.Duration
 			if test.given {
-				turn = rq.FavourTurn
+				turn = rq.BoostLength
 			}
 			want(m, "its turn", task.onCPU()-before, turn)
 		})
 	}
 }
 
-func TestFavourEndsWhenItsTaskSleeps(t *testing.T) {
+func TestBoostEndsWhenItsTaskSleeps(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	c0.spinner("poller")
 	task, hog := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
-	c0.favour(task)
+	c0.boost(task)
 	task.sleep(abi.Never)
-	want(m, "a favour to a sleeper", c0.favour(task), false)
+	want(m, "a boost to a sleeper", c0.boost(task), false)
 	c0.wake(task)
 	c1.wantRunning(hog)
 }
 
-func TestFavourCanRequireAWait(t *testing.T) {
+func TestBoostCanRequireAWait(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	c0.spinner("poller")
 	task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
@@ -90,13 +90,13 @@ func TestTaskThatHasItsCPUIsNotStarved(t *testing.T) {
 	want(m, "it is starved", isStarved, false)
 }
 
-func TestFavoursDoNotUseUpTheReserve(t *testing.T) {
+func TestBoostsDoNotUseUpTheReserve(t *testing.T) {
 	m, c := oneCPU(t)
 	task, other := starved(c, nil, rq.Attributes{}, rq.Attributes{})
 	poller := c.spawn("poller", rq.Attributes{Policy: abi.PolicyFIFO, Priority: 1})
 	for end := m.after(5 * time.Second); m.now < end; m.run(2 * ms) {
 		if c.running == poller {
-			c.favour(task)
+			c.boost(task)
 		}
 	}
 	if got := other.onCPU(); got < 5*50*ms/2 {
@@ -104,25 +104,25 @@ func TestFavoursDoNotUseUpTheReserve(t *testing.T) {
 	}
 }
 
-func TestFavoursAreChargedUpToALimit(t *testing.T) {
+func TestBoostsAreChargedUpToALimit(t *testing.T) {
 	const window = 10 * time.Second
 	const share = window * 15 / (15 + 1024)
 	for name, test := range map[string]struct{ gap, least, most time.Duration }{
 		"within its share, it gets no more": {20 * ms, share - slice, share + 2*slice},
 		"beyond it, it gets only those":     {2 * ms, window / 10, window/10 + slice},
-		"and at most a fifth more":          {10 * us, window / 6, window/5 + share + rq.MaxFavourDebt + slice},
+		"and at most a fifth more":          {10 * us, window / 6, window/5 + share + rq.MaxBoostDebt + slice},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c0, c1 := twoCPUs(t)
 			c0.spinner("poller")
 			task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
 			for end := m.after(window); m.now < end; m.run(test.gap) {
-				c0.favour(task)
+				c0.boost(task)
 			}
 			if got := task.onCPU(); got < test.least || got > test.most {
 				t.Errorf("it ran for %v, want %v to %v", got, test.least, test.most)
 			}
-			if lag := c1.standing(task).Lag; lag < -rq.MaxFavourDebt-rq.FavourTurn {
+			if lag := c1.standing(task).Lag; lag < -rq.MaxBoostDebt-rq.BoostLength {
 				t.Errorf("its lag is %v", lag)
 			}
 		})

@@ -12,23 +12,23 @@ import (
 //
 // Priority 0 is below the real-time ones. It holds the fair tasks while plain
 // round robin stands in for EEVDF, as the baseline to measure that against.
-type turns struct {
-	lists    [abi.MaxPriority + 1]*Task
-	occupied [2]uint64
-	baseline int // the tasks of priority 0
+type realTimeQueue struct {
+	lists         [abi.MaxPriority + 1]*Task
+	occupied      [2]uint64
+	roundRobinLen int // the tasks of priority 0
 }
 
 // A turn is a task's entry in turns.
-type turn struct {
+type realTimeEntry struct {
 	previous, next *Task
 	priority       abi.Priority
 	used           time.Duration
 }
 
-func (s *turns) first(p abi.Priority) *Task { return s.lists[p] }
+func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p] }
 
 // top returns the highest priority that has a task, or 0.
-func (s *turns) top() abi.Priority { return highest(s.occupied) }
+func (s *realTimeQueue) top() abi.Priority { return highest(s.occupied) }
 
 func highest(occupied [2]uint64) abi.Priority {
 	if occupied[1] != 0 {
@@ -38,23 +38,23 @@ func highest(occupied [2]uint64) abi.Priority {
 }
 
 // topBeside returns the highest priority that has a task other than t, and whether any has.
-func (s *turns) topBeside(t *Task) (p abi.Priority, some bool) {
+func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 	occupied := s.occupied
-	if e := &t.turn; t.place == inTurns && e.next == t {
+	if e := &t.realTime; t.place == inRealTime && e.next == t {
 		occupied[e.priority/64] &^= 1 << (e.priority % 64)
 	}
 	return highest(occupied), occupied != [2]uint64{}
 }
 
-func (s *turns) firstRealTime() *Task {
+func (s *realTimeQueue) firstRealTime() *Task {
 	if p := s.top(); p != 0 {
 		return s.lists[p]
 	}
 	return nil
 }
 
-func (s *turns) insert(t *Task, p abi.Priority, atFront bool) {
-	e, first := &t.turn, s.lists[p]
+func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
+	e, first := &t.realTime, s.lists[p]
 	if p == 0 && !atFront {
 		e.used = 0
 	}
@@ -62,22 +62,22 @@ func (s *turns) insert(t *Task, p abi.Priority, atFront bool) {
 		e.previous, e.next, atFront = t, t, true
 		s.occupied[p/64] |= 1 << (p % 64)
 	} else {
-		e.previous, e.next = first.turn.previous, first
-		e.previous.turn.next, first.turn.previous = t, t
+		e.previous, e.next = first.realTime.previous, first
+		e.previous.realTime.next, first.realTime.previous = t, t
 	}
 	if atFront {
 		s.lists[p] = t
 	}
 	if p == 0 {
-		s.baseline++
+		s.roundRobinLen++
 	}
 }
 
-func (s *turns) remove(t *Task) {
-	e := &t.turn
-	e.previous.turn.next, e.next.turn.previous = e.next, e.previous
+func (s *realTimeQueue) remove(t *Task) {
+	e := &t.realTime
+	e.previous.realTime.next, e.next.realTime.previous = e.next, e.previous
 	if e.priority == 0 {
-		s.baseline--
+		s.roundRobinLen--
 	}
 	switch p := e.priority; {
 	case e.next == t:
@@ -89,15 +89,15 @@ func (s *turns) remove(t *Task) {
 }
 
 // rotate sends t to the back of its list.
-func (s *turns) rotate(t *Task) {
+func (s *realTimeQueue) rotate(t *Task) {
 	s.remove(t)
-	s.insert(t, t.turn.priority, false)
+	s.insert(t, t.realTime.priority, false)
 }
 
 // turnLength returns how long t runs before an equal does, or 0 for no limit.
-func (t *Task) turnLength() time.Duration {
+func (t *Task) quantum() time.Duration {
 	switch {
-	case t.turn.priority == 0:
+	case t.realTime.priority == 0:
 		return abi.BaselineTurn
 	case t.attributes.Policy == abi.PolicyRR:
 		return abi.RRTurn
@@ -106,8 +106,8 @@ func (t *Task) turnLength() time.Duration {
 }
 
 // charge reports whether running for so long gave the CPU to an equal.
-func (s *turns) charge(t *Task, ran time.Duration) (ended bool) {
-	e, length := &t.turn, t.turnLength()
+func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
+	e, length := &t.realTime, t.quantum()
 	if length == 0 {
 		return false
 	}
@@ -124,9 +124,9 @@ func (s *turns) charge(t *Task, ran time.Duration) (ended bool) {
 }
 
 // endOfTurn returns when t, running from now, must give way to an equal.
-func (s *turns) endOfTurn(t *Task, now abi.Time) abi.Time {
-	if length := t.turnLength(); length != 0 && t.turn.next != t {
-		return now.Add(length - t.turn.used)
+func (s *realTimeQueue) endOfQuantum(t *Task, now abi.Time) abi.Time {
+	if length := t.quantum(); length != 0 && t.realTime.next != t {
+		return now.Add(length - t.realTime.used)
 	}
 	return abi.Never
 }

@@ -8,7 +8,7 @@ import (
 
 // The movers of a queue are its waiting tasks that another CPU could run. The
 // balancer looks at no others, so pinned tasks cost it nothing.
-type movers struct {
+type migratableList struct {
 	first *Task // of a circular list
 	len   int
 	// How many from the first on the balancer has not tried since they could
@@ -26,50 +26,50 @@ type movers struct {
 
 // A queue's two lists.
 const (
-	urgentMovers = iota
-	fairMovers
+	urgentTasks = iota
+	fairTasks
 )
 
-type moverEntry struct {
-	list           *movers
+type migratableEntry struct {
+	list           *migratableList
 	previous, next *Task
 	allowed        abi.CPUSet // as it was counted
 }
 
 // couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
-func (q *Queue) couldMove(t *Task) bool { return t.allowed.Load()&q.others.Load() != 0 }
+func (q *Queue) canMigrate(t *Task) bool { return t.allowed.Load()&q.others.Load() != 0 }
 
 // addMover lists t if it waits and could move.
-func (q *Queue) addMover(t *Task) {
-	if !q.couldMove(t) || !t.place.ready() || t == q.current || t.mover.list != nil {
+func (q *Queue) addMigratable(t *Task) {
+	if !q.canMigrate(t) || !t.place.ready() || t == q.current || t.migratable.list != nil {
 		return
 	}
 	allowed, online := t.mayUse(), q.scheduler.Online()
-	m := &q.movers[urgentMovers]
+	m := &q.migratable[urgentTasks]
 	if t.isFair() {
-		m = &q.movers[fairMovers]
+		m = &q.migratable[fairTasks]
 	}
 	if allowed&online == online {
 		allowed = abi.AnyCPU
 	}
-	t.mover = moverEntry{m, t, t, allowed}
+	t.migratable = migratableEntry{m, t, t, allowed}
 	if m.first != nil {
-		t.mover.previous, t.mover.next = m.first.mover.previous, m.first
-		t.mover.previous.mover.next, m.first.mover.previous = t, t
+		t.migratable.previous, t.migratable.next = m.first.migratable.previous, m.first
+		t.migratable.previous.migratable.next, m.first.migratable.previous = t, t
 	}
 	m.first = t
 	m.untried++
 	m.top.Store(max(m.top.Load(), t.level.Load()))
-	q.countMover(m, allowed, +1)
+	q.countMigratable(m, allowed, +1)
 }
 
-func (q *Queue) dropMover(t *Task) {
-	e := &t.mover
+func (q *Queue) removeMigratable(t *Task) {
+	e := &t.migratable
 	m := e.list
 	if m == nil {
 		return
 	}
-	e.previous.mover.next, e.next.mover.previous, e.list = e.next, e.previous, nil
+	e.previous.migratable.next, e.next.migratable.previous, e.list = e.next, e.previous, nil
 	if m.first == t {
 		m.first = e.next
 	}
@@ -77,10 +77,10 @@ func (q *Queue) dropMover(t *Task) {
 		m.first = nil
 		m.top.Store(uint32(idleLevel))
 	}
-	q.countMover(m, e.allowed, -1)
+	q.countMigratable(m, e.allowed, -1)
 }
 
-func (q *Queue) countMover(m *movers, allowed abi.CPUSet, by int) {
+func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 	m.len += by
 	q.advertised += by
 	m.untried = min(m.untried, m.len)
@@ -103,23 +103,23 @@ func (q *Queue) countMover(m *movers, allowed abi.CPUSet, by int) {
 	switch {
 	case by > 0:
 		// Even if the bit is set: this keeps planChores's loads behind the stores above.
-		q.scheduler.crowded.Or(uint64(q.self))
-	case q.movers[urgentMovers].len+q.movers[fairMovers].len == 0:
-		q.scheduler.crowded.And(^uint64(q.self))
+		q.scheduler.overloaded.Or(uint64(q.self))
+	case q.migratable[urgentTasks].len+q.migratable[fairTasks].len == 0:
+		q.scheduler.overloaded.And(^uint64(q.self))
 	}
 }
 
 // lookAgain has the balancer try them all.
-func (m *movers) lookAgain() { m.untried = m.len }
+func (m *migratableList) retryAll() { m.untried = m.len }
 
 // next returns the first, and makes it the last.
-func (m *movers) next() *Task {
+func (m *migratableList) rotate() *Task {
 	t := m.first
-	m.first = t.mover.next
+	m.first = t.migratable.next
 	return t
 }
 
 // offer reports whether some mover may use to's CPU, and may be above its level.
-func (m *movers) offer(to *Queue) bool {
+func (m *migratableList) offersTo(to *Queue) bool {
 	return abi.CPUSet(m.wanted.Load()).Has(to.cpu) && m.top.Load() > to.level.Load()
 }
