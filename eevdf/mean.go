@@ -22,7 +22,8 @@ func (m *mean) add(w Weight, v VirtualTime) {
 
 // remove undoes add. Removing the last member leaves floor where it is.
 func (m *mean) remove(w Weight, v VirtualTime) {
-	if m.load -= Load(w); m.load != 0 {
+	m.load -= Load(w)
+	if m.load != 0 {
 		m.shift(w, m.floor.sub(v))
 	}
 }

@@ -170,7 +170,8 @@ func (o *oracle) nextPick() (after time.Duration, needed bool) {
 	if c == nil || len(o.members) == 1 {
 		return 0, false
 	}
-	if after = min(c.left, abi.MinSlice); !o.runsByYield() {
+	after = min(c.left, abi.MinSlice)
+	if !o.runsByYield() {
 		after = o.untilRival()
 	}
 	if c.credit > 0 && max(o.ration(c)-c.drawn, 1) < min(c.credit, o.outstanding()) {
@@ -286,7 +287,8 @@ func (o *oracle) grant(m *model, how abi.Arrival) {
 	if o.spent < 7*ms {
 		return
 	}
-	if m.v, m.credit, m.withheld = o.clock, 0, m.credit; how == abi.ArrivedWoken {
+	m.v, m.credit, m.withheld = o.clock, 0, m.credit
+	if how == abi.ArrivedWoken {
 		m.left = abi.MinSlice
 	}
 }
@@ -304,10 +306,12 @@ func (o *oracle) leave(m *model) {
 	} else {
 		m.savedLag = plus(m.savedLag, m.virtual(m.withheld))
 	}
-	if m.credit, m.withheld = 0, 0; o.yielder == m {
+	m.credit, m.withheld = 0, 0
+	if o.yielder == m {
 		o.yielder = nil
 	}
-	if o.drop(m); len(o.members) == 0 {
+	o.drop(m)
+	if len(o.members) == 0 {
 		o.spent = 0
 	}
 	if o.current == m {
@@ -322,7 +326,8 @@ func (o *oracle) putBack() {
 
 func (o *oracle) yield() {
 	m := o.current
-	if o.yielder = m; m.credit > 0 {
+	o.yielder = m
+	if m.credit > 0 {
 		m.withheld = m.credit
 		o.forfeit(m)
 	}

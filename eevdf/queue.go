@@ -176,7 +176,8 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 	if best == nil {
 		return nil, 0
 	}
-	switch q.current, best.place = best, running; {
+	q.current, best.place = best, running
+	switch {
 	case q.members == 1:
 		return best, 0
 	case q.nonDefault == 0 && best.credit == 0:

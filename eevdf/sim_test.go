@@ -64,7 +64,8 @@ func (s *sim) run(d time.Duration) {
 		if task := s.running; task != nil {
 			s.Charge(step)
 			task.ran += step
-			if task.todo -= step; task.todo == 0 {
+			task.todo -= step
+			if task.todo == 0 {
 				s.Leave(&task.Entity)
 				task.todo, task.wakeAt = task.work, s.now+task.nap()
 			}

@@ -78,7 +78,8 @@ func (q *Queue) findRoom(t *Task, wanted demand, affinity abi.CPUSet) (home *Que
 		return old, true
 	}
 	for cpu := range q.nearestFirst(affinity) {
-		if home = q.scheduler.queues[cpu]; home != old && home.admitted.exchange(0, wanted) {
+		home = q.scheduler.queues[cpu]
+		if home != old && home.admitted.exchange(0, wanted) {
 			if old != nil {
 				old.admitted.exchange(had, 0)
 			}
@@ -95,7 +96,8 @@ func (q *Queue) admitServer(t *Task, a *Attributes, affinity abi.CPUSet) bool {
 	var home *Queue
 	if a.Policy == abi.PolicyDeadline {
 		var ok bool
-		if home, ok = q.findRoom(t, a.demand(), affinity); !ok {
+		home, ok = q.findRoom(t, a.demand(), affinity)
+		if !ok {
 			return false
 		}
 	} else if s.home != nil {

@@ -28,7 +28,8 @@ var census struct {
 func (q *Queue) addToCensus(t *Task) {
 	q.scheduler.acquire(&census.locked)
 	census.tasks[census.len] = t
-	if census.len++; t != q.idle {
+	census.len++
+	if t != q.idle {
 		census.unstarted.Add(-1)
 	}
 	census.locked.Store(0)

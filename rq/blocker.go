@@ -38,7 +38,8 @@ func (q *Queue) findBlocker() (cpus abi.CPUSet, reach level) {
 			return 0, idleLevel
 		}
 	}
-	if reach = min(q.waitingLevel(), level(q.current.level.Load())); reach == idleLevel {
+	reach = min(q.waitingLevel(), level(q.current.level.Load()))
+	if reach == idleLevel {
 		return 0, idleLevel
 	}
 	return q.current.mayUse(), reach
@@ -65,7 +66,8 @@ func (q *Queue) publishBlocker() {
 		q.advertised += min(cpus.Len(), 1) - min(abi.CPUSet(b.cpus.Load()).Len(), 1)
 		b.cpus.Store(uint64(cpus))
 		b.reach.Store(uint32(reach))
-		if look = true; cpus != 0 {
+		look = true
+		if cpus != 0 {
 			q.scheduler.blocked.Or(uint64(q.self))
 		} else {
 			q.scheduler.blocked.And(^uint64(q.self))

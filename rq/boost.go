@@ -66,7 +66,9 @@ func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, sta
 	if f.task != nil || now.Since(t.readyAt) < waited || by < home.topLevel() || free && rationed && now < f.nextFree {
 		return 0, true
 	}
-	if f.task, f.level, f.until, f.free = t, by, now.Add(BoostLength), free; free {
+	f.task, f.level = t, by
+	f.until, f.free = now.Add(BoostLength), free
+	if free {
 		f.nextFree = now.Add(freeBoostGap)
 	}
 	home.leaveFastPath()

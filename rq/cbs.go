@@ -49,7 +49,8 @@ func (s *server) refill(a *Attributes, now abi.Time) bool {
 	if now < s.nextPeriod(a) {
 		return false
 	}
-	if s.due, s.budget = s.due.Add(a.Period), s.budget+a.Runtime; s.due <= now {
+	s.due, s.budget = s.due.Add(a.Period), s.budget+a.Runtime
+	if s.due <= now {
 		s.renew(a, now) // it has fallen too far behind to catch up
 	}
 	return true

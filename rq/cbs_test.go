@@ -146,7 +146,8 @@ func TestAdmittedTasksMissNoDeadline(t *testing.T) {
 	a := c.reserved("a", 10*ms, 50*ms, 50*ms)
 	for start := m.now; start < abi.Time(10*time.Second); {
 		a.work(10*ms - 1)
-		if start = start.Add(50 * ms); m.now > start {
+		start = start.Add(50 * ms)
+		if m.now > start {
 			t.Fatalf("the work due at %v ended at %v", start.Since(0), m.now.Since(0))
 		}
 		a.sleep(start)

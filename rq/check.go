@@ -74,10 +74,12 @@ func (s *Scheduler) check(tasks []*Task, groups []*Group) (a Breach) {
 		var reserved time.Duration
 		for cpu := range s.Online().All() {
 			b := &g.branches[cpu]
-			if load += int64(b.reported); b.entity.Queued() && b.parent.below() == b {
+			load += int64(b.reported)
+			if b.entity.Queued() && b.parent.below() == b {
 				running++
 			}
-			if reserved += b.earmarked; b.queue.Len() > 0 {
+			reserved += b.earmarked
+			if b.queue.Len() > 0 {
 				present++
 			}
 		}

@@ -72,7 +72,8 @@ func (q *Queue) dequeue(t *Task) {
 		t.countsAsExpedited = false
 		q.expedited--
 	}
-	if t.place = nowhere; t.migratable.list != nil {
+	t.place = nowhere
+	if t.migratable.list != nil {
 		q.removeMigratable(t)
 	}
 }
@@ -160,7 +161,8 @@ func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	}
 	q.fair.reweighSome()
 	settled := q.convertFairTasks()
-	if next, until = q.choose(); !settled {
+	next, until = q.choose()
+	if !settled {
 		until = q.now
 	}
 	if q.boost.task != nil {
@@ -175,7 +177,8 @@ func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 // choose returns the task to run, or nil, and when the choice must be made again.
 func (q *Queue) choose() (next *Task, until abi.Time) {
 	q.runsOnReserve = false
-	if next = q.edf.first; next != nil {
+	next = q.edf.first
+	if next != nil {
 		q.fair.putBack()
 		if next.inherited.Due != 0 {
 			return next, abi.Never
@@ -188,7 +191,8 @@ func (q *Queue) choose() (next *Task, until abi.Time) {
 		owed, switchAt = q.fairFirst(realTime != nil)
 	}
 	if realTime == nil || owed {
-		if next, until = q.chooseFair(); next != nil {
+		next, until = q.chooseFair()
+		if next != nil {
 			q.runsOnReserve = owed
 			return next, min(until, switchAt)
 		}
@@ -203,7 +207,8 @@ func (q *Queue) choose() (next *Task, until abi.Time) {
 func (q *Queue) hasFair() bool { return q.fair.root.queue.Len() > 0 || q.realTime.first(0) != nil }
 
 func (q *Queue) chooseFair() (next *Task, until abi.Time) {
-	if next = q.realTime.first(0); next != nil {
+	next = q.realTime.first(0)
+	if next != nil {
 		q.fair.putBack()
 		return next, q.realTime.endOfQuantum(next, q.now)
 	}

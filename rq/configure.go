@@ -117,7 +117,8 @@ func (q *Queue) changed(t *Task) (interrupt abi.CPUSet) {
 		if !t.waiting {
 			t.readyAt = q.now
 		}
-		if t.waiting = t.place.ready(); !t.mayUse().Has(q.cpu) {
+		t.waiting = t.place.ready()
+		if !t.mayUse().Has(q.cpu) {
 			q.evict(t)
 		}
 	}

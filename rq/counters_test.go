@@ -74,7 +74,8 @@ func TestCountersRecordEachEvent(t *testing.T) {
 		}, rq.Counters{Idle: 10 * us, IPIs: 1, Decisions: 1, FromIdle: 1, WakeWait: abi.Histogram{4: 1}}},
 		{"an exit", func() { a.exit() }, rq.Counters{Decisions: 1, ToIdle: 1}},
 	} {
-		if c.wantGrowth(step.growth, step.act); t.Failed() {
+		c.wantGrowth(step.growth, step.act)
+		if t.Failed() {
 			t.Fatal("during", step.name)
 		}
 	}

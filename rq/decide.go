@@ -139,7 +139,8 @@ func (q *Queue) decide(why cause) (d Decision) {
 	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
 		d.Timer = min(d.Timer, q.planBalance())
 	}
-	if d.Next = q.current; d.Next.place == inFair {
+	d.Next = q.current
+	if d.Next.place == inFair {
 		d.Spare = q.now + abi.Time(abi.DefaultSlice)
 	}
 	if q.backlog.first != nil {
@@ -217,13 +218,16 @@ func (q *Queue) pick(why cause) {
 	var next *Task
 	if q.fastPath {
 		e, after := q.fair.root.queue.Switch()
-		if next, q.pickAt = taskOf(memberOf(e)), abi.Never; after != 0 {
+		next, q.pickAt = taskOf(memberOf(e)), abi.Never
+		if after != 0 {
 			q.pickAt = q.now + abi.Time(after)
 		}
 	} else {
 		next, q.pickAt = q.chooseAmongClasses()
 	}
-	if q.current, q.halted = next, next == nil; q.halted {
+	q.current = next
+	q.halted = next == nil
+	if q.halted {
 		q.current = q.idle
 	}
 	if q.current != previous {

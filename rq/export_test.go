@@ -55,7 +55,8 @@ type View struct {
 func (t *Task) View() View {
 	q := t.queue.Load()
 	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: abi.Never}
-	if v.Budgeted = t.place == inEDF && t.inherited.Due == 0; t.heap.queued() {
+	v.Budgeted = t.place == inEDF && t.inherited.Due == 0
+	if t.heap.queued() {
 		v.Due = t.heap.key
 	}
 	switch {

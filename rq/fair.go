@@ -70,7 +70,8 @@ type fairTree struct {
 
 func (f *fairTree) join(t *Task, how abi.Arrival) {
 	f.attach(t)
-	if t.fair.parent.queue.Join(&t.fair.entity, how); t.group == nil {
+	t.fair.parent.queue.Join(&t.fair.entity, how)
+	if t.group == nil {
 		f.ungrouped++
 	}
 	f.propagate(t.fair.parent, how)
@@ -118,7 +119,8 @@ func (f *fairTree) propagate(b *branch, how abi.Arrival) {
 			f.present.Append(b, &b.present)
 			b.group.present.Add(1)
 		}
-		if b.reweigh(); b.queue.Len() == 0 || b.resumeAt != 0 {
+		b.reweigh()
+		if b.queue.Len() == 0 || b.resumeAt != 0 {
 			continue
 		}
 		e, peers := &b.entity, &b.parent.queue
@@ -170,7 +172,8 @@ func (f *fairTree) reweighSome() {
 
 func (f *fairTree) leave(t *Task) {
 	b := t.fair.parent
-	if b.queue.Leave(&t.fair.entity); b == &f.root {
+	b.queue.Leave(&t.fair.entity)
+	if b == &f.root {
 		f.ungrouped--
 	} else {
 		f.propagate(b, abi.ArrivedMoved)
@@ -189,7 +192,8 @@ func (b *branch) putBack() {
 	for b != nil && b.queue.Current() != nil {
 		below := b.below()
 		b.queue.PutBack()
-		if b = below; b != nil {
+		b = below
+		if b != nil {
 			b.setRunning(false)
 		}
 	}
@@ -204,7 +208,8 @@ func (f *fairTree) pick(now abi.Time) *Task {
 		// Nothing is made current until the way down is known to be within its quotas.
 		b, next := &f.root, f.root.queue.Pick()
 		for next != nil && memberOf(next).isBranch {
-			if b = branchOf(memberOf(next)); b.allowance(now) <= 0 {
+			b = branchOf(memberOf(next))
+			if b.allowance(now) <= 0 {
 				break
 			}
 			next = b.queue.Pick()
@@ -273,7 +278,8 @@ func (f *fairTree) waitingLevel() (top level) {
 	for b := &f.root; b != nil; b = b.below() {
 		members, idle := b.queue.Len(), b.queue.IdleLen()
 		if e := b.queue.Current(); e != nil {
-			if members--; e.Policy() == eevdf.Idle {
+			members--
+			if e.Policy() == eevdf.Idle {
 				idle--
 			}
 		}

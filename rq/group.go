@@ -98,7 +98,8 @@ func (b *branch) reweigh() {
 		total = b.group.load.Add(int64(own) - int64(b.reported))
 		b.reported = own
 	}
-	if b.weighedAgainst = total; own > 0 {
+	b.weighedAgainst = total
+	if own > 0 {
 		b.parent.queue.SetWeight(&b.entity, max(eevdf.Weight(eevdf.Load(weightOf(b.limits.GroupSettings))*own/eevdf.Load(total)), idleWeight))
 	}
 }

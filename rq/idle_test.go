@@ -51,7 +51,8 @@ func TestIdleTaskTakesTurnsWithAYielder(t *testing.T) {
 		c.idle.awaitTurn()
 		c.idle.sleep(m.after(ms))
 		for limit := m.after(ms + slice); c.running == yielder; m.run(10 * us) {
-			if yielder.yield(); m.now > limit {
+			yielder.yield()
+			if m.now > limit {
 				t.Fatal("the idle task is not back a slice after its time")
 			}
 		}

@@ -145,7 +145,8 @@ func (q *Queue) promiseBelow(t *Task, limit level) *Queue {
 }
 
 func (q *Queue) promiseAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
-	if cpus &= t.mayUse() &^ q.self; cpus == 0 {
+	cpus &= t.mayUse() &^ q.self
+	if cpus == 0 {
 		return nil
 	}
 	for cpu := range q.nearestFirst(cpus) {

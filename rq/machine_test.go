@@ -184,7 +184,8 @@ func (m *machine) step(limit abi.Time) bool {
 		m.now = max(m.now, limit)
 		return false
 	}
-	switch m.now = max(m.now, at); {
+	m.now = max(m.now, at)
+	switch {
 	case first.previous != nil:
 		first.finishSwitch()
 	case first.timer == at:

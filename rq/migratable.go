@@ -89,7 +89,8 @@ func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 	} else {
 		for cpu := range allowed.All() {
 			m.some &^= abi.Only(cpu)
-			if m.somewhere[cpu] += uint16(by); m.somewhere[cpu] != 0 {
+			m.somewhere[cpu] += uint16(by)
+			if m.somewhere[cpu] != 0 {
 				m.some |= abi.Only(cpu)
 			}
 		}

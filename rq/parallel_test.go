@@ -161,12 +161,14 @@ func (t *thread) relay(next *thread, laps int) {
 		t.step = check
 	}
 	check = func(c *core) {
-		if t.step = sleep; !t.token.Swap(false) {
+		t.step = sleep
+		if !t.token.Swap(false) {
 			return
 		}
 		t.StayAwake()
 		t.step = prepare
-		if laps--; laps == 0 {
+		laps--
+		if laps == 0 {
 			t.step = exit
 		}
 		c.passes.Add(1)

@@ -206,7 +206,8 @@ func (p *play) checkReservation(a *actor, d time.Duration) {
 	if p.deadlineLent { // and catch up on one that it missed
 		bound += a.reservation.burst
 	}
-	if a.reservation.pass(d, used); a.reservation.ahead > bound {
+	a.reservation.pass(d, used)
+	if a.reservation.ahead > bound {
 		p.broken("a reservation holds", "%v is %v ahead of its rate", a, a.reservation.ahead)
 	}
 	if a.Budgeted && !p.deadlineLent && p.now.Since(a.Due) > overhead {
@@ -223,7 +224,8 @@ func (p *play) checkQuota(g *rq.Group, d time.Duration) {
 	}
 	// One period's quota may be spent at its end, and the next one's at its start. Each CPU may overrun by a quota slice.
 	q := &p.ofGroups[g].quota
-	if q.pass(d, used); q.ahead > 2*q.burst+time.Duration(len(p.cpus))*(min(q.burst, 5*ms)+overhead) {
+	q.pass(d, used)
+	if q.ahead > 2*q.burst+time.Duration(len(p.cpus))*(min(q.burst, 5*ms)+overhead) {
 		p.broken("a quota holds", "group %d is %v ahead of its rate", slices.Index(p.groups, g), q.ahead)
 	}
 }
@@ -282,7 +284,8 @@ func (p *play) checkThrottling(a *actor, d time.Duration) {
 	if !a.Throttled || bound == 0 {
 		return
 	}
-	if a.throttled += d; a.throttled > bound {
+	a.throttled += d
+	if a.throttled > bound {
 		p.broken("each CPU has some of a quota", "%v has been throttled for %v, and its CPU has had none", a, a.throttled)
 	}
 }
@@ -333,7 +336,8 @@ func (p *play) lagLimit() time.Duration {
 
 // checkYielding bounds the wait for another task to be eligible, among equals.
 func (p *play) checkYielding(a *actor, d time.Duration) {
-	if a.yielding = a.yielding && p.runs(a) && a.Fair && a.Group == nil; !a.yielding {
+	a.yielding = a.yielding && p.runs(a) && a.Fair && a.Group == nil
+	if !a.yielding {
 		return
 	}
 	if !slices.ContainsFunc(p.actors, func(other *actor) bool {

@@ -58,7 +58,8 @@ func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
 	if p == 0 && !atFront {
 		e.used = 0
 	}
-	if e.priority = p; first == nil {
+	e.priority = p
+	if first == nil {
 		e.previous, e.next, atFront = t, t, true
 		s.occupied[p/64] |= 1 << (p % 64)
 	} else {
@@ -111,7 +112,8 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 	if length == 0 {
 		return false
 	}
-	if e.used += ran; e.used < length {
+	e.used += ran
+	if e.used < length {
 		return false
 	}
 	if e.next == t {

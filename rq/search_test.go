@@ -167,12 +167,14 @@ func (p *play) act() {
 func (p *play) finishWork(a *actor) {
 	plan := a.plan
 	tick := p.now - p.now%abi.Time(plan.Rest) + abi.Time(plan.Rest)
-	if a.todo = plan.Work; plan.Then == spins {
+	a.todo = plan.Work
+	if plan.Then == spins {
 		a.todo = playTime
 	}
 	switch {
 	case !a.began:
-		if a.began = true; plan.Asleep > 0 {
+		a.began = true
+		if plan.Asleep > 0 {
 			a.sleep(abi.Time(plan.Asleep))
 		}
 	case plan.Then == naps:

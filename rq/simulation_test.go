@@ -88,7 +88,8 @@ func (s *simulation) watch() {
 	var idle abi.CPUSet
 	var serves [abi.MaxCPUs]int
 	for id, c := range s.cpus {
-		if serves[id] = c.queue.Serves(); serves[id] == 0 {
+		serves[id] = c.queue.Serves()
+		if serves[id] == 0 {
 			idle |= abi.Only(c.id)
 		}
 	}
@@ -156,7 +157,8 @@ func TestSeveralCPUsKeepBothPromises(t *testing.T) {
 					// Bursts make races, and lulls leave a wrong time to show.
 					limit := s.after(s.upTo(oneOf(s.dice, us, 2*ipiTime, 2*ipiTime, ms)))
 					for events := 0; s.step(limit); events++ {
-						if s.watch(); events > 100*size.cpus {
+						s.watch()
+						if events > 100*size.cpus {
 							t.Fatal("the interrupts never stop")
 						}
 					}
@@ -189,7 +191,8 @@ func TestSpinnersStopMigrating(t *testing.T) {
 				}
 				for i := range 1 + d.IntN(4*len(m.cpus)) {
 					a := d.fair()
-					if a.Slice = 0; kind == "beside real-time" && i < len(m.cpus)/2 {
+					a.Slice = 0
+					if kind == "beside real-time" && i < len(m.cpus)/2 {
 						a = fifo(d.priority())
 					}
 					m.cpus[0].start(m.placeIn(d.group(groups), "spinner", a, d.affinity(m.scheduler.Online())))

@@ -35,7 +35,8 @@ func (r *Ring) Read(from uint64, out []abi.Event) (first uint64, n int) {
 			out[i] = r.Events[(first+uint64(i))&uint64(len(r.Events)-1)]
 		}
 		r.written.Add(0) // unlike a load, this cannot be made before the copy is
-		if oldest, _ = r.Kept(); oldest <= first {
+		oldest, _ = r.Kept()
+		if oldest <= first {
 			return first, n
 		}
 		from = oldest + uint64(len(r.Events)/4) // far enough ahead of the writer to succeed
@@ -108,7 +109,8 @@ func (q *Queue) traceSwitch(previous *Task) {
 		return
 	}
 	if previous != nil {
-		switch readiness = previous.readiness(); {
+		readiness = previous.readiness()
+		switch {
 		case readiness == abi.Throttled:
 			q.traceThrottle(previous)
 		case readiness == abi.NotReady && previous.state.load() == Dead && r.Exited != nil:
@@ -167,7 +169,8 @@ func (t *Task) throttledUntil() (until abi.Time) {
 	}
 	now := t.queue.Load().now
 	for b := t.fair.parent; b.group != nil; b = b.parent {
-		if until = max(until, b.resumeAt); b.allowance(now) <= 0 {
+		until = max(until, b.resumeAt)
+		if b.allowance(now) <= 0 {
 			until = max(until, b.limits.nextPeriod(now))
 		}
 	}

@@ -138,14 +138,17 @@ func (b *backlog) insert(after *Task, c chain) {
 	if after != nil {
 		link = &after.nextWoken
 	}
-	if c.last.nextWoken, *link = *link, c.first; c.last.nextWoken == nil {
+	c.last.nextWoken = *link
+	*link = c.first
+	if c.last.nextWoken == nil {
 		b.last = c.last
 	}
 }
 
 func (b *backlog) take() *Task {
 	t := b.first
-	if b.first = t.nextWoken; b.first == nil {
+	b.first = t.nextWoken
+	if b.first == nil {
 		b.last = nil
 	}
 	if t == b.lastUrgent {
@@ -158,7 +161,9 @@ func (b *backlog) take() *Task {
 type chain struct{ first, last *Task }
 
 func (c *chain) prepend(t *Task) {
-	if t.nextWoken, c.first = c.first, t; c.last == nil {
+	t.nextWoken = c.first
+	c.first = t
+	if c.last == nil {
 		c.last = t
 	}
 }
@@ -168,7 +173,8 @@ func (b *backlog) add(newest *Task) {
 	var urgent, fair chain
 	for next := newest; next != nil; {
 		t := next
-		if next = t.nextWoken; t.IsFair() {
+		next = t.nextWoken
+		if t.IsFair() {
 			fair.prepend(t)
 		} else {
 			urgent.prepend(t)

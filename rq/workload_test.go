@@ -109,7 +109,8 @@ func pick[T any](d drawer, choices ...T) T { return choices[d.below(len(choices)
 func (d drawer) below(n int) int {
 	bits := 0
 	for i := 1; i < 4*n; i *= 2 {
-		if bits *= 2; rapid.Bool().Draw(d.T, "") {
+		bits *= 2
+		if rapid.Bool().Draw(d.T, "") {
 			bits++
 		}
 	}

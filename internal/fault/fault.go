@@ -4,9 +4,9 @@
 // A fault is a named replacement of text in the source, so the code under test
 // has no branch for it. Each entry also says what must catch it:
 //
-//	{"overrun-forgiven",
-//		replace("rq/cbs.go", "s.budget+a.Runtime;", "a.Runtime;"),
-//		host("rq", "TestOverrunIsRepaid")},
+//	{"backlog-sets-no-timer",
+//		replace("rq/decide.go", "d.Timer = q.now\n", "\n"),
+//		host("rq", "TestWakeUpJoinsThoseLeftFromTheLastBatch")},
 //
 // The kind of that catcher decides who plants the fault:
 //

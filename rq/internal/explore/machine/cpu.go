@@ -54,7 +54,8 @@ func (c *CPU) canGoOn() bool {
 // Interrupt sends c an IPI. It does not wait for the sender's delayed stores.
 func (c *CPU) Interrupt() {
 	step(true)
-	if c.ipi = true; run.logging {
+	c.ipi = true
+	if run.logging {
 		note(fmt.Sprintf("sends an IPI to cpu%d", c.ID))
 	}
 }
@@ -106,7 +107,8 @@ func Halt() {
 	c.context.history, c.halted = mix(c.context.mark, math.MaxUint64), true
 	note("waits for an interrupt")
 	takeTurns()
-	if c.halted, c.atStart = false, false; c.pending() {
+	c.halted, c.atStart = false, false
+	if c.pending() {
 		takeInterrupt()
 	}
 }

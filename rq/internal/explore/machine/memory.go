@@ -66,7 +66,8 @@ func load[T integer](word *T) T {
 	if unsafe.Sizeof(v) == 8 {
 		lastLoaded = sighting{(*uint64)(unsafe.Pointer(word)), uint64(v)}
 	}
-	if observe(uint64(v)); shared {
+	observe(uint64(v))
+	if shared {
 		noteAccess("loads", word, v)
 	}
 	return v
@@ -100,7 +101,8 @@ func modify[T integer](word *T, change func(T) T) T {
 	conflicts(unsafe.Pointer(word), true) // as in load
 	old := *word
 	observe(uint64(old))
-	if *word = change(old); *word == old {
+	*word = change(old)
+	if *word == old {
 		noteAccess("leaves", word, old)
 	} else {
 		noteAccess("changes", word, *word)

@@ -174,7 +174,8 @@ func quiet() {
 
 // step comes before anything that a CPU does. It is visible if another could tell when.
 func step(visible bool) {
-	if run.steps++; run.steps > maxSteps {
+	run.steps++
+	if run.steps > maxSteps {
 		finish(errors.New("the CPUs never become quiet"))
 	}
 	observe(0)
@@ -213,7 +214,8 @@ func note(what string) {
 // Keep says that the caller has copied these from memory that is not atomic.
 func Keep(values ...bool) {
 	for _, v := range values {
-		if observe(0); v {
+		observe(0)
+		if v {
 			observe(1)
 		}
 	}

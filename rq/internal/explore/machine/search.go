@@ -65,7 +65,8 @@ func Explore(c Case) (r Result) {
 	search.learned = make([]sharing, len(c.Memory)/4)
 	search.assumed = make([]sharing, len(c.Memory)/4)
 	for bound := 0; bound <= 2 && bound != c.Bound; bound++ {
-		if r = settle(bound); r.Failure != nil {
+		r = settle(bound)
+		if r.Failure != nil {
 			return r
 		}
 	}
@@ -91,7 +92,8 @@ func round() (r Result) {
 	search.path, search.seen = nil, map[uint64]int{}
 	for more := true; more; more = backtrack() {
 		r.Schedules++
-		if execute(false); run.failure != nil {
+		execute(false)
+		if run.failure != nil {
 			search.seen = map[uint64]int{}
 			execute(true)
 			return Result{Failure: run.failure, Schedule: run.log}
@@ -137,7 +139,8 @@ func choose(q question, ways int) int {
 		search.path = append(search.path, choice{0, ways})
 	}
 	c := search.path[run.depth]
-	if run.depth++; c.ways != ways {
+	run.depth++
+	if c.ways != ways {
 		panic(fmt.Sprintf("a replay found %d ways where there were %d", ways, c.ways))
 	}
 	if c.taken != 0 && q != whoIsNext && run.left > 0 {
