@@ -43,6 +43,43 @@ func (s Snapshot) Hash() string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 }
 
+// Edited returns the path of a file in which a checkout differs from s, or "" if
+// the two would build the same. Tests, docs and editors' backups do not count.
+// Nor does a new directory, which matters only once an edited file imports it.
+func (s Snapshot) Edited(checkout fs.FS) string {
+	packages := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if !isBuildInput(name) {
+			continue
+		}
+		content, err := fs.ReadFile(checkout, name)
+		if err != nil || !bytes.Equal(content, s[name]) {
+			return name
+		}
+		packages[path.Dir(name)] = true
+	}
+	delete(packages, ".") // of the root, s has only go.mod and go.sum
+	for _, dir := range slices.Sorted(maps.Keys(packages)) {
+		entries, _ := fs.ReadDir(checkout, dir) // a file in it has just been read
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			if _, known := s[name]; !known && isBuildInput(name) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// isBuildInput reports whether go build reads a file of this name.
+func isBuildInput(name string) bool {
+	base := path.Base(name)
+	if strings.HasPrefix(base, ".") || strings.HasPrefix(base, "_") || strings.HasSuffix(base, "_test.go") {
+		return false
+	}
+	return slices.Contains([]string{".go", ".s", ".h", ".mod", ".sum"}, path.Ext(base))
+}
+
 // Unpack returns a directory in the user's cache that holds exactly s. It
 // checks an earlier copy every time, and replaces one that has been changed.
 func (s Snapshot) Unpack() (dir string, err error) {

@@ -21,6 +21,43 @@ func TestSnapshotLeavesTestsOut(t *testing.T) {
 	}
 }
 
+func TestEditedNamesOnlyAFileThatChangesTheBuild(t *testing.T) {
+	const removed = ""
+	for _, test := range []struct {
+		file, content string
+		counts        bool
+	}{
+		{"kernel/task.go", "package kernel", false},
+		{"kernel/task.go", "package kernel // edited", true},
+		{"kernel/task.go", removed, true},
+		{"go.mod", "module n", true},
+		{"kernel/new.go", "package kernel", true},
+		{"kernel/new_amd64.s", "RET", true},
+		{"kernel/task_test.go", "package kernel", false},
+		{"kernel/.#task.go", "an editor's lock", false},
+		{"kernel/task.go~", removed, false},
+		{"kernel/unused/new.go", "package unused", false},
+		{"source.go", "package lagom", false},
+	} {
+		s, checkout := sampleSnapshot(), fstest.MapFS{}
+		s["kernel/task.go~"] = []byte("a backup")
+		for name, content := range s {
+			checkout[name] = &fstest.MapFile{Data: content}
+		}
+		checkout[test.file] = &fstest.MapFile{Data: []byte(test.content)}
+		if test.content == removed {
+			delete(checkout, test.file)
+		}
+		want := ""
+		if test.counts {
+			want = test.file
+		}
+		if got := s.Edited(checkout); got != want {
+			t.Errorf("with %q in %s: got %q, want %q", test.content, test.file, got, want)
+		}
+	}
+}
+
 func TestDifferentSnapshotsHaveDifferentHashes(t *testing.T) {
 	seen := map[string]bool{}
 	for _, s := range []Snapshot{{}, {"a": nil}, {"b": nil}, {"a": []byte("b")}, {"ab": nil}, {"a": nil, "b": nil}} {

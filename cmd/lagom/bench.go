@@ -182,6 +182,7 @@ func (b *bencher) chooseArch() error {
 }
 
 func (b *bencher) compile(ctx context.Context) (err error) {
+	warnIfStale()
 	if b.source, err = findSource(); err != nil {
 		return err
 	}

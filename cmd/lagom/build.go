@@ -39,6 +39,7 @@ func shell(dir string, env []string, args ...string) abi.Command {
 
 // buildFromSource builds the kernel, Lagom's programs and the user's side by side.
 func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error) {
+	warnIfStale()
 	source, err := findSource()
 	if err != nil {
 		return "", err

@@ -53,6 +53,7 @@ func (t *tester) test(_ context.Context, _ builder, args []string) (int, error) 
 	if dir := os.Getenv(sourceVariable); dir != "" {
 		os.Setenv(sourceVariable, absolute(dir)) // each test runs in its own directory
 	}
+	warnIfStale() // go test hides what lagom run says about a package that passes
 	run, err := t.runCommand()
 	if err != nil {
 		return 0, err
