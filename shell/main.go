@@ -6,8 +6,23 @@
 //	shell [-c 'CMD; CMD']
 //
 // TERM=dumb says that input is a pipe, and COLUMNS and LINES give the console's size.
-// The commands are described by help and in docs/shell.md.
+// docs/shell.md describes the language, and docs/shell-reference.md the commands.
+//
+// This package only connects the parts, which are in internal. Imports point
+// down this list:
+//
+//	commands               the commands, in a package for each purpose
+//	interp                 runs a line: flags, help, completion, starting programs
+//	job, setting           the job table; changes to how tasks are scheduled
+//	sys                    the kernel's calls, behind an interface
+//	console, latency       input and line editing; the threads that latency measures
+//	script, parse          the language; the values of arguments
+//	exit, format, table    statuses; values as text; reports as text or JSON
+//
+// The tests here type lines at the whole shell, on a fake kernel.
 package main
+
+//go:generate go test -run TestReferenceIsUpToDate -update
 
 import (
 	"fmt"
