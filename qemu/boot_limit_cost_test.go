@@ -54,7 +54,7 @@ func (c *costs) measure(t *testing.T, arch image.Arch, jobs string, flags ...str
 	}
 }
 
-// judge logs the figures as docs/limits.md gives them.
+// judge logs each cost and its growth with the size, and fails one that grows too much.
 func (c *costs) judge(t *testing.T) {
 	for _, row := range c.order {
 		each := c.each[row]
