@@ -1,5 +1,6 @@
 # make                             build build/lagom
 # make run [ARCH=arm64] [CPUS=4]   self-tests, then the shell
+# make quick [ARCH=arm64]          host tests, then one boot: about a minute
 # make test                        host tests, then boots of both architectures
 # make test-toolchains             the self-tests and the Linux calls, under each supported release of Go
 # make lint                        gofmt, go vet and staticcheck
@@ -27,7 +28,7 @@ LINT_TAGS := boot,checks,conformance,drills
 GUESTS = $(shell find ./qemu/testdata -name '*.go' ! -path '*/module/*' | xargs -n 1 dirname | sort -u)
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run test test-toolchains conformance boots lab search explore mutants soak fuzz bench image flash test-hardware dist lint clean
+.PHONY: build/lagom run quick test test-toolchains conformance boots lab search explore mutants soak fuzz bench image flash test-hardware dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -38,6 +39,12 @@ build/lagom:
 run: build/lagom
 	@scripts/install-qemu $(ARCH)
 	@build/lagom run -arch $(ARCH) $(if $(CPUS),-cpus $(CPUS))
+
+# go test skips the packages that an edit has not reached. The boot runs the self-tests, then the shell.
+quick: build/lagom
+	@scripts/install-qemu $(ARCH)
+	go test -vet=off -short ./...
+	build/lagom run -arch $(ARCH) -timeout 1m -c 'sched 100'
 
 # make lint has go vet. Here it would add a minute to a first run.
 test:
