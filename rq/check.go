@@ -124,7 +124,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 		if t.place == inRealTime && t.isFair() {
 			baseline++
 		}
-		if t.place != inEDF && t.heap.queued() {
+		if t.place != inEDF && t.timed.queued() {
 			timed++
 		}
 		a.require("a task is in its class", t.belongs() || t.place == inEDF || t.place == outOfBudget)

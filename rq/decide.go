@@ -175,7 +175,7 @@ func (q *Queue) activateDue() (some bool) {
 		default:
 			continue // a waker got there first, so t comes by way of the wake stack
 		}
-		t.readyAt, some = t.heap.key, true
+		t.readyAt, some = t.timed.at, true
 		if t != q.current && q.sendToSpare(t) {
 			continue
 		}

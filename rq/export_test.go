@@ -56,8 +56,8 @@ func (t *Task) View() View {
 	q := t.queue.Load()
 	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: abi.Never}
 	v.Budgeted = t.place == inEDF && t.inherited.Due == 0
-	if t.heap.queued() {
-		v.Due = t.heap.key
+	if t.timed.queued() {
+		v.Due = t.timed.at
 	}
 	switch {
 	case t.place == inFair:

@@ -75,8 +75,8 @@ func (q *Queue) neglectOf(t *Task) (Neglect, time.Duration) {
 	switch state := t.state.load(); {
 	case state == Dead, state == Waking && t.readyAt == 0: // or it has yet to Start
 	case state == Sleeping, t.place == outOfBudget:
-		if t.heap.queued() {
-			return Overslept, q.now.Since(t.heap.key)
+		if t.timed.queued() {
+			return Overslept, q.now.Since(t.timed.at)
 		}
 	case t.place == nowhere:
 		return Undelivered, q.now.Since(t.readyAt)

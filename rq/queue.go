@@ -39,7 +39,7 @@ type Queue struct {
 
 	// Guarded by locked.
 	locked        atomic.Uint32
-	edf           taskHeap
+	edf           timeQueue
 	realTime      realTimeQueue
 	fair          fairTree
 	ready         int // in those three

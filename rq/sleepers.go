@@ -5,7 +5,7 @@ import "github.com/lagom-os/lagom/internal/abi"
 // sleepers are the tasks that wait for a time. A decision wakes only a few, so the
 // urgent ones are kept apart, and need not wait for a crowd that is due with them.
 type sleepers struct {
-	urgent, fair taskHeap
+	urgent, fair timeQueue
 	firstDue     abi.Time // or Never
 }
 
@@ -22,20 +22,20 @@ func (s *sleepers) insert(t *Task, due abi.Time) {
 
 func (s *sleepers) remove(t *Task) {
 	t.sleepsIn.remove(t)
-	s.firstDue = min(s.urgent.firstKey(), s.fair.firstKey())
+	s.firstDue = min(s.urgent.earliest(), s.fair.earliest())
 }
 
 // refile follows a change in the settings of t, which is in no class.
 func (s *sleepers) refile(t *Task) {
-	if t.heap.queued() {
+	if t.timed.queued() {
 		s.remove(t)
-		s.insert(t, t.heap.key)
+		s.insert(t, t.timed.at)
 	}
 }
 
 // next returns the one to wake first. One must be due.
 func (s *sleepers) next(now abi.Time) *Task {
-	if s.urgent.firstKey() <= now {
+	if s.urgent.earliest() <= now {
 		return s.urgent.first
 	}
 	return s.fair.first

@@ -18,8 +18,8 @@ type Task struct {
 	expedition expedition
 
 	place      place
-	heap       heapEntry     // among the sleepers, or the Deadline tasks
-	sleepsIn   *taskHeap     // which of the sleepers' heaps
+	timed      timeEntry     // among the sleepers, or the Deadline tasks
+	sleepsIn   *timeQueue    // which of the sleepers' heaps
 	realTime   realTimeEntry // in a list of one priority
 	server     server        // its budget as a Deadline task
 	migratable migratableEntry

@@ -165,7 +165,7 @@ func (t *Task) untilEligible() (longest time.Duration) {
 // A group whose quota is spent counts, though no pick has stopped it yet.
 func (t *Task) throttledUntil() (until abi.Time) {
 	if t.place == outOfBudget {
-		return t.heap.key
+		return t.timed.at
 	}
 	now := t.queue.Load().now
 	for b := t.fair.parent; b.group != nil; b = b.parent {

@@ -58,7 +58,7 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 		q.promise(t, own-1) // if it has only Idle tasks, the next to wake should look elsewhere
 		return nil
 	}
-	if t.heap.queued() {
+	if t.timed.queued() {
 		q.sleepers.remove(t)
 	}
 	q.handOver(t, home, t.share())
@@ -198,7 +198,7 @@ func (q *Queue) activateWoken() {
 		t = q.backlog.take()
 	}
 	for n := 1; ; n++ {
-		if t.heap.queued() {
+		if t.timed.queued() {
 			q.sleepers.remove(t)
 		}
 		q.activate(t)

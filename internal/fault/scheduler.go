@@ -109,7 +109,7 @@ var inRunQueues = []Fault{
 		replace("rq/decide.go", "maxBatch && q.sleepers.firstDue <= q.now", "maxBatch && q.sleepers.firstDue < q.now"),
 		host("rq", "TestTaskGoesToTheNearestIdleCPU")},
 	{"moved-sleeper-keeps-time-out",
-		replace("rq/wake.go", "if t.heap.queued() {\n\t\tq.sleepers.remove(t)\n\t}\n\tq.handOver", "q.handOver"),
+		replace("rq/wake.go", "if t.timed.queued() {\n\t\tq.sleepers.remove(t)\n\t}\n\tq.handOver", "q.handOver"),
 		host("rq", "TestSleeperThatWakesElsewhereLeavesNoTimeOut")},
 	{"balance-skips-own-ipi",
 		replace("rq/balance.go", "if q.HasWoken() {", "if false {"),
