@@ -50,7 +50,7 @@ func (q *Queue) planBalance() abi.Time {
 	if q.leaving != nil || q.migratable[urgentTasks].untried+fair.untried > 0 {
 		q.balanceFlags |= needPush
 	}
-	if fair.len == 0 || q.halted {
+	if fair.len() == 0 || q.halted {
 		return abi.Never
 	}
 	if q.now >= q.balanceAt {
@@ -204,8 +204,8 @@ func (q *Queue) pull() {
 func (q *Queue) takeFrom(other *Queue, m *migratableList) {
 	other.enter()
 	var best *Task
-	sawAll := m.len <= maxVisits
-	for n, t := 0, m.first; n < min(m.len, maxVisits); n, t = n+1, t.migratable.next {
+	sawAll := m.len() <= maxVisits
+	for n, t := 0, m.tasks.First(); t != nil && n < maxVisits; n, t = n+1, t.migratable.link.Next() {
 		switch {
 		case !t.mayUse().Has(q.cpu) || q.outOfQuota(t, other) || other.reach(t) <= level(q.level.Load()):
 		case t == other.unsaved.Load():

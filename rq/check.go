@@ -137,7 +137,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	a.require("a plain queue holds only those", !q.fastPath || q.ready == ungrouped)
 	agree(a, "expedited tasks", q.expedited, expedited)
 	agree(a, "Deadline tasks", q.edf.len, in[inEDF])
-	agree(a, "round-robin tasks", q.realTime.roundRobinLen, baseline)
+	agree(a, "round-robin tasks", q.realTime.roundRobinLen(), baseline)
 	agree(a, "sleepers", q.sleepers.len(), timed)
 	agree(a, "awake tasks between queues", awakeFrom(q.woken.Load())+awakeFrom(q.backlog.first)+awakeFrom(q.leaving), between)
 	if kept := eevdf.Load(q.arriving.Load()); !checks.On || census.unstarted.Load() == 0 {
@@ -172,7 +172,7 @@ func (q *Queue) checkMigratable(a *Breach, tasks []*Task) {
 				a.require("a mover is listed, and not above the top", t.migratable.list == m && t.level.Load() <= m.top.Load())
 			}
 		}
-		agree(a, "movers", m.len, n)
+		agree(a, "movers", m.len(), n)
 		agree(a, "the CPUs that movers want", abi.CPUSet(m.wanted.Load())&online, wanted&online)
 		total += n
 	}
@@ -212,10 +212,6 @@ func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
 			a.require("a throttled group is not empty", b.queue.Len() > 0)
 		}
 	}
-	listed := 0
-	for b := q.fair.throttled; b != nil; b = b.nextThrottled {
-		listed++
-	}
-	agree(a, "throttled groups", listed, throttled)
+	agree(a, "throttled groups", q.fair.throttled.Len(), throttled)
 	agree(a, "when the first resumes", q.fair.resumeAt, resumeAt)
 }

@@ -66,7 +66,7 @@ func (t *Task) View() View {
 			v.Share *= float64(m.entity.Weight()) / float64(m.parent.queue.TotalWeight())
 		}
 	case v.Fair:
-		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.realTime.roundRobinLen), 1
+		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.realTime.roundRobinLen()), 1
 	}
 	return v
 }
@@ -101,8 +101,7 @@ func (q *Queue) Serves() int {
 // next pass starts.
 func (q *Queue) Migratable() (all []*Task) {
 	for i := range q.migratable {
-		m := &q.migratable[i]
-		for n, t := 0, m.first; n < m.len; n, t = n+1, t.migratable.next {
+		for t := range q.migratable[i].tasks.All() {
 			all = append(all, t)
 		}
 	}

@@ -33,8 +33,8 @@ type branch struct {
 	present        list.Link[branch] // listed while it has members, and so counts in group.present
 	earmarked      time.Duration     // of its group's quota
 
-	resumeAt      abi.Time // 0 unless it is throttled
-	nextThrottled *branch
+	resumeAt  abi.Time // 0 unless it is throttled
+	throttled list.Link[branch]
 }
 
 func branchOf(m *member) *branch { return (*branch)(unsafe.Pointer(m)) }
@@ -64,7 +64,7 @@ type fairTree struct {
 	root      branch
 	ungrouped int // tasks in the root
 	present   list.List[branch]
-	throttled *branch  // a list
+	throttled list.List[branch]
 	resumeAt  abi.Time // the earliest on it, or Never
 }
 

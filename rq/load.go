@@ -23,7 +23,7 @@ const briefRun = 250 * time.Microsecond
 // this one was, so that no task is ever sent back for the same reason.
 func (q *Queue) balanceLoad() {
 	m := &q.migratable[fairTasks]
-	for n := min(m.len, maxVisits); n > 0; n-- {
+	for n := min(m.len(), maxVisits); n > 0; n-- {
 		t := m.rotate()
 		if q.outOfQuota(t, q) || q.reach(t) < level(t.level.Load()) {
 			continue

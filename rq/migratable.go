@@ -4,13 +4,13 @@ import (
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/list"
 )
 
 // The movers of a queue are its waiting tasks that another CPU could run. The
 // balancer looks at no others, so pinned tasks cost it nothing.
 type migratableList struct {
-	first *Task // of a circular list
-	len   int
+	tasks list.List[Task]
 	// How many from the first on the balancer has not tried since they could
 	// last have found a CPU. It tries a few in each pass.
 	untried int
@@ -31,9 +31,9 @@ const (
 )
 
 type migratableEntry struct {
-	list           *migratableList
-	previous, next *Task
-	allowed        abi.CPUSet // as it was counted
+	list    *migratableList
+	link    list.Link[Task]
+	allowed abi.CPUSet // as it was counted
 }
 
 // couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
@@ -52,12 +52,8 @@ func (q *Queue) addMigratable(t *Task) {
 	if allowed&online == online {
 		allowed = abi.AnyCPU
 	}
-	t.migratable = migratableEntry{m, t, t, allowed}
-	if m.first != nil {
-		t.migratable.previous, t.migratable.next = m.first.migratable.previous, m.first
-		t.migratable.previous.migratable.next, m.first.migratable.previous = t, t
-	}
-	m.first = t
+	t.migratable.list, t.migratable.allowed = m, allowed
+	m.tasks.Prepend(t, &t.migratable.link)
 	m.untried++
 	m.top.Store(max(m.top.Load(), t.level.Load()))
 	q.countMigratable(m, allowed, +1)
@@ -69,21 +65,17 @@ func (q *Queue) removeMigratable(t *Task) {
 	if m == nil {
 		return
 	}
-	e.previous.migratable.next, e.next.migratable.previous, e.list = e.next, e.previous, nil
-	if m.first == t {
-		m.first = e.next
-	}
-	if m.len == 1 {
-		m.first = nil
+	m.tasks.Remove(&e.link)
+	e.list = nil
+	if m.len() == 0 {
 		m.top.Store(uint32(idleLevel))
 	}
 	q.countMigratable(m, e.allowed, -1)
 }
 
 func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
-	m.len += by
 	q.advertised += by
-	m.untried = min(m.untried, m.len)
+	m.untried = min(m.untried, m.len())
 	if allowed == abi.AnyCPU {
 		m.anywhere += by
 	} else {
@@ -105,18 +97,21 @@ func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 	case by > 0:
 		// Even if the bit is set: this keeps planChores's loads behind the stores above.
 		q.scheduler.overloaded.Or(uint64(q.self))
-	case q.migratable[urgentTasks].len+q.migratable[fairTasks].len == 0:
+	case q.migratable[urgentTasks].len()+q.migratable[fairTasks].len() == 0:
 		q.scheduler.overloaded.And(^uint64(q.self))
 	}
 }
 
+func (m *migratableList) len() int { return m.tasks.Len() }
+
 // lookAgain has the balancer try them all.
-func (m *migratableList) retryAll() { m.untried = m.len }
+func (m *migratableList) retryAll() { m.untried = m.len() }
 
 // next returns the first, and makes it the last.
 func (m *migratableList) rotate() *Task {
-	t := m.first
-	m.first = t.migratable.next
+	t := m.tasks.First()
+	m.tasks.Remove(&t.migratable.link)
+	m.tasks.Append(t, &t.migratable.link)
 	return t
 }
 

@@ -91,27 +91,24 @@ func (f *fairTree) throttle(b *branch, now abi.Time) {
 
 func (f *fairTree) holdUntil(b *branch, at abi.Time) {
 	b.resumeAt = at
-	b.nextThrottled, f.throttled, f.resumeAt = f.throttled, b, min(f.resumeAt, at)
+	f.throttled.Prepend(b, &b.throttled)
+	f.resumeAt = min(f.resumeAt, at)
 }
 
 func (f *fairTree) unthrottle(b *branch) {
 	b.resumeAt, f.resumeAt = 0, abi.Never
-	for link := &f.throttled; *link != nil; {
-		if *link == b {
-			*link = b.nextThrottled
-			continue
-		}
-		f.resumeAt = min(f.resumeAt, (*link).resumeAt)
-		link = &(*link).nextThrottled
+	f.throttled.Remove(&b.throttled)
+	for other := range f.throttled.All() {
+		f.resumeAt = min(f.resumeAt, other.resumeAt)
 	}
 }
 
 // resume brings back the branches whose period has come, and reports if any had.
 func (f *fairTree) resume(now abi.Time) (some bool) {
 	for now >= f.resumeAt {
-		b := f.throttled
+		b := f.throttled.First()
 		for b.resumeAt > now {
-			b = b.nextThrottled
+			b = b.throttled.Next()
 		}
 		f.unthrottle(b)
 		left := b.limits.Quota - b.limits.spent(now)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/list"
 )
 
 // turns holds a circular list for each priority, whose first task runs. A task
@@ -13,19 +14,24 @@ import (
 // Priority 0 is below the real-time ones. It holds the fair tasks while plain
 // round robin stands in for EEVDF, as the baseline to measure that against.
 type realTimeQueue struct {
-	lists         [abi.MaxPriority + 1]*Task
-	occupied      [2]uint64
-	roundRobinLen int // the tasks of priority 0
+	lists    [abi.MaxPriority + 1]list.List[Task]
+	occupied [2]uint64
 }
 
 // A turn is a task's entry in turns.
 type realTimeEntry struct {
-	previous, next *Task
-	priority       abi.Priority
-	used           time.Duration
+	link     list.Link[Task]
+	priority abi.Priority
+	used     time.Duration
 }
 
-func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p] }
+func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p].First() }
+
+// roundRobinLen returns how many fair tasks s holds.
+func (s *realTimeQueue) roundRobinLen() int { return s.lists[0].Len() }
+
+// alone reports whether t, which s holds, is the only task of its priority.
+func (s *realTimeQueue) alone(t *Task) bool { return s.lists[t.realTime.priority].Len() == 1 }
 
 // top returns the highest priority that has a task, or 0.
 func (s *realTimeQueue) top() abi.Priority { return highest(s.occupied) }
@@ -40,7 +46,7 @@ func highest(occupied [2]uint64) abi.Priority {
 // topBeside returns the highest priority that has a task other than t, and whether any has.
 func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 	occupied := s.occupied
-	if e := &t.realTime; t.place == inRealTime && e.next == t {
+	if e := &t.realTime; t.place == inRealTime && s.alone(t) {
 		occupied[e.priority/64] &^= 1 << (e.priority % 64)
 	}
 	return highest(occupied), occupied != [2]uint64{}
@@ -48,44 +54,30 @@ func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 
 func (s *realTimeQueue) firstRealTime() *Task {
 	if p := s.top(); p != 0 {
-		return s.lists[p]
+		return s.lists[p].First()
 	}
 	return nil
 }
 
 func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
-	e, first := &t.realTime, s.lists[p]
+	e := &t.realTime
+	e.priority = p
 	if p == 0 && !atFront {
 		e.used = 0
 	}
-	e.priority = p
-	if first == nil {
-		e.previous, e.next, atFront = t, t, true
-		s.occupied[p/64] |= 1 << (p % 64)
-	} else {
-		e.previous, e.next = first.realTime.previous, first
-		e.previous.realTime.next, first.realTime.previous = t, t
-	}
 	if atFront {
-		s.lists[p] = t
+		s.lists[p].Prepend(t, &e.link)
+	} else {
+		s.lists[p].Append(t, &e.link)
 	}
-	if p == 0 {
-		s.roundRobinLen++
-	}
+	s.occupied[p/64] |= 1 << (p % 64)
 }
 
 func (s *realTimeQueue) remove(t *Task) {
-	e := &t.realTime
-	e.previous.realTime.next, e.next.realTime.previous = e.next, e.previous
-	if e.priority == 0 {
-		s.roundRobinLen--
-	}
-	switch p := e.priority; {
-	case e.next == t:
-		s.lists[p] = nil
+	p := t.realTime.priority
+	s.lists[p].Remove(&t.realTime.link)
+	if s.lists[p].Len() == 0 {
 		s.occupied[p/64] &^= 1 << (p % 64)
-	case s.lists[p] == t:
-		s.lists[p] = e.next
 	}
 }
 
@@ -116,7 +108,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 	if e.used < length {
 		return false
 	}
-	if e.next == t {
+	if s.alone(t) {
 		e.used %= length // no timer ends a lone task's turns
 		return false
 	}
@@ -127,7 +119,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 
 // endOfTurn returns when t, running from now, must give way to an equal.
 func (s *realTimeQueue) endOfQuantum(t *Task, now abi.Time) abi.Time {
-	if length := t.quantum(); length != 0 && t.realTime.next != t {
+	if length := t.quantum(); length != 0 && !s.alone(t) {
 		return now.Add(length - t.realTime.used)
 	}
 	return abi.Never

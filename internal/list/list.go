@@ -42,6 +42,15 @@ func (l *List[T]) Append(owner *T, link *Link[T]) {
 	l.len++
 }
 
+// Prepend is Append for the place in front of every member.
+func (l *List[T]) Prepend(owner *T, link *Link[T]) {
+	if l.first == nil {
+		l.Append(owner, link)
+	} else {
+		l.InsertBefore(l.first, owner, link)
+	}
+}
+
 // InsertBefore is Append for the place in front of a member's link.
 func (l *List[T]) InsertBefore(next *Link[T], owner *T, link *Link[T]) {
 	*link = Link[T]{previous: next.previous, next: next, owner: owner}

@@ -34,6 +34,12 @@ func TestListMatchesASlice(t *testing.T) {
 					want = append(want, m)
 				}
 			},
+			"prepend": func(t *rapid.T) {
+				if m := choose(t); !m.link.Listed() {
+					l.Prepend(m, &m.link)
+					want = slices.Insert(want, 0, m)
+				}
+			},
 			"insert": func(t *rapid.T) {
 				if m, next := choose(t), choose(t); !m.link.Listed() && next.link.Listed() {
 					l.InsertBefore(&next.link, m, &m.link)
