@@ -25,8 +25,9 @@ import (
 const (
 	// CreditPool is the most that creditors run on credit before others get a turn.
 	CreditPool = 7 * time.Millisecond
-	// MinRation is worth a switch, so a crowd of over 140 overdraws the pool. Credit of
-	// no more than this is ordinary lag, and makes no creditor.
+	// MinRation is the least ration that is worth a switch. A crowd of over 140 therefore
+	// overdraws the pool. Credit of no more than this is treated as ordinary lag, and makes no
+	// creditor.
 	MinRation = 50 * time.Microsecond
 )
 
@@ -35,15 +36,15 @@ type pool struct {
 	spent     time.Duration
 	creditors int
 
-	refilledAt VirtualTime   // F
-	earned     time.Duration // the running since then that was not paid from it
+	refilledAt VirtualTime   // F when the pool was last refilled
+	earned     time.Duration // how long members have run since then without drawing on the pool
 }
 
-// A claim is an entity's part in the pool, from when it joins until it leaves.
+// An account is an entity's dealings with the pool, from when it joins until it leaves.
 type account struct {
-	credit   time.Duration // that it has left; a creditor has some
-	drawn    time.Duration // from the pool
-	withheld time.Duration // for its next sleep, unless it uses up a slice first
+	credit   time.Duration // what it has left; it is a creditor while this is not 0
+	drawn    time.Duration // what it has taken from the pool
+	withheld time.Duration // credit kept for its next sleep, and lost if it uses up a slice first
 }
 
 // creditOf returns how long e must run to reach F.
@@ -51,9 +52,11 @@ func (q *Queue) creditOf(e *Entity) time.Duration {
 	return time.Duration(uint64(max(q.clock.sub(e.v), 0)) * uint64(e.weight) / unitWeight)
 }
 
-// grant makes a creditor of e, which is about to join behind F, or else moves it up to F.
+// grant makes a creditor of e, which is about to join behind F. If the pool is empty, it
+// withholds the credit and moves e up to F instead.
 func (q *Queue) grant(e *Entity, credit time.Duration, how abi.Arrival) {
-	// Beside lighter members, e earns credit faster than they run. So must the pool.
+	// First refill the pool. Beside lighter members e earns credit faster than they run, so
+	// the pool must refill as fast.
 	own := uint64(min(advance(q.clock-q.refilledAt), 1<<31)) * uint64(max(e.weight, unitWeight)) / unitWeight
 	q.spent = max(q.spent-max(q.earned, time.Duration(own)), 0)
 	q.refilledAt, q.earned = q.clock, 0
@@ -74,8 +77,9 @@ func (q *Queue) ration(e *Entity) time.Duration {
 	return max((CreditPool-q.spent+e.drawn)/time.Duration(q.creditors), MinRation) - e.drawn
 }
 
-// outstanding returns how long creditors can run with F standing still, if V is so far behind
-// it. The rest of their credit is owed by members that have run ahead, as in plain EEVDF.
+// outstanding returns how long creditors can run before F moves again, given how far V is
+// behind F. Only that much is paid from the pool. The rest of their credit is owed by members
+// that have run ahead, as in classic EEVDF.
 func (q *Queue) outstanding(behind VirtualDuration) time.Duration {
 	if q.members == 1 {
 		return 0 // it holds off nobody
@@ -84,8 +88,9 @@ func (q *Queue) outstanding(behind VirtualDuration) time.Duration {
 	return time.Duration(uint64(behind) * uint64(q.mean.load) / unitWeight)
 }
 
-// draw pays the current entity, a creditor, for a run that began with V so far behind F.
-// It reports whether that was the last of its ration, with more outstanding.
+// draw charges a run to the credit of e, the current entity, and to the pool. behind is how
+// far V was behind F when the run began. It reports whether e has now used up its ration while
+// more credit is outstanding.
 func (q *Queue) draw(e *Entity, ran time.Duration, behind VirtualDuration) (rationed bool) {
 	paid, outstanding := min(ran, e.credit), q.outstanding(behind)
 	fromPool := min(paid, outstanding)
@@ -98,7 +103,8 @@ func (q *Queue) draw(e *Entity, ran time.Duration, behind VirtualDuration) (rati
 	return outstanding > paid && e.drawn >= MinRation && q.ration(e) <= 0
 }
 
-// forfeit moves the current entity, a creditor, up by the rest of its credit.
+// forfeit cancels the rest of the credit of e, the current entity, by advancing its virtual
+// runtime.
 func (q *Queue) forfeit(e *Entity) {
 	rest := max(min(e.virtual(e.credit), q.clock.sub(e.v)), 0)
 	q.mean.shift(e.weight, rest)
@@ -107,7 +113,8 @@ func (q *Queue) forfeit(e *Entity) {
 	e.setDeadline()
 }
 
-// closeClaim ends the claim of e, which is leaving. It has saved its lag.
+// closeAccount ends the account of e, which is leaving, and adds any withheld credit to the
+// lag that it has saved.
 func (q *Queue) closeAccount(e *Entity) {
 	if e.credit > 0 {
 		q.creditors--

@@ -10,7 +10,7 @@
 // the service that it is owed. It is eligible while its lag is not negative.
 // Its deadline is the v at which its slice will end. Of the eligible entities,
 // the one with the earliest deadline runs, so a short slice buys promptness and
-// never a larger share. A [SleepRule] says where a sleeper comes back.
+// never a larger share. An abi.SleepRule says where a sleeper comes back.
 //
 // # A decision
 //
@@ -19,7 +19,7 @@
 //
 //	q.Charge(ran)
 //	q.Leave(q.Current())  // if it sleeps
-//	q.Join(e, Woken)      // for each that woke
+//	q.Join(e, how)        // for each that woke
 //	next := q.Pick()
 //	q.PutBack()           // if next is not current, and another is
 //	q.Take(next)          // if next is not current

@@ -6,21 +6,22 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A Manner says when an entity may take the CPU in the middle of another's
-// slice, and when it must give it up. It does not change anyone's share.
+// A Policy says when an entity may preempt another in the middle of its slice, and when it can
+// be preempted itself. The three stand for Linux's SCHED_NORMAL, SCHED_BATCH and SCHED_IDLE. A
+// policy does not change anyone's share.
 type Policy uint8
 
-// The manners.
+// The policies.
 const (
-	// Eager entities cut short a longer slice with a later deadline.
+	// A Normal entity preempts one with a longer slice and a later deadline.
 	Normal Policy = iota
-	// Patient ones cut short only a Meek entity's.
+	// A Batch entity preempts only an Idle one.
 	Batch
-	// Meek ones cut short none, and run only while no other kind is eligible.
+	// An Idle entity preempts none, and runs only while no other kind is eligible.
 	Idle
 )
 
-// SetManner changes e's manner. It may be a member of q, absent, or new.
+// SetPolicy changes e's policy. The entity may be a member of q, absent, or new.
 func (q *Queue) SetPolicy(e *Entity, m Policy) {
 	q.checkOwns(e)
 	q.unlink(e)
@@ -28,13 +29,14 @@ func (q *Queue) SetPolicy(e *Entity, m Policy) {
 	q.relink(e)
 }
 
-// Manner returns e's.
+// Policy returns e's policy.
 func (e *Entity) Policy() Policy { return e.policy }
 
-// unusual reports whether e is other than Eager with the default slice.
+// nonDefault reports whether e's policy or slice differs from the default.
 func (e *Entity) nonDefault() bool { return e.policy != Normal || e.slice != abi.DefaultSlice }
 
-// count adds e to the counts of such members, or with -1 takes it from them.
+// count adds e to q.nonDefault and q.idle, as far as they apply. With by = -1 it takes e from
+// them.
 func (q *Queue) count(e *Entity, by int) {
 	if e.nonDefault() {
 		q.nonDefault += by
@@ -44,8 +46,10 @@ func (q *Queue) count(e *Entity, by int) {
 	}
 }
 
-// patience ranks e as a rival, so that one number in the tree serves every
-// search: it is an Eager entity's slice, and longer than any for the others.
+// rivalKey folds e's slice and policy into one number for the search for rivals (see
+// NextPick). The smaller it is, the more entities e can preempt. It is the slice of a Normal
+// entity, and more than any slice for Batch and Idle ones. So one minimum in each node of the
+// tree serves every search.
 func (e *Entity) rivalKey() time.Duration {
 	if e.policy == Normal {
 		return e.slice

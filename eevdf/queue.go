@@ -13,14 +13,14 @@ type Queue struct {
 	current    *Entity
 	mean       mean
 	members    int
-	nonDefault int     // of them; without one, nobody has a rival
-	idle       int     // of those
-	tickets    uint64  // handed out so far
+	nonDefault int     // members whose policy or slice is not the default; without one, nobody has a rival
+	idle       int     // members whose policy is Idle
+	tickets    uint64  // handed out so far: see Entity.ticket
 	yielder    *Entity // the member that has yielded, until time next passes
 
 	rule  abi.SleepRule
 	epoch epoch
-	clock VirtualTime // F, by which Credit pays sleepers
+	clock VirtualTime // F, the clock by which the Credit rule pays sleepers: see sleep.go
 	pool
 
 	waiting waitSet
@@ -32,11 +32,11 @@ func (q *Queue) Current() *Entity { return q.current }
 // Len returns the number of members, the current one included.
 func (q *Queue) Len() int { return q.members }
 
-// Meek returns how many of the members are.
+// IdleLen returns the number of members whose policy is Idle.
 func (q *Queue) IdleLen() int { return q.idle }
 
-// PromptestSlice returns the shortest slice of any Eager member or, with none of
-// those, that of the one that Pick chooses. There must be a member.
+// ShortestSlice returns the shortest slice of any Normal member. If there is none, it returns
+// the slice of the member that Pick chooses. The queue must not be empty.
 func (q *Queue) ShortestSlice() time.Duration {
 	least := q.waiting.minRivalKey()
 	if q.current != nil {
@@ -135,10 +135,10 @@ func (q *Queue) Leave(e *Entity) {
 	}
 }
 
-// Pick returns the eligible member with the earliest deadline, or nil if the
-// queue is empty. Ties go to the current one, then to the earliest queued. A
-// Meek one is passed over while another kind is eligible, and one that has just
-// yielded while any other is. Pick changes nothing.
+// Pick returns the eligible member with the earliest deadline, or nil if the queue is empty.
+// Ties go to the current one, then to the earliest queued. An Idle member is passed over while
+// another kind is eligible, and one that has just yielded is passed over while any other is.
+// Pick changes nothing.
 func (q *Queue) Pick() *Entity {
 	current := q.current
 	if current != nil && q.members == 1 {
@@ -265,9 +265,10 @@ func (q *Queue) chargeInParts(ran time.Duration) (sliceEnded bool) {
 	return true
 }
 
-// Yield has the next Pick prefer any other member that is eligible. So that there is
-// one, the current entity's credit is withheld. Its deadline moves back to a slice
-// after V. Repeating it moves the deadline no further, and it does not lengthen the slice.
+// Yield makes the next Pick prefer any other member that is eligible. The current entity's
+// credit is withheld, since nobody else might be eligible while it has some. Its deadline
+// moves back to a slice after V. Yielding again moves the deadline no further, and a yield
+// does not lengthen the slice.
 func (q *Queue) Yield() {
 	e := q.mustCurrent()
 	if e.credit > 0 {

@@ -17,8 +17,8 @@ import (
 // minLimit is the least lag, in real time, that an entity may bring to a queue.
 const minLimit = 10 * time.Millisecond
 
-// An era is a stretch of a queue's life under one rule. Readings of its clock
-// from different eras cannot be compared.
+// An epoch numbers a stretch of a queue's life under one sleep rule. Readings of its clock
+// from different epochs cannot be compared.
 type epoch uint64
 
 // A departure is what an entity remembers of leaving its queue.
@@ -74,8 +74,9 @@ func (q *Queue) placement(e *Entity) VirtualTime {
 	return later(q.clock.add(-lag), earlier(q.mean.floor, q.clock).add(-limit))
 }
 
-// capDebt keeps the only member within a slice of F. F goes no faster than it runs, so alone
-// it repays nothing, and each time that it ran on beside a sleeper would add to its debt.
+// capDebt keeps e, the only member, within a slice of F. F advances no faster than e runs, so
+// e repays no debt while it is alone. Without the cap, its debt would grow each time that it
+// ran on beside a sleeper.
 func (q *Queue) capDebt(e *Entity) {
 	if most := q.clock.add(e.virtual(e.slice)); most.before(e.v) {
 		e.deadline = e.deadline.add(most.sub(e.v))

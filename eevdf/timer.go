@@ -7,16 +7,18 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// NextPick returns how much longer the current entity may run before Pick must
-// be asked again: until its slice or its ration of credit ends or, if that is sooner,
-// until a rival becomes eligible. A rival is an Eager entity with a shorter slice and an
-// earlier deadline or, to a Meek one, any that is not Meek. No timer is needed
-// if none waits or none is current.
+// NextPick returns how much longer the current entity may run before Pick must be asked again.
+// That is until its slice or its ration of credit ends or, if sooner, until a rival becomes
+// eligible. No timer is needed if no entity waits or none is current.
 //
-// One that runs only because a better one has yielded gets the shortest slice.
+// A rival is a waiting entity that may preempt the current one: a Normal entity with a shorter
+// slice and an earlier deadline. If the current one is Idle, every entity that is not Idle is
+// a rival.
 //
-// The time is at least a nanosecond, and charging it either ends the slice or
-// makes Pick choose another, so a timer set by it seldom fires for nothing.
+// An entity that runs only because a better one has yielded gets the shortest slice.
+//
+// The time is at least a nanosecond, and charging it either ends the slice or makes Pick
+// choose another, so a timer set by it seldom fires for nothing.
 func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	if q.current == nil || q.members == 1 {
 		return 0, false
@@ -24,7 +26,7 @@ func (q *Queue) NextPick() (after time.Duration, needed bool) {
 	return q.untilNextPick(), true
 }
 
-// turn is NextPick, when a timer is needed.
+// untilNextPick is NextPick for a queue that is known to need a timer.
 func (q *Queue) untilNextPick() time.Duration {
 	e := q.current
 	after := e.left
@@ -41,11 +43,13 @@ func (q *Queue) untilNextPick() time.Duration {
 	return after
 }
 
+// untilRival returns how long the current entity may run before a rival is eligible, but at
+// most the rest of its slice.
 func (q *Queue) untilRival() time.Duration {
 	e := q.current
 	// Every rival's v is before its own deadline, and so before e's.
 	s := rivalSearch{current: e, below: e.slice, minV: e.deadline, visits: maxVisits}
-	if e.policy == Idle { // but a Meek entity's rivals may be anywhere
+	if e.policy == Idle { // but an Idle entity's rivals may be anywhere
 		s.below, s.minV = e.rivalKey(), q.mean.floor.add(farAhead)
 	}
 	none := s.minV
@@ -85,14 +89,14 @@ func (q *Queue) timeToReach(v VirtualTime) time.Duration {
 // maxVisits bounds the search for a rival. Finding the least v under limits on
 // both slice and deadline can take a whole tree, if many rivals are mixed with
 // entities that fall short only by their slice. Past this many nodes the search
-// counts those as rivals too. It then errs early, never late, and only in favour
+// counts those as rivals too. It then errs early, never late, and only for the sake
 // of an entity with an earlier deadline.
 const maxVisits = 64
 
 // A rivalSearch finds the rival that is first to become eligible.
 type rivalSearch struct {
 	current *Entity       // a rival outranks it
-	below   time.Duration // and has less patience than this
+	below   time.Duration // and has a rivalKey below this
 	minV    VirtualTime   // the least v of any rival so far
 	visits  int           // left to spend
 }
@@ -108,8 +112,8 @@ func (s *rivalSearch) promising(e *Entity) bool {
 	return e != nil && e.node.minRivalKey < s.below && e.node.minV.before(s.minV)
 }
 
-// descend follows the current entity's rank down from e, and explores what
-// lies to the left of that path.
+// descend walks down from e toward where the current entity would be in the tree, and explores
+// the subtrees to the left of that path: all in them outrank it.
 func (s *rivalSearch) descend(e *Entity) {
 	for s.promising(e) {
 		if !e.outranks(s.current) {

@@ -2,7 +2,7 @@ package eevdf
 
 import "github.com/lagom-os/lagom/internal/abi"
 
-// Weight is an entity's claim on the CPU, relative to the others in its queue.
+// A Weight is an entity's share of the CPU, relative to the others in its queue.
 type Weight uint32
 
 // unitWeight is the weight at which virtual time passes as fast as real time.

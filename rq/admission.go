@@ -36,8 +36,9 @@ func scale(d time.Duration, by, over uint64) time.Duration {
 	return time.Duration(quotient)
 }
 
-// A demand is what some Deadline tasks ask of a CPU: the two sums, in one word so that
-// they change together. Demands add and subtract as numbers, while each sum is under 4.
+// A demand is what some Deadline tasks ask of a CPU. It packs the two sums above, density and
+// utilization, into one word so that they change together. Demands add and subtract as plain
+// numbers, as long as each sum is under 4.
 type demand uint64
 
 func (a *Attributes) demand() demand {
@@ -57,7 +58,8 @@ type admissions struct{ total atomic.Uint64 }
 
 func (a *admissions) load() demand { return demand(a.total.Load()) }
 
-// exchange gives back one demand for another, and reports whether that fits.
+// exchange replaces the demand old by wanted, if the total then fits, and reports whether it
+// did.
 func (a *admissions) exchange(old, wanted demand) bool {
 	for {
 		total := a.load()
@@ -70,8 +72,8 @@ func (a *admissions) exchange(old, wanted demand) bool {
 	}
 }
 
-// findRoom trades t's demand for another, on a CPU of the affinity. It prefers the one
-// that has t already. It returns that CPU's queue, and whether any had room.
+// findRoom replaces t's demand by wanted, on some CPU in affinity. It prefers the CPU that has
+// admitted t already. It returns that CPU's queue, and whether any had room.
 func (q *Queue) findRoom(t *Task, wanted demand, affinity abi.CPUSet) (home *Queue, ok bool) {
 	old, had := t.server.home, t.own.attributes.demand()
 	if old != nil && affinity.Has(old.cpu) && old.admitted.exchange(had, wanted) {
@@ -89,8 +91,9 @@ func (q *Queue) findRoom(t *Task, wanted demand, affinity abi.CPUSet) (home *Que
 	return nil, false
 }
 
-// admitServer readies t, which is on q, to have the given attributes and affinity, and
-// reports whether it can. Any change to a reservation ends it, and begins another.
+// admitServer runs admission control for t, which is on q and is about to be given these
+// attributes and this affinity. It reports whether t may have them. Any change to a
+// reservation ends it, and begins another.
 func (q *Queue) admitServer(t *Task, a *Attributes, affinity abi.CPUSet) bool {
 	s, old := &t.server, &t.own.attributes
 	var home *Queue
@@ -116,8 +119,9 @@ func (q *Queue) admitServer(t *Task, a *Attributes, affinity abi.CPUSet) bool {
 	return true
 }
 
-// departures is the demand of a CPU's ended reservations that had run ahead of their
-// rates. The tasks that they delayed need that room, until a time, to catch up.
+// departures remembers reservations that ended while they were ahead of their rates. The tasks
+// that they delayed need that bandwidth to catch up, so it cannot be reused until a later
+// time. Linux calls that the 0-lag time.
 type departures struct {
 	demand demand
 	until  abi.Time
@@ -133,7 +137,8 @@ func (d *departures) add(ended demand, until, now abi.Time) {
 	d.until = max(d.until, until)
 }
 
-// startServer begins t's first period on q, its home, as soon as that takes nothing from anyone.
+// startServer begins t's first period on q, the CPU that has admitted it. The period starts
+// now, unless t's last reservation or the departures call for a delay.
 func (q *Queue) startServer(t *Task) {
 	at := max(q.now, t.server.notBefore)
 	if !(q.admitted.load() + q.departed.demand).fits() {

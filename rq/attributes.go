@@ -60,7 +60,7 @@ func (a Attributes) clamped() Attributes {
 	return a
 }
 
-// A tuning is the part of Attributes that EEVDF is told.
+// fairParams are the part of Attributes that EEVDF is told.
 type fairParams struct {
 	policy abi.Policy
 	nice   abi.Nice
@@ -86,14 +86,15 @@ func (a *Attributes) fairPolicy() eevdf.Policy {
 	return eevdf.Normal
 }
 
-// An Urgency is what a task that waits for a lock lends to the lock's holder.
-// The zero Urgency is a fair task's, which lends nothing.
+// An Urgency is a task's priority as priority inheritance sees it: what a task that waits for
+// a lock donates to the lock's holder. The zero Urgency is a fair task's, which donates
+// nothing.
 type Urgency struct {
 	Due      abi.Time // a Deadline task's, or 0
 	Priority abi.Priority
 }
 
-// Max returns the more urgent of each part.
+// Max returns the earlier of the two deadlines, with the higher of the two priorities.
 func (u Urgency) Max(other Urgency) Urgency {
 	if u.Due == 0 || other.Due != 0 && other.Due < u.Due {
 		u.Due = other.Due

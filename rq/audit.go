@@ -13,7 +13,8 @@ import (
 // queueLocks stands for every queue's lock in the lock order, since no two may nest.
 var queueLocks checks.Class
 
-// census lists the tasks apart from the queues, so that one which they have lost is missed.
+// census lists every task independently of the queues, so that an audit notices one that the
+// queues have lost.
 var census struct {
 	locked atomic.Uint32 // taken after any queue's lock
 	tasks  [1 << 16]*Task

@@ -5,21 +5,22 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// Tasks move between CPUs after a decision, not in it, when the task that was
-// running has its registers saved and the next has not yet been kept waiting.
+// This file is the load balancer. Tasks migrate after a decision and not during it: by then
+// the task that was running has its registers saved, and the choice of the next has not been
+// delayed. The decision only sets balance flags, and Switched acts on them:
 //
-//	push     a CPU with a waiting task sends it to one that runs something lower
-//	pull     a CPU whose level has fallen takes a task that waits elsewhere
-//	unblock  a CPU whose waiting task cannot move sends the running one (blocker.go)
-//	even     a CPU with waiting fair tasks sends some to a less loaded one (load.go)
+//	needPush         a task waits here: send it to a CPU that runs something less urgent
+//	needPull         this CPU's level has fallen: take a task that waits elsewhere
+//	needMoveBlocker  the task that waits cannot move: send the running one (blocker.go)
+//	needBalanceLoad  fair tasks wait here: send some to a less loaded CPU (load.go)
 //
-// A task leaves its queue under that queue's lock and reaches the other through
-// its wake stack, so no CPU ever holds two locks, or waits for another's switch.
+// A task leaves its queue under that queue's lock and reaches the other through its wake
+// stack, so no CPU ever holds two locks, or waits for another's switch.
 
 // maxVisits bounds the tasks that one pass looks at on one queue.
 const maxVisits = 8
 
-// chores are what a decision leaves for Switched.
+// balanceFlags are the work that a decision leaves for Switched.
 type balanceFlags uint8
 
 const (
@@ -29,8 +30,9 @@ const (
 	needBalanceLoad
 )
 
-// planChores ends a decision. It returns when the timer must fire for the sake
-// of balancing: only if fair tasks that could move wait behind a higher class, or for quota.
+// planBalance sets the balance flags at the end of a decision. It returns when the timer must
+// fire for the sake of balancing. That is Never, unless migratable fair tasks wait behind a
+// higher class or wait for quota.
 func (q *Queue) planBalance() abi.Time {
 	if (q.scheduler.overloaded.Load()|q.scheduler.blocked.Load())&^uint64(q.self) == 0 {
 		q.balanceFlags &^= needPull
@@ -79,6 +81,7 @@ func (q *Queue) Settle() bool {
 	return q.balanceFlags == 0 && q.interrupt == 0
 }
 
+// balance does the work that the balance flags ask for, and clears them.
 func (q *Queue) balance() {
 	todo := q.balanceFlags
 	q.balanceFlags = 0
@@ -90,7 +93,8 @@ func (q *Queue) balance() {
 		if todo&needMoveBlocker != 0 {
 			q.moveBlocker()
 		}
-		// Both go round the same list, so evening out would hide tasks from a push.
+		// Both rotate the same list, so balancing load now would hide untried tasks from the
+		// next push.
 		if todo&needBalanceLoad != 0 && q.migratable[fairTasks].untried == 0 {
 			q.balanceLoad()
 		}
@@ -105,8 +109,8 @@ func (q *Queue) balance() {
 	}
 }
 
-// evict takes a task off the queue, with what is left of its slice or budget,
-// because it may not stay.
+// evict dequeues a task that must go to another CPU. The task keeps what is left of its slice
+// or budget.
 func (q *Queue) evict(t *Task) {
 	q.dequeue(t)
 	t.arrival = abi.ArrivedMoved
@@ -115,7 +119,7 @@ func (q *Queue) evict(t *Task) {
 
 func (q *Queue) sendAway(t *Task) { t.nextWoken, q.leaving = q.leaving, t }
 
-// forward sends on the tasks that may not stay.
+// forward finds a CPU for each task that is leaving, and delivers it there.
 func (q *Queue) forward() {
 	for q.leaving != nil {
 		t := q.leaving
@@ -139,15 +143,18 @@ func (q *Queue) handOver(t *Task, home *Queue, load eevdf.Load) {
 	home.expect(t, load)
 }
 
-// move sends a task that waits on from, whose lock is held, to home.
+// move sends t, which waits on the queue from, to the queue home. The caller holds from's
+// lock, and q is the queue of the caller's own CPU.
 func (q *Queue) move(t *Task, from, home *Queue) {
 	load := t.share()
 	from.dequeue(t)
 	from.load.Store(uint64(from.fairLoad()))
-	if from.blocker.cpus.Load() != 0 { // which may be out of date now, and hide the next one
+	// Its blocker may have been one only for t's sake, and would hide the next. Have it look
+	// again.
+	if from.blocker.cpus.Load() != 0 {
 		from.blocker.asked.Store(true)
 	}
-	if from.runsBackground() { // so its level may have fallen
+	if from.runsBackground() { // without t, its level may have fallen
 		q.interrupt |= from.pickSoon()
 	}
 	t.arrival = abi.ArrivedMoved
@@ -156,8 +163,9 @@ func (q *Queue) move(t *Task, from, home *Queue) {
 	q.interrupt |= q.deliver(t, home)
 }
 
-// outOfQuota reports whether t, which waits on from, could run on no other CPU. If so,
-// it sees to it that the group's next period brings t to the balancer again.
+// outOfQuota reports whether t, which waits on from, is in a group with no quota left for
+// another CPU to use. If so, it makes sure that the balancer looks at t again in the group's
+// next period.
 func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 	for b := t.fair.parent; t.place == inFair && b.group != nil; b = b.parent {
 		if b.resumeAt != 0 {
@@ -175,6 +183,8 @@ func (q *Queue) outOfQuota(t *Task, from *Queue) bool {
 	return false
 }
 
+// push tries a few of m's untried tasks, and sends each to a CPU that runs something less
+// urgent, if there is one.
 func (q *Queue) push(m *migratableList) {
 	for n := 0; n < maxVisits && m.untried > 0; n++ {
 		m.untried--
@@ -189,8 +199,9 @@ func (q *Queue) push(m *migratableList) {
 	}
 }
 
-// pull takes a task that outranks everything here, from the nearest CPU that has
-// one, and then any that outranks that. Its own lock is not held.
+// pull takes a task that outranks everything here from the nearest CPU that has one. It goes
+// on through the other CPUs, in case one has a more urgent task still. The caller does not
+// hold q's lock.
 func (q *Queue) pull() {
 	for list := range q.migratable {
 		for cpu := range q.nearestFirst(abi.CPUSet(q.scheduler.overloaded.Load()) &^ q.self) {
@@ -201,6 +212,8 @@ func (q *Queue) pull() {
 	}
 }
 
+// takeFrom moves to q the most urgent suitable task among the first few of m, which is one of
+// other's lists.
 func (q *Queue) takeFrom(other *Queue, m *migratableList) {
 	other.enter()
 	var best *Task

@@ -6,26 +6,29 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A task that waits may be unable to move, where the one that it waits behind could.
-// Say FIFO 10 is bound to CPU 0, and FIFO 50 wakes there while CPU 1 is idle. FIFO 50
-// is then a blocker, and steps aside to CPU 1, so that both run.
+// This file migrates a running task, which Linux calls active balancing. A waiting task may be
+// unable to move when the one that it waits behind could. Say FIFO 10 is pinned to CPU 0, and
+// FIFO 50 wakes there while CPU 1 is idle. FIFO 50 is then a blocker, and steps aside to CPU
+// 1, so that both run.
 //
-// Only a task's own CPU can move it while it runs. So that CPU looks for somewhere to
-// send a new blocker, and a CPU whose level falls later asks it to look again.
+// Only a task's own CPU can move it while it runs. So that CPU looks for somewhere to send a
+// new blocker, and any CPU whose level falls later asks it to look again.
 
-// A blocker describes a queue's current task to the other CPUs, while it is one.
+// A blocker is what a queue publishes about its running task while that task is a blocker.
 type blocker struct {
-	cpus  atomic.Uint64 // the CPUSet that it may use; empty if there is no blocker
-	reach atomic.Uint32 // a CPU under this level would serve: it is below both tasks
-	asked atomic.Bool   // the next decision is to look for one
+	cpus  atomic.Uint64 // a CPUSet: those that it may use; empty if there is no blocker
+	reach atomic.Uint32 // a CPU must be under this level, the lower of the two tasks', to take it
+	asked atomic.Bool   // the next decision must look for such a CPU again
 }
 
-// mayBlock spares most decisions a call of findBlocker.
+// mayBlock is a cheap test that spares most decisions a call of findBlocker.
 func (q *Queue) mayBlock() bool { return q.ready > 1 && q.canMigrate(q.current) }
 
-// findBlocker returns the fields of q's blocker, as they should be.
+// findBlocker works out what q.blocker should say. The set is empty if the running task is no
+// blocker.
 func (q *Queue) findBlocker() (cpus abi.CPUSet, reach level) {
-	// A task that may run anywhere will move itself, unless its group has quota only here.
+	// Count the waiting tasks that may be stuck here. One that may run anywhere will be moved
+	// itself, unless its group has quota only on this CPU.
 	bound := q.ready - 1 - q.migratable[urgentTasks].anywhere
 	if q.retryAt == abi.Never {
 		bound -= q.migratable[fairTasks].anywhere
@@ -57,7 +60,8 @@ func (q *Queue) waitingLevel() level {
 	return q.fair.waitingLevel()
 }
 
-// showBlocker ends a decision. As in publish, it stores before it looks at the other CPUs.
+// publishBlocker updates q.blocker at the end of a decision. Like publish, it stores before it
+// looks at the other CPUs.
 func (q *Queue) publishBlocker() {
 	b := &q.blocker
 	cpus, reach := q.findBlocker()
@@ -78,8 +82,9 @@ func (q *Queue) publishBlocker() {
 	}
 }
 
-// unblock has the current task step aside at the next pick, if it still blocks and has
-// somewhere to go. The waiting tasks have had their chance to move, which costs less.
+// moveBlocker has the running task step aside at the next pick, if it is still a blocker and
+// has somewhere to go. It waits until push has tried every waiting task, since moving one of
+// those costs less.
 func (q *Queue) moveBlocker() {
 	if q.migratable[urgentTasks].untried+q.migratable[fairTasks].untried > 0 {
 		q.blocker.asked.Store(true) // for the next pass
@@ -92,7 +97,8 @@ func (q *Queue) moveBlocker() {
 	}
 }
 
-// stepAside begins a pick.
+// stepAside evicts the task that moveBlocker chose, if it is still running. A pick calls it
+// before choosing.
 func (q *Queue) stepAside() {
 	if t := q.steppingAside; t == q.current && t.place.ready() {
 		q.evict(t)
@@ -100,11 +106,12 @@ func (q *Queue) stepAside() {
 	q.steppingAside = nil
 }
 
-// askBlockers interrupts the CPUs whose blockers q could take. Its own lock is not held.
+// askBlockers interrupts each CPU whose blocker q could take. The caller does not hold q's
+// lock.
 func (q *Queue) askBlockers() {
 	for cpu := range (abi.CPUSet(q.scheduler.blocked.Load()) &^ q.self).All() {
 		if b := &q.scheduler.queues[cpu].blocker; abi.CPUSet(b.cpus.Load()).Has(q.cpu) && b.reach.Load() > q.level.Load() {
-			b.asked.CompareAndSwap(false, true) // unlike a store, this cannot come after the IPI
+			b.asked.CompareAndSwap(false, true) // unlike a plain store, this is sure to be visible before the IPI
 			q.interrupt |= abi.Only(cpu)
 		}
 	}

@@ -6,34 +6,39 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A task may wait for another that is less urgent without saying which, as Go's
-// runtime does when it stops the world. So it can do a likely one a favour: a short
-// turn at once. The turn is charged like any other, so shares stay exact unless
-// the favours alone come to more than the task's share.
+// This file is a directed yield. A task may wait for a less urgent one without saying which,
+// as Go's runtime does when it stops the world, and then priority inheritance cannot help. So
+// the kernel guesses at the task and boosts it: the task runs at once, for a short time.
+//
+// A boost is charged like any other run, so shares stay exact unless the boosts alone come to
+// more than the task's share.
 
 const (
-	// FavourTurn is enough to take a signal and park a goroutine, even in an emulator.
+	// BoostLength is long enough to take a signal and park a goroutine, even in an emulator.
 	BoostLength = 200 * time.Microsecond
-	// MaxFavourDebt is how far ahead of its share a fair task can be and still pay for
-	// a favour. Further debt would starve it long after it was needed.
+	// MaxBoostDebt is how far ahead of its share a fair task can be and still be charged for a
+	// boost. Beyond that boosts are free, since more debt would starve the task long
+	// afterwards.
 	MaxBoostDebt = 10 * time.Millisecond
-	// freeFavourGap keeps the favours that are not paid for to a fifth of a CPU.
+	// freeBoostGap is the least time between free boosts, which keeps them to a fifth of a
+	// CPU.
 	freeBoostGap = 5 * BoostLength
 )
 
+// A boost is a queue's state for the one task at a time that it can boost.
 type boost struct {
-	task  *Task // nil if none is in force
-	level level // it runs before anything no more urgent than this
+	task  *Task // nil if no boost is in force
+	level level // the task runs ahead of anything up to this level: that of the task that gave it
 	until abi.Time
-	free  bool
+	free  bool // the task is not charged
 
-	nextFree abi.Time
+	nextFree abi.Time // the earliest time for another free boost
 }
 
 // A Rank orders tasks by class and priority, and fair ones by weight.
 type Rank uint32
 
-// Rank returns that of a task with a, which has inherited nothing.
+// Rank returns the rank of a task that has attributes a, and has inherited no urgency.
 func (a *Attributes) Rank() Rank {
 	switch {
 	case a.Policy == abi.PolicyDeadline:
@@ -44,32 +49,33 @@ func (a *Attributes) Rank() Rank {
 	return Rank(a.weight())
 }
 
-// rank is above every weight, except for a fair task's level.
+// rank returns 0 for fairLevel, and for each higher level a Rank above every weight.
 func (l level) rank() Rank { return Rank(l-fairLevel) << 24 }
 
-// Rank returns t's, with what it has inherited.
+// Rank returns t's rank, counting the urgency that it has inherited.
 func (t *Task) Rank() Rank { return Rank(t.rank.Load()) }
 
-// Favour has q's current task do t a favour, if t has been waiting for a CPU for at least so
-// long. It returns that CPU, to interrupt, or none. It also reports whether t is starved:
-// it waits, or runs only by favour.
+// Favour boosts t on behalf of q's current task, if t has been waiting for a CPU for at least
+// the given time. If it does, it returns t's CPU, which the caller must interrupt. It also
+// reports whether t is starved: it is waiting, or runs only because of a boost.
 func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, starved bool) {
 	by := min(level(q.current.level.Load()), reserveLevel)
 	home := t.lockQueue()
 	defer home.unlock()
-	f, now := &home.boost, home.now
+	b, now := &home.boost, home.now
 	if t == home.current || !t.mayRun(now) {
-		return 0, f.task == t || t.RunState() == Waking
+		return 0, b.task == t || t.RunState() == Waking
 	}
-	// A real-time task that gives away time on its own CPU takes none from others.
+	// Free boosts are rationed, except when a real-time task gives away time on its own CPU,
+	// which takes none from others.
 	free, rationed := t.inDebt(), home != q || by == fairLevel
-	if f.task != nil || now.Since(t.readyAt) < waited || by < home.topLevel() || free && rationed && now < f.nextFree {
+	if b.task != nil || now.Since(t.readyAt) < waited || by < home.topLevel() || free && rationed && now < b.nextFree {
 		return 0, true
 	}
-	f.task, f.level = t, by
-	f.until, f.free = now.Add(BoostLength), free
+	b.task, b.level = t, by
+	b.until, b.free = now.Add(BoostLength), free
 	if free {
-		f.nextFree = now.Add(freeBoostGap)
+		b.nextFree = now.Add(freeBoostGap)
 	}
 	home.leaveFastPath()
 	return home.pickSoon(), true
@@ -85,6 +91,7 @@ func (t *Task) mayRun(now abi.Time) bool {
 	return t.place == inFair || t.place == inRealTime
 }
 
+// inDebt reports whether t, or a group above it, is more than MaxBoostDebt ahead of its share.
 func (t *Task) inDebt() bool {
 	for m := &t.fair; t.place == inFair && m.parent != nil; m = &m.parent.member {
 		if m.parent.queue.Lag(&m.entity) < -MaxBoostDebt {
@@ -94,7 +101,8 @@ func (t *Task) inDebt() bool {
 	return false
 }
 
-// chooseFavoured overrides the choice of next, or else ends the favour.
+// chooseBoosted returns the boosted task in place of next, the classes' choice. If the boost
+// has expired or must give way, it ends the boost and lets next stand.
 func (q *Queue) chooseBoosted(next *Task, until abi.Time) (*Task, abi.Time) {
 	t := q.boost.task
 	if q.now >= q.boost.until || q.runsOnReserve || !t.mayRun(q.now) || level(next.level.Load()) > q.boost.level {

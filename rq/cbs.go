@@ -6,16 +6,17 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A server is a Deadline task's constant-bandwidth server (Abeni and Buttazzo,
-// 1998): a budget to spend by a deadline, which no pattern of sleeping, and no
-// change of settings, can turn into more than the task was admitted with.
+// A server is a Deadline task's constant-bandwidth server, or CBS (Abeni and Buttazzo, 1998).
+// It holds a budget to spend by a deadline, and the task is scheduled earliest deadline first
+// (EDF) by that deadline. No pattern of sleeping, and no change of settings, can turn it into
+// more bandwidth than the task was admitted with.
 type server struct {
-	home   *Queue // the CPU that has admitted it, where it stays
-	due    abi.Time
+	home   *Queue        // the CPU that has admitted it, where it stays
+	due    abi.Time      // the present deadline
 	budget time.Duration // negative after a late timer; the next period repays it
 
 	started   bool     // if not, it has no budget, and starts when it is next enqueued at home
-	notBefore abi.Time // by when its last reservation had earned what it used
+	notBefore abi.Time // the next reservation starts no sooner: when the last one's rate has earned what it used
 }
 
 // start makes the first period begin at the given time.
@@ -34,8 +35,8 @@ func (s *server) renew(a *Attributes, now abi.Time) { s.due, s.budget = now.Add(
 
 func (s *server) nextPeriod(a *Attributes) abi.Time { return s.due.Add(a.Period - a.Deadline) }
 
-// refill reports whether s has a budget, once the periods that have begun have
-// added theirs.
+// refill replenishes an empty budget if the next period has begun, and reports whether s now
+// has any.
 func (s *server) refill(a *Attributes, now abi.Time) bool {
 	if s.budget > 0 {
 		return true
@@ -56,14 +57,17 @@ func (s *server) refill(a *Attributes, now abi.Time) bool {
 	return true
 }
 
-// wake applies the rule for a task that wakes at the given time. What is left
-// of its budget must not be spent faster than it was admitted with.
+// wake applies the CBS wake-up rule: a task that has slept must not spend the rest of its
+// budget faster than the rate that it was admitted with.
 func (s *server) wake(a *Attributes, now abi.Time) {
 	left := s.due.Since(now)
 	switch {
 	case s.budget <= 0 && now < s.nextPeriod(a):
+		// It stays throttled until the next period.
 	case left > 0 && s.budget <= scale(left, uint64(a.Runtime), uint64(a.Deadline)):
+		// What is left fits its rate, so it keeps its budget and deadline.
 	case a.Deadline < a.Period && now < s.nextPeriod(a):
+		// A new period must not start early, so its budget is cut to fit.
 		s.budget = scale(left, uint64(a.Runtime), uint64(a.Deadline))
 	default:
 		s.renew(a, now)

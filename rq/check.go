@@ -134,7 +134,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	}
 	agree(a, "ready tasks", q.ready, in[inFair]+in[inRealTime]+in[inEDF])
 	agree(a, "ungrouped tasks", q.fair.ungrouped, ungrouped)
-	a.require("a plain queue holds only those", !q.fastPath || q.ready == ungrouped)
+	a.require("a queue on the fast path holds only those", !q.fastPath || q.ready == ungrouped)
 	agree(a, "expedited tasks", q.expedited, expedited)
 	agree(a, "Deadline tasks", q.edf.len, in[inEDF])
 	agree(a, "round-robin tasks", q.realTime.roundRobinLen(), baseline)
@@ -169,14 +169,14 @@ func (q *Queue) checkMigratable(a *Breach, tasks []*Task) {
 		for _, t := range tasks {
 			if t.place.ready() && t != q.current && (t.mayUse()&online).Len() > 1 && t.isFair() == (i == fairTasks) {
 				n, wanted = n+1, wanted|t.mayUse()
-				a.require("a mover is listed, and not above the top", t.migratable.list == m && t.level.Load() <= m.top.Load())
+				a.require("a migratable task is listed, and not above the top", t.migratable.list == m && t.level.Load() <= m.top.Load())
 			}
 		}
-		agree(a, "movers", m.len(), n)
-		agree(a, "the CPUs that movers want", abi.CPUSet(m.wanted.Load())&online, wanted&online)
+		agree(a, "migratable tasks", m.len(), n)
+		agree(a, "the CPUs that migratable tasks want", abi.CPUSet(m.wanted.Load())&online, wanted&online)
 		total += n
 	}
-	a.require("it is shown as crowded just if it has movers", abi.CPUSet(q.scheduler.overloaded.Load()).Has(q.cpu) == (total > 0))
+	a.require("it is shown as overloaded just if it has migratable tasks", abi.CPUSet(q.scheduler.overloaded.Load()).Has(q.cpu) == (total > 0))
 	blocks := q.blocker.cpus.Load() != 0
 	a.require("it is shown as blocked just if it has a blocker", abi.CPUSet(q.scheduler.blocked.Load()).Has(q.cpu) == blocks)
 	if blocks {
@@ -206,7 +206,7 @@ func (q *Queue) checkBranches(a *Breach, tasks []*Task, groups []*Group) {
 		agree(a, "a group's weight", b.queue.TotalWeight(), weightIn(b))
 		a.require("a group competes unless it is empty or throttled", b.entity.Queued() == (b.queue.Len() > 0 && b.resumeAt == 0))
 		a.require("a group reports load just if it competes", b.reported > 0 == b.entity.Queued())
-		a.require("a group is Meek just if all its members are", !b.entity.Queued() || b.entity.Policy() == b.policy())
+		a.require("a group is Idle just if all its members are", !b.entity.Queued() || b.entity.Policy() == b.policy())
 		if b.resumeAt != 0 {
 			throttled, resumeAt = throttled+1, min(resumeAt, b.resumeAt)
 			a.require("a throttled group is not empty", b.queue.Len() > 0)

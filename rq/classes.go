@@ -6,8 +6,15 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// This file is where the classes meet: which holds a task, which runs, and
-// when to ask again. The running task stays in its class like any other.
+// This file is where the classes meet: which of them holds a task, which runs, and when to ask
+// again. The most urgent comes first:
+//
+//	Deadline   q.edf       earliest deadline first, each task within its budget
+//	real-time  q.realTime  FIFO and RR, highest priority first
+//	fair       q.fair      EEVDF
+//
+// Two things override that order: the reserve (reserve.go) and a boost (boost.go). The running
+// task stays in its class's queue, like any other.
 
 // enqueue puts a task that is awake where its settings say.
 func (q *Queue) enqueue(t *Task, how abi.Arrival) {
@@ -37,16 +44,16 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 		q.edf.insert(t, t.urgency().Due)
 	case u.Priority != 0 || q.roundRobin:
 		t.place = inRealTime
-		// A running real-time task keeps its turn through a change of its settings.
-		keepsTurn := t == q.current && how == abi.ArrivedMoved && u.Priority != 0
-		q.realTime.insert(t, u.Priority, keepsTurn || t.expedition.on)
+		// A running real-time task stays first among its equals when its settings change.
+		staysFirst := t == q.current && how == abi.ArrivedMoved && u.Priority != 0
+		q.realTime.insert(t, u.Priority, staysFirst || t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)
 	}
 }
 
-// dequeue undoes enqueue, if that is in force.
+// dequeue undoes enqueue. It does nothing to a task that is not enqueued.
 func (q *Queue) dequeue(t *Task) {
 	if t.place.ready() {
 		q.ready--
@@ -102,7 +109,8 @@ func (t *Task) belongs() bool {
 	return t.place == nowhere
 }
 
-// charge records that the current task ran until end, and notes if that ends its turn.
+// charge records that the current task ran until end. If that finishes its slice or quantum,
+// it asks for a pick.
 func (q *Queue) charge(ran time.Duration, end abi.Time) {
 	t, ended := q.current, false
 	switch t.place {
@@ -137,8 +145,8 @@ func (q *Queue) yield() {
 	}
 }
 
-// enforceBudget makes t, if it has spent its budget, start on the next period's
-// or wait for it.
+// enforceBudget deals with a Deadline task that has spent its budget: the task goes on with
+// the next period's, or is throttled until that period begins.
 func (q *Queue) enforceBudget(t *Task) {
 	if t.place == inEDF && t.inherited.Due == 0 && t.server.budget <= 0 {
 		q.requeue(t)
@@ -146,7 +154,8 @@ func (q *Queue) enforceBudget(t *Task) {
 	}
 }
 
-// chooseAmongClasses is the choice of a queue that is not known to be plain.
+// chooseAmongClasses is the slow path of a pick. It brings every class up to date, chooses as
+// choose does, and decides whether the next pick can take the fast path.
 func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	q.updateReserves()
 	previous := q.current
@@ -226,9 +235,9 @@ func (q *Queue) preempts(t *Task) bool {
 	return t.attributes.Policy == abi.PolicyOther || t.attributes.Policy == abi.PolicyBatch && running.attributes.Policy == abi.PolicyIdle
 }
 
-// followBaseline moves a few fair tasks after a change of the fair class's
-// policy, and reports whether that was all. Those in a throttled group follow
-// when it resumes.
+// convertFairTasks moves a batch of fair tasks between EEVDF and round robin, after Tune has
+// switched from one to the other. It reports whether none is left to move. Tasks in a
+// throttled group move when the group resumes.
 func (q *Queue) convertFairTasks() (settled bool) {
 	for range maxBatch {
 		t := q.realTime.first(0)

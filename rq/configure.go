@@ -98,9 +98,10 @@ func (t *Task) SetAlarm(onCPU time.Duration) (interrupt abi.CPUSet) {
 	return interrupt
 }
 
-// changed follows any change of t's settings. It has the queue's CPU pick again
-// if t is on it, and sends t away if it may no longer stay. Only that CPU can do
-// so for the task that it is running.
+// changed must be called after any change to t's settings. If t is awake it moves t to the
+// right class, and has the queue's CPU pick again. A waiting task that may no longer use this
+// CPU is evicted here. The running task is evicted by that pick, since only its own CPU can
+// move it.
 func (q *Queue) changed(t *Task) (interrupt abi.CPUSet) {
 	t.apply()
 	q.leaveFastPath()

@@ -21,7 +21,7 @@ func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
 	}
 }
 
-// countTurn ends the current task's wait.
+// countDispatch counts the current task's getting the CPU, and the wait that this ends.
 func (q *Queue) countDispatch() {
 	t := q.current
 	t.waiting = false

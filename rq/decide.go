@@ -13,8 +13,9 @@ type Decision struct {
 	Next *Task
 	// Timer is when to call Queue.Timer, or Never.
 	Timer abi.Time
-	// Spare is for a timer that is set already, for before Timer: if that is no
-	// later than Spare, it may be left to fire. It would disturb only a fair task.
+	// Spare saves reprogramming a timer that is already set for earlier than Timer. If it is
+	// set for no later than Spare, it may be left to fire: the needless interrupt would
+	// disturb only a fair task.
 	Spare abi.Time
 	// Alarm says that Next has run for as long as its SetAlarm asked.
 	Alarm bool
@@ -45,7 +46,8 @@ func (q *Queue) IPI() Decision {
 	return q.decide(interrupted)
 }
 
-// Admit decides after this CPU has seen that it HasWoken.
+// Admit takes in the tasks on the wake stack, and decides. The queue's CPU calls it when
+// HasWoken is true.
 func (q *Queue) Admit() Decision {
 	q.enter()
 	return q.decide(interrupted)
@@ -64,8 +66,8 @@ func (q *Queue) Yield() Decision {
 	return q.decide(yielded)
 }
 
-// YieldAlone reports whether the current task has nobody to yield to, and if so
-// stands in for Yield.
+// YieldAlone reports whether the current task has nobody to yield to. If so it counts the
+// yield, without taking the lock, and the caller need not call Yield.
 func (q *Queue) YieldAlone() bool {
 	if q.alone.Load() == 0 || q.HasWoken() {
 		return false
@@ -117,7 +119,9 @@ const (
 	left // it sleeps, or has exited
 )
 
-// decide finishes every decision, and unlocks.
+// decide is the common end of every decision. It makes woken and due tasks ready, picks again
+// if there is reason to, publishes the result to the other CPUs, works out the timer, and
+// unlocks the queue.
 func (q *Queue) decide(why cause) (d Decision) {
 	joined := q.HasWoken() || q.backlog.first != nil
 	if joined {
@@ -161,8 +165,8 @@ func (q *Queue) decide(why cause) (d Decision) {
 	return d
 }
 
-// admitDue makes ready the sleepers whose time has come, and the Deadline tasks
-// whose period has. It reports whether there were any.
+// activateDue makes ready a batch of the sleepers whose time has come, and of the throttled
+// Deadline tasks whose next period has begun. It reports whether there were any.
 func (q *Queue) activateDue() (some bool) {
 	for n := 0; n < maxBatch && q.sleepers.firstDue <= q.now; n++ {
 		t := q.sleepers.next(q.now)
@@ -184,7 +188,8 @@ func (q *Queue) activateDue() (some bool) {
 	return some
 }
 
-// admit makes ready a task that has been claimed or moved.
+// activate makes ready a task that has been woken or moved, and asks for a pick if that task
+// should preempt the running one.
 func (q *Queue) activate(t *Task) {
 	t.state.change(Waking, Queued)
 	t.waiting, t.preempted = true, t.preempted && t.arrival == abi.ArrivedMoved

@@ -6,13 +6,13 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A task must run in order to stop or to exit, and its settings may never let it:
-// it may wait behind a real-time spinner, or for next second's quota. So the kernel
-// expedites it. Its settings are set aside, and it is a fair task in no group.
+// A task must run in order to stop or to exit, and its settings may never let it: it may wait
+// behind a real-time spinner, or for next second's quota. So the kernel expedites it. Its
+// settings are set aside, and it becomes a fair task in no group.
 //
-// It is not put above the real-time classes, or any exit would make them late. If
-// they occupy every CPU that it may use, it may use the others too. If they keep it
-// waiting even so, its CPU has a second reserve for it, which cannot be turned off.
+// It is not put above the real-time classes, or any exit would make them late. If they occupy
+// every CPU that it may use, it may use the other CPUs too. If they keep it waiting even so,
+// its CPU has a second reserve for it, which cannot be turned off.
 
 // expeditedSlice is short, so that the task's deadline is the earliest.
 const expeditedSlice = 500 * time.Microsecond
@@ -24,7 +24,7 @@ var rescueReserve = abi.Reserve{Runtime: 30 * time.Millisecond, Period: 50 * tim
 type expedition struct {
 	on       bool
 	nice     abi.Nice
-	affinity abi.CPUSet // beside its own
+	affinity abi.CPUSet // CPUs that it may use as well as its own
 }
 
 // Expedite makes t a fair task at the given nice, until Restore. Its own settings
@@ -67,7 +67,8 @@ func (s *Scheduler) occupied(cpus abi.CPUSet) bool {
 	return true
 }
 
-// countExpedited counts t, which is being enqueued.
+// countExpedited counts t, an expedited task that is being enqueued. The first one starts the
+// rescue reserve.
 func (q *Queue) countExpedited(t *Task) {
 	if q.expedited == 0 {
 		q.rescue = reserve{Reserve: rescueReserve, periodStart: q.now, since: q.now}

@@ -11,10 +11,10 @@ import (
 
 // A member competes in an EEVDF queue: a task, or a group's branch.
 type member struct {
-	entity   eevdf.Entity // first, for memberOf
+	entity   eevdf.Entity // must be first, for memberOf
 	parent   *branch      // whose queue it is in, or last was
 	isBranch bool
-	params   fairParams // what a task's entity has been given
+	params   fairParams // what a task's entity was last given
 }
 
 func memberOf(e *eevdf.Entity) *member { return (*member)(unsafe.Pointer(e)) }
@@ -22,16 +22,16 @@ func memberOf(e *eevdf.Entity) *member { return (*member)(unsafe.Pointer(e)) }
 // A branch is a group's part of one CPU: a queue of its own, which competes as
 // one member of its parent's whenever it is neither empty nor throttled.
 type branch struct {
-	member // first, for branchOf
+	member // must be first, for branchOf
 	queue  eevdf.Queue
 
-	group          *Group // nil for the root, as are the rest
+	group          *Group // nil for the root, which uses none of the fields below
 	limits         limits
 	reported       eevdf.Load        // its part of group.load
-	weighedAgainst int64             // group.load, when its weight was worked out
+	weighedAgainst int64             // the value of group.load from which its weight was worked out
 	running        bool              // it counts in group.running
 	present        list.Link[branch] // listed while it has members, and so counts in group.present
-	earmarked      time.Duration     // of its group's quota
+	earmarked      time.Duration     // the part of its group's quota that only this CPU may spend
 
 	resumeAt  abi.Time // 0 unless it is throttled
 	throttled list.Link[branch]
@@ -47,7 +47,7 @@ func (b *branch) below() *branch {
 	return nil
 }
 
-// heldBack reports whether b or a branch above it is throttled.
+// throttledAtAnyLevel reports whether b or a branch above it is throttled.
 func (b *branch) throttledAtAnyLevel() bool {
 	for ; b.group != nil; b = b.parent {
 		if b.resumeAt != 0 {
@@ -57,15 +57,15 @@ func (b *branch) throttledAtAnyLevel() bool {
 	return false
 }
 
-// A fairTree is one CPU's fair class. The running task is current in its
-// branch, that branch in its parent, and so on up to the root.
+// A fairTree is one CPU's fair class: a hierarchy of EEVDF queues that mirrors the groups. The
+// running task is current in its branch, that branch in its parent, and so on up to the root.
 type fairTree struct {
 	cpu       abi.CPU
 	root      branch
-	ungrouped int // tasks in the root
-	present   list.List[branch]
+	ungrouped int               // tasks in the root
+	present   list.List[branch] // the branches that have members
 	throttled list.List[branch]
-	resumeAt  abi.Time // the earliest on it, or Never
+	resumeAt  abi.Time // when the first throttled branch resumes, or Never
 }
 
 func (f *fairTree) join(t *Task, how abi.Arrival) {
@@ -77,7 +77,8 @@ func (f *fairTree) join(t *Task, how abi.Arrival) {
 	f.propagate(t.fair.parent, how)
 }
 
-// attach readies t, which is in no EEVDF queue, for its group's on this CPU.
+// attach points t at its group's branch on this CPU, and updates its entity. It does not make
+// t a member.
 func (f *fairTree) attach(t *Task) {
 	t.fair.parent = f.branchFor(t.group)
 	f.updateParams(t)
@@ -93,7 +94,7 @@ func (f *fairTree) branchFor(g *Group) *branch {
 	return b
 }
 
-// retune gives t's entity the weight, slice and manner of its attributes.
+// updateParams gives t's entity the weight, slice and policy of t's attributes.
 func (f *fairTree) updateParams(t *Task) {
 	b, e, a := t.fair.parent, &t.fair.entity, &t.attributes
 	if t.fair.params == a.fairParams() {
@@ -108,9 +109,9 @@ func (f *fairTree) updateParams(t *Task) {
 	}
 }
 
-// follow is called after any change to b or its members. What a group is given on a CPU
-// depends only on the members that it has now, so it works that out afresh, at each level:
-// whether it competes, its weight, its slice and its manner.
+// propagate carries a change in b or its members up to the root. How a group competes on a CPU
+// depends only on the members that it has now. So at each level propagate works out afresh
+// whether the branch competes at all, and its weight, slice and policy.
 func (f *fairTree) propagate(b *branch, how abi.Arrival) {
 	for ; b.group != nil; b = b.parent {
 		if b.queue.Len() == 0 {
@@ -136,6 +137,7 @@ func (f *fairTree) propagate(b *branch, how abi.Arrival) {
 	}
 }
 
+// policy returns Idle if all of b's members are Idle, and otherwise Normal.
 func (b *branch) policy() eevdf.Policy {
 	if b.queue.IdleLen() == b.queue.Len() {
 		return eevdf.Idle
@@ -143,7 +145,8 @@ func (b *branch) policy() eevdf.Policy {
 	return eevdf.Normal
 }
 
-// retire is for a branch that is empty. Its group may be removed now, so it must be on no list.
+// retire takes an empty branch out of its parent's queue and off every list, because its group
+// may now be freed.
 func (f *fairTree) retire(b *branch) {
 	if b.resumeAt != 0 {
 		f.unthrottle(b)
@@ -157,8 +160,8 @@ func (f *fairTree) retire(b *branch) {
 	b.earmark(0)
 }
 
-// reweighSome looks at the next few branches, whose groups may have gained or lost
-// members on other CPUs.
+// reweighSome updates the weights of the next few branches, whose groups may have gained or
+// lost members on other CPUs.
 func (f *fairTree) reweighSome() {
 	for range min(f.present.Len(), maxVisits) {
 		b := f.present.First()
@@ -187,7 +190,7 @@ func (b *branch) withdraw() {
 	b.parent.queue.Leave(&b.entity)
 }
 
-// putBack makes everything that is current below b wait.
+// putBack makes the current member wait, in b and in each branch below it.
 func (b *branch) putBack() {
 	for b != nil && b.queue.Current() != nil {
 		below := b.below()
@@ -238,8 +241,8 @@ func (m *member) makeCurrent() {
 	}
 }
 
-// charge charges the running task and its groups, and reports whether the slice
-// of any of them has ended with another waiting. A free run counts only against quotas.
+// charge charges the running task and its groups. It reports whether the slice of any of them
+// has ended while another member waits. A free boost counts only against quotas.
 func (f *fairTree) charge(ran time.Duration, now abi.Time, free bool) (ended bool) {
 	for b := &f.root; b != nil; b = b.below() {
 		if b.group != nil {
@@ -288,8 +291,8 @@ func (f *fairTree) waitingLevel() (top level) {
 	return top
 }
 
-// share returns the part of its queue's fairLoad that is t's or, if it is in
-// none, its weight.
+// share returns the part of its queue's fairLoad that is due to t. For a task that is not
+// enqueued, it returns the task's weight.
 func (t *Task) share() eevdf.Load {
 	if t.place == inRealTime {
 		return baselineLoad

@@ -12,17 +12,17 @@ import (
 type Group struct {
 	ID     abi.GroupID
 	parent *Group
-	limits limits    // the newest
+	limits limits    // the newest; the branches' copies follow
 	excess overdraft // see carryOver
 
-	load      atomic.Int64 // of its branches' queues together
+	load      atomic.Int64 // the weight in all its branches' queues
 	present   atomic.Int32 // on how many CPUs it has members that are ready
-	running   atomic.Int32 // on how many CPUs
-	earmarked atomic.Int64 // the time.Duration that its branches have, together
-	usage     atomic.Int64
+	running   atomic.Int32 // on how many CPUs one of its tasks is running
+	earmarked atomic.Int64 // a time.Duration: the sum of what is earmarked for its branches
+	usage     atomic.Int64 // a time.Duration
 	throttles atomic.Uint64
-	// A new quota gets the account that is not in use, since a CPU that has
-	// not heard of it yet would spoil it.
+	// A new quota gets the account that is not in use, because a CPU that still has the old
+	// limits would charge it by the old rules.
 	accounts [2]atomic.Int64
 	inUse    int
 
@@ -73,7 +73,7 @@ func (s *Scheduler) SetGroup(g *Group, settings abi.GroupSettings) (interrupt ab
 	return interrupt
 }
 
-// Settings returns g's. It must not overlap with SetGroup.
+// Settings returns g's settings. It must not overlap with SetGroup.
 func (g *Group) Settings() abi.GroupSettings { return g.limits.GroupSettings }
 
 // Usage returns the CPU time that g's fair tasks have been charged, and how
@@ -86,8 +86,8 @@ func weightOf(s abi.GroupSettings) eevdf.Weight {
 	return eevdf.Weight(s.Weight) * eevdf.WeightOf(abi.Nice(0)) / eevdf.Weight(abi.DefaultGroupWeight)
 }
 
-// reweigh gives b the part of its group's weight that it has of the group's
-// load, so that a group gains nothing by spreading over CPUs.
+// reweigh sets b's weight. The group's weight is divided among its branches in proportion to
+// their loads, so that a group gains nothing by spreading over CPUs.
 func (b *branch) reweigh() {
 	own := b.queue.TotalWeight()
 	if b.resumeAt != 0 {

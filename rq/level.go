@@ -5,16 +5,21 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A level ranks tasks across CPUs. Each queue shows the level of its most urgent
-// task, and a task should never wait while a CPU that it may use shows a lower one.
+// A level is a task's priority as the balancer sees it, like Linux's cpupri. Each queue
+// publishes the level of its most urgent task, and a task should never wait while a CPU that
+// it may use publishes a lower one.
+//
+// It is the coarsest of three measures. All Deadline tasks have one level, where an Urgency
+// orders them by deadline. All fair tasks but the Idle ones have one level, where a Rank
+// orders them by weight.
 type level uint32
 
 const (
 	idleLevel       level = 0
 	backgroundLevel level = 1 // of a task whose policy is Idle
-	fairLevel       level = 2 // and each real-time priority is so much above it
-	// A CPU that is paying its reserve shows this, or real-time tasks would
-	// be sent to it, and straight on again.
+	fairLevel       level = 2 // real-time priority p has fairLevel + p
+	// A CPU publishes this while its reserve runs fair tasks. Otherwise it would attract
+	// real-time tasks, only to send them on again.
 	reserveLevel  = fairLevel + level(abi.MaxPriority)
 	deadlineLevel = reserveLevel + 1
 )
@@ -34,7 +39,8 @@ func (t *Task) levelInForce() level {
 	return l
 }
 
-// levelAmong returns the highest level among so many fair tasks, of which so many are Idle.
+// levelAmong returns the highest level in a set of fair tasks, given how many there are and
+// how many of those are Idle.
 func levelAmong(tasks, idle int) level {
 	switch {
 	case tasks > idle:
@@ -45,6 +51,7 @@ func levelAmong(tasks, idle int) level {
 	return idleLevel
 }
 
+// topLevel returns the level that q should publish.
 func (q *Queue) topLevel() level {
 	switch top := q.realTime.top(); {
 	case q.edf.first != nil:
@@ -65,7 +72,8 @@ func (q *Queue) fairLoad() eevdf.Load {
 	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.realTime.roundRobinLen())*baselineLoad
 }
 
-// isPublished spares most decisions among several fair tasks a call of publish.
+// isPublished reports whether publish would certainly change nothing. It knows only the common
+// case, of several fair tasks on the fast path, and spares that case a call.
 func (q *Queue) isPublished() bool {
 	top := &q.fair.root.queue
 	return q.load.Load() == uint64(top.TotalWeight()) && q.fastPath && q.ready > top.IdleLen()+1 &&
@@ -96,8 +104,8 @@ func (q *Queue) publish() {
 }
 
 func (q *Queue) publishLevel(top level) {
-	// This also lapses a promise. If its task is still on its way, two may arrive,
-	// and one of them is sent on.
+	// The swap also cancels any promise. If the promised task is still on its way, a second
+	// may be sent here too, and one of the two is then pushed on.
 	if level(q.level.Swap(uint32(top))) > top {
 		q.balanceFlags |= needPull
 	}
@@ -119,16 +127,17 @@ func (q *Queue) publishLevel(top level) {
 	q.publishedLevel = top
 }
 
-// promise raises q's level to t's if it is no higher than limit, and reports
-// whether it was. The caller then owes q the task. So tasks that wake together
-// each find a CPU of their own.
+// promise books q's CPU for t: if q's level is no higher than limit, it raises that level to
+// t's and reports true. The caller must then deliver t to q. Since a booked CPU no longer
+// looks free, tasks that wake together each find a CPU of their own.
 func (q *Queue) promise(t *Task, limit level) bool {
 	shown := q.level.Load()
 	return level(shown) <= limit && q.level.CompareAndSwap(shown, t.level.Load())
 }
 
-// claimBelow promises t to another CPU that it may use: an idle one, or else the one with
-// the lowest level under limit. The nearest of equals wins. It returns that queue, or nil.
+// promiseBelow promises t to another CPU that it may use: an idle one, or else the one with
+// the lowest level under limit. The nearest of equals wins. It returns that CPU's queue, or
+// nil.
 func (q *Queue) promiseBelow(t *Task, limit level) *Queue {
 	for {
 		if home := q.promiseAmong(t, q.scheduler.idleCPUs(), idleLevel); home != nil || limit <= backgroundLevel {
@@ -144,6 +153,8 @@ func (q *Queue) promiseBelow(t *Task, limit level) *Queue {
 	}
 }
 
+// promiseAmong promises t to the nearest other CPU of a set that t may use and whose level is
+// no higher than at. It returns that CPU's queue, or nil.
 func (q *Queue) promiseAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
 	cpus &= t.mayUse() &^ q.self
 	if cpus == 0 {
@@ -157,7 +168,8 @@ func (q *Queue) promiseAmong(t *Task, cpus abi.CPUSet, at level) *Queue {
 	return nil
 }
 
-// lowest returns the other CPU of a set with the lowest level under limit, or nil, and that level.
+// lowest finds the CPU in a set, other than q's, with the lowest level under limit. It returns
+// that CPU's queue and level, or a nil queue if there is none.
 func (q *Queue) lowest(cpus abi.CPUSet, limit level) (home *Queue, at level) {
 	for cpu := range q.nearestFirst(cpus &^ q.self) {
 		other := q.scheduler.queues[cpu]
@@ -168,8 +180,9 @@ func (q *Queue) lowest(cpus abi.CPUSet, limit level) (home *Queue, at level) {
 	return home, limit
 }
 
-// reach returns the level that another CPU must be under for t, which waits on q, to
-// be better off there. While q runs an Idle task, it is itself as good as idle.
+// reach returns a limit for moving t, which waits on q: t is better off only on a CPU whose
+// level is under it. Usually that is t's own level. But a fair task that waits behind an Idle
+// one will run soon, so only an idle CPU is better.
 func (q *Queue) reach(t *Task) level {
 	if t.IsFair() && q.runsBackground() {
 		return backgroundLevel
@@ -177,6 +190,7 @@ func (q *Queue) reach(t *Task) level {
 	return level(t.level.Load())
 }
 
+// runsBackground reports whether the running task's policy is Idle.
 func (q *Queue) runsBackground() bool {
 	return q.current.place == inFair && level(q.current.level.Load()) == backgroundLevel
 }

@@ -8,19 +8,20 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// This file compares CPUs that all have work. A CPU's load is the weight of its fair
-// tasks, divided by its capacity: the part of its time that higher classes leave them.
+// This file balances load among CPUs that all have work. A CPU's load is the weight of its
+// fair tasks, divided by its capacity: the part of its time that higher classes leave them.
 
-// evenInterval is how often a CPU with waiting fair tasks compares loads. It is
-// about a slice, so it seldom needs a timer interrupt of its own.
+// balanceInterval is how often a CPU with waiting fair tasks compares loads. It is about a
+// slice, so it seldom needs a timer interrupt of its own.
 const balanceInterval = 4 * time.Millisecond
 
 // briefRun is how long a higher class may run before a fair task that wakes behind it looks
 // elsewhere. A real-time task often wakes a fair one just before it sleeps itself.
 const briefRun = 250 * time.Microsecond
 
-// even sends waiting fair tasks to CPUs that would still be less loaded than
-// this one was, so that no task is ever sent back for the same reason.
+// balanceLoad sends waiting fair tasks to less loaded CPUs. A task moves only if its new CPU,
+// with the task, is less loaded than this one was, so no task is ever sent back for the same
+// reason.
 func (q *Queue) balanceLoad() {
 	m := &q.migratable[fairTasks]
 	for n := min(m.len(), maxVisits); n > 0; n-- {
@@ -41,8 +42,9 @@ func (q *Queue) holdsOff(t *Task) bool {
 	return !q.current.isFair() && (held > balanceInterval || wokeSince && held >= briefRun)
 }
 
-// lighterFor returns the CPU that would be least loaded with t, and better for it than q, among
-// the nearest that have one: on q's core, in its package, or anywhere. It may be nil.
+// lighterFor returns the queue to which t should move, or nil. It searches q's core, then its
+// package, then the whole machine, and takes the least loaded CPU of the first domain in which
+// any is better for t than q.
 func (q *Queue) lighterFor(t *Task) (lightest *Queue) {
 	share, heldOff := t.share(), q.holdsOff(t)
 	limit := q.pressure.scaleLoad(q.fairLoad(), q.now, !q.current.isFair(), -1)
@@ -52,7 +54,8 @@ func (q *Queue) lighterFor(t *Task) (lightest *Queue) {
 	for _, domain := range q.domains() {
 		for cpu := range (domain & t.mayUse() &^ q.self).All() {
 			other := q.scheduler.queues[cpu]
-			// A higher class that comes and goes takes from a CPU's capacity, and no more.
+			// Skip a CPU that a higher class is holding. One that it uses only briefly has
+			// merely less capacity.
 			pressed := level(other.level.Load()) > fairLevel
 			if pressed && (heldOff || q.now.Since(other.pressure.began()) > briefRun) {
 				continue
@@ -72,10 +75,12 @@ func (q *Queue) publishedLoad() eevdf.Load {
 	return eevdf.Load(q.arriving.Load()) + eevdf.Load(q.load.Load())
 }
 
-// occupied is the load of a CPU that a task would have to wait for.
+// occupied is greater than any real load. It stands for a CPU that a higher class is using.
 const occupied eevdf.Load = 1 << 48
 
-// loadFor returns how unattractive q is to a task of the given level and share.
+// loadFor returns the cost of placing a task of the given level and share on q. A CPU that
+// runs a higher class costs more than any that does not, and most of all if the task could not
+// preempt it.
 func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
 	load, shown := q.publishedLoad()+share, level(q.level.Load())
 	switch {
@@ -92,9 +97,9 @@ func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
 // pressure is a moving average of the part of a CPU's time that higher classes take.
 // Its CPU writes it when it picks. Others read it, and allow for the time since.
 type pressure struct {
-	part atomic.Uint32 // a bandwidth
-	at   atomic.Int64  // a Time
-	free atomic.Int64  // the Time at which a higher class last did not have the CPU
+	part atomic.Uint32 // the average, as a bandwidth
+	at   atomic.Int64  // the Time at which it was written
+	free atomic.Int64  // the last Time at which no higher class had the CPU
 }
 
 const (
@@ -103,7 +108,8 @@ const (
 	leastPressure = wholeCPU / 16
 )
 
-// after returns the average at now, given whether a higher class has run since it was written.
+// after returns the average at now. pressed says whether a higher class has had the CPU since
+// it was written.
 func (p *pressure) after(now abi.Time, pressed bool) bandwidth {
 	part, d := bandwidth(p.part.Load()), now.Since(abi.Time(p.at.Load()))
 	if pressed {
@@ -126,11 +132,12 @@ func (p *pressure) update(now abi.Time, pressed bool) {
 	}
 }
 
-// began returns since when a higher class has had the CPU, if one has it.
+// began returns when a higher class took the CPU. It has a meaning only while one is running.
 func (p *pressure) began() abi.Time { return abi.Time(p.free.Load()) }
 
-// stretch divides a load by the capacity that is left. The average wavers, so it errs by an
-// eighth, in the direction of the sign, lest a task go back and forth between near equals.
+// scaleLoad divides a load by the capacity that higher classes leave. The average is noisy, so
+// the result is biased by an eighth, up if sign is +1 and down if it is -1. That hysteresis
+// keeps a task from going back and forth between nearly equal CPUs.
 func (p *pressure) scaleLoad(load eevdf.Load, now abi.Time, pressed bool, sign int) eevdf.Load {
 	part := p.after(now, pressed)
 	if part < leastPressure {

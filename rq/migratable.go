@@ -7,39 +7,41 @@ import (
 	"github.com/lagom-os/lagom/internal/list"
 )
 
-// The movers of a queue are its waiting tasks that another CPU could run. The
+// A migratableList holds those of a queue's waiting tasks that another CPU could run. The
 // balancer looks at no others, so pinned tasks cost it nothing.
 type migratableList struct {
 	tasks list.List[Task]
-	// How many from the first on the balancer has not tried since they could
-	// last have found a CPU. It tries a few in each pass.
+	// untried counts the tasks at the front of the list for which the balancer has yet to seek
+	// a CPU. It tries a few in each pass, and rotates them to the back.
 	untried int
 
-	anywhere  int                 // how many may use every CPU
-	somewhere [abi.MaxCPUs]uint16 // how many of the others may use each
-	some      abi.CPUSet          // where that is not 0
+	anywhere  int                 // how many tasks may use every CPU
+	somewhere [abi.MaxCPUs]uint16 // for each CPU, how many of the remaining tasks may use it
+	some      abi.CPUSet          // the CPUs for which that count is not 0
 
 	// Read by other CPUs, without the lock.
-	wanted atomic.Uint64 // the CPUSet that at least one may use
-	top    atomic.Uint32 // a level that none is above
+	wanted atomic.Uint64 // a CPUSet: those that at least one task may use
+	top    atomic.Uint32 // an upper bound on the tasks' levels
 }
 
-// A queue's two lists.
+// The indexes of a queue's two lists: for tasks above the fair class, and for those in it.
 const (
 	urgentTasks = iota
 	fairTasks
 )
 
+// A migratableEntry is a task's place in a migratableList.
 type migratableEntry struct {
-	list    *migratableList
+	list    *migratableList // nil if it is on none
 	link    list.Link[Task]
-	allowed abi.CPUSet // as it was counted
+	allowed abi.CPUSet // its CPUs, as countMigratable counted them
 }
 
-// couldMove reports whether t may use another CPU. It spares pinned tasks a call of addMover.
+// canMigrate reports whether t may use another CPU. Hot paths test it to spare pinned tasks a
+// call of addMigratable.
 func (q *Queue) canMigrate(t *Task) bool { return t.allowed.Load()&q.others.Load() != 0 }
 
-// addMover lists t if it waits and could move.
+// addMigratable lists t, if it is waiting and can migrate.
 func (q *Queue) addMigratable(t *Task) {
 	if !q.canMigrate(t) || !t.place.ready() || t == q.current || t.migratable.list != nil {
 		return
@@ -59,6 +61,7 @@ func (q *Queue) addMigratable(t *Task) {
 	q.countMigratable(m, allowed, +1)
 }
 
+// removeMigratable takes t off its list, if it is on one.
 func (q *Queue) removeMigratable(t *Task) {
 	e := &t.migratable
 	m := e.list
@@ -73,6 +76,8 @@ func (q *Queue) removeMigratable(t *Task) {
 	q.countMigratable(m, e.allowed, -1)
 }
 
+// countMigratable updates m's counts, and what other CPUs see of them, after a task with the
+// given CPUs has been added (by is +1) or removed (-1).
 func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 	q.advertised += by
 	m.untried = min(m.untried, m.len())
@@ -95,7 +100,8 @@ func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 
 	switch {
 	case by > 0:
-		// Even if the bit is set: this keeps planChores's loads behind the stores above.
+		// Do this even if the bit is set already. It is also the fence that keeps
+		// planBalance's loads from passing the stores above.
 		q.scheduler.overloaded.Or(uint64(q.self))
 	case q.migratable[urgentTasks].len()+q.migratable[fairTasks].len() == 0:
 		q.scheduler.overloaded.And(^uint64(q.self))
@@ -104,10 +110,10 @@ func (q *Queue) countMigratable(m *migratableList, allowed abi.CPUSet, by int) {
 
 func (m *migratableList) len() int { return m.tasks.Len() }
 
-// lookAgain has the balancer try them all.
+// retryAll makes the balancer try every task again.
 func (m *migratableList) retryAll() { m.untried = m.len() }
 
-// next returns the first, and makes it the last.
+// rotate moves the first task to the back, and returns it.
 func (m *migratableList) rotate() *Task {
 	t := m.tasks.First()
 	m.tasks.Remove(&t.migratable.link)
@@ -115,7 +121,8 @@ func (m *migratableList) rotate() *Task {
 	return t
 }
 
-// offer reports whether some mover may use to's CPU, and may be above its level.
+// offersTo reports whether m may hold a task that can use to's CPU and outranks what runs
+// there. It needs no lock.
 func (m *migratableList) offersTo(to *Queue) bool {
 	return abi.CPUSet(m.wanted.Load()).Has(to.cpu) && m.top.Load() > to.level.Load()
 }

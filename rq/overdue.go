@@ -51,7 +51,7 @@ type Arrears struct {
 	// Owed is how long that has lasted or, if it is Underserved, the running time
 	// that its weight has earned it. Waiting behind a higher class earns nothing.
 	Owed  time.Duration
-	Moves uint64 // its turns and migrations so far
+	Moves uint64 // how often it has been dispatched or migrated, so far
 }
 
 // largestLag is the most that EEVDF lets a member be owed, if timers are punctual.
@@ -73,7 +73,7 @@ func (t *Task) Arrears() (a Arrears, ok bool) {
 
 func (q *Queue) neglectOf(t *Task) (Neglect, time.Duration) {
 	switch state := t.state.load(); {
-	case state == Dead, state == Waking && t.readyAt == 0: // or it has yet to Start
+	case state == Dead, state == Waking && t.readyAt == 0: // the second has yet to Start
 	case state == Sleeping, t.place == outOfBudget:
 		if t.timed.queued() {
 			return Overslept, q.now.Since(t.timed.at)

@@ -344,7 +344,10 @@ func (p *play) checkYielding(a *actor, d time.Duration) {
 		return other != a && other.View.CPU == a.View.CPU && other.Fair && other.Group == nil && other.Weight >= a.Weight
 	}) {
 		a.yieldedFor = 0
-	} else if a.yieldedFor += d; a.yieldedFor > 2*p.lagLimit()+a.plan.Work {
+		return
+	}
+	a.yieldedFor += d
+	if a.yieldedFor > 2*p.lagLimit()+a.plan.Work {
 		p.broken("a yield soon gives way", "%v has yielded for %v", a, a.yieldedFor)
 	}
 }

@@ -20,19 +20,19 @@ type Queue struct {
 	self      abi.CPUSet
 	idle      *Task
 	location  Location
-	others    atomic.Uint64    // the CPUSet that is online, but for itself
+	others    atomic.Uint64    // a CPUSet: every other CPU that is online
 	near      [2]atomic.Uint64 // the CPUSets of its core and its package
 	_         cacheLine
 
 	// Shared with every CPU, without the lock.
-	woken    taskPointer   // the top of the wake stack
-	level    atomic.Uint32 // of the most urgent task, ready or promised
-	load     atomic.Uint64 // the fair tasks' weight, as of the last decision
-	arriving atomic.Int64  // the weight of the new and moved tasks on their way
-	admitted admissions
-	unsaved  taskPointer   // a task that the CPU has yet to switch away from
-	alone    atomic.Uint32 // 1 if it is plain, and only the current task is ready
-	ring     atomic.Pointer[Ring]
+	woken    taskPointer          // the top of the wake stack
+	level    atomic.Uint32        // of the most urgent task that is ready here, or promised to this CPU
+	load     atomic.Uint64        // the fair tasks' weight, as of the last decision
+	arriving atomic.Int64         // the weight of the new and moved tasks on their way
+	admitted admissions           // the bandwidth that Deadline tasks have been granted
+	unsaved  taskPointer          // the task being switched away from; no other CPU may take it until its registers are saved
+	alone    atomic.Uint32        // 1 if the queue is on the fast path, and only the current task is ready
+	ring     atomic.Pointer[Ring] // for tracing, or nil
 	pressure pressure
 	blocker  blocker
 	_        cacheLine
@@ -42,42 +42,42 @@ type Queue struct {
 	edf           timeQueue
 	realTime      realTimeQueue
 	fair          fairTree
-	ready         int // in those three
+	ready         int // the tasks in those three classes, the running one included
 	sleepers      sleepers
-	migratable    [2]migratableList
-	advertised    int // the tasks that other CPUs are told of: the movers, and any blocker
+	migratable    [2]migratableList // indexed by urgentTasks and fairTasks
+	advertised    int               // how many tasks other CPUs are told of: the migratable ones, and any blocker
 	backlog       backlog
-	leaving       *Task // a stack of those that may not stay
+	leaving       *Task // a stack of the tasks that must go to another CPU, linked by nextWoken
 	boost         boost
 	departed      departures
-	steppingAside *Task // the current one, from when it is asked to until the pick
+	steppingAside *Task // the current task, if it is a blocker that is to leave at the next pick
 	reserve       reserve
-	rescue        reserve // in force while there are expedited tasks
-	expedited     int     // of the ready ones
+	rescue        reserve // a second reserve, in force while there are expedited tasks
+	expedited     int     // how many of the ready tasks are expedited
 
-	roundRobin bool // fair tasks belong in turns
-	// Most of the time every ready task is a fair one in no group, and one EEVDF
-	// queue decides everything. That halves the cost of a decision. Whatever could
-	// make it untrue calls complicate, and the next pick looks again.
+	roundRobin bool // round robin replaces EEVDF: fair tasks go in the real-time queue, at priority 0
+	// Most of the time every ready task is a fair one in no group, and one EEVDF queue decides
+	// everything. This fast path halves the cost of a decision. Whatever could break its
+	// condition calls leaveFastPath, and the next pick tests the condition again.
 	fastPath bool
 
-	current       *Task    // whose stack the CPU is on
-	halted        bool     // that is the idle task's, and there is nothing to run
-	runsOnReserve bool     // it is a fair task, and the reserve keeps real-time ones off
+	current       *Task    // the task whose stack the CPU is on
+	halted        bool     // nothing is ready, so current is the idle task
+	runsOnReserve bool     // current is a fair task that the reserve has put ahead of real-time ones
 	now           abi.Time // the current task is charged up to here
 	countedTo     abi.Time // and the CPU's time is counted up to here
 	pickAt        abi.Time // when the current task's class wants to pick again
 	balanceAt     abi.Time // when to compare loads with the other CPUs
-	retryAt       abi.Time // when some movers' group will have quota again, or Never
+	retryAt       abi.Time // when a migratable task's group next gets quota, or Never
 	mustPick      bool     // something has happened that may change who runs
-	sliceEnded    bool
+	sliceEnded    bool     // that something is the end of a slice, a quantum or a budget
 	decideBy      abi.Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
 	counters      Counters
 
 	// This CPU's alone, without the lock.
-	publishedLevel level // what it last published
+	publishedLevel level // the level that it last published; a promise may have raised q.level since
 	balanceFlags   balanceFlags
-	ranBackground  bool       // as of the last planChores
+	ranBackground  bool       // the current task was an Idle one at the last planBalance
 	interrupt      abi.CPUSet // for Switched to return
 	unlocked       unlockedCounters
 	_              cacheLine
@@ -157,13 +157,14 @@ func (q *Queue) pickSoon() abi.CPUSet {
 	return q.self
 }
 
+// leaveFastPath makes the next decision consider every class.
 func (q *Queue) leaveFastPath() {
 	q.fastPath = false
 	q.alone.Store(0)
 }
 
-// CountSpaceSwitch records that the queue's CPU, the caller, has loaded
-// another program's address space.
+// CountSpaceSwitch records that the queue's CPU, the caller, has loaded another program's
+// address space.
 func (q *Queue) CountSpaceSwitch() { q.unlocked.spaceSwitches++ }
 
 // A Reading describes a queue at one instant.
@@ -176,7 +177,7 @@ type Reading struct {
 	Counters Counters
 }
 
-// Read fills r.
+// Read fills r with q's present state and counters.
 func (q *Queue) Read(r *Reading) {
 	q.enter()
 	r.At, r.Ready, r.Sleepers, r.Load, r.Counters = q.now, q.ready, q.sleepers.len(), q.fair.root.queue.TotalWeight(), q.counters

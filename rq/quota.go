@@ -8,23 +8,24 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A group's quota is one account that every CPU draws on as it runs, so a CPU that
-// goes idle strands none of it. A CPU that finds nothing left throttles its branch until
-// the next period.
+// This file is bandwidth control for groups, like Linux's cpu.max. A group's quota is one
+// account that every CPU draws on as it runs, so a CPU that goes idle strands none of it. A
+// CPU that finds nothing left throttles its branch until the next period.
 //
-// The quickest CPU could then take everything, in every period. So a branch that resumes
-// has a little reserved for it, which it keeps until it has run for so long or is empty.
+// The quickest CPU could then take everything, in every period. So a little quota is earmarked
+// for each branch that resumes. The branch keeps that until it has spent it or has no members.
 
-// maxReserved is enough for a turn, and little to strand on a CPU that is busy.
+// maxEarmarked is enough for one slice, and little to strand on a CPU that is busy with other
+// work.
 const maxEarmarked = abi.DefaultSlice
 
 // limits are a group's settings and its account. Each branch has a copy.
 type limits struct {
 	abi.GroupSettings
-	origin abi.Time // of the periods
-	// All that the group has spent, as though it had used up every earlier
-	// period's quota. So one word does for every period, a debt carries over,
-	// and a saving does not.
+	origin abi.Time // when the first period began
+	// account is all that the group has spent since origin, counted as though it had used up
+	// every earlier period's quota. So one word serves for every period: an overrun carries
+	// over to the next, and unused quota does not.
 	account *atomic.Int64
 }
 
@@ -35,7 +36,8 @@ func (l *limits) nextPeriod(now abi.Time) abi.Time {
 	return now.Add(l.Period - now.Since(l.origin)%l.Period)
 }
 
-// spent returns how much of now's period's quota is gone, and of later ones'.
+// spent returns how much of the present period's quota is gone. After an overrun that is more
+// than the quota.
 func (l *limits) spent(now abi.Time) time.Duration {
 	return max(time.Duration(l.account.Load())-l.granted(now), 0)
 }
@@ -43,7 +45,7 @@ func (l *limits) spent(now abi.Time) time.Duration {
 // allowance returns what b may still spend in this period.
 func (b *branch) allowance(now abi.Time) time.Duration { return b.earmarked + b.sharedQuota(now) }
 
-// unreserved returns what any branch of b's group may.
+// sharedQuota returns what is left of this period's quota and is earmarked for no branch.
 func (b *branch) sharedQuota(now abi.Time) time.Duration {
 	if b.limits.Quota == 0 {
 		return math.MaxInt64
@@ -51,6 +53,7 @@ func (b *branch) sharedQuota(now abi.Time) time.Duration {
 	return max(b.limits.Quota-b.limits.spent(now)-time.Duration(b.group.earmarked.Load()), 0)
 }
 
+// earmark sets how much of the quota is kept for b alone.
 func (b *branch) earmark(d time.Duration) {
 	if d != b.earmarked {
 		b.group.earmarked.Add(int64(d - b.earmarked))
@@ -70,8 +73,9 @@ func (b *branch) spend(ran time.Duration, now abi.Time) {
 	b.earmark(max(b.earmarked-ran, 0))
 }
 
-// stint returns how long b may run before it looks at the account again. Other
-// CPUs may be drawing on it, or about to, and charge it only as their stints end.
+// quotaSlice returns how long b may run before it checks the account again. It is only a part
+// of what is left, because other CPUs may be running the group too, and they charge the
+// account only after they have run.
 func (b *branch) quotaSlice(now abi.Time) time.Duration {
 	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
 	if b.earmarked > 0 {
@@ -103,7 +107,8 @@ func (f *fairTree) unthrottle(b *branch) {
 	}
 }
 
-// resume brings back the branches whose period has come, and reports if any had.
+// resume unthrottles the branches whose next period has begun, and reports whether there were
+// any.
 func (f *fairTree) resume(now abi.Time) (some bool) {
 	for now >= f.resumeAt {
 		b := f.throttled.First()
@@ -116,7 +121,8 @@ func (f *fairTree) resume(now abi.Time) (some bool) {
 			f.holdUntil(b, b.limits.nextPeriod(now))
 			continue
 		}
-		// One part is left over, for tasks that move from a busy CPU.
+		// Divide by one more than the CPUs, to leave a part for tasks that migrate from a busy
+		// one.
 		b.earmark(min(left/time.Duration(b.group.present.Load()+1), maxEarmarked))
 		f.propagate(b, abi.ArrivedWoken)
 		some = true
@@ -124,13 +130,13 @@ func (f *fairTree) resume(now abi.Time) (some bool) {
 	return some
 }
 
-// A loan is time that a group has had ahead of its quota's rate.
+// An overdraft is time that a group has had ahead of its quota's rate.
 type overdraft struct {
 	amount time.Duration
-	until  abi.Time // by when that rate will have earned it
+	until  abi.Time // when that rate will have earned it
 }
 
-// loan returns what the group has spent beyond what the present period has earned so far.
+// overdraft returns what the group has spent beyond what the present period has earned so far.
 func (l *limits) overdraft(now abi.Time) overdraft {
 	if l.Quota == 0 {
 		return overdraft{}
@@ -140,11 +146,12 @@ func (l *limits) overdraft(now abi.Time) overdraft {
 	return overdraft{amount, now.Add(scale(amount, uint64(l.Period), uint64(l.Quota)))}
 }
 
-// carryOver charges a new quota with the old one's loan, so that no change of settings
+// carryOver charges a new quota with the old one's overdraft, so that no change of settings
 // gives the group a fresh start.
 //
-// A much smaller quota would take hours to repay that. It is charged only for as long as
-// the old one would have needed, and the excess is kept meanwhile for any further change.
+// A much smaller quota could take hours to repay that. So it is charged only what it earns in
+// the time that the old one would have needed. The rest is kept in g.excess until then, in
+// case the quota changes again.
 func (g *Group) carryOver(old *limits, now abi.Time) {
 	owed, s := old.overdraft(now), g.limits.GroupSettings
 	if now < g.excess.until {

@@ -8,21 +8,22 @@ import (
 	"github.com/lagom-os/lagom/internal/list"
 )
 
-// turns holds a circular list for each priority, whose first task runs. A task
-// that is preempted stays first, and one that wakes or yields goes last.
+// A realTimeQueue holds the FIFO and RR tasks, in a list for each priority. The first task of
+// the highest priority runs. A task that is preempted stays first in its list, and one that
+// wakes or yields goes last.
 //
-// Priority 0 is below the real-time ones. It holds the fair tasks while plain
-// round robin stands in for EEVDF, as the baseline to measure that against.
+// Priority 0 is below the real-time ones. It holds the fair tasks while simple round robin
+// stands in for EEVDF, as a baseline to measure EEVDF against.
 type realTimeQueue struct {
 	lists    [abi.MaxPriority + 1]list.List[Task]
-	occupied [2]uint64
+	occupied [2]uint64 // a bit for each list that is not empty
 }
 
-// A turn is a task's entry in turns.
+// A realTimeEntry is a task's place in a realTimeQueue.
 type realTimeEntry struct {
 	link     list.Link[Task]
 	priority abi.Priority
-	used     time.Duration
+	used     time.Duration // of its quantum
 }
 
 func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p].First() }
@@ -87,7 +88,8 @@ func (s *realTimeQueue) rotate(t *Task) {
 	s.insert(t, t.realTime.priority, false)
 }
 
-// turnLength returns how long t runs before an equal does, or 0 for no limit.
+// quantum returns how long t runs before it gives way to a task of equal priority, or 0 for no
+// limit.
 func (t *Task) quantum() time.Duration {
 	switch {
 	case t.realTime.priority == 0:
@@ -98,7 +100,8 @@ func (t *Task) quantum() time.Duration {
 	return 0
 }
 
-// charge reports whether running for so long gave the CPU to an equal.
+// charge adds a run to t's quantum. If that ends the quantum and an equal is waiting, it
+// rotates t to the back and reports true.
 func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 	e, length := &t.realTime, t.quantum()
 	if length == 0 {
@@ -109,7 +112,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 		return false
 	}
 	if s.alone(t) {
-		e.used %= length // no timer ends a lone task's turns
+		e.used %= length // no timer ends a lone task's quanta, so many may have gone by
 		return false
 	}
 	e.used = 0
@@ -117,7 +120,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 	return true
 }
 
-// endOfTurn returns when t, running from now, must give way to an equal.
+// endOfQuantum returns when t, running from now, must give way to an equal.
 func (s *realTimeQueue) endOfQuantum(t *Task, now abi.Time) abi.Time {
 	if length := t.quantum(); length != 0 && !s.alone(t) {
 		return now.Add(length - t.realTime.used)

@@ -17,21 +17,23 @@ type use uint8
 const (
 	spare       use = iota // no real-time task wants it: it runs a fair one, or is idle
 	onFair                 // a fair task runs though a real-time one is ready
-	onRealTime             // or on a favour, which must not use up what other fair tasks are owed
+	onRealTime             // a real-time task runs, or one that it has boosted: a boost must not use up what fair tasks are owed
 	onDeadlines            // a Deadline task runs
 )
 
-// A reserve is one CPU's account. The fair class is paid at the end of each
-// period, as late as it can be.
+// A reserve is one CPU's real-time throttling. Real-time tasks may have Runtime of each
+// Period, and the rest is a debt to the fair class. The debt is paid at the end of the period,
+// as late as it can be.
 //
-// Time that it has without a payment moves the period on in proportion: by default, 1 ms
-// moves it 20 ms, up to the present. So real-time tasks that leave enough are never held
-// back, and one that starts to spin keeps a fair task waiting for its Runtime at most.
+// Time that the fair class gets anyway, without a payment, moves the start of the period
+// forward in proportion, though never past the present. By default 1 ms moves it 20 ms. So
+// real-time tasks that leave enough are never held back, and one that starts to spin keeps a
+// fair task waiting for Runtime at most.
 type reserve struct {
 	abi.Reserve
 	periodStart        abi.Time
-	paid, deadlinesRan time.Duration // in that period
-	paying             bool          // once begun, the payment goes on until it is made
+	paid, deadlinesRan time.Duration // what fair and Deadline tasks have had in that period
+	paying             bool          // once begun, a payment goes on until the debt is paid
 
 	use   use
 	since abi.Time // the account is up to date to here
@@ -46,7 +48,8 @@ func (r *reserve) startPeriod(at abi.Time) {
 	r.periodStart, r.paid, r.deadlinesRan, r.paying = at, 0, 0, false
 }
 
-// set changes the figures, and keeps the account, so that doing so puts off no payment.
+// set changes Runtime and Period. It keeps the account, so that a change cannot be used to put
+// off a payment.
 func (r *reserve) set(to abi.Reserve, now abi.Time) {
 	r.update(now)
 	if to.Period != r.Period {
@@ -70,7 +73,7 @@ func (r *reserve) update(now abi.Time) {
 		r.deadlinesRan = min(r.deadlinesRan, now.Since(r.periodStart))
 	}
 	if age := now.Since(r.periodStart); age >= r.Period {
-		missed := r.use == onDeadlines && r.debt() > 0 // they may have more than their share of one period
+		missed := r.use == onDeadlines && r.debt() > 0 // Deadline tasks took the time for the payment, so make it now
 		r.startPeriod(now.Add(-age % r.Period))
 		r.paying = missed
 		ran = min(ran, age%r.Period)
@@ -83,11 +86,12 @@ func (r *reserve) update(now abi.Time) {
 	}
 }
 
-// owed reports whether the fair tasks, which are ready, go before real-time ones
-// now, and until when. Only a real-time task's contention begins a payment.
+// owed reports whether the fair tasks, of which some must be ready, go before real-time ones
+// now, and until when that answer holds. A payment begins only if the CPU is contended: that
+// is, a real-time task is ready too.
 //
-// Deadline tasks go before both, and may take the rest of their share of the
-// period all at its end, so it leaves room for that.
+// Deadline tasks go before both, and may take the rest of their admitted bandwidth at the very
+// end of the period. So the payment starts early enough to leave room for that.
 func (r *reserve) owed(now abi.Time, contended bool, admitted bandwidth) (fairFirst bool, until abi.Time) {
 	if !r.limited() || !contended && !r.paying {
 		return false, abi.Never
@@ -106,7 +110,7 @@ func (r *reserve) owed(now abi.Time, contended bool, admitted bandwidth) (fairFi
 	return false, end
 }
 
-// fairFirst is owed for both of q's reserves.
+// fairFirst combines the answers of owed from the ordinary reserve and the rescue reserve.
 func (q *Queue) fairFirst(contended bool) (owed bool, until abi.Time) {
 	owed, until = q.reserve.owed(q.now, contended, q.admitted.load().utilization())
 	if q.expedited > 0 {
@@ -116,7 +120,7 @@ func (q *Queue) fairFirst(contended bool) (owed bool, until abi.Time) {
 	return owed, until
 }
 
-// updateReserves begins a pick.
+// updateReserves accounts for the time since the last pick, in the reserves and in q.pressure.
 func (q *Queue) updateReserves() {
 	q.pressure.update(q.now, q.reserve.use > onFair)
 	q.reserve.update(q.now)

@@ -21,11 +21,11 @@ type Scheduler struct {
 	tuning Tuning
 	_      cacheLine
 
-	idle       atomic.Uint64 // the CPUSet with nothing to run; some may have been promised a task
-	background atomic.Uint64 // the CPUSet with only Idle tasks to run; likewise
-	overloaded atomic.Uint64 // the CPUSet with movers
-	blocked    atomic.Uint64 // the CPUSet with a blocker
-	lastPlaced atomic.Uint32
+	idle       atomic.Uint64 // a CPUSet: those with nothing to run, though some may have been promised a task
+	background atomic.Uint64 // a CPUSet: those with only Idle tasks to run, with the same caveat
+	overloaded atomic.Uint64 // a CPUSet: those with a waiting task that could migrate
+	blocked    atomic.Uint64 // a CPUSet: those whose running task is a blocker
+	lastPlaced atomic.Uint32 // the CPU that leastLoaded last chose
 }
 
 // Tuning is the settings that all CPUs share.
@@ -74,11 +74,12 @@ func (s *Scheduler) idleCPUs() abi.CPUSet { return abi.CPUSet(s.idle.Load()) }
 
 func (s *Scheduler) backgroundCPUs() abi.CPUSet { return abi.CPUSet(s.background.Load()) }
 
-// spareCPUs returns those that are idle or, to any task but an Idle one, as good as idle.
+// spareCPUs returns the CPUs that are idle or run only Idle tasks. Any other task would run at
+// once on them.
 func (s *Scheduler) spareCPUs() abi.CPUSet { return s.idleCPUs() | s.backgroundCPUs() }
 
-// leastLoaded returns the best queue for t of those that it may use. Ties go
-// round, or tasks that sleep soon after they start would all pile up on one CPU.
+// leastLoaded returns the least loaded queue that t may use. Ties are broken in rotation, or
+// else tasks that sleep soon after they start would all pile up on one CPU.
 func (s *Scheduler) leastLoaded(t *Task) *Queue {
 	var best *Queue
 	least, last := eevdf.Load(math.MaxUint64), abi.CPU(s.lastPlaced.Load())

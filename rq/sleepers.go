@@ -25,7 +25,7 @@ func (s *sleepers) remove(t *Task) {
 	s.firstDue = min(s.urgent.earliest(), s.fair.earliest())
 }
 
-// refile follows a change in the settings of t, which is in no class.
+// refile moves t, if it is a timed sleeper, to the queue that suits its new settings.
 func (s *sleepers) refile(t *Task) {
 	if t.timed.queued() {
 		s.remove(t)
@@ -33,7 +33,7 @@ func (s *sleepers) refile(t *Task) {
 	}
 }
 
-// next returns the one to wake first. One must be due.
+// next returns the sleeper to wake first. At least one must be due.
 func (s *sleepers) next(now abi.Time) *Task {
 	if s.urgent.earliest() <= now {
 		return s.urgent.first

@@ -12,33 +12,33 @@ import (
 // A Task is the scheduler's part of a thread. The kernel embeds it in its own.
 type Task struct {
 	// Guarded by its queue's lock.
-	fair       member   // first, for taskOf
-	settings            // in force: its own, unless it is expedited
-	own        settings // as they were set
+	fair       member   // must be first, for taskOf
+	settings            // those in force: the same as own, unless it is expedited
+	own        settings // as they were last set
 	expedition expedition
 
 	place      place
-	timed      timeEntry     // among the sleepers, or the Deadline tasks
-	sleepsIn   *timeQueue    // which of the sleepers' heaps
-	realTime   realTimeEntry // in a list of one priority
+	timed      timeEntry     // its place among the sleepers, or in the EDF queue
+	sleepsIn   *timeQueue    // which of the sleepers' two queues holds it
+	realTime   realTimeEntry // its place in the real-time queue
 	server     server        // its budget as a Deadline task
 	migratable migratableEntry
-	alarm      time.Duration
+	alarm      time.Duration // see SetAlarm
 	counters   TaskCounters
 
 	waiting   bool // it has been ready since readyAt
-	preempted bool // because it lost the CPU, not because it woke
+	preempted bool // that wait began when it lost the CPU, not when it woke
 	watched   bool // keep admission up to date
 	admission Admission
 
-	countsAsExpedited bool // in its queue's count
+	countsAsExpedited bool // it is counted in Queue.expedited
 
 	// Written by the waker that claimed it, until it is on the wake stack;
 	// guarded by the queue's lock from then on.
 	arrival   abi.Arrival
 	readyAt   abi.Time
 	nextWoken *Task
-	expected  eevdf.Load // what it adds to its queue's arriving
+	expected  eevdf.Load // what it adds to Queue.arriving while it is on its way
 
 	ID abi.TaskID // fixed before it starts
 
@@ -46,8 +46,8 @@ type Task struct {
 	state   atomicState // but see RunState
 	queue   atomic.Pointer[Queue]
 	allowed atomic.Uint64 // a CPUSet: its affinity, or the CPU that has admitted it
-	level   atomic.Uint32
-	rank    atomic.Uint32
+	level   atomic.Uint32 // a level: its priority as the balancer sees it
+	rank    atomic.Uint32 // a Rank
 }
 
 // settings are all that decides how a task is scheduled.
@@ -64,9 +64,9 @@ type place uint8
 const (
 	nowhere     place = iota // it is asleep, dead, or between queues
 	inFair                   // an EEVDF queue
-	inRealTime               // the list of its priority
-	inEDF                    // the heap of Deadline tasks
-	outOfBudget              // the sleep queue, until its next period
+	inRealTime               // the real-time queue
+	inEDF                    // the EDF queue
+	outOfBudget              // among the sleepers, until its next period refills its budget
 )
 
 func (p place) ready() bool { return p != nowhere && p != outOfBudget }
@@ -104,7 +104,7 @@ func (t *Task) Init(attributes Attributes, affinity abi.CPUSet, group *Group) {
 	t.claim()
 }
 
-// apply puts t's settings in force, and updates what wakers read of them.
+// apply puts t's settings in force, and updates the copies that wakers read without the lock.
 func (t *Task) apply() {
 	t.settings = t.own
 	if e := t.expedition; e.on {
@@ -119,14 +119,18 @@ func (t *Task) apply() {
 	t.rank.Store(uint32(max(t.attributes.Rank(), levelOf(t.urgency()).rank())))
 }
 
-// IsFair reports whether t has no more urgency than a fair task, its own or inherited.
+// IsFair reports whether t runs in the fair class, counting any priority that it has
+// inherited.
 func (t *Task) IsFair() bool { return level(t.level.Load()) <= fairLevel }
 
+// mayUse returns the CPUs on which t may run at present.
 func (t *Task) mayUse() abi.CPUSet { return abi.CPUSet(t.allowed.Load()) }
 
-// urgency returns the greater of t's own and what it has inherited.
+// urgency returns the greater of t's own urgency and the one that it has inherited.
 func (t *Task) urgency() Urgency { return t.urgencyUnder(&t.attributes).Max(t.inherited) }
 
+// urgencyUnder returns the urgency that t would have with attributes a, if it had inherited
+// none.
 func (t *Task) urgencyUnder(a *Attributes) Urgency {
 	u := Urgency{Priority: a.Priority}
 	if a.Policy == abi.PolicyDeadline {
@@ -150,7 +154,7 @@ func (t *Task) lockQueue() *Queue {
 	}
 }
 
-// An Admission is the moment that a woken task's CPU took it in.
+// An Admission records when a woken task's CPU made it ready, and the lag that it was given.
 type Admission struct {
 	At  abi.Time
 	Lag time.Duration // in real time
@@ -166,18 +170,18 @@ type Status struct {
 	CPU        abi.CPU
 	RunState   RunState
 	Running    bool
-	Throttled  bool // it is awake, but out of budget or its group is
+	Throttled  bool // it is awake, but it or its group has used up its time
 	Attributes Attributes
-	Urgency    Urgency // with what it has inherited
-	Boosted    bool    // that is more than its own
+	Urgency    Urgency // including what it has inherited
+	Boosted    bool    // it has inherited more urgency than it has of its own
 	Affinity   abi.CPUSet
-	MayUse     abi.CPUSet // the same, but for a Deadline task, which has one CPU, and an expedited one
+	MayUse     abi.CPUSet // Affinity, but one CPU for a Deadline task, and perhaps more for an expedited one
 	Counters   TaskCounters
 	Admission  Admission // see WatchLag
 }
 
-// Status describes t, which must have been placed. The counters include the
-// turn or the wait that is under way.
+// Status describes t, which must have been placed. The counters include the run or the wait
+// that is under way.
 func (t *Task) Status() Status {
 	q := t.lockQueue()
 	own, inherited := t.urgencyUnder(&t.own.attributes), t.own.inherited

@@ -10,7 +10,7 @@ import (
 // are threads of one core.
 type Location struct{ Package, Core uint32 }
 
-// meet records how near a CPU that is coming online is to each of the others.
+// addToTopology records how near a CPU that is coming online is to each of the others.
 func (s *Scheduler) addToTopology(q *Queue) {
 	const core, pkg = 0, 1
 	for cpu := range (s.Online() | abi.Only(q.cpu)).All() {
@@ -25,8 +25,8 @@ func (s *Scheduler) addToTopology(q *Queue) {
 	}
 }
 
-// rings divides the CPUs by their distance from q's: itself, the rest of its
-// core, the rest of its package, and the others.
+// domains divides the CPUs by their distance from q's: itself, the rest of its core, the rest
+// of its package, and the others.
 func (q *Queue) domains() [4]abi.CPUSet {
 	online := q.scheduler.Online()
 	core, pkg := abi.CPUSet(q.near[0].Load())&online, abi.CPUSet(q.near[1].Load())&online

@@ -16,8 +16,8 @@ type Ring struct {
 	_       cacheLine
 }
 
-// Kept returns the numbers of the oldest event that can be read, and of the next
-// to be written. The CPU may be writing that one over the one before the oldest.
+// Kept returns the numbers of the oldest event that can be read, and of the next to be
+// written. One slot is never readable, because the CPU may be writing the next event into it.
 func (r *Ring) Kept() (oldest, next uint64) {
 	next = r.written.Load()
 	return next - min(next, uint64(len(r.Events)-1)), next
@@ -34,7 +34,7 @@ func (r *Ring) Read(from uint64, out []abi.Event) (first uint64, n int) {
 		for i := range n {
 			out[i] = r.Events[(first+uint64(i))&uint64(len(r.Events)-1)]
 		}
-		r.written.Add(0) // unlike a load, this cannot be made before the copy is
+		r.written.Add(0) // a fence: unlike a load, it cannot be reordered before the copy
 		oldest, _ = r.Kept()
 		if oldest <= first {
 			return first, n
@@ -51,7 +51,7 @@ func (q *Queue) Trace(r *Ring) { q.ring.Store(r) }
 // traced pays only for this.
 func (q *Queue) tracing() bool { return q.ring.Load() != nil }
 
-// record completes e with what it says of t, which may be nil, and keeps it.
+// record adds e to the trace, with the ID and settings of t, which may be nil.
 func (q *Queue) record(t *Task, e abi.Event) {
 	r := q.ring.Load()
 	if r == nil {
@@ -75,7 +75,8 @@ func (q *Queue) record(t *Task, e abi.Event) {
 // slot returns where the next event goes.
 func (r *Ring) slot() *abi.Event { return &r.Events[r.written.Load()&uint64(len(r.Events)-1)] }
 
-// commit completes the event in the slot with what it says of t, and shows it to readers.
+// commit fills in the ID and settings of t, which may be nil, and makes the event in the slot
+// visible to readers.
 func (r *Ring) commit(e *abi.Event, t *Task) {
 	if t != nil {
 		e.Task, e.Policy, e.Priority = t.ID, t.attributes.Policy, max(t.attributes.Priority, t.inherited.Priority)
@@ -132,6 +133,7 @@ func (q *Queue) traceMove(t *Task, home *Queue, now abi.Time) {
 	q.record(nil, abi.Event{At: now, Kind: abi.EventMigrate, Task: t.ID, CPU: uint8(home.cpu)})
 }
 
+// readiness says, for a trace, whether t could run now, and if not why.
 func (t *Task) readiness() abi.Readiness {
 	switch t.place {
 	case inFair:

@@ -6,13 +6,14 @@ import (
 	"github.com/lagom-os/lagom/internal/checks"
 )
 
-// Wake makes t runnable, if it is asleep or preparing to be. q is the queue of
-// the caller's CPU, not t's. An interrupt handler may call it. It returns the
-// other CPUs that the caller must interrupt. The caller must also Admit, before
-// it halts or carries on, if q then HasWoken.
+// Wake makes t runnable, if it is asleep or preparing to be. q is the queue of the caller's
+// CPU, not t's. An interrupt handler may call it. It returns the other CPUs that the caller
+// must interrupt. If q.HasWoken is then true, the caller must also call Admit before it halts
+// or carries on.
 //
-// The task goes to its last CPU if that is idle, or else to the nearest idle
-// one, or else to one with only Idle tasks. Only then is a lock taken.
+// The task goes to its last CPU if that is idle, or else to the nearest idle one, or else to
+// one with only Idle tasks. Failing those, it stays on its last CPU. Wake takes a lock only
+// when it tries to move the task.
 func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 	if !t.claim() {
 		return 0
@@ -44,8 +45,8 @@ func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 	return q.deliver(t, home)
 }
 
-// moveSleeper gives t, which the caller has claimed, to a spare CPU,
-// and returns that CPU's queue, or nil.
+// moveSleeper gives t, which sleeps on q and which the caller has claimed, to a spare CPU. It
+// returns that CPU's queue, or nil if t must stay.
 func (q *Queue) moveSleeper(t *Task) *Queue {
 	q.lock()
 	defer q.unlock()
@@ -55,7 +56,9 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 	own := min(level(t.level.Load()), fairLevel)
 	home := q.promiseBelow(t, min(own, level(q.level.Load())))
 	if home == nil {
-		q.promise(t, own-1) // if it has only Idle tasks, the next to wake should look elsewhere
+		// If q runs only Idle tasks, stop it looking spare, so that the next task to wake goes
+		// elsewhere.
+		q.promise(t, own-1)
 		return nil
 	}
 	if t.timed.queued() {
@@ -65,8 +68,8 @@ func (q *Queue) moveSleeper(t *Task) *Queue {
 	return home
 }
 
-// sendToSpare is the same for a sleeper whose time has come on a busy CPU. One
-// that outranks everything here stays, since that is the quickest.
+// sendToSpare tries to send a sleeper whose time has come to a spare CPU, and reports whether
+// it did. A task that outranks everything here stays, since it runs soonest that way.
 func (q *Queue) sendToSpare(t *Task) bool {
 	if level(t.level.Load()) > q.topLevel() {
 		return false
@@ -106,8 +109,8 @@ func (q *Queue) Start(t *Task) (interrupt abi.CPUSet) {
 	return q.deliver(t, t.queue.Load())
 }
 
-// deliver pushes t on home's wake stack. Only the push that finds the stack
-// empty needs an interrupt: any other rides on that one's.
+// deliver pushes t on home's wake stack. Only the push that finds the stack empty needs an
+// interrupt, because the decision that follows takes the whole stack.
 func (q *Queue) deliver(t *Task, home *Queue) (interrupt abi.CPUSet) {
 	for {
 		top := home.woken.Load()
@@ -125,8 +128,10 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt abi.CPUSet) {
 // HasWoken reports whether tasks wait on the wake stack.
 func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
 
-// A backlog is the tasks that have been taken from the wake stack and not yet admitted.
-// A decision admits only a few, so the urgent ones come first. Otherwise the oldest do.
+// A backlog holds the tasks that have been taken from the wake stack and are not yet ready. A
+// decision activates only a batch, so those above the fair class come first, and otherwise the
+// oldest do. It is not a list.List because it reuses the wake stack's links, and so can splice
+// in a whole chain at once.
 type backlog struct {
 	first, last *Task
 	lastUrgent  *Task
@@ -168,7 +173,7 @@ func (c *chain) prepend(t *Task) {
 	}
 }
 
-// add takes in a stack, which it reverses to keep the order of waking.
+// add takes in the contents of a wake stack, which it reverses to restore the order of waking.
 func (b *backlog) add(newest *Task) {
 	var urgent, fair chain
 	for next := newest; next != nil; {
@@ -189,7 +194,7 @@ func (b *backlog) add(newest *Task) {
 	}
 }
 
-// admitWoken admits a batch of the tasks that have been woken. It takes the whole wake
+// activateWoken makes ready a batch of the tasks that have been woken. It takes the whole wake
 // stack at once, which leaves no room for an ABA race.
 func (q *Queue) activateWoken() {
 	t := q.woken.Swap(nil)
