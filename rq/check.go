@@ -137,7 +137,7 @@ func (q *Queue) checkCounts(a *Breach, tasks []*Task) {
 	a.require("a queue on the fast path holds only those", !q.fastPath || q.ready == ungrouped)
 	agree(a, "expedited tasks", q.expedited, expedited)
 	agree(a, "Deadline tasks", q.edf.len, in[inEDF])
-	agree(a, "round-robin tasks", q.realTime.roundRobinLen(), baseline)
+	agree(a, "round-robin tasks", q.realTime.roundRobinLen, baseline)
 	agree(a, "sleepers", q.sleepers.len(), timed)
 	agree(a, "awake tasks between queues", awakeFrom(q.woken.Load())+awakeFrom(q.backlog.first)+awakeFrom(q.leaving), between)
 	if kept := eevdf.Load(q.arriving.Load()); !checks.On || census.unstarted.Load() == 0 {

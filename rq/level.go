@@ -58,7 +58,7 @@ func (q *Queue) topLevel() level {
 		return deadlineLevel
 	case q.runsOnReserve:
 		return reserveLevel
-	case top != 0 || q.realTime.roundRobinLen() > 0:
+	case top != 0 || q.realTime.roundRobinLen > 0:
 		return fairLevel + level(top)
 	}
 	return levelAmong(q.fair.root.queue.Len(), q.fair.root.queue.IdleLen())
@@ -69,7 +69,7 @@ const baselineLoad eevdf.Load = 1024
 
 // fairLoad returns the weight that competes in the fair class.
 func (q *Queue) fairLoad() eevdf.Load {
-	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.realTime.roundRobinLen())*baselineLoad
+	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.realTime.roundRobinLen)*baselineLoad
 }
 
 // isPublished reports whether publish would certainly change nothing. It knows only the common

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/list"
 )
 
 // A realTimeQueue holds the FIFO and RR tasks, in a list for each priority. The first task of
@@ -14,25 +13,26 @@ import (
 //
 // Priority 0 is below the real-time ones. It holds the fair tasks while simple round robin
 // stands in for EEVDF, as a baseline to measure EEVDF against.
+//
+// The lists are circular and have one word for a head, because a hundred list.Lists would push
+// a Queue's fields beyond the 4 KiB that arm64 reaches in one instruction.
 type realTimeQueue struct {
-	lists    [abi.MaxPriority + 1]list.List[Task]
-	occupied [2]uint64 // a bit for each list that is not empty
+	lists         [abi.MaxPriority + 1]*Task // the first task of each priority
+	occupied      [2]uint64                  // a bit for each list that is not empty
+	roundRobinLen int                        // how many tasks have priority 0
 }
 
 // A realTimeEntry is a task's place in a realTimeQueue.
 type realTimeEntry struct {
-	link     list.Link[Task]
-	priority abi.Priority
-	used     time.Duration // of its quantum
+	previous, next *Task
+	priority       abi.Priority
+	used           time.Duration // of its quantum
 }
 
-func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p].First() }
+func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p] }
 
-// roundRobinLen returns how many fair tasks s holds.
-func (s *realTimeQueue) roundRobinLen() int { return s.lists[0].Len() }
-
-// alone reports whether t, which s holds, is the only task of its priority.
-func (s *realTimeQueue) alone(t *Task) bool { return s.lists[t.realTime.priority].Len() == 1 }
+// aloneInList reports whether t, which is in a realTimeQueue, is the only task of its priority.
+func (t *Task) aloneInList() bool { return t.realTime.next == t }
 
 // top returns the highest priority that has a task, or 0.
 func (s *realTimeQueue) top() abi.Priority { return highest(s.occupied) }
@@ -47,7 +47,7 @@ func highest(occupied [2]uint64) abi.Priority {
 // topBeside returns the highest priority that has a task other than t, and whether any has.
 func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 	occupied := s.occupied
-	if e := &t.realTime; t.place == inRealTime && s.alone(t) {
+	if e := &t.realTime; t.place == inRealTime && t.aloneInList() {
 		occupied[e.priority/64] &^= 1 << (e.priority % 64)
 	}
 	return highest(occupied), occupied != [2]uint64{}
@@ -55,30 +55,44 @@ func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 
 func (s *realTimeQueue) firstRealTime() *Task {
 	if p := s.top(); p != 0 {
-		return s.lists[p].First()
+		return s.lists[p]
 	}
 	return nil
 }
 
 func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
-	e := &t.realTime
-	e.priority = p
+	e, first := &t.realTime, s.lists[p]
 	if p == 0 && !atFront {
 		e.used = 0
 	}
-	if atFront {
-		s.lists[p].Prepend(t, &e.link)
+	e.priority = p
+	if first == nil {
+		e.previous, e.next, atFront = t, t, true
+		s.occupied[p/64] |= 1 << (p % 64)
 	} else {
-		s.lists[p].Append(t, &e.link)
+		e.previous, e.next = first.realTime.previous, first
+		e.previous.realTime.next, first.realTime.previous = t, t
 	}
-	s.occupied[p/64] |= 1 << (p % 64)
+	if atFront {
+		s.lists[p] = t
+	}
+	if p == 0 {
+		s.roundRobinLen++
+	}
 }
 
 func (s *realTimeQueue) remove(t *Task) {
-	p := t.realTime.priority
-	s.lists[p].Remove(&t.realTime.link)
-	if s.lists[p].Len() == 0 {
+	e := &t.realTime
+	e.previous.realTime.next, e.next.realTime.previous = e.next, e.previous
+	if e.priority == 0 {
+		s.roundRobinLen--
+	}
+	switch p := e.priority; {
+	case e.next == t:
+		s.lists[p] = nil
 		s.occupied[p/64] &^= 1 << (p % 64)
+	case s.lists[p] == t:
+		s.lists[p] = e.next
 	}
 }
 
@@ -111,7 +125,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 	if e.used < length {
 		return false
 	}
-	if s.alone(t) {
+	if t.aloneInList() {
 		e.used %= length // no timer ends a lone task's quanta, so many may have gone by
 		return false
 	}
@@ -122,7 +136,7 @@ func (s *realTimeQueue) charge(t *Task, ran time.Duration) (ended bool) {
 
 // endOfQuantum returns when t, running from now, must give way to an equal.
 func (s *realTimeQueue) endOfQuantum(t *Task, now abi.Time) abi.Time {
-	if length := t.quantum(); length != 0 && !s.alone(t) {
+	if length := t.quantum(); length != 0 && !t.aloneInList() {
 		return now.Add(length - t.realTime.used)
 	}
 	return abi.Never
