@@ -184,7 +184,8 @@ func (d drawer) attributes(simple bool) rq.Attributes {
 
 func (d drawer) affinity(cpus int) abi.CPUSet {
 	one := func() abi.CPUSet { return abi.Only(abi.CPU(d.below(cpus))) }
-	return pick(d, abi.AnyCPU, abi.AnyCPU, abi.Only(0), one(), one()|one())
+	first, second, third := one(), one(), one()
+	return pick(d, abi.AnyCPU, abi.AnyCPU, abi.Only(0), first, second|third)
 }
 
 func (d drawer) task(w *workload, simple bool) taskPlan {
