@@ -17,6 +17,7 @@ func DescribeSystem(s *abi.System) {
 	t := Tune(func(t rq.Tuning) rq.Tuning { return t })
 	s.Uptime, s.CPUs = arch.Uptime(), uint32(Online().Len())
 	s.SleepRule, s.RoundRobin, s.Reserve = t.SleepRule, t.RoundRobin, t.Reserve
+	mem.Reclaim()
 	s.TotalMemory, s.FreeMemory = mem.Usage()
 }
 

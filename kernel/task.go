@@ -28,7 +28,7 @@ type Task struct {
 	killable bool
 
 	// Written by the task itself.
-	space   *mem.Space
+	space   *mem.Translation
 	waitsIn *Reason
 
 	cpu *cpu // that runs it; for its own use, with interrupts off
@@ -63,14 +63,14 @@ type Spec struct {
 	Body       Body
 	Attributes rq.Attributes
 	Affinity   abi.CPUSet
-	Parent     *Task     // whose group it starts in; nil for the top level
-	Claim      mem.Claim // on memory for its stack
-	Killable   bool      // users may change its settings, and Kill it: its Body returns once it is Interrupted
-	WatchLag   bool      // see rq.Task.WatchLag
+	Parent     *Task    // whose group it starts in; nil for the top level
+	Tier       mem.Tier // on memory for its stack
+	Killable   bool     // users may change its settings, and Kill it: its Body returns once it is Interrupted
+	WatchLag   bool     // see rq.Task.WatchLag
 
 	// For a thread of a program.
 	Program Program
-	Space   *mem.Space
+	Space   *mem.Translation
 	News    *atomic.Bool // while it is set, all of the program's threads are Interrupted
 	PID     abi.TaskID   // 0 if it is the first thread
 	ID      abi.TaskID   // 0 for any that is free
@@ -80,7 +80,7 @@ type Spec struct {
 // must hold one that is online. Start must follow, unless it fails: with ENOMEM,
 // or with EAGAIN at the limit on tasks.
 func (t *Task) Init(spec *Spec) syscall.Errno {
-	stack := mem.New[arch.Stack](spec.Claim)
+	stack := mem.New[arch.Stack](spec.Tier)
 	if stack == nil {
 		return syscall.ENOMEM
 	}

@@ -11,12 +11,13 @@ type Archive []byte
 
 // An Entry is a file or directory. Name and Data point into the archive.
 type Entry struct {
-	Name    string
-	Mode    uint32 // the type and permissions, as in Linux's st_mode
-	ModTime int64  // in seconds since 1970
-	Data    []byte
-	Offset  int // where this entry begins
-	Next    int // where the next one does
+	Name       string
+	Mode       uint32 // the type and permissions, as in Linux's st_mode
+	ModTime    int64  // in seconds since 1970
+	Data       []byte
+	DataOffset int // where Data begins
+	Offset     int // where this entry begins
+	Next       int // where the next one does
 }
 
 // An entry is a header, a name ended by a NUL, and the data. The last two are
@@ -61,7 +62,7 @@ func (a Archive) At(offset int) (Entry, bool) {
 	if name == trailer {
 		return Entry{}, false
 	}
-	return Entry{name, uint32(mode), int64(modTime), a[dataStart:dataEnd:dataEnd], offset, pad(dataEnd)}, true
+	return Entry{name, uint32(mode), int64(modTime), a[dataStart:dataEnd:dataEnd], dataStart, offset, pad(dataEnd)}, true
 }
 
 // field returns one of a header's numbers, or -1 if it is not a number.

@@ -38,6 +38,7 @@ func (p *Program) Segments() []Segment { return p.segments[:p.count] }
 type Segment struct {
 	Address, Size        uint64
 	Data                 []byte // points into the file
+	Offset               uint64 // where
 	Read, Write, Execute bool
 }
 
@@ -170,6 +171,7 @@ func (p *Program) addSegment(file, header []byte) error {
 		Address: address,
 		Size:    size,
 		Data:    file[offset:][:fileSize:fileSize],
+		Offset:  offset,
 		Read:    flags&flagRead != 0,
 		Write:   flags&flagWrite != 0,
 		Execute: flags&flagExecute != 0,

@@ -60,7 +60,7 @@ func segmentsOf(t *testing.T, file []byte) (segments []Segment, table []byte) {
 		}
 		flags := elf.ProgFlag(p.Flags)
 		data := file[min(p.Off, uint64(len(file))):][:p.Filesz]
-		segments = append(segments, Segment{p.Vaddr, p.Memsz, data, flags&elf.PF_R != 0, flags&elf.PF_W != 0, flags&elf.PF_X != 0})
+		segments = append(segments, Segment{p.Vaddr, p.Memsz, data, p.Off, flags&elf.PF_R != 0, flags&elf.PF_W != 0, flags&elf.PF_X != 0})
 	}
 	return segments, file[header.Phoff:][:size]
 }

@@ -6,15 +6,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A commandSource is a packed abi.Command, in the image or in the caller's memory.
 type commandSource struct {
 	kernel []byte
-	user   buffer
+	user   vm.Buffer
 }
 
-func (s *commandSource) len() uintptr { return uintptr(len(s.kernel)) + s.user.len }
+func (s *commandSource) len() uintptr { return uintptr(len(s.kernel)) + s.user.Len }
 
 // take fills p from the start of s, and moves s past it.
 func (s *commandSource) take(p []byte) errno {
@@ -22,7 +23,7 @@ func (s *commandSource) take(p []byte) errno {
 	case uintptr(len(p)) > s.len():
 		return unix.EINVAL
 	case s.kernel == nil:
-		return s.user.take(p)
+		return s.user.Take(p)
 	}
 	s.kernel = s.kernel[copy(p, s.kernel):]
 	return 0
@@ -46,7 +47,7 @@ func (c *command) parse(source commandSource) errno {
 	if source.len() > abi.MaxCommand {
 		return unix.E2BIG
 	}
-	if err := c.rest.take(bytesOf(&c.CommandHeader)); err != 0 {
+	if err := c.rest.take(vm.BytesOf(&c.CommandHeader)); err != 0 {
 		return err
 	}
 	if uintptr(c.Args)+uintptr(c.Env) > c.rest.len() {

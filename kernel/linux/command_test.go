@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 func pack(t *testing.T, c abi.Command) []byte {
@@ -40,7 +41,7 @@ func TestParseRefusesADamagedCommand(t *testing.T) {
 	for n := range whole {
 		refuses(whole[:n], unix.EINVAL)
 	}
-	refuses(append(bytesOf(&abi.CommandHeader{Args: 1 << 31, Env: 1 << 31}), "/\x00/x\x00"...), unix.EINVAL)
+	refuses(append(vm.BytesOf(&abi.CommandHeader{Args: 1 << 31, Env: 1 << 31}), "/\x00/x\x00"...), unix.EINVAL)
 	refuses(pack(t, abi.Command{Dir: "/"}), unix.ENOENT)
 	refuses(make([]byte, abi.MaxCommand+1), unix.E2BIG)
 }

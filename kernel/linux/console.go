@@ -5,9 +5,11 @@ package linux
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	tty "github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A consoleFile is the console's input, or one of its streams of output. It is
@@ -40,27 +42,27 @@ func signalFirstProgram(s abi.HostSignal) {
 	})
 }
 
-func (c *consoleFile) read(t *thread, b buffer) (uintptr, errno) {
+func (c *consoleFile) read(t *thread, b vm.Buffer) (uintptr, errno) {
 	var chunk [1024]byte
-	p := b.fit(chunk[:])
-	if !t.writable(&b, len(p)) {
+	p := b.Fit(chunk[:])
+	if b.First(uintptr(len(p))).FaultIn(arch.Write) != 0 {
 		return 0, unix.EFAULT
 	}
 	n, readable := tty.Read(p)
 	if n == 0 && !readable {
 		return 0, unix.EAGAIN
 	}
-	return uintptr(n), b.put(p[:n])
+	return uintptr(n), b.Put(p[:n])
 }
 
 // write waits for the UART even with O_NONBLOCK, as a write to a disk would.
-func (c *consoleFile) write(t *thread, b buffer) (uintptr, errno) {
+func (c *consoleFile) write(t *thread, b vm.Buffer) (uintptr, errno) {
 	var chunk [kernel.MaxPrint]byte
-	p := b.fit(chunk[:])
+	p := b.Fit(chunk[:])
 	if err := t.await(tty.AwaitRoom); err != 0 {
 		return 0, err
 	}
-	if err := b.take(p); err != 0 {
+	if err := b.Take(p); err != 0 {
 		return 0, err
 	}
 	tty.Print(c.stream, p)

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // readCPUClock reads the caller's CPU time or its program's, or with a negative
@@ -115,7 +116,7 @@ func (t *thread) runTimers() {
 // thread's CPU time. Other timers, and one that does not repeat, are EINVAL.
 func (t *thread) setitimer(a *args) (uintptr, errno) {
 	var given unix.Itimerval
-	if err := load(&given, a[1]); err != 0 {
+	if err := vm.Load(&given, a[1]); err != 0 {
 		return 0, err
 	}
 	toSpec := func(tv unix.Timeval) unix.Timespec {
@@ -131,7 +132,7 @@ func (t *thread) setitimer(a *args) (uintptr, errno) {
 	p.profiling = setting
 	p.announce()
 	processLock.Unlock()
-	return 0, storeOptional(a[2], &old)
+	return 0, vm.StoreOptional(a[2], &old)
 }
 
 func settingOf(spec unix.ItimerSpec) (cpuTimerSetting, errno) {
@@ -152,7 +153,7 @@ func (t *thread) timerCreate(a *args) (uintptr, errno) {
 	switch {
 	case a.int(0) != unix.CLOCK_THREAD_CPUTIME_ID || a[1] == 0:
 		return 0, unix.EINVAL
-	case load(&event, a[1]) != 0 || store(a[2], &id) != 0:
+	case vm.Load(&event, a[1]) != 0 || vm.Store(a[2], &id) != 0:
 		return 0, unix.EFAULT
 	case event.notify != toThread || event.thread != int32(id) || event.signal < 1 || event.signal > maxSignal:
 		return 0, unix.EINVAL
@@ -181,7 +182,7 @@ func (t *thread) withTimer(id int, use func(owner *thread)) errno {
 // timer_settime(id, 0, new, old) starts or stops a timer, by a relative time.
 func (t *thread) timerSettime(a *args) (uintptr, errno) {
 	var spec unix.ItimerSpec
-	if err := load(&spec, a[2]); err != 0 {
+	if err := vm.Load(&spec, a[2]); err != 0 {
 		return 0, err
 	}
 	setting, err := settingOf(spec)
@@ -195,7 +196,7 @@ func (t *thread) timerSettime(a *args) (uintptr, errno) {
 	}); err != 0 {
 		return 0, err
 	}
-	return 0, storeOptional(a[3], &spec)
+	return 0, vm.StoreOptional(a[3], &spec)
 }
 
 // timer_delete(id) deletes a timer.

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 var stopWait = kernel.Reason{Name: "stopped", State: abi.Stopped}
@@ -143,7 +144,7 @@ func (t *thread) runHandler(f *arch.Frame, s signal, cause signalCause, action *
 	frame.info = siginfo{signal: int32(s), code: cause.code, detail: cause.detail}
 	frame.context.stack, frame.context.blocked = t.signalStack.describe(f.SP), t.blocked
 	frame.save(f, at, action)
-	if store(at, &frame) != 0 || !arch.IsUser(action.handler, 1) {
+	if vm.Store(at, &frame) != 0 || !arch.IsUser(action.handler, 1) {
 		t.abort(unix.SIGSEGV, "its handler for signal %d, or its stack, is out of reach", int(s))
 		return
 	}
@@ -161,7 +162,7 @@ func (t *thread) runHandler(f *arch.Frame, s signal, cause signalCause, action *
 func (t *thread) sigreturn(*args) (uintptr, errno) {
 	f := t.Context().UserFrame()
 	var frame signalFrame
-	if load(&frame, f.SP-returnAddressSize) != 0 || !arch.IsUser(frame.context.pc, 1) {
+	if vm.Load(&frame, f.SP-returnAddressSize) != 0 || !arch.IsUser(frame.context.pc, 1) {
 		t.abort(unix.SIGSEGV, "it returned from a signal handler to a damaged frame")
 		return 0, unix.EFAULT
 	}
@@ -200,7 +201,7 @@ func (t *thread) sigaltstack(a *args) (uintptr, errno) {
 	if a[0] != 0 {
 		var s signalStack
 		switch {
-		case load(&s, a[0]) != 0:
+		case vm.Load(&s, a[0]) != 0:
 			return 0, unix.EFAULT
 		case old.flags == stackInUse:
 			return 0, unix.EPERM
@@ -214,5 +215,5 @@ func (t *thread) sigaltstack(a *args) (uintptr, errno) {
 			t.signalStack = signalStack{base: s.base, size: s.size}
 		}
 	}
-	return 0, storeOptional(a[1], &old)
+	return 0, vm.StoreOptional(a[1], &old)
 }

@@ -8,10 +8,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // epollLock guards every watch, and the lists that they are on.
@@ -85,7 +87,7 @@ func (t *thread) epollCreate(a *args) (uintptr, errno) {
 	if a.int(0)&^unix.EPOLL_CLOEXEC != 0 {
 		return 0, unix.EINVAL
 	}
-	e := mem.New[epoll](t.process.claim)
+	e := mem.New[epoll](t.process.tier)
 	if e == nil {
 		return 0, unix.ENOMEM
 	}
@@ -93,9 +95,9 @@ func (t *thread) epollCreate(a *args) (uintptr, errno) {
 	return t.process.files.add(&e.file, 0, a.int(0) != 0)
 }
 
-func (e *epoll) read(*thread, buffer) (uintptr, errno)  { return 0, unix.EINVAL }
-func (e *epoll) write(*thread, buffer) (uintptr, errno) { return 0, unix.EINVAL }
-func (e *epoll) poll() uint32                           { return 0 }
+func (e *epoll) read(*thread, vm.Buffer) (uintptr, errno)  { return 0, unix.EINVAL }
+func (e *epoll) write(*thread, vm.Buffer) (uintptr, errno) { return 0, unix.EINVAL }
+func (e *epoll) poll() uint32                              { return 0 }
 
 func (e *epoll) release() {
 	endWatches(&e.all)
@@ -117,7 +119,7 @@ func (t *thread) epollCtl(a *args) (uintptr, errno) {
 	const known = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET | alwaysReported
 	operation, fd := a.int(1), a.int(2)
 	var event unix.EpollEvent
-	if operation != unix.EPOLL_CTL_DEL && load(&event, a[3]) != 0 {
+	if operation != unix.EPOLL_CTL_DEL && vm.Load(&event, a[3]) != 0 {
 		return 0, unix.EFAULT
 	}
 	return t.withEpoll(a.int(0), func(e *epoll) (uintptr, errno) {
@@ -131,12 +133,12 @@ func (t *thread) epollCtl(a *args) (uintptr, errno) {
 			if event.Events&^known != 0 {
 				return 0, unix.EINVAL
 			}
-			return 0, e.control(operation, fd, target, event, t.process.claim)
+			return 0, e.control(operation, fd, target, event, t.process.tier)
 		})
 	})
 }
 
-func (e *epoll) control(operation, fd int, target *file, event unix.EpollEvent, claim mem.Claim) errno {
+func (e *epoll) control(operation, fd int, target *file, event unix.EpollEvent, tier mem.Tier) errno {
 	epollLock.Lock()
 	defer epollLock.Unlock()
 	var w *watch
@@ -159,7 +161,7 @@ func (e *epoll) control(operation, fd int, target *file, event unix.EpollEvent, 
 	case target.watches.Len() == abi.MaxWatches:
 		return unix.ENOSPC
 	default:
-		if w = mem.New[watch](claim); w == nil {
+		if w = mem.New[watch](tier); w == nil {
 			return unix.ENOMEM
 		}
 		w.epoll, w.target, w.fd = e, target, fd
@@ -219,8 +221,8 @@ func (t *thread) epollWait(a *args) (uintptr, errno) {
 	}
 	const eventSize = int(unsafe.Sizeof(events[0]))
 	return t.withEpoll(a.int(0), func(e *epoll) (uintptr, errno) {
-		b, n := buffer{a[1], uintptr(count * eventSize)}, 0
-		if !t.writable(&b, count*eventSize) {
+		b, n := vm.Buffer{Address: a[1], Len: uintptr(count * eventSize)}, 0
+		if b.First(uintptr(count*eventSize)).FaultIn(arch.Write) != 0 {
 			return 0, unix.EFAULT
 		}
 		err := t.await(func() kernel.Outcome {
@@ -232,6 +234,6 @@ func (t *thread) epollWait(a *args) (uintptr, errno) {
 		if err == errRestart || err == unix.ETIMEDOUT && cutShort {
 			return 0, unix.EINTR
 		}
-		return uintptr(n), b.put(bytesOf(&events)[:n*eventSize])
+		return uintptr(n), b.Put(vm.BytesOf(&events)[:n*eventSize])
 	})
 }

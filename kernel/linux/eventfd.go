@@ -8,7 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // An eventFile is a counter that can be waited for. Go wakes its poller with one.
@@ -25,7 +27,7 @@ func (t *thread) eventfd(a *args) (uintptr, errno) {
 	if flags&^(unix.EFD_CLOEXEC|unix.EFD_NONBLOCK) != 0 {
 		return 0, unix.EINVAL
 	}
-	e := mem.New[eventFile](t.process.claim)
+	e := mem.New[eventFile](t.process.tier)
 	if e == nil {
 		return 0, unix.ENOMEM
 	}
@@ -34,11 +36,11 @@ func (t *thread) eventfd(a *args) (uintptr, errno) {
 	return t.process.files.add(&e.file, 0, flags&unix.EFD_CLOEXEC != 0)
 }
 
-func (e *eventFile) read(t *thread, b buffer) (uintptr, errno) {
-	if b.len < 8 {
+func (e *eventFile) read(t *thread, b vm.Buffer) (uintptr, errno) {
+	if b.Len < 8 {
 		return 0, unix.EINVAL
 	}
-	if !t.writable(&b, 8) {
+	if b.First(8).FaultIn(arch.Write) != 0 {
 		return 0, unix.EFAULT
 	}
 	count := e.count.Swap(0)
@@ -46,15 +48,15 @@ func (e *eventFile) read(t *thread, b buffer) (uintptr, errno) {
 		return 0, unix.EAGAIN
 	}
 	e.notify()
-	return 8, store(b.address, &count)
+	return 8, vm.Store(b.Address, &count)
 }
 
-func (e *eventFile) write(_ *thread, b buffer) (uintptr, errno) {
+func (e *eventFile) write(_ *thread, b vm.Buffer) (uintptr, errno) {
 	var more uint64
-	if b.len != 8 {
+	if b.Len != 8 {
 		return 0, unix.EINVAL
 	}
-	if err := load(&more, b.address); err != 0 {
+	if err := vm.Load(&more, b.Address); err != 0 {
 		return 0, err
 	}
 	for {

@@ -14,6 +14,7 @@ import (
 	"github.com/lagom-os/lagom/internal/elf"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A Boot is what the first program starts from.
@@ -31,11 +32,12 @@ var packed archive.Index
 
 // Start starts the first program. When that ends, the machine powers off.
 func Start(boot *Boot) {
-	room := mem.Keep[uint32](boot.Archive.Len())
+	room := mem.NewSlice[uint32](boot.Archive.Len(), mem.Vital)
 	if room == nil {
 		kernel.Fatalf("too little memory to list the image's files")
 	}
 	packed, lab, hardware = boot.Archive.Index(room), boot.Lab, boot.Machine
+	packedPager.Store = boot.Archive
 	fineTimers, wakeEarly = boot.FineTimers, boot.WakeEarly
 	buildVDSO(boot.Time)
 	openConsole()
@@ -62,7 +64,7 @@ func Start(boot *Boot) {
 
 // newProcess loads a program. Once it has its descriptors, its first thread
 // must be started.
-func newProcess(c *command, pid abi.TaskID, claim mem.Claim, parent *thread) (*process, errno) {
+func newProcess(c *command, pid abi.TaskID, tier mem.Tier, parent *thread) (*process, errno) {
 	entry, err := c.path.find()
 	var program elf.Program
 	switch {
@@ -76,17 +78,17 @@ func newProcess(c *command, pid abi.TaskID, claim mem.Claim, parent *thread) (*p
 		return nil, unix.EINVAL
 	}
 
-	p := mem.New[process](claim)
+	p := mem.New[process](tier)
 	if p == nil {
 		return nil, unix.ENOMEM
 	}
-	p.name, p.dir, p.claim = abi.NameOf(c.path.base()), c.dir, claim
-	if p.space = mem.NewSpace(claim); p.space == nil {
+	p.name, p.dir, p.tier = abi.NameOf(c.path.base()), c.dir, tier
+	if p.space = vm.NewSpace(tier); p.space == nil {
 		mem.Delete(p)
 		return nil, unix.ENOMEM
 	}
 	var sp uintptr
-	if err = mapProgram(p.space, &program); err == 0 {
+	if err = mapProgram(p.space, &program, backingOf(&entry)); err == 0 {
 		sp, err = buildStack(p.space, c, &program)
 	}
 	if err == 0 {
@@ -106,20 +108,20 @@ func newProcess(c *command, pid abi.TaskID, claim mem.Claim, parent *thread) (*p
 }
 
 // mapProgram lays out a program's segments, its stack and the vDSO.
-func mapProgram(space *mem.Space, program *elf.Program) errno {
-	space.Map(mem.Region{Range: mem.Range{Start: stackTop - stackSize, End: stackTop}, Access: arch.Read | arch.Write})
-	space.Map(mem.Region{
-		Range: mem.Range{Start: vdsoAddress, End: vdsoAddress + arch.PageSize}, Access: arch.Read | arch.Execute,
-		Content: bytesOf(&vdso), ContentAt: vdsoAddress,
+func mapProgram(space *vm.Space, program *elf.Program, file vm.Backing) errno {
+	space.Map(vm.Region{Range: vm.Range{Start: stackTop - stackSize, End: stackTop}, Access: arch.Read | arch.Write})
+	space.Map(vm.Region{
+		Range: vm.Range{Start: vdsoAddress, End: vdsoAddress + arch.PageSize}, Access: arch.Read | arch.Execute,
+		Backing: vdsoPager.All(), At: vdsoAddress,
 	})
 	for _, s := range program.Segments() {
 		address := uintptr(s.Address)
-		region := mem.Region{
-			Range:   mem.Range{Start: mem.PageDown(address), End: mem.PageUp(address + uintptr(s.Size))},
+		region := vm.Region{
+			Range:   vm.Range{Start: mem.PageDown(address), End: mem.PageUp(address + uintptr(s.Size))},
 			Access:  flagIf(s.Read, arch.Read) | flagIf(s.Write, arch.Write) | flagIf(s.Execute, arch.Execute),
-			Content: s.Data, ContentAt: address,
+			Backing: file.Slice(uintptr(s.Offset), uintptr(len(s.Data))), At: address,
 		}
-		if region.Start == 0 || region.End > mmapTop || space.Map(region) != mem.OK {
+		if region.Start == 0 || region.End > mmapTop || space.Map(region) != vm.OK {
 			return unix.ENOEXEC
 		}
 	}
@@ -143,7 +145,7 @@ const (
 // pointer. From there up lie argc, the arguments' addresses and the
 // environment's, each list ended by 0, the auxiliary vector, a random seed and
 // the strings.
-func buildStack(space *mem.Space, c *command, program *elf.Program) (sp uintptr, err errno) {
+func buildStack(space *vm.Space, c *command, program *elf.Program) (sp uintptr, err errno) {
 	const word = unsafe.Sizeof(uintptr(0))
 	var seed [16]byte
 	seedAt, seedKey := stackTop-c.rest.len()-uintptr(len(seed)), uintptr(atIgnore)
@@ -165,13 +167,13 @@ func buildStack(space *mem.Space, c *command, program *elf.Program) (sp uintptr,
 	stringsAt := stackTop - c.rest.len()
 	sp = (seedAt - unsafe.Sizeof(auxiliary) - (strings+3)*word) &^ 15
 	write := func(address uintptr, p []byte) {
-		if space.Write(address, p) != mem.OK {
+		if space.Write(address, p) != vm.OK {
 			err = unix.ENOMEM
 		}
 	}
 	write(seedAt, seed[:])
-	write(sp, bytesOf(&argc))
-	write(sp+(strings+3)*word, bytesOf(&auxiliary))
+	write(sp, vm.BytesOf(&argc))
+	write(sp+(strings+3)*word, vm.BytesOf(&auxiliary))
 
 	found, start := uintptr(0), stringsAt
 	for at := stringsAt; at < stackTop && err == 0; {
@@ -183,7 +185,7 @@ func buildStack(space *mem.Space, c *command, program *elf.Program) (sp uintptr,
 		write(at, p)
 		for _, b := range p {
 			if at++; b == 0 && found < strings {
-				write(sp+(1+found+flagIf[uintptr](found >= argc, 1))*word, bytesOf(&start))
+				write(sp+(1+found+flagIf[uintptr](found >= argc, 1))*word, vm.BytesOf(&start))
 				found, start = found+1, at
 			}
 		}

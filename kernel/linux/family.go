@@ -9,6 +9,7 @@ import (
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A family is a program's place among the others. It is guarded by processLock.
@@ -43,7 +44,7 @@ func stopStatus(by signal) waitStatus {
 // spawn starts a packed program as the caller's child.
 func (t *thread) spawn(r *abi.Spawn) errno {
 	var c command
-	if err := c.parse(commandSource{user: buffer{r.Command, uintptr(r.Len)}}); err != 0 {
+	if err := c.parse(commandSource{user: vm.Buffer{Address: r.Command, Len: uintptr(r.Len)}}); err != 0 {
 		return err
 	}
 	var files [len(r.Files)]*file

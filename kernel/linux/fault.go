@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // Values of signalCause.code for faults. Each signal has its own.
@@ -39,14 +39,14 @@ func (t *thread) Fault(f *arch.Frame, fault arch.Fault) {
 	s, code := faultSignals[fault.Kind].signal, faultSignals[fault.Kind].code
 	if fault.Kind == arch.PageFault {
 		switch outcome := t.resolve(fault.Address, fault.Access); {
-		case outcome == mem.OK:
+		case outcome == vm.OK:
 			return
 		case !f.FromUser():
 			f.FailUserCopy()
 			return
-		case outcome == mem.NoMemory:
+		case outcome == vm.NoMemory:
 			return
-		case outcome == mem.Forbidden:
+		case outcome == vm.Forbidden:
 			code = segvForbidden
 		}
 	} else if s != unix.SIGSEGV && fault.Address == 0 {
@@ -65,13 +65,13 @@ func (t *thread) Fault(f *arch.Frame, fault arch.Fault) {
 }
 
 // resolve brings in a page of t's program. After NoMemory the program is ending.
-func (t *thread) resolve(address uintptr, access arch.Access) mem.Outcome {
+func (t *thread) resolve(address uintptr, access arch.Access) vm.Outcome {
 	if !arch.IsUser(address, 1) {
-		return mem.Unmapped
+		return vm.Unmapped
 	}
 	for {
 		finished := exits.finished.Load()
-		if outcome := t.process.space.Fault(address, access); outcome != mem.NoMemory || !t.awaitMemory(forFault, finished) {
+		if outcome := t.process.space.Fault(address, access); outcome != vm.NoMemory || !t.awaitMemory(forFault, finished) {
 			return outcome
 		}
 	}

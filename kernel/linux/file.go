@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A file is something open. Descriptors refer to it, as do calls under way.
@@ -28,8 +29,8 @@ type file struct {
 type object interface {
 	// read and write move some of b, whose length is not 0, and return how
 	// much. Either may return EAGAIN if poll says that it would have to wait.
-	read(t *thread, b buffer) (uintptr, errno)
-	write(t *thread, b buffer) (uintptr, errno)
+	read(t *thread, b vm.Buffer) (uintptr, errno)
+	write(t *thread, b vm.Buffer) (uintptr, errno)
 	// poll returns the EPOLL events that hold now. It must not sleep.
 	poll() uint32
 	// release frees it, once nothing holds its file.
@@ -75,7 +76,7 @@ func (t *thread) awaitFile(f *file, reason *kernel.Reason, events uint32) errno 
 
 // fileFor returns, held, the file for a read or write of b, unless it was
 // opened only for the other.
-func (t *thread) fileFor(fd int, b buffer, wrongAccess int) (*file, errno) {
+func (t *thread) fileFor(fd int, b vm.Buffer, wrongAccess int) (*file, errno) {
 	f := t.process.files.get(fd)
 	switch {
 	case f == nil:
@@ -83,7 +84,7 @@ func (t *thread) fileFor(fd int, b buffer, wrongAccess int) (*file, errno) {
 	case f.access == wrongAccess:
 		f.drop()
 		return nil, unix.EBADF
-	case !arch.IsUser(b.address, b.len):
+	case !arch.IsUser(b.Address, b.Len):
 		f.drop()
 		return nil, unix.EFAULT
 	}
@@ -92,13 +93,13 @@ func (t *thread) fileFor(fd int, b buffer, wrongAccess int) (*file, errno) {
 
 // read(fd, buffer, length) returns what is there, waiting only if nothing is.
 func (t *thread) read(a *args) (n uintptr, err errno) {
-	b := buffer{a[1], a[2]}
+	b := vm.Buffer{Address: a[1], Len: a[2]}
 	f, err := t.fileFor(a.int(0), b, unix.O_WRONLY)
 	if err != 0 {
 		return 0, err
 	}
 	defer f.drop()
-	for err == 0 && b.len > 0 {
+	for err == 0 && b.Len > 0 {
 		if n, err = f.object.read(t, b); err != unix.EAGAIN {
 			break
 		}
@@ -110,20 +111,20 @@ func (t *thread) read(a *args) (n uintptr, err errno) {
 // write(fd, buffer, length) writes all of it, unless a signal, an error or
 // O_NONBLOCK cuts it short.
 func (t *thread) write(a *args) (uintptr, errno) {
-	b := buffer{a[1], a[2]}
+	b := vm.Buffer{Address: a[1], Len: a[2]}
 	f, err := t.fileFor(a.int(0), b, unix.O_RDONLY)
 	if err != 0 {
 		return 0, err
 	}
 	defer f.drop()
-	for err == 0 && b.len > 0 {
+	for err == 0 && b.Len > 0 {
 		var n uintptr
 		if n, err = f.object.write(t, b); err == unix.EAGAIN {
 			err = t.awaitFile(f, &writeWait, unix.EPOLLOUT)
 		}
-		b.address, b.len = b.address+n, b.len-n
+		b.Address, b.Len = b.Address+n, b.Len-n
 	}
-	if written := a[2] - b.len; written > 0 {
+	if written := a[2] - b.Len; written > 0 {
 		return written, 0
 	}
 	return 0, err

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // All in this file is called with interrupts off.
@@ -71,7 +72,7 @@ func (t *thread) waitOn(key futexKey, expected uint32, until abi.Time) (err errn
 	var word uint32
 	for b.lock.Take(); !arch.LoadUser(&word, key.address); b.lock.Take() {
 		b.lock.Drop()
-		if err := withInterruptsOn(func() errno { return load(&word, key.address) }); err != 0 {
+		if err := withInterruptsOn(func() errno { return vm.Load(&word, key.address) }); err != 0 {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -71,10 +71,10 @@ func (t *thread) inheritingFutex(operation int, address, timeOutAt uintptr) errn
 
 // loadLock reads a lock's word, having made sure that it can be changed.
 func (t *thread) loadLock(address uintptr) (word uint32, err errno) {
-	if t.resolve(address, arch.Write) != mem.OK {
+	if t.resolve(address, arch.Write) != vm.OK {
 		return 0, unix.EFAULT
 	}
-	err = load(&word, address)
+	err = vm.Load(&word, address)
 	return word, err
 }
 
@@ -298,7 +298,7 @@ func (t *thread) abandonLocks() {
 			address := heir.inheritance.claim.lock.address
 			// If the word is not as it should be, the program has spoiled it.
 			var word uint32
-			load(&word, address)
+			vm.Load(&word, address)
 			t.process.space.CompareAndSwap(address, word, uint32(heir.ID())|lockHasWaiters|lockHolderDied)
 			t.bequeath(heir)
 		}

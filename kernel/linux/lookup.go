@@ -8,6 +8,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/archive"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // The calls that take a path. The file system is the image's archive, read-only,
@@ -19,7 +20,7 @@ var nullEntry = archive.Entry{Name: "dev/null", Mode: unix.S_IFCHR | 0o666, Offs
 // directory that fd names. It also reports whether the path ended in a slash.
 func (t *thread) resolvePath(p *path, fd int, address uintptr) (wantsDirectory bool, err errno) {
 	var b [1]byte
-	if err := load(&b, address); err != 0 {
+	if err := vm.Load(&b, address); err != 0 {
 		return false, err
 	}
 	switch {
@@ -35,7 +36,7 @@ func (t *thread) resolvePath(p *path, fd int, address uintptr) (wantsDirectory b
 	}
 	err = p.follow(func() (byte, errno) {
 		wantsDirectory = b[0] == '/'
-		err := load(&b, address)
+		err := vm.Load(&b, address)
 		address++
 		return b[0], err
 	})
@@ -73,7 +74,7 @@ func (t *thread) lookUp(p *path, fd int, address uintptr) (archive.Entry, errno)
 func (t *thread) openat(a *args) (uintptr, errno) {
 	var p path
 	entry, err := t.lookUp(&p, a.int(0), a[1])
-	flags, claim := a.int(2), t.process.claim
+	flags, tier := a.int(2), t.process.tier
 	writes, creates := flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0, flags&unix.O_CREAT != 0
 	var f *file
 	switch {
@@ -86,7 +87,7 @@ func (t *thread) openat(a *args) (uintptr, errno) {
 	case flags&unix.O_DIRECTORY != 0 && !isDirectory(&entry):
 		return 0, unix.ENOTDIR
 	case entry.Offset == nullEntry.Offset:
-		if null := mem.New[nullFile](claim); null != nil {
+		if null := mem.New[nullFile](tier); null != nil {
 			f = &null.file
 			f.open(null, flags)
 		}
@@ -95,7 +96,7 @@ func (t *thread) openat(a *args) (uintptr, errno) {
 	case writes:
 		return 0, unix.EROFS
 	default:
-		if opened := mem.New[packedFile](claim); opened != nil {
+		if opened := mem.New[packedFile](tier); opened != nil {
 			opened.entry, f = entry, &opened.file
 			f.open(opened, flags)
 		}
@@ -112,7 +113,7 @@ func (t *thread) fstatat(a *args) (uintptr, errno) {
 	switch flags := a.int(3); {
 	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH) != 0:
 		return 0, unix.EINVAL
-	case flags&unix.AT_EMPTY_PATH != 0 && load(&first, a[1]) == 0 && first == 0:
+	case flags&unix.AT_EMPTY_PATH != 0 && vm.Load(&first, a[1]) == 0 && first == 0:
 		return t.fstat(&args{a[0], a[2]})
 	}
 	var p path
@@ -184,8 +185,8 @@ func (t *thread) getcwd(a *args) (uintptr, errno) {
 	if uintptr(size) > a[1] {
 		return 0, unix.ERANGE
 	}
-	b := buffer{a[0], a[1]}
-	return uintptr(size), b.put(name[:size])
+	b := vm.Buffer{Address: a[0], Len: a[1]}
+	return uintptr(size), b.Put(name[:size])
 }
 
 // chdir(path) sets the working directory.

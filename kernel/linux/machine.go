@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // logOnce names a lack of the machine's, the first time that a program meets it.
@@ -27,16 +28,16 @@ func (t *thread) getrandom(a *args) (n uintptr, err errno) {
 	if a.int(2)&^(unix.GRND_NONBLOCK|unix.GRND_RANDOM|unix.GRND_INSECURE) != 0 {
 		return 0, unix.EINVAL
 	}
-	b := buffer{a[0], a[1]}
-	for b.len > 0 && err == 0 && (n == 0 || !t.Interrupted()) {
+	b := vm.Buffer{Address: a[0], Len: a[1]}
+	for b.Len > 0 && err == 0 && (n == 0 || !t.Interrupted()) {
 		var chunk [256]byte
-		p := b.fit(chunk[:])
+		p := b.Fit(chunk[:])
 		if !kernel.Random(p) {
 			noEntropy.log(t, "it asked for random bytes, and this machine has no source of entropy")
 			return 0, unix.EIO
 		}
-		err = b.put(p)
-		n = a[1] - b.len
+		err = b.Put(p)
+		n = a[1] - b.Len
 	}
 	if n > 0 {
 		return n, 0
@@ -51,7 +52,7 @@ func (t *thread) uname(a *args) (uintptr, errno) {
 	copy(names.Nodename[:], "lagom")
 	copy(names.Release[:], "0.0.0")
 	copy(names.Machine[:], machineName)
-	return 0, store(a[0], &names)
+	return 0, vm.Store(a[0], &names)
 }
 
 // socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no

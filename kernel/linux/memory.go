@@ -8,6 +8,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A program's addresses, from the top: the vDSO, the stack, and what mmap hands
@@ -23,18 +24,18 @@ const allAccess = unix.PROT_READ | unix.PROT_WRITE | unix.PROT_EXEC
 
 // pagesOf returns the pages that length bytes from address cover. It reports
 // false unless address starts a page and all of them are a program's.
-func pagesOf(address, length uintptr) (mem.Range, bool) {
+func pagesOf(address, length uintptr) (vm.Range, bool) {
 	ok := address%arch.PageSize == 0 && arch.IsUser(address, length)
-	return mem.Range{Start: address, End: address + mem.PageUp(length)}, ok
+	return vm.Range{Start: address, End: address + mem.PageUp(length)}, ok
 }
 
-func errnoOf(outcome mem.Outcome) errno {
+func errnoOf(outcome vm.Outcome) errno {
 	switch outcome {
-	case mem.OK:
+	case vm.OK:
 		return 0
-	case mem.Occupied:
+	case vm.Occupied:
 		return unix.EEXIST
-	case mem.TooMany:
+	case vm.TooMany:
 		explain(tooManyMappings)
 	}
 	return unix.ENOMEM
@@ -59,10 +60,10 @@ func (t *thread) mmap(a *args) (uintptr, errno) {
 	}
 	pages, usable := pagesOf(mem.PageDown(a[0]), length)
 	usable = usable && pages.Start >= lowestAddress
-	region := mem.Region{Range: pages, Access: arch.Access(protection), ContentAt: pages.Start}
+	region := vm.Region{Range: pages, Access: arch.Access(protection), At: pages.Start}
 	if flags&unix.MAP_ANONYMOUS == 0 {
 		var err errno
-		if region.Content, err = t.contentToMap(a.int(4), a[5], sharing == unix.MAP_SHARED && protection&unix.PROT_WRITE != 0); err != 0 {
+		if region.Backing, err = t.contentToMap(a.int(4), a[5], sharing == unix.MAP_SHARED && protection&unix.PROT_WRITE != 0); err != 0 {
 			return 0, err
 		}
 	}
@@ -74,14 +75,14 @@ func (t *thread) mmap(a *args) (uintptr, errno) {
 		return pages.Start, errnoOf(space.Map(region))
 	case flags&unix.MAP_FIXED != 0:
 		return pages.Start, errnoOf(space.Remap(region))
-	case usable && space.Map(region) == mem.OK:
+	case usable && space.Map(region) == vm.OK:
 		return pages.Start, 0
 	}
-	address, outcome := space.MapWithin(region, mem.Range{Start: lowestAddress, End: mmapTop})
+	address, outcome := space.MapWithin(region, vm.Range{Start: lowestAddress, End: mmapTop})
 	return address, errnoOf(outcome)
 }
 
-func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content []byte, err errno) {
+func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content vm.Backing, err errno) {
 	_, err = t.withFile(fd, func(f *file) (uintptr, errno) {
 		p, ok := f.object.(*packedFile)
 		switch {
@@ -92,7 +93,7 @@ func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content 
 		case writesBack:
 			return 0, unix.EACCES
 		}
-		content = p.entry.Data[min(offset, uintptr(len(p.entry.Data))):]
+		content = backingOf(&p.entry).Slice(offset, ^uintptr(0))
 		return 0, 0
 	})
 	return content, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/archive"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A packedFile is an open file or directory of the image's archive.
@@ -20,7 +21,7 @@ type packedFile struct {
 	offset atomic.Int64
 }
 
-func (f *packedFile) read(_ *thread, b buffer) (uintptr, errno) {
+func (f *packedFile) read(_ *thread, b vm.Buffer) (uintptr, errno) {
 	for {
 		offset := f.offset.Load()
 		n, err := f.readAt(b, offset)
@@ -30,28 +31,28 @@ func (f *packedFile) read(_ *thread, b buffer) (uintptr, errno) {
 	}
 }
 
-func (f *packedFile) readAt(b buffer, offset int64) (uintptr, errno) {
+func (f *packedFile) readAt(b vm.Buffer, offset int64) (uintptr, errno) {
 	if isDirectory(&f.entry) {
 		return 0, unix.EISDIR
 	}
-	p := b.fit(f.entry.Data[min(offset, int64(len(f.entry.Data))):])
-	if err := b.put(p); err != 0 {
+	p := b.Fit(f.entry.Data[min(offset, int64(len(f.entry.Data))):])
+	if err := b.Put(p); err != 0 {
 		return 0, err
 	}
 	return uintptr(len(p)), 0
 }
 
-func (f *packedFile) write(*thread, buffer) (uintptr, errno) { return 0, unix.EBADF }
-func (f *packedFile) poll() uint32                           { return unix.EPOLLIN }
-func (f *packedFile) release()                               { mem.Delete(f) }
+func (f *packedFile) write(*thread, vm.Buffer) (uintptr, errno) { return 0, unix.EBADF }
+func (f *packedFile) poll() uint32                              { return unix.EPOLLIN }
+func (f *packedFile) release()                                  { mem.Delete(f) }
 
 // A nullFile is /dev/null.
 type nullFile struct{ file }
 
-func (f *nullFile) read(*thread, buffer) (uintptr, errno)      { return 0, 0 }
-func (f *nullFile) write(_ *thread, b buffer) (uintptr, errno) { return b.len, 0 }
-func (f *nullFile) poll() uint32                               { return unix.EPOLLIN | unix.EPOLLOUT }
-func (f *nullFile) release()                                   { mem.Delete(f) }
+func (f *nullFile) read(*thread, vm.Buffer) (uintptr, errno)      { return 0, 0 }
+func (f *nullFile) write(_ *thread, b vm.Buffer) (uintptr, errno) { return b.Len, 0 }
+func (f *nullFile) poll() uint32                                  { return unix.EPOLLIN | unix.EPOLLOUT }
+func (f *nullFile) release()                                      { mem.Delete(f) }
 
 // withPacked calls use with a descriptor's packed file, or returns otherwise if
 // it is of another kind.
@@ -70,7 +71,7 @@ func (t *thread) pread(a *args) (uintptr, errno) {
 		return 0, unix.EINVAL
 	}
 	return t.withPacked(a.int(0), unix.ESPIPE, func(f *packedFile) (uintptr, errno) {
-		return f.readAt(buffer{a[1], a[2]}, int64(a[3]))
+		return f.readAt(vm.Buffer{Address: a[1], Len: a[2]}, int64(a[3]))
 	})
 }
 
@@ -102,7 +103,7 @@ func (t *thread) getdents(a *args) (uintptr, errno) {
 			return 0, unix.ENOTDIR
 		}
 		size := uintptr(uint32(a[2]))
-		b := buffer{a[1], size}
+		b := vm.Buffer{Address: a[1], Len: size}
 		var err errno
 		for err == 0 {
 			e, ok := packed.NextIn(f.entry.Name, int(f.offset.Load()))
@@ -113,23 +114,23 @@ func (t *thread) getdents(a *args) (uintptr, errno) {
 				f.offset.Store(int64(e.Next))
 			}
 		}
-		if b.len < size {
-			return size - b.len, 0
+		if b.Len < size {
+			return size - b.Len, 0
 		}
 		return 0, err
 	})
 }
 
-func putDirent(b *buffer, e *archive.Entry, name string) errno {
+func putDirent(b *vm.Buffer, e *archive.Entry, name string) errno {
 	const typeShift = 12 // from a mode's S_IFMT bits
 	d := unix.Dirent{Ino: inodeOf(e), Off: int64(e.Next), Type: uint8(e.Mode & unix.S_IFMT >> typeShift)}
-	record, nameAt := bytesOf(&d), unsafe.Offsetof(d.Name)
+	record, nameAt := vm.BytesOf(&d), unsafe.Offsetof(d.Name)
 	n := copy(record[nameAt:nameAt+uintptr(len(d.Name))-1], name)
 	d.Reclen = uint16((nameAt + uintptr(n) + 8) &^ 7)
-	if uintptr(d.Reclen) > b.len {
+	if uintptr(d.Reclen) > b.Len {
 		return unix.EINVAL
 	}
-	return b.put(record[:d.Reclen])
+	return b.Put(record[:d.Reclen])
 }
 
 // inodeOf makes a number from e's place in the archive, where the root's is -1.
@@ -151,8 +152,14 @@ func (t *thread) fstat(a *args) (uintptr, errno) {
 func storeStatus(address uintptr, e *archive.Entry) errno {
 	const blockSize = 512
 	size, at := int64(len(e.Data)), unix.Timespec{Sec: e.ModTime}
-	return store(address, &unix.Stat_t{
+	return vm.Store(address, &unix.Stat_t{
 		Ino: inodeOf(e), Mode: e.Mode, Nlink: 1, Size: size, Blksize: 4096, Blocks: (size + blockSize - 1) / blockSize,
 		Atim: at, Mtim: at, Ctim: at,
 	})
+}
+
+var packedPager vm.ImagePager
+
+func backingOf(e *archive.Entry) vm.Backing {
+	return packedPager.All().Slice(uintptr(e.DataOffset), uintptr(len(e.Data)))
 }

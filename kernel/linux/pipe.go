@@ -7,9 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/ring"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 type pipeBuffer [64 << 10]byte
@@ -41,10 +43,10 @@ func (t *thread) pipe2(a *args) (uintptr, errno) {
 	if flags&^(unix.O_CLOEXEC|unix.O_NONBLOCK) != 0 {
 		return 0, unix.EINVAL
 	}
-	if err := store(a[0], &fds); err != 0 {
+	if err := vm.Store(a[0], &fds); err != 0 {
 		return 0, err
 	}
-	p := newPipe(flags, t.process.claim)
+	p := newPipe(flags, t.process.tier)
 	if p == nil {
 		return 0, unix.ENOMEM
 	}
@@ -59,15 +61,15 @@ func (t *thread) pipe2(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	fds = [2]int32{int32(reader), int32(writer)}
-	return 0, store(a[0], &fds)
+	return 0, vm.Store(a[0], &fds)
 }
 
-func newPipe(flags int, claim mem.Claim) *pipe {
-	p := mem.New[pipe](claim)
+func newPipe(flags int, tier mem.Tier) *pipe {
+	p := mem.New[pipe](tier)
 	if p == nil {
 		return nil
 	}
-	if p.buffer = mem.New[pipeBuffer](claim); p.buffer == nil {
+	if p.buffer = mem.New[pipeBuffer](tier); p.buffer == nil {
 		mem.Delete(p)
 		return nil
 	}
@@ -80,11 +82,11 @@ func newPipe(flags int, claim mem.Claim) *pipe {
 	return p
 }
 
-func (e *pipeEnd) read(t *thread, b buffer) (total uintptr, err errno) {
+func (e *pipeEnd) read(t *thread, b vm.Buffer) (total uintptr, err errno) {
 	var chunk [pipeChunk]byte
-	for p := e.pipe; b.len > 0 && err == 0; {
-		part := b.fit(chunk[:])
-		if !t.writable(&b, len(part)) {
+	for p := e.pipe; b.Len > 0 && err == 0; {
+		part := b.Fit(chunk[:])
+		if b.First(uintptr(len(part))).FaultIn(arch.Write) != 0 {
 			err = unix.EFAULT
 			break
 		}
@@ -94,7 +96,7 @@ func (e *pipeEnd) read(t *thread, b buffer) (total uintptr, err errno) {
 		if n == 0 && !broken {
 			err = unix.EAGAIN
 		} else {
-			total, err = total+uintptr(n), b.put(part[:n])
+			total, err = total+uintptr(n), b.Put(part[:n])
 		}
 		if n < len(part) {
 			break
@@ -107,10 +109,10 @@ func (e *pipeEnd) read(t *thread, b buffer) (total uintptr, err errno) {
 	return total, 0
 }
 
-func (e *pipeEnd) write(t *thread, b buffer) (uintptr, errno) {
+func (e *pipeEnd) write(t *thread, b vm.Buffer) (uintptr, errno) {
 	var chunk [pipeChunk]byte
-	part, p := b.fit(chunk[:]), e.pipe
-	if err := b.take(part); err != 0 {
+	part, p := b.Fit(chunk[:]), e.pipe
+	if err := b.Take(part); err != 0 {
 		return 0, err
 	}
 	p.lock.Lock()

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -78,20 +79,20 @@ func setParameters(to *rq.Attributes, attr *unix.SchedAttr) {
 // loadAttr reads a struct that begins with its own size. A later version is
 // fine as long as the fields that this one lacks are zero.
 func loadAttr(attr *unix.SchedAttr, address uintptr) errno {
-	if err := load(&attr.Size, address); err != 0 {
+	if err := vm.Load(&attr.Size, address); err != 0 {
 		return err
 	}
-	b := buffer{address, uintptr(attr.Size)}
-	if b.len == 0 {
-		b.len = firstAttrSize
+	b := vm.Buffer{Address: address, Len: uintptr(attr.Size)}
+	if b.Len == 0 {
+		b.Len = firstAttrSize
 	}
-	if b.len < firstAttrSize || b.len > arch.PageSize {
+	if b.Len < firstAttrSize || b.Len > arch.PageSize {
 		return unix.E2BIG
 	}
-	err := b.take(b.fit(bytesOf(attr)))
-	for err == 0 && b.len > 0 {
+	err := b.Take(b.Fit(vm.BytesOf(attr)))
+	for err == 0 && b.Len > 0 {
 		var extra [1]byte
-		if err = b.take(extra[:]); extra[0] != 0 {
+		if err = b.Take(extra[:]); extra[0] != 0 {
 			return unix.E2BIG
 		}
 	}
@@ -100,8 +101,8 @@ func loadAttr(attr *unix.SchedAttr, address uintptr) errno {
 
 // sched_getattr(id, attr, size, flags) reads a task's policy and its settings.
 func (t *thread) schedGetattr(a *args) (uintptr, errno) {
-	b := buffer{a[1], uintptr(uint32(a[2]))}
-	if b.address == 0 || b.len < firstAttrSize || b.len > arch.PageSize || a.int(3) != 0 {
+	b := vm.Buffer{Address: a[1], Len: uintptr(uint32(a[2]))}
+	if b.Address == 0 || b.Len < firstAttrSize || b.Len > arch.PageSize || a.int(3) != 0 {
 		return 0, unix.EINVAL
 	}
 	has, err := t.attributesOf(a.int(0))
@@ -115,9 +116,9 @@ func (t *thread) schedGetattr(a *args) (uintptr, errno) {
 	if has.Policy.IsFair() {
 		attr.Nice, attr.Runtime = int32(has.Nice), uint64(has.Slice)
 	}
-	known := b.fit(bytesOf(&attr))
+	known := b.Fit(vm.BytesOf(&attr))
 	attr.Size = uint32(len(known))
-	return 0, b.put(known)
+	return 0, b.Put(known)
 }
 
 // setPriority configures a task with the priority in a struct sched_param.
@@ -126,7 +127,7 @@ func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attribut
 	if id < 0 || param == 0 {
 		return unix.EINVAL
 	}
-	if err := load(&priority, param); err != 0 {
+	if err := vm.Load(&priority, param); err != 0 {
 		return err
 	}
 	return t.configure(id, func(to *rq.Attributes) {
@@ -168,7 +169,7 @@ func (t *thread) schedGetparam(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	priority := uint32(has.Priority)
-	return 0, store(a[1], &priority)
+	return 0, vm.Store(a[1], &priority)
 }
 
 // sched_get_priority_min(policy) returns a policy's lowest priority.
@@ -204,7 +205,7 @@ func (t *thread) schedRRGetInterval(a *args) (uintptr, errno) {
 	} else if has.Policy.IsFair() {
 		turn = timespecOf(has.Slice)
 	}
-	return 0, store(a[1], &turn)
+	return 0, vm.Store(a[1], &turn)
 }
 
 // setpriority(PRIO_PROCESS, id, nice) sets one task's nice, clamped.

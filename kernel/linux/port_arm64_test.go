@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 const goClockSymbol = "__kernel_clock_gettime"
@@ -34,7 +35,7 @@ func TestHandlerReturnsToACallOfSigreturn(t *testing.T) {
 	buildVDSO(0)
 	var f arch.Frame
 	enterHandler(&f, &signalAction{}, 0, 0, 0)
-	code := bytesOf(&vdso)[f.X[30]-vdsoAddress:]
+	code := vm.BytesOf(&vdso)[f.X[30]-vdsoAddress:]
 	if first, second := binary.LittleEndian.Uint32(code), binary.LittleEndian.Uint32(code[4:]); first != movX8|unix.SYS_RT_SIGRETURN<<5 || second != svc {
 		t.Errorf("the handler returns to %08x %08x", first, second)
 	}

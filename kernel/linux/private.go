@@ -12,6 +12,7 @@ import (
 	tty "github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -28,7 +29,7 @@ var (
 )
 
 // private is the call that package abi describes.
-func (t *thread) private(op abi.Op, b buffer) errno {
+func (t *thread) private(op abi.Op, b vm.Buffer) errno {
 	switch op {
 	case abi.OpSystem:
 		return serve(b, describeSystem)
@@ -79,8 +80,8 @@ func (t *thread) private(op abi.Op, b buffer) errno {
 }
 
 // serve copies a request in, has it carried out, and copies it back.
-func serve[Request any](b buffer, do func(*Request) errno) errno {
-	if b.len != unsafe.Sizeof(*(*Request)(nil)) {
+func serve[Request any](b vm.Buffer, do func(*Request) errno) errno {
+	if b.Len != unsafe.Sizeof(*(*Request)(nil)) {
 		return unix.EINVAL
 	}
 	r := mem.New[Request](mem.Vital) // so that a machine that is full can still be looked at
@@ -89,13 +90,13 @@ func serve[Request any](b buffer, do func(*Request) errno) errno {
 	}
 	defer mem.Delete(r)
 	// Storing first shows that the answer can be given before anything is done.
-	if load(r, b.address) != 0 || store(b.address, r) != 0 {
+	if vm.Load(r, b.Address) != 0 || vm.Store(b.Address, r) != 0 {
 		return unix.EFAULT
 	}
 	if err := do(r); err != 0 {
 		return err
 	}
-	return store(b.address, r)
+	return vm.Store(b.Address, r)
 }
 
 func describeSystem(r *abi.System) errno {

@@ -12,6 +12,7 @@ import (
 	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // processLock guards every program's threads, signals and family. None of that is on
@@ -24,8 +25,8 @@ type process struct {
 	pid   abi.TaskID
 	name  abi.Name
 	first *thread
-	space *mem.Space
-	claim mem.Claim
+	space *vm.Space
+	tier  mem.Tier
 
 	// Each thread holds it until it is off its stack, and so does being waited
 	// for. The first thread stays with it, to keep its pid in the task table.
@@ -241,5 +242,5 @@ func (t *thread) prlimit(a *args) (uintptr, errno) {
 	case resource == unix.RLIMIT_STACK:
 		limit = stackSize
 	}
-	return 0, storeOptional(a[3], &unix.Rlimit{Cur: limit, Max: limit})
+	return 0, vm.StoreOptional(a[3], &unix.Rlimit{Cur: limit, Max: limit})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -84,15 +85,15 @@ func (t *thread) schedGetaffinity(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	usable := status.Affinity & kernel.Online()
-	return maskSize, store(a[2], &usable)
+	return maskSize, vm.Store(a[2], &usable)
 }
 
 // sched_setaffinity(id, size, mask) sets the CPUs that a task may use. When it
 // returns, the task is running on no other.
 func (t *thread) schedSetaffinity(a *args) (uintptr, errno) {
 	var allowed abi.CPUSet
-	b := buffer{a[2], uintptr(uint32(a[1]))}
-	if err := b.take(b.fit(bytesOf(&allowed))); err != 0 {
+	b := vm.Buffer{Address: a[2], Len: uintptr(uint32(a[1]))}
+	if err := b.Take(b.Fit(vm.BytesOf(&allowed))); err != 0 {
 		return 0, err
 	}
 	return 0, t.adjust(a.int(0), func(task *kernel.Task) errno { return errnoFor(task.SetAffinity(allowed)) })
@@ -101,8 +102,8 @@ func (t *thread) schedSetaffinity(a *args) (uintptr, errno) {
 // getcpu(cpu, node) reads the CPU that the thread is on.
 func (t *thread) getcpu(a *args) (uintptr, errno) {
 	cpu, node := t.CPU(), uint32(0)
-	if err := storeOptional(a[0], &cpu); err != 0 {
+	if err := vm.StoreOptional(a[0], &cpu); err != 0 {
 		return 0, err
 	}
-	return 0, storeOptional(a[1], &node)
+	return 0, vm.StoreOptional(a[1], &node)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 type signal = unix.Signal
@@ -236,7 +237,7 @@ func (t *thread) sigaction(a *args) (uintptr, errno) {
 	}
 	var action signalAction
 	if setting {
-		if err := load(&action, a[1]); err != 0 {
+		if err := vm.Load(&action, a[1]); err != 0 {
 			return 0, err
 		}
 	}
@@ -251,7 +252,7 @@ func (t *thread) sigaction(a *args) (uintptr, errno) {
 		t.pending.set &^= setOf(s)
 	}
 	processLock.Unlock()
-	return 0, storeOptional(a[2], &old)
+	return 0, vm.StoreOptional(a[2], &old)
 }
 
 // rt_sigprocmask(how, new, old, setSize) changes which signals the thread blocks.
@@ -262,7 +263,7 @@ func (t *thread) sigprocmask(a *args) (uintptr, errno) {
 	old := t.blocked
 	if a[1] != 0 {
 		var set signalSet
-		if err := load(&set, a[1]); err != 0 {
+		if err := vm.Load(&set, a[1]); err != 0 {
 			return 0, err
 		}
 		switch a.int(0) {
@@ -276,7 +277,7 @@ func (t *thread) sigprocmask(a *args) (uintptr, errno) {
 			return 0, unix.EINVAL
 		}
 	}
-	return 0, storeOptional(a[2], &old)
+	return 0, vm.StoreOptional(a[2], &old)
 }
 
 // block sets the signals that t, the caller, blocks.

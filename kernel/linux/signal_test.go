@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 type offset struct {
@@ -35,15 +36,15 @@ func TestSignalStructsHaveLinuxsLayout(t *testing.T) {
 
 func TestFrameRestoresWhatItSavedAndTheHandlersEdits(t *testing.T) {
 	var f arch.Frame
-	for i := range bytesOf(&f) {
-		bytesOf(&f)[i] = byte(i * 7)
+	for i := range vm.BytesOf(&f) {
+		vm.BytesOf(&f)[i] = byte(i * 7)
 	}
 	f.SetFlags(f.Flags())
 	want := f
 	var frame signalFrame
 	frame.save(&f, 0x1000, &signalAction{})
 	enterHandler(&f, &signalAction{}, 1, 2, 3)
-	clear(bytesOf(&f)[:256]) // amd64's vector registers, and arm64's general ones
+	clear(vm.BytesOf(&f)[:256]) // amd64's vector registers, and arm64's general ones
 	frame.context.pc, frame.context.sp, want.PC, want.SP = 4, 5, 4, 5
 	if frame.restore(&f); f != want {
 		t.Errorf("got  %x\nwant %x", f, want)

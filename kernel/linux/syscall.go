@@ -16,6 +16,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 type errno = unix.Errno
@@ -64,7 +65,7 @@ func (t *thread) call(number uintptr, a *args) (uintptr, errno) {
 	case number < uintptr(len(calls)) && calls[number] != nil:
 		return calls[number](t, a)
 	case number == abi.Syscall:
-		return 0, t.private(abi.Op(a[0]), buffer{a[1], a[2]})
+		return 0, t.private(abi.Op(a[0]), vm.Buffer{Address: a[1], Len: a[2]})
 	}
 	return 0, t.unknown(number)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 func TestCallsAreNamed(t *testing.T) {
@@ -48,7 +48,7 @@ func TestPagesOfStaysWithinAProgram(t *testing.T) {
 		{page + 1, 1, 0}, {arch.UserTop - page, page + 1, 0}, {page, math.MaxUint64, 0}, {math.MaxUint64 - page + 1, 2 * page, 0},
 	} {
 		got, ok := pagesOf(test.address, test.length)
-		if ok != (test.end != 0) || ok && got != (mem.Range{Start: test.address, End: test.end}) {
+		if ok != (test.end != 0) || ok && got != (vm.Range{Start: test.address, End: test.end}) {
 			t.Errorf("pagesOf(%#x, %#x) = %#x, %v", test.address, test.length, got, ok)
 		}
 	}

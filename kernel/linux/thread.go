@@ -42,7 +42,7 @@ const _ = arch.PageSize - unsafe.Sizeof(thread{})
 // newThread returns a thread of p that has yet to be started, or nil. It is
 // scheduled as its parent is, if it has one.
 func (p *process) newThread(id abi.TaskID, parent *thread, affinity abi.CPUSet) *thread {
-	spec := kernel.Spec{Name: p.name, Space: p.space, News: &p.news, Claim: p.claim, PID: p.pid, ID: id, Affinity: affinity}
+	spec := kernel.Spec{Name: p.name, Space: &p.space.Translation, News: &p.news, Tier: p.tier, PID: p.pid, ID: id, Affinity: affinity}
 	if parent != nil {
 		attributes, ok := parent.Status().Attributes.ForChild()
 		if !ok {
@@ -53,7 +53,7 @@ func (p *process) newThread(id abi.TaskID, parent *thread, affinity abi.CPUSet) 
 	for {
 		finished := exits.finished.Load()
 		err := unix.ENOMEM
-		if t := mem.New[thread](p.claim); t != nil {
+		if t := mem.New[thread](p.tier); t != nil {
 			spec.Body, spec.Program = t, t
 			if err = t.Init(&spec); err == 0 {
 				t.process = p.hold()

@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // The two clocks that the vDSO reads.
@@ -40,7 +41,7 @@ func timevalOf(d time.Duration) unix.Timeval {
 
 func loadDuration(address uintptr) (time.Duration, errno) {
 	var ts unix.Timespec
-	if err := load(&ts, address); err != 0 {
+	if err := vm.Load(&ts, address); err != 0 {
 		return 0, err
 	}
 	return durationOf(ts)
@@ -72,7 +73,7 @@ func (t *thread) clockGettime(a *args) (uintptr, errno) {
 		return 0, err
 	}
 	ts := timespecOf(now)
-	return 0, store(a[1], &ts)
+	return 0, vm.Store(a[1], &ts)
 }
 
 // clock_getres(clock, resolution) reads how finely a clock counts.
@@ -82,16 +83,16 @@ func (t *thread) clockGetres(a *args) (uintptr, errno) {
 	}
 	hz := time.Duration(arch.CounterHz())
 	ts := timespecOf((time.Second + hz - 1) / hz)
-	return 0, storeOptional(a[1], &ts)
+	return 0, vm.StoreOptional(a[1], &ts)
 }
 
 // gettimeofday(time, zone) reads the wall clock. The zone is UTC.
 func (t *thread) gettimeofday(a *args) (uintptr, errno) {
 	now, zone := timevalOf(vdso.bootTime+arch.Uptime()), [2]int32{}
-	if err := storeOptional(a[0], &now); err != 0 {
+	if err := vm.StoreOptional(a[0], &now); err != 0 {
 		return 0, err
 	}
-	return 0, storeOptional(a[1], &zone)
+	return 0, vm.StoreOptional(a[1], &zone)
 }
 
 var sleepWait = kernel.Reason{Name: "sleep", State: abi.Sleeping}
@@ -144,7 +145,7 @@ func (t *thread) sleepUntil(until abi.Time, leftAt uintptr) errno {
 		return 0
 	}
 	left := timespecOf(until.Since(kernel.Now()))
-	if err := storeOptional(leftAt, &left); err != 0 {
+	if err := vm.StoreOptional(leftAt, &left); err != 0 {
 		return err
 	}
 	return unix.EINTR

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A usage is what some threads have had of the CPUs.
@@ -62,5 +64,5 @@ func (t *thread) getrusage(a *args) (uintptr, errno) {
 		return 0, unix.EINVAL
 	}
 	report := u.rusage()
-	return 0, store(a[1], &report)
+	return 0, vm.Store(a[1], &report)
 }

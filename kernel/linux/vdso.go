@@ -7,11 +7,14 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // The vDSO is a one-page shared library, mapped into every program, that reads
 // the clock without a system call. It holds just what Go's runtime looks at.
 var vdso vdsoImage
+
+var vdsoPager vm.ImagePager
 
 const vdsoAddress = arch.UserTop - arch.PageSize
 
@@ -69,6 +72,7 @@ func buildVDSO(bootTime time.Duration) {
 		globalFunction, someSection, baseVersionFlag = 0x12, 1, 1
 	)
 	v := &vdso
+	vdsoPager.Store = vm.BytesOf(v)
 	v.header = elfHeader{
 		kind: sharedObject, machine: uint16(machine), version: 1, segmentsAt: unsafe.Offsetof(v.segments),
 		size: uint16(unsafe.Sizeof(v.header)), segmentSize: uint16(unsafe.Sizeof(v.segments[0])), segments: 2,

@@ -10,12 +10,13 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // It takes the steps of runtime/vdso_linux.go, with package elf's structs.
 func TestGoFindsTheClockInTheVDSO(t *testing.T) {
 	buildVDSO(0)
-	image := bytesOf(&vdso)
+	image := vm.BytesOf(&vdso)
 	if len(image) > arch.PageSize {
 		t.Fatalf("the image has %d bytes", len(image))
 	}

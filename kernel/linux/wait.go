@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
@@ -27,7 +28,7 @@ func (t *thread) wait4(a *args) (uintptr, errno) {
 	var found childReport
 	var usage unix.Rusage
 	// A bad pointer must not cost the caller the child's status.
-	if storeOptional(a[1], &found.status) != 0 || storeOptional(a[3], &usage) != 0 {
+	if vm.StoreOptional(a[1], &found.status) != 0 || vm.StoreOptional(a[3], &usage) != 0 {
 		return 0, unix.EFAULT
 	}
 	p, some := t.process, false
@@ -43,8 +44,8 @@ func (t *thread) wait4(a *args) (uintptr, errno) {
 	if found.ended != nil {
 		usage = p.collect(found.ended).rusage()
 	}
-	storeOptional(a[3], &usage)
-	return uintptr(found.pid), storeOptional(a[1], &found.status)
+	vm.StoreOptional(a[3], &usage)
+	return uintptr(found.pid), vm.StoreOptional(a[1], &found.status)
 }
 
 // collect frees what is left of a child that has ended, and returns what it used.

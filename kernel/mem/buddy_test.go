@@ -192,3 +192,12 @@ func TestOrderIsTheLeastThatFits(t *testing.T) {
 		}
 	}
 }
+
+func TestRoundingToPages(t *testing.T) {
+	const last = ^uint64(0) &^ (arch.PageSize - 1)
+	for _, test := range []struct{ address, down, up uint64 }{{0, 0, 0}, {1, 0, 4096}, {4096, 4096, 4096}, {8191, 4096, 8192}, {last + 1, last, 0}} {
+		if down, up := PageDown(test.address), PageUp(test.address); down != test.down || up != test.up {
+			t.Errorf("%#x rounds to %#x and %#x, want %#x and %#x", test.address, down, up, test.down, test.up)
+		}
+	}
+}

@@ -1,7 +1,8 @@
-// Package mem manages physical memory and programs' address spaces.
+// Package mem allocates physical memory, and loads page tables.
 //
-// There is no heap. Whatever the kernel makes at run time takes whole pages
-// from New, and gives them back with Delete.
+// There is no heap. A large object takes whole pages from New and gives them back
+// with Delete. Small ones share pages, through a Cache for each type. Either way an
+// allocation can fail, and its caller must cope.
 package mem
 
 import (
@@ -26,34 +27,36 @@ func Usage() (total, free uint64) {
 	return ram.pool.total, ram.pool.free
 }
 
-// A Claim says whose memory is being asked for.
-type Claim uint8
+// A Tier says how far an allocation may reach into the last of the memory.
+type Tier uint8
 
 const (
-	// Ordinary claims fail while a reserve is still left.
-	Ordinary Claim = iota
-	// Vital claims may use the reserve. The first program's are, so that the
-	// shell outlives a program that takes all it can.
+	// Ordinary allocations fail while a reserve is still left.
+	Ordinary Tier = iota
+	// Vital allocations may use the reserve. The first program's are vital, so that
+	// the shell outlives a program that takes all it can.
 	Vital
 	// vitalPage is for the first program's own pages, which leave some of the reserve.
 	// So it runs out at a fault, which can wait for memory, and not in a call.
 	vitalPage
 )
 
-// mustLeave is the free bytes that each Claim may not touch.
+// mustLeave is the free bytes that each Tier may not touch.
 var mustLeave = [...]uint64{Ordinary: abi.SpareMemory, Vital: 0, vitalPage: abi.SpareMemory / 8}
 
-func (c Claim) forPages() Claim {
-	if c == Vital {
+// ForPages returns the tier of a program's pages and page tables, given that of
+// the kernel objects which it owns.
+func (t Tier) ForPages() Tier {
+	if t == Vital {
 		return vitalPage
 	}
-	return c
+	return t
 }
 
-func take(o order, claim Claim) arch.Phys {
+func take(o order, tier Tier) arch.Phys {
 	ram.lock.Lock()
 	defer ram.lock.Unlock()
-	if ram.pool.free < mustLeave[claim]+uint64(o.size()) {
+	if ram.pool.free < mustLeave[tier]+uint64(o.size()) {
 		return 0
 	}
 	return ram.pool.take(o)
@@ -66,9 +69,9 @@ func give(p arch.Phys, o order) {
 }
 
 // New returns a zeroed, page-aligned T, or nil if memory has run out.
-func New[T any](claim Claim) *T {
+func New[T any](tier Tier) *T {
 	size := unsafe.Sizeof(*(*T)(nil))
-	p := take(orderFor(size), claim)
+	p := take(orderFor(size), tier)
 	if p == 0 {
 		return nil
 	}
@@ -76,28 +79,39 @@ func New[T any](claim Claim) *T {
 	return (*T)(p.Pointer())
 }
 
-// Keep returns room for n of T that is never freed, or nil if memory has run out.
-func Keep[T any](n int) []T {
-	if p := take(orderFor(uintptr(n)*unsafe.Sizeof(*(*T)(nil))), Vital); p != 0 {
-		return sliceAt[T](p, n)
+// NewSlice is New for n of T.
+func NewSlice[T any](n int, tier Tier) []T {
+	size := uintptr(n) * unsafe.Sizeof(*(*T)(nil))
+	p := take(orderFor(size), tier)
+	if p == 0 {
+		return nil
 	}
-	return nil
+	clear(p.Bytes(int(size)))
+	return sliceAt[T](p, n)
 }
+
+// DeleteSlice frees what NewSlice returned.
+func DeleteSlice[T any](s []T) { give(physOf(&s[0]), orderFor(uintptr(len(s))*unsafe.Sizeof(s[0]))) }
 
 // Delete frees what New returned.
 func Delete[T any](object *T) { give(physOf(object), orderFor(unsafe.Sizeof(*object))) }
 
 type page [arch.PageSize]byte
 
-// newPage returns a zeroed page, or 0.
-func newPage(claim Claim) arch.Phys {
-	if p := New[page](claim); p != nil {
+// NewPage returns a zeroed page, or 0.
+func NewPage(tier Tier) arch.Phys {
+	if p := New[page](tier); p != nil {
 		return physOf(p)
 	}
 	return 0
 }
 
-func freePage(p arch.Phys) { give(p, 0) }
+// TakePages returns n pages that lie together and hold whatever they last held, or 0.
+// n is a power of two. Each page is to be freed on its own.
+func TakePages(n int, tier Tier) arch.Phys { return take(orderFor(uintptr(n)*arch.PageSize), tier) }
+
+// FreePage frees one page from NewPage or TakePages.
+func FreePage(p arch.Phys) { give(p, 0) }
 
 func physOf[T any](object *T) arch.Phys { return arch.PhysOf(unsafe.Pointer(object)) }
 

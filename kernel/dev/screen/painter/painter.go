@@ -53,7 +53,7 @@ func Start() {
 	if !p.present {
 		return
 	}
-	if p.Init(&kernel.Spec{Name: abi.NameOf("screen"), Body: p, Affinity: abi.Only(kernel.BootCPU), Claim: mem.Vital}) != 0 {
+	if p.Init(&kernel.Spec{Name: abi.NameOf("screen"), Body: p, Affinity: abi.Only(kernel.BootCPU), Tier: mem.Vital}) != 0 {
 		kernel.Fatalf("cannot boot: there is no memory for the task that draws the screen")
 	}
 	p.Start()

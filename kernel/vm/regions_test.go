@@ -1,4 +1,4 @@
-package mem
+package vm
 
 import (
 	"bytes"
@@ -33,7 +33,7 @@ func (m *model) count(start, end int) (mapped int) {
 func newLayout(n int) *layout {
 	l := new(layout)
 	for l.capacity < n {
-		l.stock(new(slab))
+		l.stock(new(nodePage))
 	}
 	return l
 }
@@ -68,7 +68,7 @@ func (m *model) check(t *rapid.T, l *layout) {
 		if i == 0 {
 			continue
 		}
-		if before := &regions[i-1]; before.End > r.Start || before.End == r.Start && before.Access == r.Access && before.Content == nil && r.Content == nil {
+		if before := &regions[i-1]; before.End > r.Start || before.End == r.Start && before.Access == r.Access && before.Backing.Size == 0 && r.Backing.Size == 0 {
 			t.Fatalf("region %d overlaps the one before, or should be part of it", i)
 		}
 	}
@@ -88,19 +88,19 @@ func (m *model) check(t *rapid.T, l *layout) {
 func fill(r *Region, address uintptr) []byte {
 	page := make([]byte, arch.PageSize)
 	content, offset := r.contentOf(address)
-	copy(page[offset:], content)
+	copy(page[offset:], content.Bytes())
 	return page
 }
 
-func randomBytes(seed byte, n int) []byte {
+func randomBytes(seed byte, n int) Backing {
 	p := make([]byte, n)
 	rand.NewChaCha8([32]byte{seed}).Read(p)
-	return p
+	return (&ImagePager{p}).All()
 }
 
 func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 	const size = len(model{})
-	files := [][]byte{nil, randomBytes(1, size*arch.PageSize), randomBytes(2, size*arch.PageSize)}
+	files := []Backing{{}, randomBytes(1, size*arch.PageSize), randomBytes(2, size*arch.PageSize)}
 	span := func(t *rapid.T) (start, end int) {
 		start = rapid.IntRange(0, size-1).Draw(t, "start")
 		return start, rapid.IntRange(start+1, size).Draw(t, "end")
@@ -123,9 +123,9 @@ func TestLayoutMatchesAModelOfEachPage(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"map": func(t *rapid.T) {
 				replace(t, &Region{
-					Access:    rapid.SampledFrom([]arch.Access{0, arch.Read}).Draw(t, "access"),
-					Content:   files[rapid.IntRange(0, len(files)-1).Draw(t, "file")],
-					ContentAt: rapid.SampledFrom([]uintptr{0, arch.PageSize}).Draw(t, "at"),
+					Access:  rapid.SampledFrom([]arch.Access{0, arch.Read}).Draw(t, "access"),
+					Backing: files[rapid.IntRange(0, len(files)-1).Draw(t, "file")],
+					At:      rapid.SampledFrom([]uintptr{0, arch.PageSize}).Draw(t, "at"),
 				})
 			},
 			"unmap": func(t *rapid.T) { replace(t, nil) },
@@ -212,22 +212,13 @@ func TestPageHoldsItsPartOfTheContent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const size = 4 * arch.PageSize
 		at := rapid.IntRange(0, size).Draw(t, "at")
-		r := Region{Content: randomBytes(1, rapid.IntRange(0, size-at).Draw(t, "length")), ContentAt: uintptr(at)}
+		r := Region{Backing: randomBytes(1, rapid.IntRange(0, size-at).Draw(t, "length")), At: uintptr(at)}
 		want := make([]byte, size)
-		copy(want[at:], r.Content)
+		copy(want[at:], r.Backing.Bytes())
 		for page := uintptr(0); page < size; page += arch.PageSize {
 			if !bytes.Equal(fill(&r, page), want[page:][:arch.PageSize]) {
 				t.Fatalf("the page at %#x is wrong", page)
 			}
 		}
 	})
-}
-
-func TestRoundingToPages(t *testing.T) {
-	const last = ^uint64(0) &^ (arch.PageSize - 1)
-	for _, test := range []struct{ address, down, up uint64 }{{0, 0, 0}, {1, 0, 4096}, {4096, 4096, 4096}, {8191, 4096, 8192}, {last + 1, last, 0}} {
-		if down, up := PageDown(test.address), PageUp(test.address); down != test.down || up != test.up {
-			t.Errorf("%#x rounds to %#x and %#x, want %#x and %#x", test.address, down, up, test.down, test.up)
-		}
-	}
 }

@@ -7,14 +7,21 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// An MMU is one CPU's view of memory. A kernel task needs no Space, so the last
+// A Translation is the hardware's side of an address space: its page table, and
+// the CPUs that may have cached entries from it.
+type Translation struct {
+	Table arch.PageTable
+	cpus  atomic.Uint64 // an abi.CPUSet
+}
+
+// An MMU is one CPU's view of memory. A kernel task needs no Translation, so the last
 // one stays loaded: its program is likely to run next, and to find its TLB warm.
 type MMU struct {
 	// Its own CPU's, with interrupts off.
 	cpu    *arch.CPU
 	self   abi.CPUSet
-	loaded *Space
-	used   *Space // the running task's: loaded, or nil
+	loaded *Translation
+	used   *Translation // the running task's: loaded, or nil
 
 	// Flushes asked for by any CPU, and how many of them it has served.
 	asked, served atomic.Uint64
@@ -28,21 +35,22 @@ func (m *MMU) Init(id abi.CPU, cpu *arch.CPU) {
 	mmus[id] = m
 }
 
-// Uses reports whether Use(s) would have nothing to do.
-func (m *MMU) Uses(s *Space) bool { return m.used == s }
+// Uses reports whether Use(tr) would have nothing to do.
+func (m *MMU) Uses(tr *Translation) bool { return m.used == tr }
 
-// Use says that the CPU is about to run a task in s, or in no Space if s is
+// Use says that the CPU is about to run a task in tr, or in no Translation if tr is
 // nil. It reports whether that took a switch of page tables.
-func (m *MMU) Use(s *Space) (switched bool) {
-	if m.used = s; s == nil || s == m.loaded {
+func (m *MMU) Use(tr *Translation) (switched bool) {
+	m.used = tr
+	if tr == nil || tr == m.loaded {
 		return false
 	}
-	// The CPU joins a Space's set before it can cache any of its pages, and
+	// The CPU joins a Translation's set before it can cache any of its pages, and
 	// leaves only when it no longer can.
-	s.cpus.Or(uint64(m.self))
-	s.table.Activate()
+	tr.cpus.Or(uint64(m.self))
+	tr.Table.Activate()
 	m.forget()
-	m.loaded = s
+	m.loaded = tr
 	return true
 }
 
@@ -60,26 +68,26 @@ func (m *MMU) Serve() {
 		return
 	}
 	if m.used != nil {
-		m.loaded.table.Activate()
+		m.loaded.Table.Activate()
 	} else {
-		// Letting go spares the CPU later flushes, and lets the Space be freed.
+		// Letting go spares the CPU later flushes, and lets the Translation be freed.
 		arch.Deactivate()
 		m.forget()
 	}
 	m.served.Store(asked)
 }
 
-// CPUs returns a set that holds every CPU that is running a task in s.
+// CPUs returns a set that holds every CPU that is running a task in tr.
 // One that joins later sees whatever the caller has stored.
-func (s *Space) CPUs() abi.CPUSet {
+func (tr *Translation) CPUs() abi.CPUSet {
 	arch.Fence()
-	return abi.CPUSet(s.cpus.Load())
+	return abi.CPUSet(tr.cpus.Load())
 }
 
-// flushTLBs returns once no CPU remembers an entry that s no longer has. It
+// FlushTLBs is a TLB shootdown: it returns once no CPU remembers an entry that tr no longer has. It
 // waits with interrupts on, so two CPUs that flush each other both get through.
-func (s *Space) flushTLBs() {
-	cpus := s.CPUs()
+func (tr *Translation) FlushTLBs() {
+	cpus := tr.CPUs()
 	for cpu := range cpus.All() {
 		was := arch.DisableInterrupts()
 		m := mmus[cpu]

@@ -1,4 +1,4 @@
-package mem
+package vm
 
 import (
 	"unsafe"
@@ -13,19 +13,20 @@ type layout struct {
 	// spare lists trees that are out of use. Their nodes are taken one by one,
 	// since there may be too many to visit at once.
 	spare    *node
-	slabs    *slab
-	capacity int // the nodes in the slabs
+	pages    *nodePage
+	capacity int // the nodes in the pages
 }
 
-// A slab is a page of nodes.
-type slab struct {
-	next  *slab
+// A nodePage is a page of nodes. They do not come from a mem.Cache, since a space
+// must be able to give up any number of them in a bounded time.
+type nodePage struct {
+	next  *nodePage
 	nodes [(arch.PageSize - unsafe.Sizeof(uintptr(0))) / unsafe.Sizeof(node{})]node
 }
 
-// stock gives l a zeroed slab.
-func (l *layout) stock(s *slab) {
-	s.next, l.slabs = l.slabs, s
+// stock gives l a zeroed nodePage.
+func (l *layout) stock(s *nodePage) {
+	s.next, l.pages = l.pages, s
 	l.capacity += len(s.nodes)
 	for i := range s.nodes {
 		l.retire(&s.nodes[i])
@@ -62,7 +63,7 @@ func (l *layout) vacant(r Range) bool {
 }
 
 // replace makes with the only region in r, or leaves r vacant if with is nil.
-// It changes nothing if there would be TooMany, or NoMemory in the slabs.
+// It changes nothing if there would be TooMany, or NoMemory in the pages.
 func (l *layout) replace(r Range, with *Region) Outcome {
 	// Rebuild the regions that r overlaps or that with joins, of which only the
 	// first and the last can have a part left outside it.

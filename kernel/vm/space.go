@@ -1,9 +1,12 @@
-package mem
+// Package vm is programs' address spaces, and the kernel's access to them.
+//
+// A Space is a set of Regions. Mapping one allocates nothing: each page is filled at
+// its first use, with zeros or by the region's Pager.
+package vm
 
 import (
-	"sync/atomic"
-
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/mem"
 )
 
 // A Space is one program's memory. Pages are filled on their first use.
@@ -12,14 +15,15 @@ import (
 // a whole call, so a starved thread cannot hold up its program's page faults.
 // Two calls that race for one range can therefore confuse only the program.
 type Space struct {
-	claim Claim
-	table arch.PageTable
-	cpus  atomic.Uint64 // the rq.CPUSet whose TLBs may hold its pages
+	mem.Translation
+	tier mem.Tier
 
 	lock   arch.SpinLock
 	layout layout
-	pages  int // that it owns, its tables and slabs included
+	pages  int // that it owns, its tables and node pages included
 }
+
+var spaces mem.Cache[Space]
 
 // An Outcome is how a request to a Space ended.
 type Outcome uint8
@@ -36,18 +40,18 @@ const (
 )
 
 // NewSpace returns an empty Space, or nil if memory has run out.
-func NewSpace(claim Claim) *Space {
-	root := newPage(claim)
+func NewSpace(tier mem.Tier) *Space {
+	root := mem.NewPage(tier)
 	if root == 0 {
 		return nil
 	}
-	s := New[Space](claim)
+	s := spaces.New(tier)
 	if s == nil {
-		freePage(root)
+		mem.FreePage(root)
 		return nil
 	}
-	s.claim, s.table = claim, arch.NewPageTable(root)
-	if !s.addSlab() {
+	s.tier, s.Table = tier, arch.NewPageTable(root)
+	if !s.addNodePage() {
 		s.Delete()
 		return nil
 	}
@@ -56,14 +60,14 @@ func NewSpace(claim Claim) *Space {
 
 // Delete frees s and all its pages. No task may be using it.
 func (s *Space) Delete() {
-	s.flushTLBs()
-	s.table.Free(freePage)
-	for l := &s.layout; l.slabs != nil; {
-		first := l.slabs
-		l.slabs = first.next
-		Delete(first)
+	s.FlushTLBs()
+	s.Table.Free(mem.FreePage)
+	for l := &s.layout; l.pages != nil; {
+		first := l.pages
+		l.pages = first.next
+		mem.Delete(first)
 	}
-	Delete(s)
+	spaces.Delete(s)
 }
 
 // Size returns the bytes that deleting s would free.
@@ -92,7 +96,7 @@ func (s *Space) MapWithin(region Region, within Range) (uintptr, Outcome) {
 	if !found {
 		return 0, NoRoom
 	}
-	region.ContentAt += gap.Start - region.Start
+	region.At += gap.Start - region.Start
 	region.Range = gap
 	return gap.Start, s.change(gap, &region)
 }
@@ -152,7 +156,7 @@ func (s *Space) Protect(r Range, access arch.Access) Outcome {
 	for done.Start < done.End {
 		done.Start = s.visitPages(done, most, func(address uintptr, e *arch.Entry) { s.followRegion(address, e) })
 	}
-	s.flushTLBs()
+	s.FlushTLBs()
 	return outcome
 }
 
@@ -195,17 +199,17 @@ func (s *Space) replace(r Range, with *Region) Outcome {
 	return s.change(r, with)
 }
 
-// change is layout.replace, with another slab if that needs one. The lock is held.
+// change is layout.replace, with more nodes if that needs one. The lock is held.
 func (s *Space) change(r Range, with *Region) Outcome {
 	outcome := s.layout.replace(r, with)
-	if outcome == NoMemory && s.addSlab() {
+	if outcome == NoMemory && s.addNodePage() {
 		return s.layout.replace(r, with)
 	}
 	return outcome
 }
 
-func (s *Space) addSlab() bool {
-	more := New[slab](s.claim)
+func (s *Space) addNodePage() bool {
+	more := mem.New[nodePage](s.tier)
 	if more != nil {
 		s.layout.stock(more)
 		s.pages++
@@ -221,7 +225,7 @@ const batch = 32
 func (s *Space) visitPages(r Range, most int, visit func(uintptr, *arch.Entry)) (next uintptr) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	entries, next := s.table.Leaves(r.Start, r.End)
+	entries, next := s.Table.Leaves(r.Start, r.End)
 	for i, visited := 0, 0; i < len(entries); i++ {
 		if entries[i] == 0 {
 			continue
@@ -241,7 +245,8 @@ func (s *Space) dropPages(r Range) {
 		var pages [batch]arch.Phys
 		n, changed := 0, false
 		r.Start = s.visitPages(r, batch, func(_ uintptr, e *arch.Entry) {
-			if changed = true; !e.Borrowed() {
+			changed = true
+			if !e.Borrowed() {
 				pages[n] = e.Page()
 				n++
 				s.pages--
@@ -249,10 +254,10 @@ func (s *Space) dropPages(r Range) {
 			e.Clear()
 		})
 		if changed {
-			s.flushTLBs()
+			s.FlushTLBs()
 		}
 		for _, p := range pages[:n] {
-			freePage(p)
+			mem.FreePage(p)
 		}
 	}
 }

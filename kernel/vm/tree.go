@@ -1,4 +1,4 @@
-package mem
+package vm
 
 // A node is the root of an AVL tree of regions, in order of address; nil is the
 // empty tree. Trees change only by split and join, so that cutting out any

@@ -1,33 +1,34 @@
-package mem
+package vm
 
 import (
 	"slices"
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/mem"
 )
 
 // A fault costs far more than a page does, so one may bring in a whole group.
-const (
-	groupOrder order = 4
-	groupPages       = 1 << groupOrder
-)
+const groupPages = 16
 
 // Fault makes the page at address present, if its region allows the access.
 // After OK the access should be tried again, and may fault again.
 func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
-	address = PageDown(address)
+	address = mem.PageDown(address)
 	region, group, at, outcome := s.examine(address, access)
 	if group == nil {
 		return outcome
 	}
 	var block arch.Phys
 	if len(group) == groupPages {
-		block = take(groupOrder, s.claim.forPages())
+		block = mem.TakePages(groupPages, s.tier.ForPages())
 	}
 	if block != 0 {
 		address -= uintptr(at) * arch.PageSize
-	} else if block, group = take(0, s.claim.forPages()), group[at:at+1]; block == 0 {
+	} else {
+		block, group = mem.TakePages(1, s.tier.ForPages()), group[at:at+1]
+	}
+	if block == 0 {
 		return NoMemory
 	}
 	// Filling is the slow part, so it is done with interrupts on.
@@ -44,20 +45,20 @@ func (s *Space) examine(address uintptr, access arch.Access) (region Region, gro
 	if region, outcome = s.regionFor(address, access); outcome != OK {
 		return region, nil, 0, outcome
 	}
-	if s.table.Slot(address, func() arch.Phys { return s.newTable() }) == nil {
+	if s.Table.Slot(address, func() arch.Phys { return s.newTable() }) == nil {
 		return region, nil, 0, NoMemory
 	}
 	start := max(address&^(arch.TableSpan-1), region.Start)
-	entries, _ := s.table.Leaves(start, region.End)
+	entries, _ := s.Table.Leaves(start, region.End)
 	index := int((address - start) / arch.PageSize)
 	first := index &^ (groupPages - 1)
 	group, at = entries[first:min(first+groupPages, len(entries))], index-first
 	switch {
 	case group[at] != 0:
 		return region, nil, 0, OK
-	case region.lend(address) != 0:
+	case region.share(address) != 0:
 		for i := range group {
-			if p := region.lend(start + uintptr(first+i)*arch.PageSize); p != 0 && group[i] == 0 {
+			if p := region.share(start + uintptr(first+i)*arch.PageSize); p != 0 && group[i] == 0 {
 				group[i].Borrow(p, region.Access)
 			}
 		}
@@ -70,7 +71,7 @@ func (s *Space) examine(address uintptr, access arch.Access) (region Region, gro
 }
 
 func (s *Space) newTable() arch.Phys {
-	p := newPage(s.claim.forPages())
+	p := mem.NewPage(s.tier.ForPages())
 	if p != 0 {
 		s.pages++
 	}
@@ -103,7 +104,7 @@ func (s *Space) install(address uintptr, entries []arch.Entry, block arch.Phys, 
 			entries[i].SetUser(p, filledFor.Access)
 			s.pages++
 		} else {
-			freePage(p)
+			mem.FreePage(p)
 		}
 	}
 }
@@ -114,7 +115,7 @@ func (s *Space) Write(address uintptr, p []byte) Outcome {
 		if outcome := s.Fault(address, arch.Write); outcome != OK {
 			return outcome
 		}
-		entry, _ := s.table.Leaves(PageDown(address), PageDown(address)+arch.PageSize)
+		entry, _ := s.Table.Leaves(mem.PageDown(address), mem.PageDown(address)+arch.PageSize)
 		n := copy(entry[0].Page().Bytes(arch.PageSize)[address%arch.PageSize:], p)
 		address, p = address+uintptr(n), p[n:]
 	}
@@ -126,8 +127,8 @@ func (s *Space) Write(address uintptr, p []byte) Outcome {
 func (s *Space) CompareAndSwap(address uintptr, old, new uint32) bool {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	page := PageDown(address)
-	entry, _ := s.table.Leaves(page, page+arch.PageSize)
+	page := mem.PageDown(address)
+	entry, _ := s.Table.Leaves(page, page+arch.PageSize)
 	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || entry[0] == 0 || entry[0].Borrowed() {
 		return false
 	}
