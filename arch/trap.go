@@ -5,7 +5,7 @@ import "unsafe"
 // Handlers are the kernel's entry points. Each is called with interrupts off,
 // on the current task's stack, and must return with them off.
 type Handlers struct {
-	Syscall   func(*Context, *Frame) // the assembly calls it, by Go's register convention
+	syscall   func(*Context, *Frame) // the assembly calls it, by Go's register convention
 	Start     func()                 // a new Context's first act; it never returns
 	Interrupt func(*Frame, Interrupt)
 	Fault     func(*Frame, Fault)
@@ -16,6 +16,9 @@ var handlers Handlers
 
 // SetHandlers must be called before the first CPU.Init.
 func SetHandlers(h Handlers) { handlers = h }
+
+// HandleSyscalls adds the handler for system calls, before the first program starts.
+func HandleSyscalls(handler func(*Context, *Frame)) { handlers.syscall = handler }
 
 // An Interrupt names the source of one, which has been acknowledged.
 type Interrupt uint8

@@ -84,7 +84,7 @@ TEXT syscallEntry<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ  (CPU_current-CPU_self)(GS), R14
 	MOVQ  R14, AX
 	MOVQ  SP, BX
-	MOVQ  ·handlers+Handlers_Syscall(SB), DX
+	MOVQ  ·handlers+Handlers_syscall(SB), DX
 	SUBQ  $16, SP // for it to spill its arguments
 	CALL  (DX)
 	ADDQ  $16, SP

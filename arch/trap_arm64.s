@@ -60,7 +60,7 @@ TEXT save<>(SB), NOSPLIT|NOFRAME, $0
 	BNE  other
 	MOVD R0, R1
 	MOVD g, R0
-	MOVD ·handlers+Handlers_Syscall(SB), R26
+	MOVD ·handlers+Handlers_syscall(SB), R26
 	MOVD (R26), R2
 	BL   (R2)
 	ADD  $48, RSP

@@ -15,6 +15,7 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/archive"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/console"
@@ -22,6 +23,10 @@ import (
 	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
+	"github.com/lagom-os/lagom/kernel/vfs/devfs"
+	"github.com/lagom-os/lagom/kernel/vfs/packedfs"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -96,17 +101,31 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		diag.TraceRun()
 	}
 
-	linux.Start(&linux.Boot{
-		Command: section(header.Command),
-		Archive: section(header.Archive),
-		Time:    bootTime(),
-		Lab:     linux.Lab{Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve},
-		Machine: &machine,
-
-		FineTimers: options.fineTimers,
-		WakeEarly:  options.wakeEarly,
-	})
+	mountFiles(section(header.Archive))
+	diag.SetLab(diag.Lab{Machine: &machine, Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve})
+	linux.FineTimers = options.fineTimers
+	arch.HandleSyscalls(linux.Syscall)
+	proc.Start(&proc.Boot{Command: section(header.Command), Time: bootTime(), WakeEarly: options.wakeEarly, Finish: finish})
 	kernel.Idle()
+}
+
+var packedFiles packedfs.FS
+
+// mountFiles makes the image's archive the root, and adds the devices.
+func mountFiles(files archive.Archive) {
+	room := mem.NewSlice[uint32](files.Len(), mem.Vital)
+	if room == nil {
+		kernel.Fatalf("too little memory to list the image's files")
+	}
+	packedFiles.Init(files, room)
+	vfs.Files.MountRoot(&packedFiles, packedfs.Root)
+	devfs.Mount(&vfs.Files)
+}
+
+// finish follows the end of the first program.
+func finish(status uint8) {
+	diag.DumpRun()
+	kernel.PowerOff(status)
 }
 
 // bootTime returns when the uptime was 0, since 1970.

@@ -57,7 +57,7 @@ func Online() abi.CPUSet { return scheduler.Online() }
 func TakeCPU(id abi.CPU, stack *arch.Stack) {
 	if id == BootCPU {
 		scheduler.Clock, scheduler.Relax = arch.UptimeAs[abi.Time](), arch.Relax
-		arch.SetHandlers(arch.Handlers{Start: startTask, Syscall: onSyscall, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
+		arch.SetHandlers(arch.Handlers{Start: startTask, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
@@ -96,21 +96,21 @@ func Idle() {
 		c.idle.Await(&idleWait, abi.Never, func() bool { return c.errand.Load() != nil })
 		c.errand.Load().Do()
 		c.errand.Store(nil)
-		errandDone.Signal()
+		errandDone.Notify(AnyEvent)
 	}
 }
 
 var (
-	errandDone Event
+	errandDone WaitQueue
 	errandWait = Reason{"errand", abi.Uninterruptible}
 )
 
 // RunOn has a CPU's idle task run e, and waits until it has.
 func (e *Errand) RunOn(id abi.CPU) {
 	c := &cpus[id]
-	errandDone.Await(&errandWait, abi.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
+	errandDone.Await(AnyEvent, &errandWait, abi.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
 	c.idle.Wake()
-	errandDone.Await(&errandWait, abi.Never, func() bool { return c.errand.Load() != e })
+	errandDone.Await(AnyEvent, &errandWait, abi.Never, func() bool { return c.errand.Load() != e })
 }
 
 // StallTime is how late a timer interrupt must be to count as a stall of the

@@ -56,12 +56,6 @@ func (t *Task) SetAffinity(allowed abi.CPUSet) rq.Refusal {
 	return refusal
 }
 
-// Inherit makes t at least as urgent as u, until the next call.
-func (t *Task) Inherit(u rq.Urgency) {
-	defer arch.DisableInterrupts().Restore()
-	SendIPI(t.sched.Inherit(u))
-}
-
 // Expedite sets t's settings aside so that it soon runs, to stop or to exit: see rq.Task.Expedite.
 func (t *Task) Expedite(nice abi.Nice) {
 	defer arch.DisableInterrupts().Restore()
@@ -94,3 +88,7 @@ func (t *Task) SetAlarm(onCPU time.Duration) {
 	defer arch.DisableInterrupts().Restore()
 	SendIPI(t.sched.SetAlarm(onCPU))
 }
+
+// DonationLock guards every Turnstile. One lock does for all, since a change at one can
+// reach any other along a chain of owners, and it is taken only when a lock is contended.
+var DonationLock Lock

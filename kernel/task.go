@@ -7,7 +7,6 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/rq"
 )
@@ -36,7 +35,8 @@ type Task struct {
 	group       *group // guarded by policyLock
 	exiting     bool   // likewise: it is in no group, and can be put in none
 	interrupted atomic.Bool
-	eventLink   list.Link[Task] // guarded by the lock of the Event that it waits for
+	waiter      waiter
+	handedOver  atomic.Bool // the Turnstile that it last waited at is its own
 }
 
 // A Body is what a task does.

@@ -1,19 +1,42 @@
 package kernel
 
 import (
+	"syscall"
+
 	"github.com/lagom-os/lagom/arch"
 )
 
-// A Program is the part of a task that deals with its user mode. Each method
-// but Syscall is called with interrupts on.
+// A Program is the part of a task that deals with its user mode.
 type Program interface {
-	// Syscall carries out the system call in f. It begins and ends with
-	// interrupts off, and turns them on for all but the shortest work.
-	Syscall(f *arch.Frame)
 	// Fault deals with a fault of the program's, or in a copy to or from it.
 	Fault(f *arch.Frame, fault arch.Fault)
-	// Attend is called on the way back to user mode if the task is Interrupted.
-	Attend(f *arch.Frame)
+	// DeliverSignals is called on the way back to user mode, if a signal is pending.
+	DeliverSignals(f *arch.Frame)
+	// MustLeaveCall is called when a signal interrupts a wait in a system call. It may stop
+	// for a while. It reports false if the wait can then go on.
+	MustLeaveCall() bool
+	// Requeue is called by any task, under DonationLock, when this one's urgency may have
+	// changed. The others are called by the task itself, with interrupts on.
+	Requeue()
+}
+
+// ErrRestart is the result of a system call that a signal cut short. No program sees it: the
+// call is made again after the signal's handler, or fails with EINTR. It is Linux's ERESTARTSYS.
+const ErrRestart syscall.Errno = 512
+
+// Interruptibly is how a system call waits. It calls wait, again if need be, and returns 0
+// once that says Ready. Otherwise it returns ETIMEDOUT or ErrRestart.
+func Interruptibly(wait func() Outcome) syscall.Errno {
+	for {
+		switch outcome := wait(); {
+		case outcome == Ready:
+			return 0
+		case outcome == TimedOut:
+			return syscall.ETIMEDOUT
+		case Current().program.MustLeaveCall():
+			return ErrRestart
+		}
+	}
 }
 
 func onInterrupt(f *arch.Frame, source arch.Interrupt) {
@@ -47,14 +70,7 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 		scan(f)
 	}
 	if f.FromUser() {
-		Current().attend(f)
-	}
-}
-
-func onSyscall(c *arch.Context, f *arch.Frame) {
-	t := taskIn(c)
-	if t.program.Syscall(f); t.Interrupted() {
-		t.attend(f)
+		Current().BeforeUser(f)
 	}
 }
 
@@ -72,16 +88,16 @@ func onFault(f *arch.Frame, fault arch.Fault) {
 	t.program.Fault(f, fault)
 	arch.DisableInterrupts()
 	if f.FromUser() {
-		t.attend(f)
+		t.BeforeUser(f)
 	}
 }
 
-// attend is the last step before user mode. Its final check is made with
-// interrupts off, so a later Interrupt finds the task in user mode.
-func (t *Task) attend(f *arch.Frame) {
+// BeforeUser is the last step of t, the caller, before user mode: it delivers its signals.
+// Interrupts are off for the final check, so a later signal finds the task in user mode.
+func (t *Task) BeforeUser(f *arch.Frame) {
 	for t.Interrupted() {
 		arch.EnableInterrupts()
-		t.program.Attend(f)
+		t.program.DeliverSignals(f)
 		arch.DisableInterrupts()
 	}
 }
@@ -89,6 +105,6 @@ func (t *Task) attend(f *arch.Frame) {
 // EnterUser starts the program of t, the caller. It never returns.
 func (t *Task) EnterUser() {
 	arch.DisableInterrupts()
-	t.attend(t.context.UserFrame())
+	t.BeforeUser(t.context.UserFrame())
 	arch.EnterUser(t.context.UserFrame())
 }

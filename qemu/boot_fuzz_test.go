@@ -46,8 +46,8 @@ func TestBootRandomCallsHarmNothing(t *testing.T) {
 
 // kernelsCalls reads the names of the calls and operations from the kernel's source.
 func kernelsCalls(t *testing.T) (names []string) {
-	for file, pattern := range map[string]string{"calls.go": `unix\.SYS_(\w+):`, "private.go": `abi\.Op(\w+)`} {
-		source, err := os.ReadFile("../kernel/linux/" + file)
+	for file, pattern := range map[string]string{"linux/calls.go": `unix\.SYS_(\w+):`, "diag/private.go": `abi\.Op(\w+)`} {
+		source, err := os.ReadFile("../kernel/" + file)
 		check(t, err)
 		wantMatch(t, string(source), pattern)
 		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {

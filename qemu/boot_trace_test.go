@@ -128,8 +128,8 @@ func TestBootGDBBreaksInTheKernel(t *testing.T) {
 		attach := bufio.NewScanner(stderr)
 		for attach.Scan() && !strings.Contains(attach.Text(), "target remote") {
 		}
-		const session = ` -batch -ex 'break github.com/lagom-os/lagom/kernel.onSyscall' -ex continue -ex backtrace -ex delete -ex detach`
+		const session = ` -batch -ex 'break github.com/lagom-os/lagom/kernel/linux.Syscall' -ex continue -ex backtrace -ex delete -ex detach`
 		o := finish(t, exec.CommandContext(t.Context(), "sh", "-c", attach.Text()+session)).succeeds()
-		wantMatch(t, o.stdout, `^\d+\tfunc onSyscall\(`, `^#0 .*kernel\.onSyscall .*kernel/trap\.go:\d+$`, `^#1 .* at .*lagom/arch/`)
+		wantMatch(t, o.stdout, `^\d+\tfunc Syscall\(`, `^#0 .*linux\.Syscall .*kernel/linux/syscall\.go:\d+$`, `^#1 .* at .*lagom/arch/`)
 	})
 }

@@ -40,6 +40,8 @@ type Task struct {
 	nextWoken *Task
 	expected  eevdf.Load // what it adds to Queue.arriving while it is on its way
 
+	donation donation // guarded by the lock that the users of turnstiles share
+
 	ID abi.TaskID // fixed before it starts
 
 	// Read without a lock, and written under its queue's.

@@ -31,7 +31,7 @@ type worker struct {
 	crew   *crew
 	index  int
 	work   func(*worker)
-	called kernel.Event
+	called kernel.WaitQueue
 }
 
 var testWait = kernel.Reason{Name: "selftest", State: abi.Uninterruptible}
@@ -88,7 +88,7 @@ func (c *crew) leave() {
 func (c *crew) dismiss() {
 	c.over.Store(true)
 	for _, w := range c.workers[:c.count] {
-		w.called.Signal()
+		w.called.Notify(kernel.AnyEvent)
 	}
 	poll(time.Second, func() bool { return c.present.Load() == 1 })
 	c.leave()
@@ -96,7 +96,7 @@ func (c *crew) dismiss() {
 
 // await sleeps until ready or until the crew is dismissed, or the given time.
 func (w *worker) await(until abi.Time, ready func() bool) kernel.Outcome {
-	return w.called.Await(&testWait, until, func() bool { return ready() || w.crew.over.Load() })
+	return w.called.Await(kernel.AnyEvent, &testWait, until, func() bool { return ready() || w.crew.over.Load() })
 }
 
 // poll checks every millisecond until done, and reports whether that came in

@@ -80,7 +80,7 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 		}
 		start := kernel.Now()
 		p.sent.Add(1)
-		if waiter.called.Signal(); !asleepAgain(start) {
+		if waiter.called.Notify(kernel.AnyEvent); !asleepAgain(start) {
 			return false
 		}
 		latencies[i], waits[i], lags[i] = p.ranAt.Since(start), p.ranAt.Since(p.admission.At), p.admission.Lag

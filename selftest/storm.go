@@ -63,7 +63,7 @@ func testWakeStorm(t *trial) {
 func (t *trial) watchStorm(c *crew) {
 	ring, start := &c.ring, kernel.Now()
 	ring.passes.Store(0)
-	c.workers[0].called.Signal()
+	c.workers[0].called.Notify(kernel.AnyEvent)
 
 	for passes, lastPass := 0, start; ; {
 		kernel.Sleep(5 * time.Millisecond)
@@ -113,6 +113,6 @@ func passToken(w *worker) {
 		}
 		lap = min(kernel.Now().Since(start), stormStall) + 1
 		ring.passes.Add(1)
-		c.workers[(w.index+1)%ring.size].called.Signal()
+		c.workers[(w.index+1)%ring.size].called.Notify(kernel.AnyEvent)
 	}
 }

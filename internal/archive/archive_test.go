@@ -49,13 +49,13 @@ func TestReadsWhatURootWrites(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	for _, want := range files {
-		found, _ := indexOf(a).Find(want.Name)
+		found, _ := indexOf(a).Find("", want.Name)
 		if again, _ := a.At(found.Offset); !same(found, want) || !same(again, want) {
 			t.Errorf("Find(%q) = %+v, and at its offset is %+v", want.Name, found, again)
 		}
 	}
 	for _, name := range []string{"", "/bin", "bin/", "bin/she", trailer} {
-		if e, ok := indexOf(a).Find(name); ok {
+		if e, ok := indexOf(a).Find("", name); ok {
 			t.Errorf("Find(%q) = %+v", name, e)
 		}
 	}
@@ -65,7 +65,7 @@ func TestFindKeepsItsArgumentOffTheHeap(t *testing.T) {
 	x := indexOf(pack(t))
 	if allocations := testing.AllocsPerRun(10, func() {
 		name := [...]byte{'b', 'i', 'n'}
-		x.Find(string(name[:]))
+		x.Find("", string(name[:]))
 	}); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}

@@ -32,7 +32,7 @@ func FuzzAt(f *testing.F) {
 		}
 		x, sorted := indexOf(a), slices.IsSortedFunc(list(a), func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 		for _, e := range list(a) {
-			if found, ok := x.Find(e.Name); sorted && (!ok || found.Name != e.Name || found.Offset > e.Offset) {
+			if found, ok := x.Find("", e.Name); sorted && (!ok || found.Name != e.Name || found.Offset > e.Offset) {
 				t.Errorf("Find(%q) = %+v, want the first of that name", e.Name, found)
 			}
 			if child, ok := x.NextIn(e.Name, offset); ok && (child.Offset < offset || !strings.HasPrefix(child.Name, e.Name)) {

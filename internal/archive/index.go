@@ -1,5 +1,7 @@
 package archive
 
+import "unsafe"
+
 // An Index finds entries by halving, in an Archive that is sorted by name. In any
 // other it may miss some.
 type Index struct {
@@ -25,10 +27,14 @@ func (a Archive) Index(room []uint32) Index {
 	return Index{a, offsets}
 }
 
-// Find returns the entry with exactly that name.
-func (x *Index) Find(name string) (Entry, bool) {
-	e, ok := x.archive.At(x.seek(func(other string) bool { return other >= name }))
-	if !ok || e.Name != name {
+// Find returns the entry whose name is dir, a slash and name. If dir is empty, it is just name.
+func (x *Index) Find(dir, name string) (Entry, bool) {
+	skip := len(dir) + min(len(dir), len("/"))
+	e, ok := x.archive.At(x.seek(func(other string) bool {
+		order := compare(other, dir)
+		return order > 0 || order == 0 && other[skip:] >= name
+	}))
+	if !ok || compare(e.Name, dir) != 0 || e.Name[skip:] != name {
 		return Entry{}, false
 	}
 	return e, true
@@ -71,11 +77,14 @@ func compare(name, dir string) int {
 }
 
 // seek returns the offset of the first entry whose name has reached some point in the order.
+// To save finding where each name ends, reached is given the archive from that name on. The NUL
+// after a name sorts before any byte, so the order is the same.
 func (x *Index) seek(reached func(name string) bool) int {
 	low, high := 0, len(x.offsets)
 	for low < high {
 		middle := (low + high) / 2
-		if e, _ := x.archive.At(int(x.offsets[middle])); reached(e.Name) {
+		rest := x.archive[int(x.offsets[middle])+headerSize:]
+		if reached(unsafe.String(&rest[0], len(rest))) {
 			high = middle
 		} else {
 			low = middle + 1

@@ -37,8 +37,12 @@ func TestIndexAgreesWithReadingEveryEntry(t *testing.T) {
 		}
 		x := indexOf(packed.Bytes())
 		for _, dir := range append([]string{"", paths.Draw(t, "another")}, names...) {
-			if e, found := x.Find(dir); found != slices.Contains(names, dir) || found && e.Name != dir {
+			if e, found := x.Find("", dir); found != slices.Contains(names, dir) || found && e.Name != dir {
 				t.Fatalf("Find(%q) = %q, %v", dir, e.Name, found)
+			}
+			parent := dirOf(dir)
+			if e, found := x.Find(parent, strings.TrimPrefix(dir[len(parent):], "/")); found != slices.Contains(names, dir) || found && e.Name != dir {
+				t.Fatalf("Find of %q in its parent = %q, %v", dir, e.Name, found)
 			}
 			var got []string
 			for e, ok := x.NextIn(dir, 0); ok; e, ok = x.NextIn(dir, e.Next) {

@@ -44,3 +44,19 @@ func (r *Ring) Peek(p []byte, from uint64) (n int, next uint64) {
 
 // Drop discards the n oldest bytes.
 func (r *Ring) Drop(n int) { r.start += uint64(min(n, r.Len())) }
+
+// Oldest returns the n oldest bytes where they lie, so that they can be copied out once.
+// The second piece is empty unless they wrap round.
+func (r *Ring) Oldest(n int) (first, wrapped []byte) { return r.span(r.start, n) }
+
+// Vacant returns the room for the next n bytes in the same way. r must have that much.
+func (r *Ring) Vacant(n int) (first, wrapped []byte) { return r.span(r.end, n) }
+
+// Keep adds n bytes that have been put where Vacant said.
+func (r *Ring) Keep(n int) { r.end += uint64(n) }
+
+func (r *Ring) span(from uint64, n int) (first, wrapped []byte) {
+	first = r.buffer[from%uint64(len(r.buffer)):]
+	first = first[:min(n, len(first))]
+	return first, r.buffer[:n-len(first)]
+}

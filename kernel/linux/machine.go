@@ -8,13 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // logOnce names a lack of the machine's, the first time that a program meets it.
 type logOnce struct{ done atomic.Bool }
 
-func (o *logOnce) log(t *thread, lack string) {
+func (o *logOnce) log(t *proc.Thread, lack string) {
 	if !o.done.Swap(true) {
 		kernel.Logf("%s: %s", t.Name().Bytes(), lack)
 	}
@@ -24,7 +25,7 @@ var noEntropy, noNetwork logOnce
 
 // getrandom(buffer, length, flags) reads random bytes, or is EIO if neither the
 // CPU nor the loader gave any entropy.
-func (t *thread) getrandom(a *args) (n uintptr, err errno) {
+func getrandom(t *proc.Thread, a *args) (n uintptr, err unix.Errno) {
 	if a.int(2)&^(unix.GRND_NONBLOCK|unix.GRND_RANDOM|unix.GRND_INSECURE) != 0 {
 		return 0, unix.EINVAL
 	}
@@ -39,14 +40,11 @@ func (t *thread) getrandom(a *args) (n uintptr, err errno) {
 		err = b.Put(p)
 		n = a[1] - b.Len
 	}
-	if n > 0 {
-		return n, 0
-	}
-	return 0, err
+	return partialResult(n, err)
 }
 
 // uname(names) names the system, as "Lagom".
-func (t *thread) uname(a *args) (uintptr, errno) {
+func uname(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	var names unix.Utsname
 	copy(names.Sysname[:], "Lagom")
 	copy(names.Nodename[:], "lagom")
@@ -57,7 +55,7 @@ func (t *thread) uname(a *args) (uintptr, errno) {
 
 // socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no
 // network.
-func (t *thread) socket(*args) (uintptr, errno) {
+func socket(t *proc.Thread, _ *args) (uintptr, unix.Errno) {
 	noNetwork.log(t, "it asked for a socket, and Lagom has no network")
 	return 0, unix.EAFNOSUPPORT
 }

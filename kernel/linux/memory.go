@@ -6,18 +6,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
-)
-
-// A program's addresses, from the top: the vDSO, the stack, and what mmap hands
-// out, each a guard page apart. The lowest pages stay unmapped, to catch nil.
-const (
-	stackTop      = vdsoAddress - arch.PageSize
-	stackSize     = abi.StackSize
-	mmapTop       = stackTop - stackSize - arch.PageSize
-	lowestAddress = 0x10000
 )
 
 const allAccess = unix.PROT_READ | unix.PROT_WRITE | unix.PROT_EXEC
@@ -29,26 +21,26 @@ func pagesOf(address, length uintptr) (vm.Range, bool) {
 	return vm.Range{Start: address, End: address + mem.PageUp(length)}, ok
 }
 
-func errnoOf(outcome vm.Outcome) errno {
+func errnoOf(outcome vm.Outcome) unix.Errno {
 	switch outcome {
 	case vm.OK:
 		return 0
 	case vm.Occupied:
 		return unix.EEXIST
 	case vm.TooMany:
-		explain(tooManyMappings)
+		proc.Explain(proc.TooManyMappings)
 	}
 	return unix.ENOMEM
 }
 
 // mmap(address, length, protection, flags, fd, offset) maps zeros or a packed
 // file. Pages are allocated on first use. A hint is honoured if it is free.
-func (t *thread) mmap(a *args) (uintptr, errno) {
+func mmap(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	const (
 		fixed    = unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
 		harmless = unix.MAP_NORESERVE | unix.MAP_STACK
 	)
-	length, protection, flags, space := a[1], a.int(2), a.int(3), t.process.space
+	length, protection, flags, space := a[1], a.int(2), a.int(3), t.Process().Space()
 	sharing := flags &^ (fixed | harmless | unix.MAP_ANONYMOUS)
 	// Without fork nobody could share anonymous memory, so the two are one.
 	if length == 0 || protection&^allAccess != 0 || sharing != unix.MAP_PRIVATE && sharing != unix.MAP_SHARED ||
@@ -59,13 +51,14 @@ func (t *thread) mmap(a *args) (uintptr, errno) {
 		return 0, unix.ENOMEM
 	}
 	pages, usable := pagesOf(mem.PageDown(a[0]), length)
-	usable = usable && pages.Start >= lowestAddress
+	usable = usable && pages.Start >= proc.MapBottom
 	region := vm.Region{Range: pages, Access: arch.Access(protection), At: pages.Start}
 	if flags&unix.MAP_ANONYMOUS == 0 {
-		var err errno
-		if region.Backing, err = t.contentToMap(a.int(4), a[5], sharing == unix.MAP_SHARED && protection&unix.PROT_WRITE != 0); err != 0 {
+		backing, err := backingOf(t, a.fd(4), a[5], sharing == unix.MAP_SHARED && protection&unix.PROT_WRITE != 0)
+		if err != 0 {
 			return 0, err
 		}
+		region.Backing = backing
 	}
 
 	switch {
@@ -78,57 +71,57 @@ func (t *thread) mmap(a *args) (uintptr, errno) {
 	case usable && space.Map(region) == vm.OK:
 		return pages.Start, 0
 	}
-	address, outcome := space.MapWithin(region, vm.Range{Start: lowestAddress, End: mmapTop})
+	address, outcome := space.MapWithin(region, vm.Range{Start: proc.MapBottom, End: proc.MapTop})
 	return address, errnoOf(outcome)
 }
 
-func (t *thread) contentToMap(fd int, offset uintptr, writesBack bool) (content vm.Backing, err errno) {
-	_, err = t.withFile(fd, func(f *file) (uintptr, errno) {
-		p, ok := f.object.(*packedFile)
-		switch {
-		case offset%arch.PageSize != 0:
-			return 0, unix.EINVAL
-		case !ok || isDirectory(&p.entry):
-			return 0, unix.ENODEV
-		case writesBack:
-			return 0, unix.EACCES
-		}
-		content = backingOf(&p.entry).Slice(offset, ^uintptr(0))
-		return 0, 0
-	})
-	return content, err
+// backingOf returns a file's contents from an offset on.
+func backingOf(t *proc.Thread, fd vfs.FD, offset uintptr, writesBack bool) (vm.Backing, unix.Errno) {
+	f := t.Process().Files().Get(fd)
+	if f == nil {
+		return vm.Backing{}, unix.EBADF
+	}
+	defer f.Unref()
+	backing, err := f.Backing()
+	switch {
+	case offset%arch.PageSize != 0:
+		err = unix.EINVAL
+	case err == 0 && writesBack:
+		err = unix.EACCES
+	}
+	return backing.Slice(offset, backing.Size), err
 }
 
 // munmap(address, length) unmaps memory.
-func (t *thread) munmap(a *args) (uintptr, errno) {
+func munmap(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok || a[1] == 0 {
 		return 0, unix.EINVAL
 	}
-	return 0, errnoOf(t.process.space.Unmap(pages))
+	return 0, errnoOf(t.Process().Space().Unmap(pages))
 }
 
 // mprotect(address, length, protection) changes what may be done to memory.
-func (t *thread) mprotect(a *args) (uintptr, errno) {
+func mprotect(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok || a.int(2)&^allAccess != 0 {
 		return 0, unix.EINVAL
 	}
-	return 0, errnoOf(t.process.space.Protect(pages, arch.Access(a[2])))
+	return 0, errnoOf(t.Process().Space().Protect(pages, arch.Access(a[2])))
 }
 
 // madvise(address, length, advice) frees pages for MADV_DONTNEED and MADV_FREE,
 // after which they read as zeros. Hints about access patterns change nothing.
-func (t *thread) madvise(a *args) (uintptr, errno) {
+func madvise(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	pages, ok := pagesOf(a[0], a[1])
 	if !ok {
 		return 0, unix.EINVAL
 	}
 	switch a.int(2) {
 	case unix.MADV_DONTNEED, unix.MADV_FREE:
-		return 0, errnoOf(t.process.space.Discard(pages))
+		return 0, errnoOf(t.Process().Space().Discard(pages))
 	case unix.MADV_NORMAL, unix.MADV_RANDOM, unix.MADV_SEQUENTIAL, unix.MADV_WILLNEED, unix.MADV_NOHUGEPAGE:
-		return 0, errnoOf(t.process.space.Check(pages))
+		return 0, errnoOf(t.Process().Space().Check(pages))
 	}
 	return 0, unix.EINVAL
 }

@@ -3,135 +3,156 @@
 package linux
 
 import (
-	"unsafe"
+	"cmp"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/archive"
+	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
-// A path is absolute and clean. The zero path is the root.
-type path struct {
-	len   uint16
-	bytes [abi.MaxPath]byte // "/a/b", or nothing for the root
-}
+// The calls that take a path. A relative one starts at the directory that a descriptor
+// names, which may be AT_FDCWD for the working directory.
 
-// String returns p, in p's own memory.
-func (p *path) String() string {
-	if p.len == 0 {
-		return "/"
+// lookUp finds the inode at a path of the program's.
+func lookUp(t *proc.Thread, dir vfs.FD, address uintptr) (vfs.Inode, unix.Errno) {
+	var path vfs.Path
+	if err := path.Load(address); err != 0 {
+		return vfs.Inode{}, err
 	}
-	return unsafe.String(&p.bytes[0], p.len)
-}
-
-// find returns the packed file or directory at p.
-func (p *path) find() (archive.Entry, errno) {
-	for name := p.String()[1:]; name != ""; name = name[:max(lastSlash(name), 0)] {
-		switch entry, found := packed.Find(name); {
-		case found && len(name) == int(p.len)-1:
-			return entry, 0
-		case found && isDirectory(&entry):
-			return archive.Entry{}, unix.ENOENT
-		case found:
-			return archive.Entry{}, unix.ENOTDIR
-		}
-	}
-	if p.len > 0 {
-		return archive.Entry{}, unix.ENOENT
-	}
-	return archive.Entry{Mode: unix.S_IFDIR | 0o555, Offset: -1}, 0
-}
-
-func isDirectory(e *archive.Entry) bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
-
-func (p *path) base() string { return p.String()[lastSlash(p.String())+1:] }
-
-// lastSlash returns -1 if s has none.
-func lastSlash(s string) int {
-	i := len(s) - 1
-	for i >= 0 && s[i] != '/' {
-		i--
-	}
-	return i
-}
-
-// follow moves p along a path that ends in a NUL, whose bytes next yields one
-// at a time.
-func (p *path) follow(next func() (byte, errno)) errno {
-	const longest = 4096 // PATH_MAX
-	inName := false
-	for i := range longest {
-		b, err := next()
-		switch {
-		case err != 0:
-			return err
-		case i == 0 && b == 0:
-			return unix.ENOENT
-		case i == 0 && b == '/':
-			p.len = 0
-		case b != '/' && b != 0:
-			if !inName && !p.add('/') || !p.add(b) {
-				return unix.ENAMETOOLONG
-			}
-			inName = true
-		case inName:
-			if err := p.endName(); err != 0 {
-				return err
-			}
-			inName = false
-		}
-		if b == 0 {
-			return 0
-		}
-	}
-	return unix.ENAMETOOLONG
-}
-
-// add reports whether there was room.
-func (p *path) add(b byte) bool {
-	if p.len == abi.MaxPath {
-		return false
-	}
-	p.bytes[p.len] = b
-	p.len++
-	return true
-}
-
-// endName acts on a "." or ".." that has just been added.
-func (p *path) endName() errno {
-	switch p.base() {
-	case ".":
-		p.dropName()
-	case "..":
-		p.dropName()
-		return p.goUp()
-	}
-	return 0
-}
-
-func (p *path) dropName() { p.len = uint16(lastSlash(p.String())) }
-
-// goUp moves p from a directory to its parent. A directory that was a link on
-// the host has its parent elsewhere, and holds that one's path as its data.
-func (p *path) goUp() errno {
-	switch dir, err := p.find(); {
-	case err != 0:
-		return err
-	case !isDirectory(&dir):
-		return unix.ENOTDIR
-	case len(dir.Data) > 0:
-		p.set(unsafe.String(&dir.Data[0], len(dir.Data))[1:])
+	var from vfs.Inode
+	var err unix.Errno
+	switch {
+	case path.IsAbs():
+	case dir == unix.AT_FDCWD:
+		from = t.Process().Dir()
 	default:
-		p.dropName()
+		from, err = openDir(t, dir)
 	}
-	return 0
+	if err != 0 {
+		return vfs.Inode{}, err
+	}
+	return vfs.Files.Walk(from, path.String())
 }
 
-// set makes p the path of an entry that find has returned.
-func (p *path) set(name string) {
-	if p.len = 0; name != "" {
-		p.add('/')
-		p.len += uint16(copy(p.bytes[1:], name))
+func openDir(t *proc.Thread, fd vfs.FD) (vfs.Inode, unix.Errno) {
+	f := t.Process().Files().Get(fd)
+	if f == nil {
+		return vfs.Inode{}, unix.EBADF
 	}
+	defer f.Unref()
+	return f.Dir()
+}
+
+// openat(directory, path, flags) opens a file for reading, or /dev/null.
+func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	flags := a.int(2)
+	inode, err := lookUp(t, a.fd(0), a[1])
+	switch {
+	case err == unix.ENOENT && flags&unix.O_CREAT != 0:
+		return 0, unix.EROFS
+	case err != 0:
+		return 0, err
+	}
+	f, err := inode.Open(flags, t.Process().Tier())
+	if err != 0 {
+		return 0, err
+	}
+	return install(t, f, 0, flags&unix.O_CLOEXEC != 0)
+}
+
+// newfstatat(directory, path, status, flags) describes a file.
+func fstatat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	var first byte
+	switch flags := a.int(3); {
+	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH) != 0:
+		return 0, unix.EINVAL
+	case flags&unix.AT_EMPTY_PATH != 0 && vm.Load(&first, a[1]) == 0 && first == 0:
+		return fstat(t, &args{a[0], a[2]})
+	}
+	inode, err := lookUp(t, a.fd(0), a[1])
+	if err != 0 {
+		return 0, err
+	}
+	return 0, storeStat(a[2], inode.Stat())
+}
+
+// faccessat(directory, path, mode) says whether a file may be read, written or run.
+func faccessat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a.int(2)&^(unix.R_OK|unix.W_OK|unix.X_OK) != 0 {
+		return 0, unix.EINVAL
+	}
+	inode, err := lookUp(t, a.fd(0), a[1])
+	if err != 0 {
+		return 0, err
+	}
+	return 0, inode.Access(a.int(2))
+}
+
+// failFor returns ifFound if a path exists, and otherwise why not.
+func failFor(t *proc.Thread, dir vfs.FD, address uintptr, ifFound unix.Errno) unix.Errno {
+	_, err := lookUp(t, dir, address)
+	return cmp.Or(err, ifFound)
+}
+
+// readlinkat(directory, path, ...) fails with EINVAL: nothing is a symbolic link.
+func readlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return 0, failFor(t, a.fd(0), a[1], unix.EINVAL)
+}
+
+// unlinkat(directory, path, ...) fails with EROFS if the file exists: packed files
+// are read-only.
+func modify(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return 0, failFor(t, a.fd(0), a[1], unix.EROFS)
+}
+
+// mkdirat(directory, path) fails with EROFS, or with EEXIST.
+func mkdirat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if err := failFor(t, a.fd(0), a[1], unix.EEXIST); err != unix.ENOENT {
+		return 0, err
+	}
+	return 0, unix.EROFS
+}
+
+// symlinkat(target, directory, path) fails with EROFS, or with EEXIST.
+func symlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) { return mkdirat(t, &args{a[1], a[2]}) }
+
+// truncate(path, length) fails with EROFS if the file exists.
+func truncate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return 0, failFor(t, unix.AT_FDCWD, a[0], unix.EROFS)
+}
+
+// getcwd(buffer, size) reads the working directory.
+func getcwd(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	name := [abi.MaxPath + 1]byte{'/'} // for the root
+	size := max(len(t.Process().Dir().AppendPath(name[:0])), 1) + 1
+	b := a.buffer(0)
+	if uintptr(size) > b.Len {
+		return 0, unix.ERANGE
+	}
+	return uintptr(size), b.Put(name[:size])
+}
+
+// chdir(path) sets the working directory.
+func chdir(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	dir, err := lookUp(t, unix.AT_FDCWD, a[0])
+	switch {
+	case err != 0:
+		return 0, err
+	case !dir.Stat().Mode.IsDir():
+		return 0, unix.ENOTDIR
+	}
+	t.Process().SetDir(dir)
+	return 0, 0
+}
+
+// fchdir(fd) makes an open directory the working one.
+func fchdir(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	dir, err := openDir(t, a.fd(0))
+	if err == 0 {
+		t.Process().SetDir(dir)
+	}
+	return 0, err
 }

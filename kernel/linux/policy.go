@@ -10,21 +10,22 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
 )
 
 // The calls that set and read a task's rq.Attributes.
 
-func (t *thread) configure(id int, change func(*rq.Attributes)) errno {
-	return t.adjust(id, func(task *kernel.Task) errno { return errnoFor(task.Configure(change)) })
+func configure(t *proc.Thread, id abi.TaskID, change func(*rq.Attributes)) unix.Errno {
+	return t.Adjust(id, func(task *kernel.Task) unix.Errno { return errnoFor(task.Configure(change)) })
 }
 
-func (t *thread) attributesOf(id int) (rq.Attributes, errno) {
+func attributesOf(t *proc.Thread, id abi.TaskID) (rq.Attributes, unix.Errno) {
 	if id < 0 {
 		return rq.Attributes{}, unix.EINVAL
 	}
-	status, err := t.statusOf(id)
+	status, err := t.StatusOf(id)
 	return status.Attributes, err
 }
 
@@ -40,7 +41,7 @@ const firstAttrSize = 48
 // sched_setattr(id, attr, flags) sets a task's policy and its settings. A fair
 // task's slice is sched_runtime; that and nice are clamped. Of the attr's flags
 // it knows RESET_ON_FORK, KEEP_POLICY and KEEP_PARAMS.
-func (t *thread) schedSetattr(a *args) (uintptr, errno) {
+func schedSetattr(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if a[1] == 0 || a.int(0) < 0 || a.int(2) != 0 {
 		return 0, unix.EINVAL
 	}
@@ -48,7 +49,7 @@ func (t *thread) schedSetattr(a *args) (uintptr, errno) {
 	if err := loadAttr(&attr, a[1]); err != 0 {
 		return 0, err
 	}
-	return 0, t.configure(a.int(0), func(to *rq.Attributes) {
+	return 0, configure(t, a.id(0), func(to *rq.Attributes) {
 		if attr.Flags&unix.SCHED_FLAG_KEEP_POLICY == 0 {
 			to.Policy, to.ResetOnFork = narrow[abi.Policy](attr.Policy), attr.Flags&unix.SCHED_FLAG_RESET_ON_FORK != 0
 		}
@@ -78,7 +79,7 @@ func setParameters(to *rq.Attributes, attr *unix.SchedAttr) {
 
 // loadAttr reads a struct that begins with its own size. A later version is
 // fine as long as the fields that this one lacks are zero.
-func loadAttr(attr *unix.SchedAttr, address uintptr) errno {
+func loadAttr(attr *unix.SchedAttr, address uintptr) unix.Errno {
 	if err := vm.Load(&attr.Size, address); err != 0 {
 		return err
 	}
@@ -89,28 +90,21 @@ func loadAttr(attr *unix.SchedAttr, address uintptr) errno {
 	if b.Len < firstAttrSize || b.Len > arch.PageSize {
 		return unix.E2BIG
 	}
-	err := b.Take(b.Fit(vm.BytesOf(attr)))
-	for err == 0 && b.Len > 0 {
-		var extra [1]byte
-		if err = b.Take(extra[:]); extra[0] != 0 {
-			return unix.E2BIG
-		}
-	}
-	return err
+	return b.LoadGrowing(vm.BytesOf(attr))
 }
 
 // sched_getattr(id, attr, size, flags) reads a task's policy and its settings.
-func (t *thread) schedGetattr(a *args) (uintptr, errno) {
+func schedGetattr(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	b := vm.Buffer{Address: a[1], Len: uintptr(uint32(a[2]))}
 	if b.Address == 0 || b.Len < firstAttrSize || b.Len > arch.PageSize || a.int(3) != 0 {
 		return 0, unix.EINVAL
 	}
-	has, err := t.attributesOf(a.int(0))
+	has, err := attributesOf(t, a.id(0))
 	if err != 0 {
 		return 0, err
 	}
 	attr := unix.SchedAttr{
-		Policy: uint32(has.Policy), Priority: uint32(has.Priority), Flags: uint64(flagIf[uint32](has.ResetOnFork, unix.SCHED_FLAG_RESET_ON_FORK)),
+		Policy: uint32(has.Policy), Priority: uint32(has.Priority), Flags: flagIf[uint64](has.ResetOnFork, unix.SCHED_FLAG_RESET_ON_FORK),
 		Runtime: uint64(has.Runtime), Deadline: uint64(has.Deadline), Period: uint64(has.Period),
 	}
 	if has.Policy.IsFair() {
@@ -122,7 +116,7 @@ func (t *thread) schedGetattr(a *args) (uintptr, errno) {
 }
 
 // setPriority configures a task with the priority in a struct sched_param.
-func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attributes)) errno {
+func setPriority(t *proc.Thread, id abi.TaskID, param uintptr, alsoChange func(*rq.Attributes)) unix.Errno {
 	var priority uint32
 	if id < 0 || param == 0 {
 		return unix.EINVAL
@@ -130,7 +124,7 @@ func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attribut
 	if err := vm.Load(&priority, param); err != 0 {
 		return err
 	}
-	return t.configure(id, func(to *rq.Attributes) {
+	return configure(t, id, func(to *rq.Attributes) {
 		// These calls cannot give a Deadline task its settings, so they refuse it.
 		to.Priority, to.Runtime = narrow[abi.Priority](priority), 0
 		alsoChange(to)
@@ -138,33 +132,33 @@ func (t *thread) setPriority(id int, param uintptr, alsoChange func(*rq.Attribut
 }
 
 // sched_setscheduler(id, policy, param) sets a task's policy and priority.
-func (t *thread) schedSetscheduler(a *args) (uintptr, errno) {
+func schedSetscheduler(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	policy := uint32(a[1])
 	if a.int(1) < 0 {
 		return 0, unix.EINVAL
 	}
-	return 0, t.setPriority(a.int(0), a[2], func(to *rq.Attributes) {
+	return 0, setPriority(t, a.id(0), a[2], func(to *rq.Attributes) {
 		to.Policy, to.ResetOnFork = narrow[abi.Policy](policy&^unix.SCHED_RESET_ON_FORK), policy&unix.SCHED_RESET_ON_FORK != 0
 	})
 }
 
 // sched_getscheduler(id) returns a task's policy.
-func (t *thread) schedGetscheduler(a *args) (uintptr, errno) {
-	has, err := t.attributesOf(a.int(0))
+func schedGetscheduler(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	has, err := attributesOf(t, a.id(0))
 	return uintptr(has.Policy) | flagIf[uintptr](has.ResetOnFork, unix.SCHED_RESET_ON_FORK), err
 }
 
 // sched_setparam(id, param) sets a task's priority.
-func (t *thread) schedSetparam(a *args) (uintptr, errno) {
-	return 0, t.setPriority(a.int(0), a[1], func(*rq.Attributes) {})
+func schedSetparam(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return 0, setPriority(t, a.id(0), a[1], func(*rq.Attributes) {})
 }
 
 // sched_getparam(id, param) reads a task's priority.
-func (t *thread) schedGetparam(a *args) (uintptr, errno) {
+func schedGetparam(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if a[1] == 0 {
 		return 0, unix.EINVAL
 	}
-	has, err := t.attributesOf(a.int(0))
+	has, err := attributesOf(t, a.id(0))
 	if err != 0 {
 		return 0, err
 	}
@@ -173,16 +167,16 @@ func (t *thread) schedGetparam(a *args) (uintptr, errno) {
 }
 
 // sched_get_priority_min(policy) returns a policy's lowest priority.
-func (t *thread) schedGetPriorityMin(a *args) (uintptr, errno) {
+func schedGetPriorityMin(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	return priorityLimit(a, abi.MinPriority)
 }
 
 // sched_get_priority_max(policy) returns a policy's highest priority.
-func (t *thread) schedGetPriorityMax(a *args) (uintptr, errno) {
+func schedGetPriorityMax(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	return priorityLimit(a, abi.MaxPriority)
 }
 
-func priorityLimit(a *args, realTime abi.Priority) (uintptr, errno) {
+func priorityLimit(a *args, realTime abi.Priority) (uintptr, unix.Errno) {
 	switch policy := narrow[abi.Policy](uint32(a[0])); {
 	case policy.IsRealTime():
 		return uintptr(realTime), 0
@@ -194,8 +188,8 @@ func priorityLimit(a *args, realTime abi.Priority) (uintptr, errno) {
 
 // sched_rr_get_interval(id, interval) reads the length of a task's turns: an RR
 // task's 100 ms, a fair task's slice, or 0.
-func (t *thread) schedRRGetInterval(a *args) (uintptr, errno) {
-	has, err := t.attributesOf(a.int(0))
+func schedRRGetInterval(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	has, err := attributesOf(t, a.id(0))
 	if err != 0 {
 		return 0, err
 	}
@@ -209,18 +203,18 @@ func (t *thread) schedRRGetInterval(a *args) (uintptr, errno) {
 }
 
 // setpriority(PRIO_PROCESS, id, nice) sets one task's nice, clamped.
-func (t *thread) setpriority(a *args) (uintptr, errno) {
+func setpriority(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if a.int(0) != unix.PRIO_PROCESS {
 		return 0, unix.EINVAL
 	}
-	return 0, t.configure(a.int(1), func(to *rq.Attributes) { to.Nice = niceOf(int32(a[2])) })
+	return 0, configure(t, a.id(1), func(to *rq.Attributes) { to.Nice = niceOf(int32(a[2])) })
 }
 
 // getpriority(PRIO_PROCESS, id) returns 20 less a task's nice.
-func (t *thread) getpriority(a *args) (uintptr, errno) {
+func getpriority(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if a.int(0) != unix.PRIO_PROCESS {
 		return 0, unix.EINVAL
 	}
-	status, err := t.statusOf(a.int(1))
+	status, err := t.StatusOf(a.id(1))
 	return uintptr(20 - status.Attributes.Nice), err
 }

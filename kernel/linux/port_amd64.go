@@ -3,30 +3,20 @@
 package linux
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/internal/elf"
+	"github.com/lagom-os/lagom/kernel/proc"
 )
 
 const (
-	machine           = elf.AMD64
-	machineName       = "x86_64"
-	syscallSize       = 2 // the SYSCALL instruction's
-	cloneTLSArgument  = 4
-	redZone           = 128 // below SP, where a leaf function may keep data
-	returnAddressSize = 8   // on the stack
-	vdsoClockName     = "__vdso_clock_gettime"
-	sysArchPrctl      = unix.SYS_ARCH_PRCTL
+	machineName      = "x86_64"
+	cloneTLSArgument = 4
+	sysArchPrctl     = unix.SYS_ARCH_PRCTL
 )
 
-// hardwareCapabilities is AT_HWCAP. Programs ask CPUID instead.
-func hardwareCapabilities() uintptr { return 0 }
-
 // arch_prctl(ARCH_SET_FS, address) sets the thread pointer.
-func archPrctl(t *thread, a *args) (uintptr, errno) {
+func archPrctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	const setFS = 0x1002
 	switch {
 	case a.int(0) != setFS:
@@ -36,43 +26,4 @@ func archPrctl(t *thread, a *args) (uintptr, errno) {
 	}
 	t.Context().SetThreadPointer(a[1])
 	return 0, 0
-}
-
-// A signalFrame is what a handler finds on its stack.
-type signalFrame struct {
-	returnAddress uintptr
-	context       struct {
-		_         [2]uintptr
-		stack     signalStack
-		registers arch.Registers
-		sp, pc    uintptr
-		flags     uint64
-		_         [5]uint64
-		extended  uintptr
-		_         [8]uint64
-		blocked   signalSet
-	}
-	info     siginfo
-	extended arch.Extended
-}
-
-// save fills in the registers of a frame that will lie at the given address.
-func (s *signalFrame) save(f *arch.Frame, at uintptr, action *signalAction) {
-	c := &s.context
-	s.returnAddress = action.restorer
-	c.registers, c.sp, c.pc, c.flags = f.Registers, f.SP, f.PC, f.Flags()
-	c.extended = at + unsafe.Offsetof(s.extended)
-	f.SaveExtended(&s.extended)
-}
-
-func (s *signalFrame) restore(f *arch.Frame) {
-	c := &s.context
-	f.Registers, f.SP, f.PC = c.registers, c.sp, c.pc
-	f.SetFlags(c.flags)
-	f.LoadExtended(&s.extended)
-}
-
-func enterHandler(f *arch.Frame, _ *signalAction, signal, info, context uintptr) {
-	f.DI, f.SI, f.DX, f.AX = signal, info, context, 0
-	f.SetFlags(0)
 }

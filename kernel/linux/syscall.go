@@ -1,11 +1,14 @@
 //go:build linux
 
-// Package linux runs programs: it is the slice of Linux's system-call interface
-// that Go needs, and Lagom's one private call.
+// Package linux decodes system calls: the part of Linux's interface that Go needs, and
+// Lagom's one private call. It does nothing else. A handler checks its flags, copies its
+// structs in, calls on package proc, vfs or vm to do the work, and copies the answer out.
 //
-// A call never reports success for something that it did not do, and a
-// program's pointers are never trusted. x/sys supplies constants and struct
-// layouts only.
+// To add a call, write a handler whose comment begins with the call's signature, list it in
+// calls.go, and run go generate, which makes the manual's page from those comments.
+//
+// A call never reports success for something that it did not do, and a program's pointers
+// are never trusted. x/sys supplies constants and struct layouts only.
 package linux
 
 import (
@@ -16,14 +19,11 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/diag"
+	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
-
-type errno = unix.Errno
-
-// errRestart is the result of a wait that a signal's handler cut short. The
-// call is made again afterwards if the handler has SA_RESTART, and is EINTR if not.
-const errRestart errno = 512
 
 // args are a call's arguments. Each handler's comment names them.
 type args [6]uintptr
@@ -31,57 +31,70 @@ type args [6]uintptr
 // int returns an argument that is a C int, whose register's top half is junk.
 func (a *args) int(i int) int { return int(int32(a[i])) }
 
-type handler func(t *thread, a *args) (uintptr, errno)
+func (a *args) fd(i int) vfs.FD { return vfs.FD(a.int(i)) }
 
-// Syscall implements kernel.Program. The two calls by which threads hand over a
-// CPU are short, and turn interrupts on only for their slow cases.
-func (t *thread) Syscall(f *arch.Frame) {
+func (a *args) id(i int) abi.TaskID { return abi.TaskID(a[i]) }
+
+// buffer returns an address and the length that follows it.
+func (a *args) buffer(i int) vm.Buffer { return vm.Buffer{Address: a[i], Len: a[i+1]} }
+
+type handler func(t *proc.Thread, a *args) (uintptr, unix.Errno)
+
+// Syscall carries out the system call in f, for the thread whose context is c. The port's
+// assembly calls it, with interrupts off. The two calls by which threads hand over a CPU are
+// short, and turn them on only for their slow cases.
+func Syscall(c *arch.Context, f *arch.Frame) {
 	var result uintptr
-	var err errno
-	t.polling.inCall = true
+	var err unix.Errno
+	t := proc.ThreadIn(c)
+	t.SetInCall(true)
 	switch number := f.Syscall(); number {
 	case unix.SYS_SCHED_YIELD:
-		result, err = t.schedYield(nil)
+		result, err = schedYield(t, nil)
 	case unix.SYS_FUTEX:
-		result, err = t.futex((*args)(f.Args()))
+		result, err = futex(t, (*args)(f.Args()))
 	default:
 		arch.EnableInterrupts()
-		result, err = t.call(number, (*args)(f.Args()))
+		result, err = call(t, number, (*args)(f.Args()))
 		arch.DisableInterrupts()
 	}
-	switch t.polling.inCall = false; err {
+	t.SetInCall(false)
+
+	switch err {
 	case 0:
 		*f.Result() = result
-	case errRestart:
-		f.PC -= syscallSize
-		t.restarting = true
+	case kernel.ErrRestart:
+		t.RestartCall(f)
 	default:
 		*f.Result() = -uintptr(err)
 	}
+	if t.Interrupted() {
+		t.BeforeUser(f)
+	}
 }
 
-func (t *thread) call(number uintptr, a *args) (uintptr, errno) {
+func call(t *proc.Thread, number uintptr, a *args) (uintptr, unix.Errno) {
 	switch {
 	case number < uintptr(len(calls)) && calls[number] != nil:
 		return calls[number](t, a)
 	case number == abi.Syscall:
-		return 0, t.private(abi.Op(a[0]), vm.Buffer{Address: a[1], Len: a[2]})
+		return 0, diag.Serve(t, abi.Op(a[0]), a.buffer(1))
 	}
-	return 0, t.unknown(number)
+	return 0, unknown(t, number)
 }
 
-// withInterruptsOn is for the slow parts of a call that runs with them off.
-func withInterruptsOn(do func() errno) errno {
-	arch.EnableInterrupts()
-	defer arch.DisableInterrupts()
-	return do()
+func flagIf[F ~uintptr | ~uint64](set bool, flag F) F {
+	if set {
+		return flag
+	}
+	return 0
 }
 
 // reported has a bit for each unknown call that the log has named. The last
 // stands for all numbers past the rest.
 var reported [8]atomic.Uint64
 
-func (t *thread) unknown(number uintptr) errno {
+func unknown(t *proc.Thread, number uintptr) unix.Errno {
 	index := min(number, uintptr(len(reported))*64-1)
 	if bit := uint64(1) << (index % 64); reported[index/64].Or(bit)&bit == 0 {
 		kernel.Logf("%s: system call %d (%s) is not supported", t.Name().Bytes(), number, callName(number))

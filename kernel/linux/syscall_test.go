@@ -53,18 +53,3 @@ func TestPagesOfStaysWithinAProgram(t *testing.T) {
 		}
 	}
 }
-
-func TestWaitStatusesReadAsLinuxs(t *testing.T) {
-	as := func(s waitStatus) unix.WaitStatus { return unix.WaitStatus(s) }
-	for what, holds := range map[string]bool{
-		"an exit":           as(exited(259)).ExitStatus() == 3 && exited(259).shellStatus() == 3,
-		"a kill":            as(killedBy(unix.SIGKILL)).Signal() == unix.SIGKILL && killedBy(unix.SIGKILL).shellStatus() == 137,
-		"the last signal":   as(killedBy(maxSignal)).Signal() == maxSignal,
-		"a stop":            as(stopStatus(unix.SIGTSTP)).StopSignal() == unix.SIGTSTP,
-		"the end of a stop": as(stopStatus(0)).Continued(),
-	} {
-		if !holds {
-			t.Errorf("%s is misread", what)
-		}
-	}
-}

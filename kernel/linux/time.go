@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -10,18 +11,12 @@ import (
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
-// The two clocks that the vDSO reads.
-const (
-	wallClock      = unix.CLOCK_REALTIME
-	monotonicClock = unix.CLOCK_MONOTONIC
-)
-
 // durationOf converts a timespec. One too long to hold becomes 292 years.
-func durationOf(ts unix.Timespec) (time.Duration, errno) {
+func durationOf(ts unix.Timespec) (time.Duration, unix.Errno) {
 	switch {
 	case ts.Sec < 0 || ts.Nsec < 0 || ts.Nsec >= int64(time.Second):
 		return 0, unix.EINVAL
@@ -39,7 +34,7 @@ func timevalOf(d time.Duration) unix.Timeval {
 	return unix.Timeval{Sec: int64(d / time.Second), Usec: int64(d % time.Second / time.Microsecond)}
 }
 
-func loadDuration(address uintptr) (time.Duration, errno) {
+func loadDuration(address uintptr) (time.Duration, unix.Errno) {
 	var ts unix.Timespec
 	if err := vm.Load(&ts, address); err != 0 {
 		return 0, err
@@ -51,24 +46,24 @@ func loadDuration(address uintptr) (time.Duration, errno) {
 // sets or slews these clocks, so they differ by that and no more.
 func atBoot(clock int) (time.Duration, bool) {
 	switch clock {
-	case wallClock, unix.CLOCK_REALTIME_COARSE:
-		return vdso.bootTime, true
-	case monotonicClock, unix.CLOCK_MONOTONIC_RAW, unix.CLOCK_MONOTONIC_COARSE, unix.CLOCK_BOOTTIME:
+	case unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE:
+		return proc.BootTime(), true
+	case unix.CLOCK_MONOTONIC, unix.CLOCK_MONOTONIC_RAW, unix.CLOCK_MONOTONIC_COARSE, unix.CLOCK_BOOTTIME:
 		return 0, true
 	}
 	return 0, false
 }
 
-func (t *thread) readClock(clock int) (time.Duration, errno) {
+func readClock(t *proc.Thread, clock int) (time.Duration, unix.Errno) {
 	if origin, ok := atBoot(clock); ok {
 		return origin + arch.Uptime(), 0
 	}
-	return t.readCPUClock(clock)
+	return readCPUClock(t, clock)
 }
 
 // clock_gettime(clock, time) reads a clock of real time or of CPU time.
-func (t *thread) clockGettime(a *args) (uintptr, errno) {
-	now, err := t.readClock(a.int(0))
+func clockGettime(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	now, err := readClock(t, a.int(0))
 	if err != 0 {
 		return 0, err
 	}
@@ -77,8 +72,8 @@ func (t *thread) clockGettime(a *args) (uintptr, errno) {
 }
 
 // clock_getres(clock, resolution) reads how finely a clock counts.
-func (t *thread) clockGetres(a *args) (uintptr, errno) {
-	if _, err := t.readClock(a.int(0)); err != 0 {
+func clockGetres(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if _, err := readClock(t, a.int(0)); err != 0 {
 		return 0, err
 	}
 	hz := time.Duration(arch.CounterHz())
@@ -87,66 +82,41 @@ func (t *thread) clockGetres(a *args) (uintptr, errno) {
 }
 
 // gettimeofday(time, zone) reads the wall clock. The zone is UTC.
-func (t *thread) gettimeofday(a *args) (uintptr, errno) {
-	now, zone := timevalOf(vdso.bootTime+arch.Uptime()), [2]int32{}
+func gettimeofday(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	now, zone := timevalOf(proc.BootTime()+arch.Uptime()), [2]int32{}
 	if err := vm.StoreOptional(a[0], &now); err != 0 {
 		return 0, err
 	}
 	return 0, vm.StoreOptional(a[1], &zone)
 }
 
-var sleepWait = kernel.Reason{Name: "sleep", State: abi.Sleeping}
-
 // nanosleep(duration, left) sleeps. A signal's handler ends that with EINTR.
-func (t *thread) nanosleep(a *args) (uintptr, errno) {
+func nanosleep(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	d, err := loadDuration(a[0])
 	if err != 0 {
 		return 0, err
 	}
-	until := kernel.Now().Add(d)
-	if t.mayOutrankSibling() && t.IsFair() {
-		was := arch.DisableInterrupts()
-		t.favourSibling(ticked)
-		was.Restore()
+	left, err := t.Sleep(d)
+	if err == 0 {
+		return 0, 0
 	}
-	return 0, t.sleepUntil(until, a[1])
+	ts := timespecOf(left)
+	return 0, cmp.Or(vm.StoreOptional(a[1], &ts), err)
 }
 
 // clock_nanosleep(clock, flags, time, left) sleeps for a time or, with
 // TIMER_ABSTIME, until one, on a clock of real time.
-func (t *thread) clockNanosleep(a *args) (uintptr, errno) {
+func clockNanosleep(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	origin, ok := atBoot(a.int(0))
 	if !ok || a.int(1)&^unix.TIMER_ABSTIME != 0 {
 		return 0, unix.EINVAL
 	}
 	if a.int(1) == 0 {
-		return t.nanosleep(&args{a[2], a[3]})
+		return nanosleep(t, &args{a[2], a[3]})
 	}
 	until, err := loadDuration(a[2])
 	if err != 0 {
 		return 0, err
 	}
-	return 0, t.sleepUntil(abi.Time(until-origin), 0)
-}
-
-// sleepUntil stores the time that is left at leftAt, if a handler cuts it short.
-func (t *thread) sleepUntil(until abi.Time, leftAt uintptr) errno {
-	wakeAt := until
-	if wakeEarly && !t.IsFair() && until != abi.Never {
-		wakeAt = t.lead.before(until, kernel.Now())
-	}
-	err := t.await(func() kernel.Outcome { return t.Await(&sleepWait, wakeAt, func() bool { return false }) })
-	if err == unix.ETIMEDOUT {
-		if wakeEarly {
-			t.lead.learn(kernel.Now().Since(wakeAt))
-			for kernel.Now() < until {
-			}
-		}
-		return 0
-	}
-	left := timespecOf(until.Since(kernel.Now()))
-	if err := vm.StoreOptional(leftAt, &left); err != 0 {
-		return err
-	}
-	return unix.EINTR
+	return 0, t.SleepUntil(abi.Time(until - origin))
 }

@@ -39,20 +39,20 @@ func TestPageFollowsTheTable(t *testing.T) {
 const sysOwn = unix.SYS_ARCH_PRCTL
 var calls = [...]handler{
 	// Programs.
-	unix.SYS_GETUID: (*thread).getuid, // no heading
+	unix.SYS_GETUID: getuid, // no heading
 	sysOwn:          archPrctl,
-	unix.SYS_GETGID: (*thread).getuid,
+	unix.SYS_GETGID: getuid,
 
 	// Files.
-	unix.SYS_READ: (*thread).read,
+	unix.SYS_READ: read,
 }
 // getuid() returns 0.
-func (t *thread) getuid() {}
+func getuid() {}
 // arch_prctl(A, b) takes A|B,
 // over two lines.
 func archPrctl() {}
 // read(fd) reads.
-func (t *thread) read() {}
+func read() {}
 // read is another type's.
 func (p *pipe) read() {}
 `)

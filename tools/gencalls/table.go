@@ -29,7 +29,7 @@ type handler struct {
 // A source is the kernel's package, as it is built for amd64, which has every call.
 type source struct {
 	positions *token.FileSet
-	docs      map[string]string   // of functions, by the expression that names each
+	docs      map[string]string   // of functions, by name
 	values    map[string]ast.Expr // of constants and variables
 	comments  []*ast.CommentGroup
 }
@@ -57,11 +57,9 @@ func parseSource(dir string) (*source, error) {
 func (s *source) note(node ast.Node) bool {
 	switch node := node.(type) {
 	case *ast.FuncDecl:
-		name := node.Name.Name
-		if node.Recv != nil {
-			name = fmt.Sprintf("(%s).%s", types.ExprString(node.Recv.List[0].Type), name)
+		if node.Recv == nil {
+			s.docs[node.Name.Name] = node.Doc.Text()
 		}
-		s.docs[name] = node.Doc.Text()
 		return false
 	case *ast.ValueSpec:
 		for i, value := range node.Values {

@@ -28,7 +28,7 @@ var console struct {
 
 	output ring.Ring
 	stream abi.Stream // the one that the last data belonged to
-	sent   kernel.Event
+	sent   kernel.WaitQueue
 	input  inputState
 	log    ring.Ring
 
@@ -172,7 +172,7 @@ func serve() {
 
 	// Writers wake when there is much room, not for every few bytes.
 	if left < len(outputBuffer)/4 {
-		console.sent.Signal()
+		console.sent.Notify(kernel.AnyEvent)
 	}
 	if l := console.input.listener; l != nil {
 		l.tell(arrived, signals)
@@ -203,12 +203,12 @@ var (
 
 // AwaitRoom sleeps until there is room to Print.
 func AwaitRoom() kernel.Outcome {
-	return console.sent.Await(&writeWait, abi.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
+	return console.sent.Await(kernel.AnyEvent, &writeWait, abi.Never, func() bool { return outputWaiting() < len(outputBuffer)-logRoom })
 }
 
 // Flush sleeps until all output has gone, or until the given time. A
 // measurement calls it first, so that neither the UART nor the screen disturbs it.
 func Flush(until abi.Time) {
-	console.sent.Await(&flushWait, until, func() bool { return outputWaiting() == 0 })
+	console.sent.Await(kernel.AnyEvent, &flushWait, until, func() bool { return outputWaiting() == 0 })
 	painter.Flush(&flushWait, until)
 }

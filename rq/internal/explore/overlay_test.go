@@ -39,8 +39,10 @@ func build(t *testing.T, faults ...fault.Fault) string {
 	places := map[string]string{ // where each source appears
 		"kernel/wait.go":                            scenario + "wait.go",
 		"kernel/dispatch.go":                        scenario + "dispatch.go",
-		"kernel/event.go":                           scenario + "event.go",
-		"kernel/mem/tlb.go":                         scenario + "tlb.go",
+		"kernel/waitqueue.go":                       scenario + "waitqueue.go",
+		"kernel/turnstile.go":                       scenario + "turnstile.go",
+		"kernel/mutex.go":                           scenario + "mutex.go",
+		"kernel/mem/mmu.go":                         scenario + "mmu.go",
 		"rq/export_test.go":                         "rq/export.go",
 		"rq/internal/explore/testdata/rq/inside.go": "rq/inside.go",
 	}

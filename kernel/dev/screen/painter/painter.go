@@ -19,7 +19,7 @@ type painter struct {
 	kernel.Task
 	present bool
 	started atomic.Bool
-	done    kernel.Event // it has drawn some more
+	done    kernel.WaitQueue // it has drawn some more
 
 	lock    kernel.Lock // nothing is locked under it
 	recent  ring.Ring
@@ -102,7 +102,7 @@ func Seize() { thePainter.lock = kernel.Lock{} }
 
 // Flush sleeps until the screen shows all that has been added, or until the given time.
 func Flush(reason *kernel.Reason, until abi.Time) {
-	thePainter.done.Await(reason, until, func() bool { return !thePainter.behind() })
+	thePainter.done.Await(kernel.AnyEvent, reason, until, func() bool { return !thePainter.behind() })
 }
 
 func (p *painter) behind() bool { return p.painted.Load() < p.printed.Load() }
@@ -114,7 +114,7 @@ func (p *painter) Run() {
 	for {
 		p.Await(&paintWait, abi.Never, func() bool { return p.behind() })
 		Paint()
-		p.done.Signal()
+		p.done.Notify(kernel.AnyEvent)
 	}
 }
 

@@ -2,6 +2,8 @@ package linux
 
 import (
 	"os"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -75,5 +77,56 @@ func TestWritesAreRefused(t *testing.T) {
 		"symlink":   os.Symlink(digits, tree+"/new"),
 	} {
 		wantError(t, what, err, unix.EROFS)
+	}
+}
+
+// Each read is into pages that are not yet present, so it takes long enough to overlap another.
+func TestReadersOfOneFileGetDifferentBytes(t *testing.T) {
+	const readers, piece = 4, 128 << 10
+	self, err := os.Open(os.Args[0])
+	check(t, err)
+	defer self.Close()
+	info, err := self.Stat()
+	check(t, err)
+	fd := int(self.Fd())
+	for range 3 {
+		_, err := unix.Seek(fd, 0, unix.SEEK_SET)
+		check(t, err)
+		var total atomic.Int64
+		var wg sync.WaitGroup
+		for range readers {
+			room, err := unix.Mmap(-1, 0, int(info.Size())+2*piece, readWrite, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+			check(t, err)
+			wg.Go(func() {
+				defer unix.Munmap(room)
+				for at, n := 0, 1; n > 0; at += n {
+					n, _ = unix.Read(fd, room[at:][:piece])
+					total.Add(int64(n))
+				}
+			})
+		}
+		wg.Wait()
+		end, err := unix.Seek(fd, 0, unix.SEEK_CUR)
+		if total.Load() != info.Size() || end != info.Size() {
+			t.Fatalf("they read %d bytes and ended at %d (%v), in a file of %d", total.Load(), end, err, info.Size())
+		}
+	}
+}
+
+func TestDescriptorsSurviveTheTablesGrowth(t *testing.T) {
+	first, err := unix.Open(digits, unix.O_RDONLY, 0)
+	check(t, err)
+	fds := []int{first}
+	for _, lowest := range []int{31, 32, 511, 512, 1000} {
+		fd, err := unix.FcntlInt(uintptr(first), unix.F_DUPFD, lowest)
+		check(t, err)
+		fds = append(fds, fd)
+	}
+	for i, fd := range fds { // they share one offset
+		var b [1]byte
+		if _, err := unix.Read(fd, b[:]); b[0] != '0'+byte(i) {
+			t.Errorf("descriptor %d reads %q (%v), want digit %d", fd, b, err, i)
+		}
+		check(t, unix.Close(fd))
 	}
 }

@@ -84,3 +84,29 @@ func TestClosingAPipeBreaksItForAWriterThatWaits(t *testing.T) {
 	_, err := w.Write(make([]byte, 2<<20))
 	wantError(t, "writing", err, unix.EPIPE)
 }
+
+// The kernel copies with interrupts off, where it cannot take a page fault.
+func TestPipeCopiesThroughAbsentPages(t *testing.T) {
+	const size, start = 3 * 4096, 4000 // so that each piece straddles two pages
+	var ends [2]int
+	check(t, unix.Pipe(ends[:]))
+	defer unix.Close(ends[0])
+	defer unix.Close(ends[1])
+	untouched := func() []byte {
+		pages, err := unix.Mmap(-1, 0, start+size, readWrite, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		check(t, err)
+		t.Cleanup(func() { unix.Munmap(pages) })
+		return pages[start:]
+	}
+	for _, piece := range [][]byte{untouched(), []byte("end")} {
+		if n, err := unix.Write(ends[1], piece); n != len(piece) {
+			t.Fatalf("wrote %d of %d bytes: %v", n, len(piece), err)
+		}
+	}
+	for _, want := range []string{string(make([]byte, size)), "end"} {
+		got := untouched()
+		if n, err := unix.Read(ends[0], got); n != len(want) || string(got[:n]) != want {
+			t.Fatalf("read %d bytes (%v), want the %d that were written", n, err, len(want))
+		}
+	}
+}

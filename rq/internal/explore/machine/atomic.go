@@ -47,6 +47,10 @@ type Pointer[T any] struct{ v unsafe.Pointer }
 func (x *Pointer[T]) Load() *T   { return (*T)(LoadPointer(&x.v)) }
 func (x *Pointer[T]) Store(v *T) { store((*uintptr)(unsafe.Pointer(&x.v)), uintptr(unsafe.Pointer(v))) }
 
+func (x *Pointer[T]) CompareAndSwap(old, v *T) bool {
+	return compareAndSwap((*uintptr)(unsafe.Pointer(&x.v)), uintptr(unsafe.Pointer(old)), uintptr(unsafe.Pointer(v)))
+}
+
 func LoadPointer(word *unsafe.Pointer) unsafe.Pointer {
 	v := load((*uintptr)(unsafe.Pointer(word)))
 	return *(*unsafe.Pointer)(unsafe.Pointer(&v))

@@ -203,3 +203,9 @@ func Delete(c *Context) {
 		finish(fmt.Errorf("the stack of %s is freed while it is in use", c.name))
 	}
 }
+
+// A PageTable has one entry, which a CPU caches as soon as it can.
+type PageTable struct{ Mapped Bool }
+
+// Activate is arch's.
+func (p *PageTable) Activate() { ThisCPU().Remembers = p.Mapped.Load() }

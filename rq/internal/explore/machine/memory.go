@@ -172,8 +172,8 @@ type SpinLock struct {
 	was  Interrupts
 }
 
-// Declare must come before any use of l.
-func (l *SpinLock) Declare() { DeclareLock(&l.held, nil, false) }
+// Declare must come before any use of l. Whoever takes l is taken to have read the guarded bytes.
+func (l *SpinLock) Declare(guarded []byte) { DeclareLock(&l.held, guarded, false) }
 
 // Take is Lock for a caller that has interrupts off.
 func (l *SpinLock) Take() { l.held.CompareAndSwap(0, 1) }

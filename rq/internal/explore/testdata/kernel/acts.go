@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -45,6 +46,14 @@ func awaitBoth(t *Task) {
 	t.Await(&interruptible, abi.Never, func() bool { return world.flags[0].Load() && world.flags[1].Load() })
 }
 
+// wake sets the first flag for a task that is not the subject.
+func wake(task int) act {
+	return func(*Task) {
+		world.flags[0].Store(true)
+		world.tasks[task].Wake()
+	}
+}
+
 func signal(flag int) act {
 	return func(*Task) {
 		world.flags[flag].Store(true)
@@ -52,19 +61,66 @@ func signal(flag int) act {
 	}
 }
 
-func awaitEvent(*Task) { world.event.Await(&interruptible, abi.Never, world.flags[0].Load) }
+// Each of the flags has its own event.
 
-func awaitEventTimed(*Task) { world.event.Await(&interruptible, timeOut, world.flags[1].Load) }
+func awaitQueue(*Task) { world.queue.Await(1<<0, &interruptible, abi.Never, world.flags[0].Load) }
 
-func signalEvent(*Task) {
-	world.flags[0].Store(true)
-	world.event.Signal()
+func awaitOther(*Task) { world.queue.Await(1<<1, &interruptible, abi.Never, world.flags[1].Load) }
+
+// awaitQueueTimed is woken for a flag that it does not want, and times out.
+func awaitQueueTimed(*Task) {
+	world.queue.Await(AnyEvent, &interruptible, timeOut, world.flags[1].Load)
+}
+
+func notify(flag int) act {
+	return func(*Task) {
+		world.flags[flag].Store(true)
+		world.queue.Notify(1 << flag)
+	}
+}
+
+var errTwoHolders = errors.New("two tasks hold a mutex")
+
+func lock(mutex int) act {
+	return func(*Task) {
+		world.mutexes[mutex].Lock()
+		enter(mutex)
+	}
+}
+
+func enter(mutex int) {
+	if !world.inside[mutex].CompareAndSwap(false, true) {
+		machine.Fail(errTwoHolders)
+	}
+}
+
+func unlock(mutex int) act {
+	return func(*Task) {
+		world.inside[mutex].Store(false)
+		world.mutexes[mutex].Unlock()
+	}
+}
+
+// lockOrGiveUp is for a task that may be interrupted.
+func lockOrGiveUp(t *Task) {
+	if world.mutexes[0].Lock() == Ready {
+		enter(0)
+		unlock(0)(t)
+	}
+}
+
+// promote makes the subject as urgent as a task can be here.
+func promote(t *Task) {
+	configure(urgent)(t)
+	DonationLock.Lock()
+	subject.UrgencyChanged()
+	DonationLock.Unlock()
 }
 
 // unmap takes away the page of world.space.
 func unmap(*Task) {
-	world.space.table.mapped.Store(false)
-	if world.space.flushTLBs(); staleTLB() {
+	world.space.Table.Mapped.Store(false)
+	if world.space.FlushTLBs(); staleTLB() {
 		machine.Fail(errStaleTLB)
 	}
 }

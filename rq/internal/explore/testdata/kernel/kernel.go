@@ -4,12 +4,11 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/rq"
 	"github.com/lagom-os/lagom/rq/internal/explore/machine"
 )
 
-// The overlay adds the kernel's own wait.go, dispatch.go, event.go and tlb.go to this
+// The overlay adds the kernel's own files for waiting, dispatch and the MMU to this
 // package. This file is what they need of the rest of the kernel.
 
 // world is all that the CPUs share.
@@ -19,15 +18,21 @@ var world struct {
 	tasks     [5]Task
 
 	flags             [2]machine.Bool
-	event             Event
-	space, otherSpace Space
+	queue             WaitQueue
+	mutexes           [2]Mutex
+	inside            [2]machine.Bool // some task holds the mutex
+	donationLock      Lock
+	space, otherSpace Translation
 	news              machine.Bool
 	lock              Lock
 	posted            bool // guarded by lock, as are the next two
 	stopped, killed   bool
 }
 
-var cpus = &world.cpus
+var (
+	cpus         = &world.cpus
+	DonationLock = &world.donationLock
+)
 
 type cpu struct {
 	hardware  *machine.CPU
@@ -48,8 +53,10 @@ type Task struct {
 	waitsIn     *Reason
 	interrupted machine.Bool
 	news        *machine.Bool
-	eventLink   list.Link[Task]
-	space       *Space
+	waiter      waiter
+	handedOver  machine.Bool
+	program     *absent
+	space       *Translation
 	body        absent
 }
 
@@ -57,16 +64,7 @@ type Task struct {
 type absent struct{}
 
 func (absent) Release() {}
-
-type Space struct {
-	cpus  machine.Uint64
-	table pageTable
-}
-
-// A pageTable has one entry, which a CPU caches as soon as it can.
-type pageTable struct{ mapped machine.Bool }
-
-func (p *pageTable) Activate() { machine.ThisCPU().Remembers = p.mapped.Load() }
+func (absent) Requeue() {}
 
 func Now() abi.Time           { return abi.Time(machine.Uptime()) }
 func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())) }
@@ -94,9 +92,10 @@ var idleNames = [machine.MaxCPUs]string{"idle0", "idle1", "idle2"}
 func (s *scenario) boot() {
 	clear(memory())
 	world.scheduler.Clock = Now
-	world.lock.spin.Declare()
-	world.event.lock.spin.Declare()
-	world.space.table.mapped.Store(true)
+	world.lock.spin.Declare(nil)
+	world.donationLock.spin.Declare(bytesOf(&world.mutexes))
+	world.queue.lock.spin.Declare(bytesOf(&world.queue))
+	world.space.Table.Mapped.Store(true)
 	machine.Fence()
 	for id := range s.cpus {
 		c := &cpus[id]

@@ -41,7 +41,9 @@ func main() {
 	}
 }
 
-func memory() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(&world)), unsafe.Sizeof(world)) }
+func memory() []byte { return bytesOf(&world) }
+
+func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
 
 func (s *scenario) tidy() {
 	for id := range s.cpus {
@@ -71,7 +73,7 @@ func (s *scenario) check() error {
 		}
 		alive = append(alive, &c.idle.sched)
 	}
-	if !world.space.table.mapped.Load() && staleTLB() {
+	if !world.space.Table.Mapped.Load() && staleTLB() {
 		return errStaleTLB
 	}
 	return world.scheduler.Check(alive, nil)
@@ -86,6 +88,9 @@ func staleTLB() bool {
 func (s *scenario) checkTask(t *Task) error {
 	if state := t.sched.RunState(); state == rq.Sleeping || state == rq.Waking || !t.sched.Enqueued() {
 		return fmt.Errorf("is lost: it is %v, and on no queue", state)
+	}
+	if t.sched.HasInherited() && t.FirstDonor() == nil {
+		return errors.New("keeps what it inherited")
 	}
 	if !t.sched.MayStay() {
 		return errors.New("is on a CPU that it may not use")

@@ -21,7 +21,7 @@ type role struct {
 	cpu        abi.CPU
 	also       abi.CPUSet // where else it may run
 	attributes rq.Attributes
-	space      *Space
+	space      *Translation
 	script     []act
 }
 
@@ -42,7 +42,7 @@ func (r role) with(a rq.Attributes) role {
 	return r
 }
 
-func (r role) in(s *Space) role {
+func (r role) in(s *Translation) role {
 	r.space = s
 	return r
 }
@@ -54,10 +54,12 @@ var (
 	batch    = rq.Attributes{Policy: abi.PolicyBatch} // its waking preempts nobody
 	meek     = rq.Attributes{Policy: abi.PolicyIdle}
 	fifo     = rq.Attributes{Policy: abi.PolicyFIFO, Priority: 1}
+	urgent   = rq.Attributes{Policy: abi.PolicyFIFO, Priority: 3}
 	deadline = rq.Attributes{Policy: abi.PolicyDeadline, Runtime: time.Millisecond, Deadline: time.Second, Period: time.Second}
 
 	spinner = pinned("spinner", 0, spin)
 	hog     = spinner.with(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 2}) // keeps a mover waiting
+	lateHog = pinned("hog", 0, await, spin).with(hog.attributes)
 )
 
 // other acts from CPU 1, which then falls idle and looks for work.
@@ -104,10 +106,25 @@ var scenarios = []scenario{
 	{"kill/move", 2, false, []role{mover(race, pin(1), spin), other(poke)}},
 	{"stop/kill", 2, false, []role{mover(obey), other(stop, kill)}},
 	{"stop/kill/move", 2, false, []role{mover(obey), other(stop, pin(1), kill)}},
-	{"event/sleep", 2, false, []role{mover(race, awaitEvent), other(signalEvent)}},
-	{"event/two", 2, false, []role{pinned("sleeper", 0, race, awaitEvent), pinned("second", 0, awaitEvent), other(signalEvent)}},
-	{"event/urgent", 2, false, []role{pinned("sleeper", 0, awaitEvent), pinned("urgent", 0, race, awaitEvent).with(fifo), other(signalEvent)}},
-	{"event/time-out", 2, true, []role{pinned("leaver", 0, awaitEventTimed), pinned("sleeper", 0, awaitEvent), other(signalEvent, spin)}},
+	{"queue/sleep", 2, false, []role{mover(race, awaitQueue), other(notify(0))}},
+	{"queue/two", 2, false, []role{pinned("sleeper", 0, race, awaitQueue), pinned("second", 0, awaitQueue), other(notify(0))}},
+	{"queue/urgent", 2, false, []role{pinned("sleeper", 0, awaitQueue), pinned("urgent", 0, race, awaitQueue).with(fifo), other(notify(0))}},
+	{"queue/time-out", 2, true, []role{pinned("leaver", 0, awaitQueueTimed), pinned("sleeper", 0, awaitQueue), other(notify(0), spin)}},
+	{"queue/events", 2, false, []role{pinned("sleeper", 0, awaitOther), pinned("second", 0, race, awaitQueue), other(notify(0), notify(1))}},
+	{"queue/notify/notify", 2, false, []role{
+		pinned("sleeper", 0, awaitOther).with(batch), pinned("second", 0, awaitQueue).with(batch), pinned("waker", 0, race, notify(1)), other(notify(0)),
+	}},
+	{"mutex/lock/lock", 2, false, []role{pinned("locker", 0, race, lock(0), unlock(0)), other(lock(0), unlock(0))}},
+	{"mutex/kill", 2, false, []role{pinned("waiter", 0, race, lockOrGiveUp), pinned("holder", 1, lock(0), race, poke, unlock(0), lock(0), unlock(0))}},
+	// In the rest a hog starves the holder, unless that inherits.
+	{"mutex/inversion", 2, false, []role{lateHog, pinned("holder", 0, lock(0), race, wake(0), unlock(0), spin), other(lock(0), unlock(0)).with(urgent)}},
+	{"mutex/chain", 3, false, []role{
+		lateHog, pinned("holder", 0, lock(0), wake(0), unlock(0)),
+		pinned("middle", 1, lock(1), race, lock(0), unlock(0), unlock(1)), pinned("waiter", 2, race, lock(1), unlock(1), spin).with(urgent),
+	}},
+	{"mutex/class", 3, false, []role{
+		pinned("waiter", 1, race, lock(0), unlock(0)), lateHog, pinned("holder", 0, lock(0), wake(1), unlock(0)), pinned("setter", 2, race, promote, spin),
+	}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
 	{"unmap/idle", 2, false, []role{pinned("leaver", 0, race).in(program), other(unmap)}},

@@ -26,5 +26,8 @@ func (q *Queue) Current() *Task { return q.current }
 // Enqueued reports whether some class holds t.
 func (t *Task) Enqueued() bool { return t.place != nowhere }
 
+// HasInherited reports whether some task donates to t.
+func (t *Task) HasInherited() bool { return t.own.inherited != Urgency{} }
+
 // MayStay reports whether t may use the CPU that it is on.
 func (t *Task) MayStay() bool { return t.mayUse().Has(t.CPU()) }

@@ -1,0 +1,117 @@
+//go:build linux
+
+package proc
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
+)
+
+// Futexes are how threads hand over a CPU, so everything in this file is called with
+// interrupts off, and turns them on only for its slow cases.
+
+// FutexWait sleeps until a FutexWake, if the word at an address is as expected. If it is
+// not, that is EAGAIN. The wait may end with EINTR: see boost.go.
+func (t *Thread) FutexWait(address uintptr, expected uint32) unix.Errno {
+	t.hints.boostsToPark = 0
+	if t.mayOutrankSibling() {
+		return t.waitAndBoost(address, expected)
+	}
+	return t.waitOn(address, expected, abi.Never)
+}
+
+// FutexWaitFor is FutexWait with a time-out, after which it is ETIMEDOUT.
+func (t *Thread) FutexWaitFor(address uintptr, expected uint32, timeOut time.Duration) unix.Errno {
+	err := t.waitOn(address, expected, kernel.Now().Add(timeOut))
+	switch {
+	case err == kernel.ErrRestart:
+		return unix.EINTR // or the time-out would start afresh
+	case err == unix.ETIMEDOUT && timeOut <= longestPoll && t.mayOutrankSibling():
+		t.boostSibling(polled)
+	}
+	return err
+}
+
+var futexWait = kernel.Reason{Name: "futex", State: abi.Sleeping}
+
+func (t *Thread) waitOn(address uintptr, expected uint32, until abi.Time) (err unix.Errno) {
+	// The word is read under the lock, so a waker that has changed it either
+	// stops the wait or finds the waiter. A page cannot come in there, though.
+	key := futexKey{t.process.pid, address}
+	b := key.bucket()
+	var word uint32
+	for b.lock.Take(); !arch.LoadUser(&word, address); b.lock.Take() {
+		b.lock.Drop()
+		arch.EnableInterrupts()
+		err = vm.Load(&word, address)
+		arch.DisableInterrupts()
+		if err != 0 {
+			return err
+		}
+	}
+	if word != expected {
+		b.lock.Drop()
+		return unix.EAGAIN
+	}
+	b.add(t, key)
+	if !t.IsFair() {
+		b.setUrgency(t, t.Status().Urgency)
+	}
+	for err == 0 {
+		switch t.SleepUnder(&b.lock, &futexWait, until) {
+		case kernel.TimedOut:
+			err = unix.ETIMEDOUT
+		case kernel.Interrupted:
+			b.lock.Drop()
+			arch.EnableInterrupts()
+			if t.MustLeaveCall() {
+				err = kernel.ErrRestart
+			}
+			arch.DisableInterrupts()
+			b.lock.Take()
+		}
+		if !t.waiter.waiting() { // a waker has counted this thread, whatever else happened
+			b.lock.Drop()
+			return 0
+		}
+	}
+	b.remove(t, b.find(key))
+	b.lock.Drop()
+	return err
+}
+
+// FutexWake wakes up to limit waiters, the most urgent first, and returns how many.
+func (t *Thread) FutexWake(address uintptr, limit int) (woken uintptr) {
+	key := futexKey{t.process.pid, address}
+	b := key.bucket()
+	for {
+		b.lock.Take()
+		link := b.find(key)
+		sleeper := *link
+		if sleeper == nil {
+			b.lock.Drop()
+			return woken
+		}
+		if !b.urgent.Empty() {
+			sleeper = b.mostUrgent(sleeper)
+		}
+		// Threads that wait again must not keep this going for ever.
+		limit = min(limit, b.waiters) - 1
+		b.remove(sleeper, link)
+		cpus := t.WakeUnder(&sleeper.Task)
+		b.lock.Drop()
+		t.LetRun(cpus)
+		woken++
+		if limit == 0 {
+			return woken
+		}
+		arch.EnableInterrupts() // let any that are waiting in
+		arch.DisableInterrupts()
+	}
+}

@@ -1,0 +1,132 @@
+//go:build linux
+
+package packedfs
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/u-root/u-root/pkg/cpio"
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/vfs"
+	"github.com/lagom-os/lagom/kernel/vfs/devfs"
+)
+
+// These tests walk paths as the kernel does, through the packed files and the devices.
+
+// mountFiles takes records that are sorted by name.
+func mountFiles(t *testing.T, records ...cpio.Record) *vfs.Namespace {
+	var files bytes.Buffer
+	if err := cpio.WriteRecords(cpio.Newc.Writer(&files), append(records, cpio.TrailerRecord)); err != nil {
+		t.Fatal(err)
+	}
+	fs, ns := new(FS), new(vfs.Namespace)
+	fs.Init(files.Bytes(), make([]uint32, len(records)))
+	ns.MountRoot(fs, Root)
+	devfs.Mount(ns)
+	return ns
+}
+
+func dir(name string) cpio.Record  { return cpio.Directory(name, 0o755) }
+func file(name string) cpio.Record { return cpio.StaticFile(name, "text", 0o644) }
+
+// link is a directory that was a link on the host, where its parent is elsewhere.
+func link(name, parent string) cpio.Record {
+	return cpio.StaticRecord([]byte(parent), cpio.Info{Name: name, Mode: cpio.S_IFDIR | 0o755})
+}
+
+func pathOf(n vfs.Inode) string { return cmp.Or(string(n.AppendPath(nil)), "/") }
+
+// wantWalks checks where each path leads, or the name of its error.
+func wantWalks(t *testing.T, ns *vfs.Namespace, walks map[string]string) {
+	t.Helper()
+	for given, want := range walks {
+		n, err := ns.Walk(ns.Root(), given)
+		got := unix.ErrnoName(err)
+		if err == 0 {
+			got = pathOf(n)
+		}
+		if got != want {
+			t.Errorf("%.60q leads to %.60q, want %.60q", given, got, want)
+		}
+	}
+}
+
+func TestWalkMatchesClean(t *testing.T) {
+	var nested []cpio.Record // as deep as the steps can go
+	for depth := range 40 {
+		nested = append(nested, dir("a"+strings.Repeat("/a", depth)))
+	}
+	ns := mountFiles(t, nested...)
+	paths := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"", ".", "..", "a"}), 2, 10), func(names []string) string {
+		return strings.Join(names, "/")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		at, want := ns.Root(), "/"
+		for _, step := range rapid.SliceOfN(paths, 1, 4).Draw(t, "steps") {
+			want = path.Join(want, step)
+			if path.IsAbs(step) {
+				want = path.Clean(step)
+			}
+			next, err := ns.Walk(at, step)
+			if err != 0 || pathOf(next) != want {
+				t.Fatalf("got %q, %v; want %q", pathOf(next), err, want)
+			}
+			at = next
+		}
+	})
+}
+
+func TestDotDotLeadsWhereItDoesOnTheHost(t *testing.T) {
+	ns := mountFiles(t, dir("dir"), dir("dir/..."), file("dir/.../..a"), file("dir/file"), link("dir/link", "/else/where"),
+		dir("dir/link/in"), link("dir/top", "/"), dir("else"), dir("else/where"), file("else/where/f"), file("f"))
+	wantWalks(t, ns, map[string]string{
+		"/dir/link/../f":       "/else/where/f",
+		"/dir/link/in/..":      "/dir/link",
+		"/dir/link/in/../../f": "/else/where/f",
+		"/dir/top/../f":        "/f",
+		"/dir/.../..a":         "/dir/.../..a",
+		"/dir/none/../file":    "ENOENT",
+		"/dir/file/..":         "ENOTDIR",
+	})
+}
+
+func TestWalkSaysWhyAPathIsMissing(t *testing.T) {
+	wantWalks(t, mountFiles(t, dir("dir"), file("dir.txt"), file("dir/file")), map[string]string{
+		"/": "/", "/dir/": "/dir", "/dir/file": "/dir/file", "dir.txt": "/dir.txt",
+		"": "ENOENT", "/di": "ENOENT", "/dir/none": "ENOENT", "/none/file": "ENOENT", "/dir/fil": "ENOENT",
+		"/dir/file/": "ENOTDIR", "/dir/file/.": "ENOTDIR", "/dir/file/x": "ENOTDIR", "/dir/file/x/y": "ENOTDIR",
+	})
+}
+
+func TestPathHasALimitOnceItIsClean(t *testing.T) {
+	longest := strings.Repeat("x", abi.MaxPath-1)
+	wantWalks(t, mountFiles(t, dir("a"), file("a/"+longest[2:]), file(longest)), map[string]string{
+		longest:                      "/" + longest,
+		"a/" + longest[2:]:           "/a/" + longest[2:],
+		longest + "x":                "ENAMETOOLONG",
+		"a/" + longest[1:]:           "ENAMETOOLONG",
+		strings.Repeat("a/../", 819): "/",
+	})
+}
+
+func TestWalkCrossesMounts(t *testing.T) {
+	both := map[string]string{
+		"/dev/null": "/dev/null", "/dev/./null": "/dev/null", "/dev/": "/dev", "/dev/../f": "/f", "/dev/../../dev/null": "/dev/null",
+		"/dev/none": "ENOENT", "/null": "ENOENT", "/dev/null/": "ENOTDIR", "/dev/null/..": "ENOTDIR",
+	}
+	wantWalks(t, mountFiles(t, file("f")), both)
+
+	ns := mountFiles(t, dir("dev"), file("dev/null"), dir("dev/shm"), file("f"))
+	both["/dev/shm/../null"], both["/dev/shm"] = "/dev/null", "/dev/shm"
+	wantWalks(t, ns, both)
+	if null, _ := ns.Walk(ns.Root(), "/dev/null"); !null.Stat().Mode.IsDevice() {
+		t.Error("a packed file hides the device that is mounted over it")
+	}
+}
