@@ -20,13 +20,14 @@ import (
 type counts = map[image.Arch]float64
 
 // recordedCounts are instructions for each operation, as
-// "lagom bench -count 1 -run 'switch|decide'" prints them.
+// "lagom bench -count 1 -run 'switch|pipe|decide'" prints them.
 var recordedCounts = map[string]counts{
-	"switch/lone":     {image.AMD64: 183, image.ARM64: 191},
-	"switch/pair":     {image.AMD64: 784, image.ARM64: 802},
+	"switch/lone":     {image.AMD64: 178, image.ARM64: 179},
+	"switch/pair":     {image.AMD64: 781, image.ARM64: 798},
 	"switch/futex":    {image.AMD64: 3449, image.ARM64: 3502},
-	"decide/few":      {image.AMD64: 908, image.ARM64: 910},
-	"decide/many":     {image.AMD64: 2171, image.ARM64: 2102},
+	"pipe/trip":       {image.AMD64: 11911, image.ARM64: 12051},
+	"decide/few":      {image.AMD64: 908, image.ARM64: 907},
+	"decide/many":     {image.AMD64: 2121, image.ARM64: 2034},
 	"decide/sleepers": {image.AMD64: 907, image.ARM64: 906},
 }
 
@@ -41,7 +42,7 @@ func TestBootBench(t *testing.T) {
 		var results struct {
 			Lagom struct{ Rows map[string][]float64 }
 		}
-		check(t, json.Unmarshal([]byte(lagomBench(t, arch, "-count", "1", "-json", "-run", "^(switch|decide|memory)/").stdout), &results))
+		check(t, json.Unmarshal([]byte(lagomBench(t, arch, "-count", "1", "-json", "-run", "^(switch|pipe|decide|memory)/").stdout), &results))
 		figure := func(row string) float64 {
 			if len(results.Lagom.Rows[row]) != 1 {
 				t.Fatalf("%s has the figures %v, want one", row, results.Lagom.Rows[row])

@@ -38,6 +38,7 @@ var trials = map[trial.Name]func() (trial.Report, error){
 	trial.YieldAlone:     yieldAlone,
 	trial.YieldPair:      yieldPair,
 	trial.FutexTrip:      futexTrip,
+	trial.PipeTrip:       pipeTrip,
 	trial.DecideFew:      func() (trial.Report, error) { return decide(10, 0) },
 	trial.DecideMany:     func() (trial.Report, error) { return decide(10_000, 0) },
 	trial.DecideSleepers: func() (trial.Report, error) { return decide(10, 10_000) },

@@ -21,6 +21,7 @@ const (
 	YieldAlone     Name = "yield-alone"    // Value, in nanoseconds for each of Operations; so too the rest
 	YieldPair      Name = "yield-pair"
 	FutexTrip      Name = "futex-trip"
+	PipeTrip       Name = "pipe-trip"
 	DecideFew      Name = "decide-few"
 	DecideMany     Name = "decide-many"
 	DecideSleepers Name = "decide-sleepers"

@@ -66,6 +66,7 @@ var rows = []Row{
 	{Name: "switch/lone", unit: instructions, setup: counted, trials: of(trial.YieldAlone), figure: value, target: ofLinux(1.0 / 3)},
 	{Name: "switch/pair", unit: instructions, setup: counted, trials: of(trial.YieldPair), figure: value, target: ofLinux(1.0 / 3)},
 	{Name: "switch/futex", unit: instructions, setup: counted, trials: of(trial.FutexTrip), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "pipe/trip", unit: instructions, setup: counted, trials: of(trial.PipeTrip), figure: value, target: ofLinux(1)},
 	{Name: "decide/few", unit: instructions, setup: counted, trials: of(trial.DecideFew), figure: value},
 	{Name: "decide/many", unit: instructions, setup: counted, trials: of(trial.DecideMany), figure: value},
 	{Name: "decide/sleepers", unit: instructions, setup: counted, trials: of(trial.DecideSleepers), figure: value},
