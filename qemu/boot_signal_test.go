@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,6 +27,10 @@ type signalled struct {
 }
 
 func startSignalled(t *testing.T, cmd *exec.Cmd) *signalled {
+	// Under nohup lagom would inherit an ignored SIGHUP, and rightly leave it so. A handler is not inherited.
+	handled := make(chan os.Signal, 1)
+	signal.Notify(handled, syscall.SIGHUP)
+	defer signal.Stop(handled)
 	t.Helper()
 	r, w, err := os.Pipe()
 	check(t, err)
