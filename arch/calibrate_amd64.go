@@ -4,8 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/apic"
-	"github.com/lagom-os/lagom/arch/internal/bus"
 	"github.com/lagom-os/lagom/arch/internal/hpet"
 	"github.com/lagom-os/lagom/arch/internal/pit"
 	"github.com/lagom-os/lagom/arch/internal/tsc"

@@ -3,8 +3,8 @@ package arch
 import (
 	"unsafe"
 
+	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/apic"
-	"github.com/lagom-os/lagom/arch/internal/bus"
 	"github.com/lagom-os/lagom/internal/abi"
 )
 

@@ -5,10 +5,10 @@ import (
 	"math"
 	"time"
 
+	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/apic"
-	"github.com/lagom-os/lagom/arch/internal/bus"
-	"github.com/lagom-os/lagom/arch/internal/cmos"
-	"github.com/lagom-os/lagom/arch/internal/ns16550"
+	"github.com/lagom-os/lagom/kernel/dev/cmos"
+	"github.com/lagom-os/lagom/kernel/dev/ns16550"
 )
 
 // The drivers' types that describe a Machine.

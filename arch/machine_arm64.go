@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/gic"
 )
 

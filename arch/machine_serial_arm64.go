@@ -1,9 +1,9 @@
 package arch
 
 import (
-	"github.com/lagom-os/lagom/arch/internal/bus"
-	"github.com/lagom-os/lagom/arch/internal/ns16550"
-	"github.com/lagom-os/lagom/arch/internal/pl011"
+	"github.com/lagom-os/lagom/arch/bus"
+	"github.com/lagom-os/lagom/kernel/dev/ns16550"
+	"github.com/lagom-os/lagom/kernel/dev/pl011"
 )
 
 // A SerialPort is a PL011 or a 16550. It is no interface, since what is sent

@@ -1,6 +1,6 @@
 package apic
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // IO is an I/O APIC, which turns devices' lines into vectors.
 type IO struct{ Base bus.Register }

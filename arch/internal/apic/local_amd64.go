@@ -6,7 +6,7 @@ package apic
 import (
 	"unsafe"
 
-	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/bus"
 )
 
 // An ID names a CPU's local APIC.

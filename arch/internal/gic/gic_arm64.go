@@ -2,7 +2,7 @@
 // chapter 4) or 3 (IHI 0069, chapter 12). Every interrupt has one priority.
 package gic
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // An ID names an interrupt: 0 to 15 are sent by software, 16 to 31 are private
 // to a CPU, and the rest are shared.

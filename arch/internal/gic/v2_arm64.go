@@ -3,7 +3,7 @@ package gic
 import (
 	"math/bits"
 
-	"github.com/lagom-os/lagom/arch/internal/bus"
+	"github.com/lagom-os/lagom/arch/bus"
 )
 
 // version2 is a GICv2. Every CPU sees its own interface at the same address.

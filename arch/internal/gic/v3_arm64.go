@@ -1,6 +1,6 @@
 package gic
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // enableInGroup1 enables an interrupt in the group that version 3 signals as IRQs.
 func enableInGroup1(base bus.Register, id ID) {

@@ -2,7 +2,7 @@
 // HPET Specification 1.0a, section 2.3).
 package hpet
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // A Timer is an HPET.
 type Timer struct{ Base bus.Register }

@@ -2,7 +2,7 @@
 // (Intel 8254 data sheet).
 package pit
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // The counter's frequency and width.
 const (

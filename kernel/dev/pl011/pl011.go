@@ -2,7 +2,7 @@
 // Manual, DDI 0183, chapter 3).
 package pl011
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 // A UART is a PL011. Until Base is set, it swallows its output.
 type UART struct{ Base bus.Register }

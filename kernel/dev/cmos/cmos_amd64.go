@@ -2,7 +2,7 @@
 // which is taken to keep UTC.
 package cmos
 
-import "github.com/lagom-os/lagom/arch/internal/bus"
+import "github.com/lagom-os/lagom/arch/bus"
 
 const (
 	indexPort bus.Port = 0x70
