@@ -39,6 +39,7 @@ func TestAssemblyHasTheOrderThatHardwareNeeds(t *testing.T) {
 		{"the timer's line falls at once", "cpu_arm64.s", ``, `MSR \w+, CNTV_CVAL_EL0;`, `ISB SY;`},
 		{"stores go before a GICv3's IPI", gic, `DSB (ISHST|ISH|SY);`, `MSR \w+, ICC_SGI1R_EL1`, ``},
 		{"stores go before a GICv2's IPI", gic, ``, `TEXT ·generateV2[^;]*;(MOV\w+ \S+\(FP\)[^;]*;)*`, `DSB (ISHST|ISH|SY);`},
+		{"a device is quiet before its interrupt ends", gic, ``, `TEXT ·End[^;]*;(MOV[^;]*;)*`, `DSB SY;`},
 		{"stores go before an x2APIC's IPI", "internal/apic/local_amd64.s", ``, `TEXT ·fence[^;]*;`, `MFENCE;LFENCE;`},
 		{"the counter is not read early", "cpu_amd64.s", `LFENCE;`, `RDTSC;`, ``},
 		{"no interrupt gets in before the halt", "cpu_amd64.s", ``, `TEXT ·Halt[^;]*;`, `STI;HLT;`},

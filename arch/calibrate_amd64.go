@@ -43,7 +43,7 @@ func againstHPET() uint64 {
 	if machine.HPET == 0 {
 		return 0
 	}
-	timer := hpet.Timer{Base: bus.Register(mapDevice(machine.HPET, PageSize))}
+	timer := hpet.Timer{Base: MapDevice(machine.HPET, PageSize)}
 	hz := timer.Start()
 	if hz == 0 {
 		return 0

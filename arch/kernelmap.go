@@ -1,6 +1,10 @@
 package arch
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/lagom-os/lagom/arch/bus"
+)
 
 // The kernel's page tables come from a fixed pool, since the page allocator
 // cannot start until memory is mapped. With 2 MiB pages each table covers a
@@ -58,10 +62,11 @@ func mapImage(from, to uintptr, access Access) {
 // Phys.Pointer. Mappings are made at boot only: programs copy the root.
 func MapMemory(start Phys, size uint64) { mapDirect(start, size, kernelMemory) }
 
-// mapDevice maps a device's registers, uncached, and returns their address.
-func mapDevice(start Phys, size uint64) uintptr {
+// MapDevice maps a device's registers, uncached, and returns the first. Like
+// MapMemory, it is for the boot only.
+func MapDevice(start Phys, size uint64) bus.Register {
 	mapDirect(start, size, deviceMemory)
-	return directMap + uintptr(start)
+	return directMap + bus.Register(start)
 }
 
 func mapDirect(start Phys, size uint64, u use) {

@@ -60,7 +60,7 @@ func TestDirectMapCoversExactlyWhatWasAskedFor(t *testing.T) {
 			s := stretch{min(a, b), max(a, b) + 1, rapid.Bool().Draw(t, "device")}
 			if size := uint64(s.end - s.start); !s.device {
 				MapMemory(s.start, size)
-			} else if got := mapDevice(s.start, size); got != directMap+uintptr(s.start) {
+			} else if got := uintptr(MapDevice(s.start, size)); got != directMap+uintptr(s.start) {
 				t.Fatalf("the device is at %#x", got)
 			}
 			asked = append(asked, s)

@@ -7,5 +7,4 @@ type Drivers struct {
 	Timer      string
 	Interrupts string // the controller
 	Starter    string // how the other CPUs are started, or ""
-	Serial     string // the console's UART, or ""
 }

@@ -7,27 +7,22 @@ import (
 
 	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/apic"
-	"github.com/lagom-os/lagom/kernel/dev/cmos"
-	"github.com/lagom-os/lagom/kernel/dev/ns16550"
 )
 
 // The drivers' types that describe a Machine.
 type (
-	APICID   = apic.ID
-	APICLine = apic.Line
-	IOPort   = bus.Port
+	APICID = apic.ID
+	IOPort = bus.Port
 )
 
-// A Machine is what the firmware says of the devices.
+// A Machine is what the firmware says of the interrupt controllers, the clocks and the power switch.
 type Machine struct {
-	LocalAPIC  Phys
-	HighestID  APICID // of any CPU
-	IOAPIC     Phys   // the one that the serial port is wired to
-	SerialLine APICLine
-	HPET       Phys         // or 0
-	PMTimer    IOPort       // or 0
-	Century    uint8        // the RTC's register for it, or 0
-	PowerOff   [2]PortWrite // those with a Port, in order
+	LocalAPIC Phys
+	HighestID APICID       // of any CPU
+	IOAPIC    Phys         // the one that devices' Lines lead to
+	HPET      Phys         // or 0
+	PMTimer   IOPort       // or 0
+	PowerOff  [2]PortWrite // those with a Port, in order
 }
 
 // A PortWrite is a word to write, and where.
@@ -36,57 +31,32 @@ type PortWrite struct {
 	Value uint16
 }
 
-// A SerialPort is the console's UART, which a PC may lack.
-type SerialPort struct{ ns16550.UART[bus.Ports] }
-
-// Serial is COM1.
-var Serial = SerialPort{ns16550.UART[bus.Ports]{Registers: 0x3f8}}
-
-// SerialIRQ is COM1's interrupt on the ISA bus.
-const SerialIRQ = 4
-
-// Init sets 115200 baud, 8N1, with interrupts off.
-func (s SerialPort) Init() {
-	s.SetLine()
-	s.UART.Init()
-}
-
-// InterruptOn chooses what interrupts: input, room to send, both or neither.
-// A missing UART always has room, and the interrupt is raised on its behalf.
-func (s SerialPort) InterruptOn(input, room bool) {
-	s.UART.InterruptOn(input, room)
-	if room && !hasSerial {
-		localAPIC.Interrupt(ThisCPU().id, bootCPU, vectorSerial)
-	}
-}
-
 // Set by Init.
 var (
 	machine    Machine
-	hasSerial  bool
 	bootCPU    apic.ID
 	localAPIC  apic.Local
+	ioAPIC     apic.IO
 	timerMode  apic.TimerMode
 	timerScale ratio // the one-shot timer's ticks for each count of the clock
 )
 
 var (
-	errLargeBootID = errors.New("the boot CPU's APIC id is over 254, where the serial port's interrupt cannot reach it")
-	errLargeID     = errors.New("its APIC id is over 254, and the CPU has no x2APIC mode")
-	errNoAnswer    = errors.New("it did not answer INIT and SIPI")
+	errLargeID  = errors.New("its APIC id is over 254, and the CPU has no x2APIC mode")
+	errNoAnswer = errors.New("it did not answer INIT and SIPI")
 )
 
 // Init starts the interrupt controllers and the clock. The boot CPU calls it,
-// and takes the serial port's interrupts.
+// and takes the devices' interrupts.
 func (m *Machine) Init() error {
-	machine, hasSerial = *m, Serial.Present()
+	machine = *m
 	if err := checkCPU(); err != nil {
 		return err
 	}
 	apic.MaskLegacy()
 	localAPIC.Instant = underHypervisor.present()
 	if !m.wantsX2APIC() {
-		localAPIC.Window = (*apic.Window)(At(mapDevice(m.LocalAPIC, PageSize)))
+		localAPIC.Window = (*apic.Window)(At(uintptr(MapDevice(m.LocalAPIC, PageSize))))
 	}
 	if hasTSCDeadline.present() {
 		timerMode = apic.Deadline
@@ -94,13 +64,8 @@ func (m *Machine) Init() error {
 	localAPIC.Init(timerMode, vectorTimer, vectorSpurious)
 	bootCPU = localAPIC.ID()
 
-	io := apic.IO{Base: bus.Register(mapDevice(m.IOAPIC, PageSize))}
-	io.MaskAll()
-	if hasSerial && bootCPU > apic.MaxNarrowID {
-		return errLargeBootID
-	} else if hasSerial {
-		io.Route(m.SerialLine, bootCPU, vectorSerial)
-	}
+	ioAPIC.Base = MapDevice(m.IOAPIC, PageSize)
+	ioAPIC.MaskAll()
 	return calibrate()
 }
 
@@ -118,9 +83,6 @@ func (m *Machine) Drivers() Drivers {
 	}
 	if localAPIC.Window == nil {
 		d.Interrupts = "x2APIC"
-	}
-	if hasSerial {
-		d.Serial = "16550"
 	}
 	return d
 }
@@ -179,16 +141,6 @@ func StopTimer() {
 	} else {
 		localAPIC.SetTimer(0)
 	}
-}
-
-// ReadRTC returns the seconds since 1970, if the real-time clock knows.
-func (m *Machine) ReadRTC() (seconds int64, ok bool) {
-	const longestUpdate = 5 * time.Millisecond // twice the data sheet's
-	ok = Await(longestUpdate, func() bool {
-		seconds, ok = cmos.Read(m.Century)
-		return ok
-	})
-	return seconds, ok
 }
 
 // HardwareRandom returns random bits from the CPU, if it has a source.

@@ -9,16 +9,12 @@ import (
 	"github.com/lagom-os/lagom/arch/internal/gic"
 )
 
-// An IRQ is an interrupt's number at the GIC.
-type IRQ = gic.ID
-
-// A Machine is what the firmware says of the devices.
+// A Machine is what the firmware says of the interrupt controller and the timer.
 type Machine struct {
 	Distributor    Region
 	CPUInterface   Region    // a GICv2's, or none
 	Redistributors [8]Region // a GICv3's: those with a Size
-	Timer, Serial  IRQ
-	RTC            Phys // a PL031, or 0
+	Timer          Line
 }
 
 // A Region is a device's registers.
@@ -30,8 +26,10 @@ type Region struct {
 const ipiID gic.ID = 0
 
 var (
-	machine           Machine
-	timerID, serialID gic.ID
+	machine     Machine
+	distributor gic.Distributor
+	bootCPU     gic.Affinity
+	timerID     gic.ID
 	//lint:ignore U1000 read by the assembly
 	gicStarted bool
 )
@@ -48,41 +46,37 @@ var (
 )
 
 // Init starts the interrupt controller and the clock. The boot CPU calls it,
-// and takes the serial port's interrupts.
+// and takes the devices' interrupts.
 func (m *Machine) Init() error {
-	machine, timerID, serialID = *m, m.Timer, m.Serial
+	machine, timerID = *m, gic.ID(m.Timer)
 	hz := counterFrequency()
 	if hz == 0 {
 		return errNoFrequency
 	}
 	startClock(counter(), hz)
 
-	if m.RTC != 0 {
-		mapDevice(m.RTC, PageSize)
-	}
+	distributor.Base, bootCPU = m.Distributor.mapped(), gic.Affinity(HardwareID())
 	if m.hasGICv2() {
-		gic.InitV2(m.Distributor.mapped(), m.CPUInterface.mapped(), m.Serial)
+		distributor.InitV2(m.CPUInterface.mapped())
 		return nil
 	}
 	for _, r := range m.Redistributors {
 		r.mapped()
 	}
-	d := gic.Distributor{Base: m.Distributor.mapped()}
-	d.Init()
-	if !Await(time.Second, func() bool { return d.Ready() }) {
+	distributor.InitV3()
+	if !Await(time.Second, func() bool { return distributor.Ready() }) {
 		return errDistributor
 	}
-	d.Route(m.Serial, gic.Affinity(HardwareID()))
 	return nil
 }
 
 func (m *Machine) hasGICv2() bool { return m.CPUInterface.Size != 0 }
 
-func (r Region) mapped() bus.Register { return bus.Register(mapDevice(r.Start, r.Size)) }
+func (r Region) mapped() bus.Register { return MapDevice(r.Start, r.Size) }
 
 // Drivers says what Init chose.
 func (m *Machine) Drivers() Drivers {
-	d := Drivers{Clock: "generic timer", Frequency: "CNTFRQ_EL0", Timer: "virtual timer", Interrupts: "GICv3", Serial: Serial.model()}
+	d := Drivers{Clock: "generic timer", Frequency: "CNTFRQ_EL0", Timer: "virtual timer", Interrupts: "GICv3"}
 	if m.hasGICv2() {
 		d.Interrupts = "GICv2"
 	}
@@ -104,11 +98,17 @@ func (cpu *CPU) InitInterrupts() error {
 	// With the wrong interrupt, the first task to sleep would never wake.
 	SetTimer(0)
 	enableTimer()
-	if !Await(time.Second, func() bool { return gic.Accept() == timerID }) {
+	if !Await(time.Second, timerIsPending) {
 		return errDeadTimer
 	}
 	StopTimer()
 	return nil
+}
+
+func timerIsPending() bool {
+	id := gic.Accept()
+	IRQ(id).End()
+	return id == timerID
 }
 
 func (cpu *CPU) joinGICv3() error {
@@ -131,7 +131,7 @@ func (cpu *CPU) joinGICv3() error {
 }
 
 // Interrupt sends cpu an IPI. Interrupts are off.
-func (cpu *CPU) Interrupt() { gic.Interrupt(cpu.id, ipiID) }
+func (cpu *CPU) Interrupt() { gic.SendIPI(cpu.id, ipiID) }
 
 // SetTimer makes the calling CPU's timer fire when Uptime reaches at. It keeps
 // firing until it is set again or stopped.
@@ -139,15 +139,6 @@ func SetTimer(at time.Duration) { setTimerCount(countAt(at)) }
 
 // StopTimer undoes SetTimer.
 func StopTimer() { setTimerCount(math.MaxUint64) }
-
-// ReadRTC returns the seconds since 1970, if there is a real-time clock. They
-// are the whole of a PL031's first register.
-func (m *Machine) ReadRTC() (seconds int64, ok bool) {
-	if m.RTC == 0 {
-		return 0, false
-	}
-	return int64(bus.Register(m.RTC.Pointer()).Read()), true
-}
 
 // HardwareRandom returns random bits from the CPU, if it has a source.
 func HardwareRandom() (bits uint64, ok bool) {

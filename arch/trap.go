@@ -7,7 +7,7 @@ import "unsafe"
 type Handlers struct {
 	syscall   func(*Context, *Frame) // the assembly calls it, by Go's register convention
 	Start     func()                 // a new Context's first act; it never returns
-	Interrupt func(*Frame, Interrupt)
+	Interrupt func(*Frame, IRQ)
 	Fault     func(*Frame, Fault)
 	Spin      func() // from Relax, and so with interrupts as its caller has them
 }
@@ -20,19 +20,18 @@ func SetHandlers(h Handlers) { handlers = h }
 // HandleSyscalls adds the handler for system calls, before the first program starts.
 func HandleSyscalls(handler func(*Context, *Frame)) { handlers.syscall = handler }
 
-// An Interrupt names the source of one, which has been acknowledged.
-type Interrupt uint8
+// An IRQ is the number by which an interrupt arrives: TimerIRQ, IPI, or a device's.
+//
+// A device's stays in service until its End, which must come before any task
+// switch. The other two are ended before the kernel hears of them, since handling
+// them is a decision, which may switch.
+//
+// Line.IRQ and an IRQ's Route, Mask and Unmask must not run on two CPUs at once.
+type IRQ uint32
 
-// The sources.
-const (
-	TimerInterrupt Interrupt = iota
-	IPI
-	SerialInterrupt
-)
-
-func interrupt(f *Frame, source Interrupt) {
+func interrupt(f *Frame, irq IRQ) {
 	stopIfAsked()
-	handlers.Interrupt(f, source)
+	handlers.Interrupt(f, irq)
 }
 
 // A Fault is an instruction that could not be carried out.

@@ -80,12 +80,14 @@ const (
 	vectorMachineCheck = 18
 	vectorSIMD         = 19
 
-	vectorTimer    = 32
-	vectorIPI      = 33
-	vectorSerial   = 34
-	vectorSpurious = 47 // its low four bits must be set
-	vectors        = 48
+	vectorTimer       = 32
+	vectorIPI         = 33
+	vectorFirstDevice = 34
+	vectorStray       = 46 // it stands for all that have no stub, which firmware may have left in use
+	vectorSpurious    = 47 // its low four bits must be set
+	vectors           = 256
 
+	stubs    = 48 // the first vectors have one each
 	stubSize = 16
 )
 
@@ -98,7 +100,11 @@ func loadTraps() {
 	// An interrupt gate, which turns interrupts off (SDM volume 3, figure 6-8).
 	const gate, onSpareStack = segmentPresent | 0xe<<40 | kernelCode<<16, 1 << 32
 	for v := range idt {
-		pc := uint64(stubsPC) + uint64(v)*stubSize
+		stub := uint64(v)
+		if v >= stubs {
+			stub = vectorStray
+		}
+		pc := uint64(stubsPC) + stub*stubSize
 		low := gate | pc&0xffff | pc>>16<<48
 		switch v {
 		case vectorBreakpoint:
@@ -113,13 +119,14 @@ func loadTraps() {
 
 //lint:ignore U1000 called from assembly
 func trap(f *Frame) {
-	switch f.vector {
-	case vectorTimer, vectorIPI, vectorSerial:
-		localAPIC.Acknowledge()
-		interrupt(f, TimerInterrupt+Interrupt(f.vector-vectorTimer))
-	case vectorSpurious:
-	default:
+	switch {
+	case f.vector < vectorTimer:
 		handlers.Fault(f, f.fault())
+	case f.vector < vectorFirstDevice:
+		localAPIC.End()
+		interrupt(f, IRQ(f.vector))
+	case f.vector != vectorSpurious:
+		interrupt(f, IRQ(f.vector))
 	}
 }
 

@@ -110,13 +110,11 @@ func trap(f *Frame, kind trapKind, syndrome uint64, address uintptr) {
 	case kind == trapSynchronous:
 		handlers.Fault(f, faultOf(syndrome, address))
 	case kind == trapIRQ:
-		switch gic.Accept() {
-		case timerID:
-			interrupt(f, TimerInterrupt)
-		case ipiID:
-			interrupt(f, IPI)
-		case serialID:
-			interrupt(f, SerialInterrupt)
+		switch id := gic.Accept(); {
+		case id == timerID:
+			interrupt(f, TimerIRQ)
+		case id < gic.Spurious:
+			interrupt(f, IRQ(id))
 		}
 	case kind == trapOther:
 		handlers.Fault(f, Fault{Kind: MachineFault})

@@ -24,7 +24,7 @@ func describeMachine() {
 	m.Port = abi.NameOf(port)
 	m.Clock, m.ClockHz, m.Frequency = abi.NameOf(drivers.Clock), arch.CounterHz(), abi.NameOf(drivers.Frequency)
 	m.Timer, m.Interrupts = abi.NameOf(drivers.Timer), abi.NameOf(drivers.Interrupts)
-	m.Starter, m.Serial = abi.NameOf(drivers.Starter), abi.NameOf(drivers.Serial)
+	m.Starter, m.Serial = abi.NameOf(drivers.Starter), abi.NameOf(found.uartModel)
 	if loader.framebuffer != 0 && loader.mode.Usable() {
 		m.ScreenWidth, m.ScreenHeight = uint32(loader.mode.Width), uint32(loader.mode.Height)
 	}

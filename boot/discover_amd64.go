@@ -23,28 +23,26 @@ var (
 var tables acpi.Machine
 
 func discover(handOver arch.Phys) {
-	arch.Serial.Init()
 	must(readLoader(handOver))
 	readBootLine(chooseBootLine(loader.bootLine))
 	found.memory = loader.memory
 	reserveLowMemory()
 
 	must(acpi.Parse(readTable, uint64(loader.acpiRoot), &tables))
-	serial, ok := tables.ISA(arch.SerialIRQ)
+	serial, ok := tables.ISA(com1IRQ)
 	if !ok {
 		must(errNoSerialIRQ)
 	}
+	found.uartLine = arch.Line{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow}
 	off := tables.PowerOff
 	found.cpus = tables.CPUs
 	found.devices = arch.Machine{
-		LocalAPIC:  arch.Phys(tables.LocalAPIC),
-		HighestID:  arch.APICID(slices.Max(tables.CPUs.IDs[:])),
-		IOAPIC:     arch.Phys(serial.IOAPIC),
-		SerialLine: arch.APICLine{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow},
-		HPET:       arch.Phys(tables.HPET),
-		PMTimer:    arch.IOPort(tables.PMTimer),
-		Century:    tables.CenturyRegister,
-		PowerOff:   [...]arch.PortWrite{{Port: arch.IOPort(off.PortA), Value: off.ValueA}, {Port: arch.IOPort(off.PortB), Value: off.ValueB}},
+		LocalAPIC: arch.Phys(tables.LocalAPIC),
+		HighestID: arch.APICID(slices.Max(tables.CPUs.IDs[:])),
+		IOAPIC:    arch.Phys(serial.IOAPIC),
+		HPET:      arch.Phys(tables.HPET),
+		PMTimer:   arch.IOPort(tables.PMTimer),
+		PowerOff:  [...]arch.PortWrite{{Port: arch.IOPort(off.PortA), Value: off.ValueA}, {Port: arch.IOPort(off.PortB), Value: off.ValueB}},
 	}
 }
 

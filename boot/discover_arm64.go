@@ -26,12 +26,7 @@ func discover(handOver arch.Phys) {
 	arch.MapMemory(handOver, uint64(size))
 	err = fdt.Parse(handOver.Bytes(size), &tree)
 
-	switch uart := tree.UART; uart.Model {
-	case fdt.PL011:
-		arch.Serial.UsePL011(arch.Phys(uart.Base))
-	case fdt.NS16550:
-		arch.Serial.Use16550(arch.Phys(uart.Base), uart.Shift, uart.Wide)
-	}
+	attachUART(tree.UART)
 	if tree.PSCI != fdt.NoPSCI {
 		arch.UsePSCI(tree.PSCI == fdt.SMC)
 	}
@@ -42,12 +37,15 @@ func discover(handOver arch.Phys) {
 	reserveFirmware()
 	reserve(handOver, uint64(size))
 	d := &found.devices
-	d.Distributor, d.Timer, d.Serial = regionOf(tree.GICDistributor), arch.IRQ(tree.TimerIRQ), arch.IRQ(tree.UART.IRQ)
-	d.CPUInterface, d.RTC = regionOf(tree.GICInterface), arch.Phys(tree.RTC)
+	d.Distributor, d.CPUInterface = regionOf(tree.GICDistributor), regionOf(tree.GICInterface)
+	d.Timer = arch.Line(tree.TimerIRQ)
 	for i, r := range tree.GICRedistributors.All() {
 		if i < len(d.Redistributors) {
 			d.Redistributors[i] = regionOf(r)
 		}
+	}
+	if tree.RTC != 0 {
+		rtc.Base = arch.MapDevice(arch.Phys(tree.RTC), pageSize)
 	}
 }
 

@@ -37,7 +37,12 @@ var drills = [...]struct {
 	{"deaf", drillDeaf},
 	{"deadlock", drillDeadlock},
 	{"jam", drillJam},
+	{"irq", drillIRQ},
+	{"timers", drillTimers},
 }
+
+// drillLeader is the boot CPU's idle task, which runs the drill.
+var drillLeader *kernel.Task
 
 func drill(name string) {
 	if name == "" {
@@ -47,6 +52,7 @@ func drill(name string) {
 		if drills[i].name == name {
 			kernel.Logf("drill: %s", name)
 			console.Flush(kernel.Now().Add(time.Second))
+			drillLeader = kernel.Current()
 			drills[i].run()
 			return
 		}

@@ -20,3 +20,7 @@ spin:
 	JNE  spin
 	EACH(STORE)
 	RET
+
+TEXT ·raiseStray(SB), NOSPLIT, $0
+	INT $100
+	RET

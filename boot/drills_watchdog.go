@@ -110,7 +110,7 @@ func drillDeaf() {
 	culprit.start("culprit", lastCPU(), playDeaf)
 	awaitReport(func() {
 		victim.Wake()
-		arch.Await(2*time.Millisecond, func() bool { return false })
+		spinFor(2 * time.Millisecond)
 	})
 }
 

@@ -53,6 +53,9 @@ type findings struct {
 	cpus    firmware.CPUs
 	devices arch.Machine
 	seed    []byte // the loader's random bytes, if any
+
+	uartModel string // of the console's, or "" if there is none
+	uartLine  arch.Line
 }
 
 var found findings
@@ -63,6 +66,7 @@ var found findings
 //lint:ignore U1000 called from assembly
 func bootFirst(handOver, loadedAt arch.Phys) {
 	console.Init()
+	attachFixedUART()
 	kernel.TakeCPU(kernel.BootCPU, &bootStack)
 	header := imageHeader()
 	arch.InitPaging(arch.Image{
@@ -76,7 +80,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	reserve(loadedAt, header.Size)
 	addMemory()
 	kernel.StartScheduling()
-	console.Start()
+	must(console.Start(found.uartLine))
 	kernel.SetSleepRule(options.sleepRule)
 	kernel.SeedRandom(found.seed)
 	describeCPU(kernel.BootCPU)
@@ -130,7 +134,7 @@ func finish(status uint8) {
 
 // bootTime returns when the uptime was 0, since 1970.
 func bootTime() time.Duration {
-	seconds, ok := found.devices.ReadRTC()
+	seconds, ok := readRTC()
 	if !ok {
 		kernel.Logf("no real-time clock answers, so the date is 1970")
 		return 0

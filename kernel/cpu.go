@@ -38,7 +38,7 @@ var (
 	cpus      [abi.MaxCPUs]cpu
 )
 
-// BootCPU is the one that the firmware started. It serves the console.
+// BootCPU is the one that the firmware started. It takes the devices' interrupts.
 const BootCPU abi.CPU = 0
 
 // thisCPU is meaningful only while interrupts are off.

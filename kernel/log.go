@@ -16,8 +16,6 @@ type Console interface {
 	HasHost() bool
 	// Close sends what is waiting and, to a host, the exit status. It follows Seize.
 	Close(status uint8)
-	// Serve handles the serial port's interrupt.
-	Serve()
 }
 
 var console Console

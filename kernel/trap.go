@@ -39,10 +39,10 @@ func Interruptibly(wait func() Outcome) syscall.Errno {
 	}
 }
 
-func onInterrupt(f *arch.Frame, source arch.Interrupt) {
+func onInterrupt(f *arch.Frame, irq arch.IRQ) {
 	c := thisCPU()
-	switch source {
-	case arch.TimerInterrupt:
+	switch irq {
+	case arch.TimerIRQ:
 		now := Now()
 		if now.Since(c.timer) > StallTime {
 			c.stalls.Add(1)
@@ -59,8 +59,8 @@ func onInterrupt(f *arch.Frame, source arch.Interrupt) {
 			c.onPing(f)
 		}
 		c.dispatch(c.queue.IPI())
-	case arch.SerialInterrupt:
-		console.Serve()
+	default:
+		handleDevice(irq)
 		considerScan(Now())
 		if c.queue.HasWoken() {
 			c.admit()

@@ -90,3 +90,23 @@ func TestBootInterruptsLeaveNoTrace(t *testing.T) {
 		}
 	})
 }
+
+// passesDrill runs one of boot/drills_interrupts.go, with no watchdog to cover for a lost interrupt.
+func passesDrill(t *testing.T, arch image.Arch, name string, flags ...string) {
+	t.Helper()
+	flags = append(flags, "-tags", "drills", "-append", "selftest=off watchdog=off drill="+name, "-c", "dmesg")
+	wantMatch(t, boot(t, arch, flags...).succeeds().stdout, `^`+name+`: PASS$`)
+}
+
+func TestBootLineIsMaskedAndEndedInOrder(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		passesDrill(t, arch, "irq")
+		if arch == image.ARM64 {
+			passesDrill(t, arch, "irq", "-qemu", "-M gic-version=2")
+		}
+	})
+}
+
+func TestBootTimersExpireOnceAndOnTime(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) { passesDrill(t, arch, "timers") })
+}

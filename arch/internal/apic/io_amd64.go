@@ -2,7 +2,8 @@ package apic
 
 import "github.com/lagom-os/lagom/arch/bus"
 
-// IO is an I/O APIC, which turns devices' lines into vectors.
+// IO is an I/O APIC, which turns devices' lines into vectors. Each access to
+// it takes two steps, so only one CPU may use it at a time.
 type IO struct{ Base bus.Register }
 
 // A Line is one input of an I/O APIC.
@@ -23,15 +24,14 @@ const (
 
 // MaskAll silences every line. Firmware may leave some routed to its own vectors.
 func (io IO) MaskAll() {
-	(io.Base + ioSelect).Write(version)
-	for pin := range (io.Base+ioWindow).Read()>>16&0x7f + 1 {
+	for pin := range io.read(version)>>16&0x7f + 1 {
 		io.write(redirection+2*pin, masked)
 	}
 }
 
-// Route delivers a line to a CPU as the given vector.
+// Route has a line delivered to a CPU as the given vector, once it is unmasked.
 func (io IO) Route(line Line, to ID, v Vector) {
-	entry := uint32(v)
+	entry := masked | uint32(v)
 	if line.ActiveLow {
 		entry |= activeLow
 	}
@@ -40,6 +40,17 @@ func (io IO) Route(line Line, to ID, v Vector) {
 	}
 	io.write(redirection+2*line.Pin+1, uint32(to)<<24)
 	io.write(redirection+2*line.Pin, entry)
+}
+
+// Mask holds back a pin's interrupts. An edge that comes meanwhile is lost.
+func (io IO) Mask(pin uint32) { io.write(redirection+2*pin, io.read(redirection+2*pin)|masked) }
+
+// Unmask undoes Mask.
+func (io IO) Unmask(pin uint32) { io.write(redirection+2*pin, io.read(redirection+2*pin)&^masked) }
+
+func (io IO) read(register uint32) uint32 {
+	(io.Base + ioSelect).Write(register)
+	return (io.Base + ioWindow).Read()
 }
 
 func (io IO) write(register, value uint32) {

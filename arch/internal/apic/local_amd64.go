@@ -148,8 +148,8 @@ func (l *Local) ID() ID {
 // Reaches reports whether l can send to a CPU.
 func (l *Local) Reaches(id ID) bool { return l.Window == nil || id <= MaxNarrowID }
 
-// Acknowledge ends the interrupt in service.
-func (l *Local) Acknowledge() { l.write(endOfInterrupt, 0) }
+// End ends the interrupt in service.
+func (l *Local) End() { l.write(endOfInterrupt, 0) }
 
 // SetTimer makes the timer fire once, after so many ticks; 0 stops it.
 func (l *Local) SetTimer(ticks uint32) { l.write(timerInitial, ticks) }

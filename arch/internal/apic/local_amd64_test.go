@@ -66,7 +66,7 @@ func TestX2APICIsEnteredFromEveryMode(t *testing.T) {
 			}
 			l.Init(OneShot, 32, 47)
 			l.SetTimer(1000)
-			l.Acknowledge()
+			l.End()
 			if f.values[0x80f] != 0x12f || f.values[0x832] != 32 || f.values[0x838] != 1000 || l.ID() != 0x12345 {
 				t.Errorf("its id is %#x, and its registers hold %#x", l.ID(), f.values)
 			}

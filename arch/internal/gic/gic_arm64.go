@@ -8,8 +8,14 @@ import "github.com/lagom-os/lagom/arch/bus"
 // to a CPU, and the rest are shared.
 type ID uint32
 
-// Spurious and the IDs above it mean that no interrupt is pending.
-const Spurious ID = 1020
+const (
+	firstShared ID = 32
+	// Spurious and the IDs above it mean that no interrupt is pending.
+	Spurious ID = 1020
+)
+
+// Shared reports whether id is a device's, which the Distributor routes.
+func (id ID) Shared() bool { return id >= firstShared && id < Spurious }
 
 // An Affinity names a CPU, in the layout of MPIDR_EL1.
 type Affinity uint64
@@ -31,11 +37,37 @@ const (
 	priorities     = 0x400
 )
 
-func enable(base bus.Register, id ID) {
+// writeBit writes an interrupt's bit, to a bank of registers that ignore zeros.
+func writeBit(bank bus.Register, id ID) { (bank + bus.Register(id/32*4)).Write(1 << (id % 32)) }
+
+func setPriority(base bus.Register, id ID) {
 	const priority = 0xa0
 	(base + priorities + bus.Register(id&^3)).Write(priority * 0x01010101)
-	(base + enableBits + bus.Register(id/32*4)).Write(1 << (id % 32))
 }
+
+func enable(base bus.Register, id ID) {
+	setPriority(base, id)
+	writeBit(base+enableBits, id)
+}
+
+// A Distributor routes the shared interrupts. InitV2 or InitV3 comes first.
+type Distributor struct{ Base bus.Register }
+
+// Route has a shared interrupt delivered to a CPU that is running, once it is unmasked.
+func (d Distributor) Route(id ID, to Affinity) {
+	setPriority(d.Base, id)
+	if v2.cpuInterface != 0 {
+		d.routeV2(id, to)
+	} else {
+		d.routeV3(id, to)
+	}
+}
+
+// Mask holds back a shared interrupt.
+func (d Distributor) Mask(id ID) { writeBit(d.Base+disableBits, id) }
+
+// Unmask undoes Mask.
+func (d Distributor) Unmask(id ID) { writeBit(d.Base+enableBits, id) }
 
 // silence masks 32 interrupts, and ends any that the firmware left unfinished.
 func silence(base, word bus.Register) {
@@ -49,14 +81,18 @@ func silenceShared(distributor bus.Register) {
 	}
 }
 
-// Accept returns the pending interrupt, having acknowledged and ended it. A
-// line that is still raised when interrupts come back on is pending again.
+// Accept acknowledges the pending interrupt and returns it. A shared one stays
+// active, and holds back all others on this CPU, until End. Accept itself ends the
+// rest: such a line is pending again if it is still raised when interrupts come on.
 func Accept() ID
 
-// Interrupt sends a software-generated interrupt to a CPU.
-func Interrupt(to Affinity, id ID) {
+// End ends a shared interrupt that the calling CPU has accepted.
+func End(id ID)
+
+// SendIPI sends a software-generated interrupt to a CPU.
+func SendIPI(to Affinity, id ID) {
 	if v2.cpuInterface != 0 {
-		interruptV2(to, id)
+		sendIPIV2(to, id)
 		return
 	}
 	level := func(shift uint) uint64 { return uint64(to) >> shift & 0xff }

@@ -32,14 +32,26 @@ const (
 	acknowledge, endOfInterrupt, idBits = 0x0c, 0x10, 0x3ff
 )
 
-// InitV2 enables a GICv2 with every shared line masked but one, which it
-// delivers to the calling CPU.
-func InitV2(distributor, cpuInterface bus.Register, line ID) {
-	v2 = version2{cpuInterface: cpuInterface, distributor: distributor}
-	silenceShared(distributor)
-	(distributor + targets + bus.Register(line&^3)).Write(0x01010101 << ownInterface())
-	enable(distributor, line)
-	(distributor + distributorControl).Write(enableOwnGroup)
+// InitV2 enables a GICv2 with every shared line masked.
+func (d Distributor) InitV2(cpuInterface bus.Register) {
+	v2 = version2{cpuInterface: cpuInterface, distributor: d.Base}
+	silenceShared(d.Base)
+	(d.Base + distributorControl).Write(enableOwnGroup)
+}
+
+func (d Distributor) routeV2(id ID, to Affinity) {
+	word, shift := d.Base+targets+bus.Register(id&^3), id%4*8
+	word.Write(word.Read()&^(0xff<<shift) | interfaceBit(to)<<shift)
+}
+
+// interfaceBit returns the bit that stands for a CPU, or 0 if it has not started.
+func interfaceBit(of Affinity) uint32 {
+	for i, cpu := range &v2.cpus {
+		if cpu == of && v2.started>>i&1 != 0 {
+			return 1 << i
+		}
+	}
+	return 0
 }
 
 // ownInterface returns the number of the calling CPU's, which need not follow
@@ -60,13 +72,8 @@ func InitCPUV2(cpu Affinity, a, b ID) {
 	(v2.cpuInterface + interfaceControl).Write((v2.cpuInterface+interfaceControl).Read()&bypassBits | enableOwnGroup)
 }
 
-func interruptV2(to Affinity, id ID) {
-	for i, cpu := range &v2.cpus {
-		if cpu == to && v2.started>>i&1 != 0 {
-			generateV2(v2.distributor+generate, 1<<(16+i)|uint32(id))
-			return
-		}
-	}
+func sendIPIV2(to Affinity, id ID) {
+	generateV2(v2.distributor+generate, interfaceBit(to)<<16|uint32(id))
 }
 
 func generateV2(r bus.Register, command uint32)

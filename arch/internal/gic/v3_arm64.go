@@ -2,16 +2,12 @@ package gic
 
 import "github.com/lagom-os/lagom/arch/bus"
 
-// enableInGroup1 enables an interrupt in the group that version 3 signals as IRQs.
-func enableInGroup1(base bus.Register, id ID) {
+// joinGroup1 puts an interrupt in the group that version 3 signals as IRQs.
+func joinGroup1(base bus.Register, id ID) {
 	const groupBits = 0x080
 	groups := base + groupBits + bus.Register(id/32*4)
 	groups.Write(groups.Read() | 1<<(id%32))
-	enable(base, id)
 }
-
-// A Distributor routes the shared interrupts of a GICv3.
-type Distributor struct{ Base bus.Register }
 
 // The bits of distributorControl, and a register.
 const (
@@ -22,21 +18,20 @@ const (
 	routes = 0x6000
 )
 
-// Init enables d with every line masked. It has taken effect once d is Ready.
-func (d Distributor) Init() {
+// InitV3 enables a GICv3 with every shared line masked. It has taken effect once d is Ready.
+func (d Distributor) InitV3() {
 	silenceShared(d.Base)
 	(d.Base + distributorControl).Write(affinityRouting | enableGroup1)
 }
 
-// Ready reports whether Init has taken effect.
+// Ready reports whether InitV3 has taken effect.
 func (d Distributor) Ready() bool { return (d.Base+distributorControl).Read()&writePending == 0 }
 
-// Route enables a shared interrupt and delivers it to a CPU.
-func (d Distributor) Route(id ID, to Affinity) {
+func (d Distributor) routeV3(id ID, to Affinity) {
 	route := d.Base + routes + 8*bus.Register(id)
 	route.Write(uint32(to))
 	(route + 4).Write(uint32(to >> 32))
-	enableInGroup1(d.Base, id)
+	joinGroup1(d.Base, id)
 }
 
 // A Redistributor serves one CPU.
@@ -81,9 +76,12 @@ func (r Redistributor) Awake() bool { return (r.Base+waker).Read()&childrenAslee
 
 // EnableOnly enables two of the CPU's own interrupts, and masks the rest.
 func (r Redistributor) EnableOnly(a, b ID) {
-	silence(r.Base+frameSize, 0)
-	enableInGroup1(r.Base+frameSize, a)
-	enableInGroup1(r.Base+frameSize, b)
+	own := r.Base + frameSize
+	silence(own, 0)
+	for _, id := range [...]ID{a, b} {
+		joinGroup1(own, id)
+		enable(own, id)
+	}
 }
 
 // InitCPUV3 lets the calling CPU receive interrupts.

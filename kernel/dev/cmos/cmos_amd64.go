@@ -2,7 +2,12 @@
 // which is taken to keep UTC.
 package cmos
 
-import "github.com/lagom-os/lagom/arch/bus"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/arch/bus"
+)
 
 const (
 	indexPort bus.Port = 0x70
@@ -34,9 +39,19 @@ func readDate(centuryRegister uint8) date {
 	return d
 }
 
-// Read returns the seconds since 1970. It reports false if the clock is absent,
-// unset or just then ticking over.
+// Read returns the seconds since 1970, unless the clock is absent or unset. ACPI
+// names the century's register, or gives 0 for none.
 func Read(centuryRegister uint8) (seconds int64, ok bool) {
+	const longestUpdate = 5 * time.Millisecond // twice the data sheet's
+	arch.Await(longestUpdate, func() bool {
+		seconds, ok = readOnce(centuryRegister)
+		return ok
+	})
+	return seconds, ok
+}
+
+// readOnce also fails if the clock is just then ticking over.
+func readOnce(centuryRegister uint8) (seconds int64, ok bool) {
 	busy := register(statusA)&updating != 0
 	d := readDate(centuryRegister)
 	if busy || d != readDate(centuryRegister) {
@@ -62,7 +77,8 @@ func (d date) unix() (seconds int64, ok bool) {
 		return 0, false
 	}
 	// Begin the year in March, so that a leap day is its last.
-	if month -= 3; month < 0 {
+	month -= 3
+	if month < 0 {
 		year, month = year-1, month+12
 	}
 	const daysTo1970 = 719468 // from 1 March of the year 0

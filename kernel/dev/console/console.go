@@ -19,14 +19,29 @@ import (
 	"github.com/lagom-os/lagom/kernel/dev/screen/painter"
 )
 
+// A UART is a serial port's driver. The console calls it under its own lock.
+type UART interface {
+	// Send queues as much of p as there is room for, and returns how much.
+	Send(p []byte) int
+	// Idle reports whether everything queued has been sent.
+	Idle() bool
+	// Receive returns the next byte of input, if there is one.
+	Receive() (byte, bool)
+	// InterruptOn chooses what interrupts: input, room to send, both or neither.
+	InterruptOn(input, room bool)
+}
+
 // console is guarded by its lock.
 var console struct {
 	lock     kernel.Lock
+	uart     UART // nil if the machine has none, and then output is dropped
+	irq      kernel.IRQ
 	framed   bool
 	buffered bool // interrupts are at work; until then, printing waits
 	clogged  atomic.Bool
 
 	output ring.Ring
+	batch  [32]byte   // on its way from output to the UART; on the stack it would escape
 	stream abi.Stream // the one that the last data belonged to
 	sent   kernel.WaitQueue
 	input  inputState
@@ -58,6 +73,9 @@ func Init() {
 	kernel.SetConsole(&kernelsView)
 }
 
+// Attach gives the console its UART, which has been set up with its interrupts off.
+func Attach(uart UART) { console.uart = uart }
+
 // UseFrames switches the console from plain text to frames.
 func UseFrames() {
 	console.lock.Lock()
@@ -67,12 +85,20 @@ func UseFrames() {
 	console.lock.Unlock()
 }
 
-// Start has the UART's interrupt send the output and take the input from here on.
-func Start() {
+// Start has the UART's interrupt, on the given line, send the output and take the
+// input from here on. The boot CPU must be scheduling.
+func Start(line arch.Line) error {
+	if console.uart != nil {
+		if err := console.irq.Register(line, &kernelsView); err != nil {
+			return err
+		}
+		console.irq.Unmask()
+	}
 	console.lock.Lock()
 	console.buffered = true
 	transmit()
 	console.lock.Unlock()
+	return nil
 }
 
 // Print queues p, of at most kernel.MaxPrint bytes, for output. If the buffer is full
@@ -131,13 +157,16 @@ func queue(p []byte) {
 }
 
 func feedUART() {
-	var next [32]byte
-	n, _ := console.output.Peek(next[:], 0)
-	console.output.Drop(arch.Serial.Send(next[:n]))
+	n, _ := console.output.Peek(console.batch[:], 0)
+	console.output.Drop(console.uart.Send(console.batch[:n]))
 }
 
 // transmit sees to it that the buffer gets sent, and that input is heard.
 func transmit() {
+	if console.uart == nil {
+		console.output.Drop(console.output.Len())
+		return
+	}
 	if !console.buffered {
 		for console.output.Len() > 0 {
 			feedUART()
@@ -158,11 +187,11 @@ func wantedInterrupts() (input, room bool) {
 
 func setInterrupts(input, room bool) {
 	console.onInput, awaitsUART = input, room
-	arch.Serial.InterruptOn(input, room)
+	console.uart.InterruptOn(input, room)
 }
 
-// serve is the UART's interrupt handler.
-func serve() {
+// HandleInterrupt implements kernel.InterruptHandler.
+func (*forKernel) HandleInterrupt() {
 	console.lock.Lock()
 	arrived, signals := console.input.receive()
 	feedUART()

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/ring"
 )
@@ -44,7 +43,7 @@ type hostSignals uint32
 // grants, so what does not fit is left there.
 func (in *inputState) receive() (arrived bool, signals hostSignals) {
 	for n := 0; n < 32 && (console.framed || in.data.Room() > 0); n++ {
-		b, ok := arch.Serial.Receive()
+		b, ok := console.uart.Receive()
 		if !ok {
 			break
 		}

@@ -1,13 +1,13 @@
 package console
 
 import (
-	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/screen/painter"
 )
 
-// forKernel implements kernel.Console, through which the kernel logs and panics.
+// forKernel implements kernel.Console, through which the kernel logs and panics, and
+// kernel.InterruptHandler.
 type forKernel struct{}
 
 func (*forKernel) Log(stream abi.Stream, line kernel.Line) {
@@ -31,11 +31,9 @@ func (*forKernel) Close(status uint8) {
 		queue([]byte{abi.Escape, abi.FrameExit, status})
 	}
 	transmit()
-	for !arch.Serial.Idle() {
+	for console.uart != nil && !console.uart.Idle() {
 	}
 }
-
-func (*forKernel) Serve() { serve() }
 
 // ReadLog fills l with the next part of the log.
 func ReadLog(l *abi.Log) {

@@ -11,6 +11,9 @@ type Registers interface {
 // A UART is a 16550.
 type UART[R Registers] struct{ Registers R }
 
+// RegisterCount is how many a UART has.
+const RegisterCount = 8
+
 // Registers, and their bits.
 const (
 	data        = 0
@@ -44,7 +47,7 @@ const (
 )
 
 // SetLine sets 8N1 at the highest rate, which on a PC is 115200 baud.
-func (u UART[R]) SetLine() {
+func (u *UART[R]) SetLine() {
 	u.Registers.Write(lineControl, divisorLatch)
 	u.Registers.Write(divisorLow, 1)
 	u.Registers.Write(divisorHigh, 0)
@@ -52,18 +55,17 @@ func (u UART[R]) SetLine() {
 }
 
 // Init turns the FIFOs on and interrupts off, and leaves the line as it is set.
-func (u UART[R]) Init() {
+func (u *UART[R]) Init() {
 	u.Registers.Write(interruptEnable, 0)
 	u.Registers.Write(fifoControl, fifoEnable|fifoReset|triggerAt14)
 	u.Registers.Write(modemControl, dtrAndRTS|out2)
 }
 
-// Present reports whether there is a UART at all. One that is missing takes
-// any output and has no input, but it never interrupts to ask for more.
-func (u UART[R]) Present() bool { return u.Registers.Read(lineStatus) != absent }
+// Present reports whether there is a UART at all.
+func (u *UART[R]) Present() bool { return u.Registers.Read(lineStatus) != absent }
 
 // Send queues as much of p as the UART has room for, and returns how much.
-func (u UART[R]) Send(p []byte) int {
+func (u *UART[R]) Send(p []byte) int {
 	if u.Registers.Read(lineStatus)&fifoEmpty == 0 {
 		return 0
 	}
@@ -75,10 +77,10 @@ func (u UART[R]) Send(p []byte) int {
 }
 
 // Idle reports whether everything queued has been sent.
-func (u UART[R]) Idle() bool { return u.Registers.Read(lineStatus)&allSent != 0 }
+func (u *UART[R]) Idle() bool { return u.Registers.Read(lineStatus)&allSent != 0 }
 
 // Receive returns the next byte of input, if there is one.
-func (u UART[R]) Receive() (byte, bool) {
+func (u *UART[R]) Receive() (byte, bool) {
 	if status := u.Registers.Read(lineStatus); status&received == 0 || status == absent {
 		return 0, false
 	}
@@ -86,7 +88,7 @@ func (u UART[R]) Receive() (byte, bool) {
 }
 
 // InterruptOn chooses what interrupts: input, room to send, both or neither.
-func (u UART[R]) InterruptOn(input, room bool) {
+func (u *UART[R]) InterruptOn(input, room bool) {
 	var causes uint8
 	if input {
 		causes |= onReceive

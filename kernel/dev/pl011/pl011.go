@@ -4,7 +4,7 @@ package pl011
 
 import "github.com/lagom-os/lagom/arch/bus"
 
-// A UART is a PL011. Until Base is set, it swallows its output.
+// A UART is a PL011.
 type UART struct{ Base bus.Register }
 
 // Registers, and their bits.
@@ -34,7 +34,7 @@ const (
 )
 
 // Init sets 8N1 with interrupts off. The baud rate stays the firmware's.
-func (u UART) Init() {
+func (u *UART) Init() {
 	(u.Base + control).Write(0)
 	(u.Base + interruptMask).Write(0)
 	(u.Base + lineControl).Write(eightBits | fifoEnable)
@@ -42,10 +42,7 @@ func (u UART) Init() {
 }
 
 // Send queues as much of p as the UART has room for, and returns how much.
-func (u UART) Send(p []byte) int {
-	if u.Base == 0 {
-		return len(p)
-	}
+func (u *UART) Send(p []byte) int {
 	// An emulated UART is never full, so the work needs a bound of its own.
 	p = p[:min(len(p), fifoSize)]
 	for i, b := range p {
@@ -58,10 +55,10 @@ func (u UART) Send(p []byte) int {
 }
 
 // Idle reports whether everything queued has been sent.
-func (u UART) Idle() bool { return u.Base == 0 || (u.Base+flags).Read()&busy == 0 }
+func (u *UART) Idle() bool { return (u.Base+flags).Read()&busy == 0 }
 
 // Receive returns the next byte of input, if there is one.
-func (u UART) Receive() (byte, bool) {
+func (u *UART) Receive() (byte, bool) {
 	if (u.Base+flags).Read()&receiveEmpty != 0 {
 		return 0, false
 	}
@@ -69,7 +66,7 @@ func (u UART) Receive() (byte, bool) {
 }
 
 // InterruptOn chooses what interrupts: input, room to send, both or neither.
-func (u UART) InterruptOn(input, room bool) {
+func (u *UART) InterruptOn(input, room bool) {
 	var causes uint32
 	if input {
 		causes |= onReceive | onReceiveTimeOut

@@ -1,0 +1,51 @@
+package arch
+
+import (
+	"errors"
+
+	"github.com/lagom-os/lagom/arch/internal/gic"
+)
+
+// Here an IRQ is the GIC's ID. The timer's differs between machines, and so
+// goes by a number that is none.
+const (
+	TimerIRQ = IRQ(gic.Spurious)
+	IPI      = IRQ(ipiID)
+	IRQs     = TimerIRQ + 1 // every IRQ is below this
+)
+
+// A Line is an input of the GIC, by its ID.
+type Line gic.ID
+
+var errNotShared = errors.New("the device tree gives a device an interrupt that is not a shared one (SPI)")
+
+// IRQ returns the one by which l arrives.
+func (l Line) IRQ() (IRQ, error) {
+	if !gic.ID(l).Shared() {
+		return 0, errNotShared
+	}
+	return IRQ(l), nil
+}
+
+// Route directs i, which is a Line's, to the boot CPU, and leaves it masked.
+func (i IRQ) Route() {
+	i.Mask()
+	distributor.Route(gic.ID(i), bootCPU)
+}
+
+// Unmask lets i interrupt, after Route.
+func (i IRQ) Unmask() { distributor.Unmask(gic.ID(i)) }
+
+// Mask undoes Unmask. It does nothing if i is no Line's.
+func (i IRQ) Mask() {
+	if gic.ID(i).Shared() {
+		distributor.Mask(gic.ID(i))
+	}
+}
+
+// End tells the controller that i, which the calling CPU has taken, is handled.
+func (i IRQ) End() {
+	if gic.ID(i).Shared() { // gic.Accept has ended any other
+		gic.End(gic.ID(i))
+	}
+}

@@ -1,0 +1,28 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/lagom-os/lagom/arch/bus"
+	"github.com/lagom-os/lagom/kernel/dev/cmos"
+	"github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/dev/ns16550"
+)
+
+// com1 is a PC's first serial port, and com1IRQ its interrupt on the ISA bus.
+var com1 = ns16550.UART[bus.Ports]{Registers: 0x3f8}
+
+const com1IRQ = 4
+
+// attachFixedUART gives the console a UART that needs no firmware table to find.
+func attachFixedUART() {
+	com1.SetLine()
+	com1.Init()
+	if com1.Present() {
+		console.Attach(&com1)
+		found.uartModel = "16550"
+	}
+}
+
+// readRTC returns the seconds since 1970, if the real-time clock knows.
+func readRTC() (seconds int64, ok bool) { return cmos.Read(tables.CenturyRegister) }
