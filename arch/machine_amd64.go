@@ -119,8 +119,8 @@ func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func
 	return nil
 }
 
-// Interrupt sends cpu an IPI. Interrupts are off.
-func (cpu *CPU) Interrupt() { localAPIC.Interrupt(ThisCPU().id, cpu.id, vectorIPI) }
+// SendIPI interrupts cpu. Interrupts are off.
+func (cpu *CPU) SendIPI() { localAPIC.SendIPI(ThisCPU().id, cpu.id, vectorIPI) }
 
 // SetTimer makes the calling CPU's timer fire once, when Uptime reaches at. If
 // that is far off it may fire early, and is to be set again.

@@ -130,8 +130,8 @@ func (cpu *CPU) joinGICv3() error {
 	return errNoRedistributor
 }
 
-// Interrupt sends cpu an IPI. Interrupts are off.
-func (cpu *CPU) Interrupt() { gic.SendIPI(cpu.id, ipiID) }
+// SendIPI interrupts cpu. Interrupts are off.
+func (cpu *CPU) SendIPI() { gic.SendIPI(cpu.id, ipiID) }
 
 // SetTimer makes the calling CPU's timer fire when Uptime reaches at. It keeps
 // firing until it is set again or stopped.

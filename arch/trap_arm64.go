@@ -110,7 +110,8 @@ func trap(f *Frame, kind trapKind, syndrome uint64, address uintptr) {
 	case kind == trapSynchronous:
 		handlers.Fault(f, faultOf(syndrome, address))
 	case kind == trapIRQ:
-		switch id := gic.Accept(); {
+		id := gic.Accept()
+		switch {
 		case id == timerID:
 			interrupt(f, TimerIRQ)
 		case id < gic.Spurious:

@@ -49,8 +49,9 @@ func discover(handOver arch.Phys) {
 // reserveLowMemory sets the first MiB aside, and picks the trampoline's page in it.
 func reserveLowMemory() {
 	for _, r := range found.memory.All() {
-		if page := max(r.Start, 1) + pageSize - 1; page&^(pageSize-1)+pageSize <= min(r.End, realModeTop) {
-			trampolinePage = arch.Phys(page &^ (pageSize - 1))
+		page := (max(r.Start, 1) + pageSize - 1) &^ (pageSize - 1)
+		if page+pageSize <= min(r.End, realModeTop) {
+			trampolinePage = arch.Phys(page)
 			break
 		}
 	}

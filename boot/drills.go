@@ -94,10 +94,10 @@ func drillRemote() {
 		}
 	}
 	kernel.Sleep(10 * time.Millisecond)
-	drillErrand.RunOn(lastCPU())
+	remotePanic.RunOn(lastCPU())
 }
 
-var drillErrand = kernel.Errand{Do: drillPanic}
+var remotePanic = kernel.CrossCall{Do: drillPanic}
 
 func drillHang() {
 	arch.DisableInterrupts()

@@ -120,7 +120,7 @@ func (t *drillTimer) Expire() {
 var (
 	batchedTimers              [20]drillTimer // more than one interrupt runs
 	cancelledTimer, movedTimer drillTimer
-	moveTimerCall              = kernel.Errand{Do: moveTimer}
+	moveTimerCall              = kernel.CrossCall{Do: moveTimer}
 )
 
 func moveTimer() { movedTimer.arm(kernel.Now().Add(drillQuiet)) }

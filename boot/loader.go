@@ -48,7 +48,7 @@ func showScreen() {
 		kernel.StayOn()
 	}
 	// Some boards keep the pixels in RAM that their memory map calls free.
-	if !loader.memory.Remove(firmware.Claim(uint64(loader.framebuffer), uint64(size))) {
+	if !loader.memory.Remove(firmware.RangeAt(uint64(loader.framebuffer), uint64(size))) {
 		must(errManyPieces)
 	}
 }

@@ -155,7 +155,7 @@ func must(err error) {
 
 // reserve keeps a stretch of RAM from the allocator.
 func reserve(start arch.Phys, size uint64) {
-	if !found.memory.Remove(firmware.Claim(uint64(start), size)) {
+	if !found.memory.Remove(firmware.RangeAt(uint64(start), size)) {
 		kernel.Fatalf("cannot boot: the firmware's memory map has too many pieces")
 	}
 }

@@ -60,7 +60,8 @@ type complaint struct{ format, culprit string }
 func (s *settings) read(line string) (c complaint) {
 	*s = settings{watchdog: diag.DefaultWatchdog}
 	for word := range split(line, ' ') {
-		if c = s.set(word); c.format != "" {
+		c = s.set(word)
+		if c.format != "" {
 			break
 		}
 	}
@@ -72,7 +73,8 @@ func (s *settings) set(word string) complaint {
 	for equals < len(word) && word[equals] != '=' {
 		equals++
 	}
-	switch key, value := word[:equals], word[min(equals+1, len(word)):]; {
+	key, value := word[:equals], word[min(equals+1, len(word)):]
+	switch {
 	case word == abi.FramedWord:
 	case key == "selftest" && value != "":
 		return s.setTests(value)
@@ -97,12 +99,14 @@ func (s *settings) set(word string) complaint {
 }
 
 func (s *settings) setTests(value string) complaint {
-	if s.tests = value; value == "on" || value == "off" {
+	s.tests = value
+	if value == "on" || value == "off" {
 		return complaint{}
 	}
 	culprit := value // if it is all commas
 	for name := range split(value, ',') {
-		if culprit = ""; !selftest.Known(name) {
+		culprit = ""
+		if !selftest.Known(name) {
 			culprit = name
 			break
 		}
@@ -116,7 +120,8 @@ func (s *settings) setTests(value string) complaint {
 // setWatchdog reads "off", or a whole number of seconds with or without its unit.
 func (s *settings) setWatchdog(value string) complaint {
 	const longest = 24 * time.Hour
-	if s.watchdog = 0; value == "off" {
+	s.watchdog = 0
+	if value == "off" {
 		return complaint{}
 	}
 	digits, limit := 0, time.Duration(0)

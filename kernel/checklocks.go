@@ -90,7 +90,7 @@ func siteAt(pc uintptr) *lockSite {
 	for i := pc; ; i++ {
 		site := &lockOrder.sites[i%uintptr(len(lockOrder.sites))]
 		if site.pc.Load() == 0 {
-			learn(func() bool { return site.claim(pc) })
+			learn(func() bool { return site.occupy(pc) })
 		}
 		if site.pc.Load() == pc {
 			return site
@@ -98,8 +98,8 @@ func siteAt(pc uintptr) *lockSite {
 	}
 }
 
-// claim makes s the entry for pc, and reports whether it was still free.
-func (s *lockSite) claim(pc uintptr) bool {
+// occupy makes s the entry for pc, and reports whether it was still free.
+func (s *lockSite) occupy(pc uintptr) bool {
 	if s.pc.Load() != 0 {
 		return false
 	}

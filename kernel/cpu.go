@@ -29,8 +29,8 @@ type cpu struct {
 	timers    timerQueue
 
 	stalls atomic.Uint64
-	errand atomic.Pointer[Errand]
-	pinged atomic.Bool // its next IPI is to call the Watchdog
+	call   atomic.Pointer[CrossCall] // for its idle task to run
+	pinged atomic.Bool               // its next IPI is to call the Watchdog
 }
 
 var (
@@ -83,34 +83,35 @@ func StartScheduling() {
 	arch.EnableInterrupts()
 }
 
-// An Errand is work for an idle task.
-type Errand struct{ Do func() }
-
 var idleWait = Reason{"idle", abi.Idle}
 
 // Idle is the rest of an idle task's life: it sleeps, which halts the CPU
-// whenever nothing else is ready, and runs errands.
+// whenever nothing else is ready, and runs cross-CPU calls.
 func Idle() {
 	c := thisCPU() // an idle task never moves
 	for {
-		c.idle.Await(&idleWait, abi.Never, func() bool { return c.errand.Load() != nil })
-		c.errand.Load().Do()
-		c.errand.Store(nil)
-		errandDone.Notify(AnyEvent)
+		c.idle.Await(&idleWait, abi.Never, func() bool { return c.call.Load() != nil })
+		c.call.Load().Do()
+		c.call.Store(nil)
+		callDone.Notify(AnyEvent)
 	}
 }
 
+// A CrossCall is a function to be run on a chosen CPU. That CPU's idle task runs
+// it, and not an interrupt handler, so it may sleep and take any time.
+type CrossCall struct{ Do func() }
+
 var (
-	errandDone WaitQueue
-	errandWait = Reason{"errand", abi.Uninterruptible}
+	callDone WaitQueue
+	callWait = Reason{"errand", abi.Uninterruptible}
 )
 
-// RunOn has a CPU's idle task run e, and waits until it has.
-func (e *Errand) RunOn(id abi.CPU) {
+// RunOn runs call on a CPU, after any that came first, and waits until it has returned.
+func (call *CrossCall) RunOn(id abi.CPU) {
 	c := &cpus[id]
-	errandDone.Await(AnyEvent, &errandWait, abi.Never, func() bool { return c.errand.CompareAndSwap(nil, e) })
+	callDone.Await(AnyEvent, &callWait, abi.Never, func() bool { return c.call.CompareAndSwap(nil, call) })
 	c.idle.Wake()
-	errandDone.Await(AnyEvent, &errandWait, abi.Never, func() bool { return c.errand.Load() != e })
+	callDone.Await(AnyEvent, &callWait, abi.Never, func() bool { return c.call.Load() != call })
 }
 
 // StallTime is how late a timer interrupt must be to count as a stall of the

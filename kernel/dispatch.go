@@ -67,7 +67,7 @@ func (c *cpu) setTimer(when abi.Time) {
 // SendIPI makes each of the CPUs decide again. Interrupts are off.
 func SendIPI(set abi.CPUSet) {
 	for id := range set.All() {
-		cpus[id].hardware.Interrupt()
+		cpus[id].hardware.SendIPI()
 	}
 }
 

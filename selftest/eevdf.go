@@ -15,7 +15,8 @@ func testEevdf(t *trial) {
 		return
 	}
 	var system abi.System
-	if kernel.DescribeSystem(&system); system.RoundRobin {
+	kernel.DescribeSystem(&system)
+	if system.RoundRobin {
 		t.skipf("the fair class is using round robin")
 		return
 	}
@@ -37,9 +38,9 @@ func testEevdf(t *trial) {
 
 func (t *trial) checkShares(cpu abi.CPU, rule abi.SleepRule) {
 	const least, byWeight, most = 240, 306, 390 // hundredths
-	t.withCrew(func(c *crew) {
-		heavy, light := c.hire("spinner", cpu, 0, spin), c.hire("spinner", cpu, 5, spin)
-		if c.short {
+	t.withWorkers(func(ws *workerSet) {
+		heavy, light := ws.start("spinner", cpu, 0, spin), ws.start("spinner", cpu, 5, spin)
+		if ws.incomplete {
 			return
 		}
 		heavyRan, lightRan := -heavy.Status().Counters.OnCPU, -light.Status().Counters.OnCPU

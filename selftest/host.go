@@ -35,31 +35,31 @@ func timeLost() int {
 // idle, from running at once, and by what percentage of the time.
 func (t *trial) crowded(cpu abi.CPU) (lost int, crowded bool) {
 	const tolerable = 10
-	t.withCrew(func(c *crew) {
-		c.lost.Store(-1)
-		c.hire("watcher", cpu, 0, func(w *worker) { w.crew.lost.Store(int32(timeLost())) })
+	t.withWorkers(func(ws *workerSet) {
+		ws.lost.Store(-1)
+		ws.start("watcher", cpu, 0, func(w *worker) { w.set.lost.Store(int32(timeLost())) })
 		lost = timeLost()
-		poll(answerTimeOut, func() bool { return c.lost.Load() >= 0 })
-		lost = max(lost, int(c.lost.Load()))
+		poll(answerTimeOut, func() bool { return ws.lost.Load() >= 0 })
+		lost = max(lost, int(ws.lost.Load()))
 	})
 	return lost, lost > tolerable
 }
 
-// A rollCall counts the rounds in which every yielder has run: a clock that goes
+// A roundCounter counts the rounds in which every yielder has run: a clock that goes
 // no faster than the slowest CPU.
-type rollCall struct {
+type roundCounter struct {
 	absent atomic.Uint64 // a CPUSet
 	rounds int
 }
 
-func (r *rollCall) answer(cpu abi.CPU) {
+func (r *roundCounter) checkIn(cpu abi.CPU) {
 	if me := uint64(abi.Only(cpu)); r.absent.Load()&me != 0 {
 		r.absent.And(^me)
 	}
 }
 
-// call begins another round among cpus, if the last is over.
-func (r *rollCall) call(cpus abi.CPUSet) {
+// advance begins another round among cpus, if the last is over.
+func (r *roundCounter) advance(cpus abi.CPUSet) {
 	if r.absent.CompareAndSwap(0, uint64(cpus)) {
 		r.rounds++
 	}

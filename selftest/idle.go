@@ -31,11 +31,11 @@ func testIdleWake(t *trial) {
 // is for what follows the IPI.
 func (t *trial) checkWakeUp(cpu abi.CPU, spinners uint32, limit time.Duration, setting string) {
 	r, wait := abi.Probe{CPU: cpu, Spinners: spinners, Samples: 100}, time.Duration(0)
-	t.withCrew(func(c *crew) {
-		if !c.measure(&r, 0) {
+	t.withWorkers(func(ws *workerSet) {
+		if !ws.measure(&r, 0) {
 			t.failf("%s: a task woken on cpu%d had not run after %v", setting, cpu, answerTimeOut)
 		}
-		wait = c.ping.medianWait
+		wait = ws.ping.medianWait
 	})
 	switch {
 	case t.failed():
@@ -57,9 +57,9 @@ func (t *trial) checkWakeUp(cpu abi.CPU, spinners uint32, limit time.Duration, s
 func testIdleTakesTurns(t *trial) {
 	const nap, limit = time.Millisecond, 50 * time.Millisecond
 	t.timed(func() {
-		t.withCrew(func(c *crew) {
-			start := kernel.Now() // the yielder may take the CPU before hire returns
-			c.hire("yielder", kernel.BootCPU, 0, yieldForAWhile)
+		t.withWorkers(func(ws *workerSet) {
+			start := kernel.Now() // the yielder may take the CPU before ws.start returns
+			ws.start("yielder", kernel.BootCPU, 0, yieldForAWhile)
 			kernel.Sleep(nap)
 			if took := kernel.Now().Since(start); took > limit {
 				t.failf("beside a yielder, the boot slept %v and was back after %v; want within %v", nap, took, limit)
@@ -72,7 +72,7 @@ func testIdleTakesTurns(t *trial) {
 
 // yieldForAWhile gives up in the end, so that a starved boot can say so.
 func yieldForAWhile(w *worker) {
-	for end := kernel.Now().Add(time.Second / 2); !w.crew.over.Load() && kernel.Now() < end; {
+	for end := kernel.Now().Add(time.Second / 2); !w.set.stopping.Load() && kernel.Now() < end; {
 		kernel.Yield()
 	}
 }

@@ -23,11 +23,11 @@ type ping struct {
 }
 
 func answerPings(w *worker) {
-	p := &w.crew.ping
+	p := &w.set.ping
 	for {
 		w.await(abi.Never, func() bool { return p.sent.Load() != p.answered.Load() })
 		now := kernel.Now()
-		if w.crew.over.Load() {
+		if w.set.stopping.Load() {
 			return
 		}
 		p.ranAt, p.admission = now, w.Status().Admission
@@ -41,18 +41,19 @@ const answerTimeOut = 2 * time.Second
 // Of each sample: the whole wake-up, the part after the waiter's CPU had learnt of it, and the waiter's lag.
 var latencies, waits, lags [abi.MaxProbeSamples]time.Duration
 
-// measure wakes a waiter beside spinners on r.CPU, from the caller's CPU, for
-// r.Samples times and atLeast so long. It reports whether every wake-up arrived.
-func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
+// measure starts spinners and a waiter on r.CPU, and from the caller's CPU wakes the
+// waiter r.Samples times. It lets the spinners run for atLeast, to measure their
+// shares. It reports whether every wake-up arrived.
+func (ws *workerSet) measure(r *abi.Probe, atLeast time.Duration) bool {
 	for range r.Spinners {
-		c.hire("spinner", r.CPU, 0, spin)
+		ws.start("spinner", r.CPU, 0, spin)
 	}
-	waiter := c.hire("waiter", r.CPU, 0, answerPings)
-	if c.short {
+	waiter := ws.start("waiter", r.CPU, 0, answerPings)
+	if ws.incomplete {
 		return true
 	}
 	// A steady rhythm could lock onto the end of a slice, and hide a wait for it.
-	gaps, p := random(1+r.Spinners), &c.ping
+	gaps, p := random(1+r.Spinners), &ws.ping
 	asleepAgain := func(since abi.Time) bool {
 		for late := false; !late; {
 			late = kernel.Now().Since(since) > answerTimeOut
@@ -66,7 +67,7 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 	if !asleepAgain(kernel.Now()) {
 		return false
 	}
-	spinners := c.workers[:r.Spinners]
+	spinners := ws.all[:r.Spinners]
 	for i, w := range spinners {
 		r.Ran[i] = -w.Status().Counters.OnCPU
 	}
@@ -80,7 +81,8 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 		}
 		start := kernel.Now()
 		p.sent.Add(1)
-		if waiter.called.Notify(kernel.AnyEvent); !asleepAgain(start) {
+		waiter.wakeUp.Notify(kernel.AnyEvent)
+		if !asleepAgain(start) {
 			return false
 		}
 		latencies[i], waits[i], lags[i] = p.ranAt.Since(start), p.ranAt.Since(p.admission.At), p.admission.Lag
@@ -102,16 +104,16 @@ func (c *crew) measure(r *abi.Probe, atLeast time.Duration) bool {
 var (
 	requestedProbe *abi.Probe
 	probeError     syscall.Errno
-	probeErrand    = kernel.Errand{Do: runRequestedProbe}
+	probeCall      = kernel.CrossCall{Do: runRequestedProbe}
 )
 
 func runRequestedProbe() {
-	r, c := requestedProbe, newCrew()
-	if c == nil {
+	r, ws := requestedProbe, newWorkerSet()
+	if ws == nil {
 		probeError = syscall.EAGAIN
 		return
 	}
-	defer c.dismiss()
+	defer ws.stop()
 	console.Flush(kernel.Now().Add(time.Second))
 	var reading rq.Reading
 	r.CPU = quietestCPU(&reading)
@@ -122,9 +124,9 @@ func runRequestedProbe() {
 	if r.Spinners < 2 {
 		window = 0
 	}
-	if !c.measure(r, window) {
+	if !ws.measure(r, window) {
 		probeError = syscall.ETIMEDOUT
-	} else if c.short {
+	} else if ws.incomplete {
 		probeError = syscall.EAGAIN
 	}
 }
@@ -141,6 +143,6 @@ func Probe(r *abi.Probe) syscall.Errno {
 	}
 	defer busy.Store(false)
 	requestedProbe, probeError = r, 0
-	probeErrand.RunOn(kernel.BootCPU)
+	probeCall.RunOn(kernel.BootCPU)
 	return probeError
 }

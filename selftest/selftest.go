@@ -1,5 +1,8 @@
-// Package selftest checks the scheduler on the machine that it has just booted,
-// and has the wake-up probe. Everything here is led by the boot CPU's idle task.
+// Package selftest measures the scheduler from inside the kernel, on the machine
+// that it runs on: the boot's self-tests, the wake-up probe, and spinners for load.
+//
+// The boot CPU's idle task leads each test and probe, and starts workers for it.
+// A program that asks for one reaches that task by a cross-CPU call.
 //
 // This package is a part of the kernel, and no API for programs: theirs is package sched.
 package selftest
@@ -68,7 +71,8 @@ func (t *trial) timed(window func()) {
 		if !t.failed() {
 			return
 		}
-		if t.tooSlow = true; kernel.Stalls() == stalls || repeats == maxRepeats {
+		t.tooSlow = true
+		if kernel.Stalls() == stalls || repeats == maxRepeats {
 			return
 		}
 		t.Verdict, t.tooSlow, t.Len = abi.Pass, false, logged
@@ -146,7 +150,7 @@ var busy atomic.Bool
 
 var (
 	requestedTest *test
-	testErrand    = kernel.Errand{Do: runRequestedTest}
+	testCall      = kernel.CrossCall{Do: runRequestedTest}
 )
 
 func runRequestedTest() { requestedTest.runHere() }
@@ -165,7 +169,7 @@ func Serve(r *abi.SelfTest) syscall.Errno {
 		return syscall.EBUSY
 	}
 	requestedTest = test
-	testErrand.RunOn(kernel.BootCPU)
+	testCall.RunOn(kernel.BootCPU)
 	r.Verdict, r.Elapsed, r.Len, r.Text = current.Verdict, current.Elapsed, current.Len, current.Text
 	busy.Store(false)
 	return 0

@@ -9,12 +9,12 @@ import (
 	"github.com/lagom-os/lagom/kernel"
 )
 
-// A tokenRing is the first workers of a crew, passing a token round.
+// A tokenRing is the first workers of a set, passing a token round.
 type tokenRing struct {
 	size     int
 	passes   atomic.Int64 // the token is with worker passes % size; -1 before the start
 	timeOuts atomic.Int64
-	yielders rollCall
+	yielders roundCounter
 }
 
 const (
@@ -44,26 +44,26 @@ func testWakeStorm(t *trial) {
 		t.skipf("it needs two CPUs")
 		return
 	}
-	t.withCrew(func(c *crew) {
-		ring := &c.ring
+	t.withWorkers(func(ws *workerSet) {
+		ring := &ws.ring
 		ring.size = 2 * cpus
 		ring.passes.Store(-1)
 		for i := range ring.size {
-			c.hire("storm", abi.CPU(i%cpus), 0, passToken)
+			ws.start("storm", abi.CPU(i%cpus), 0, passToken)
 		}
 		for cpu := 1; cpu < cpus; cpu++ {
-			c.hire("yielder", abi.CPU(cpu), 0, yield)
+			ws.start("yielder", abi.CPU(cpu), 0, yield)
 		}
-		if !c.short {
-			t.watchStorm(c)
+		if !ws.incomplete {
+			t.watchStorm(ws)
 		}
 	})
 }
 
-func (t *trial) watchStorm(c *crew) {
-	ring, start := &c.ring, kernel.Now()
+func (t *trial) watchStorm(ws *workerSet) {
+	ring, start := &ws.ring, kernel.Now()
 	ring.passes.Store(0)
-	c.workers[0].called.Notify(kernel.AnyEvent)
+	ws.all[0].wakeUp.Notify(kernel.AnyEvent)
 
 	for passes, lastPass := 0, start; ; {
 		kernel.Sleep(5 * time.Millisecond)
@@ -71,14 +71,15 @@ func (t *trial) watchStorm(c *crew) {
 		if seen := int(ring.passes.Load()); seen > passes {
 			passes, lastPass, ring.yielders.rounds = seen, now, 0
 		}
-		ring.yielders.call(kernel.Online() &^ abi.Only(kernel.BootCPU))
+		ring.yielders.advance(kernel.Online() &^ abi.Only(kernel.BootCPU))
+		quiet := now.Since(lastPass)
 		// A run that is cut short must end on a pass, or it could hide a loss.
-		switch quiet := now.Since(lastPass); {
+		switch {
 		case passes >= stormPasses, lastPass.Since(start) > stormTime() && passes >= 2*ring.size:
 			t.logf("%d passes among %d tasks on %d CPUs, racing %d time-outs", passes, ring.size, ring.size/2, int(ring.timeOuts.Load()))
 			return
 		case quiet > stormStall && ring.yielders.rounds > stormRounds, quiet > stormPatience:
-			receiver := c.workers[passes%ring.size]
+			receiver := ws.all[passes%ring.size]
 			status := receiver.Status()
 			t.failf("no pass for %v after %d: %s has the token, and is %s on cpu%d",
 				quiet, passes, receiver.Name().Bytes(), status.RunState.String(), status.CPU)
@@ -88,13 +89,13 @@ func (t *trial) watchStorm(c *crew) {
 }
 
 func yield(w *worker) {
-	for cpu := w.Status().CPU; !w.crew.over.Load(); kernel.Yield() {
-		w.crew.ring.yielders.answer(cpu)
+	for cpu := w.Status().CPU; !w.set.stopping.Load(); kernel.Yield() {
+		w.set.ring.yielders.checkIn(cpu)
 	}
 }
 
 func passToken(w *worker) {
-	c, ring := w.crew, &w.crew.ring
+	ws, ring := w.set, &w.set.ring
 	mine := func() bool { return ring.passes.Load()%int64(ring.size) == int64(w.index) }
 	choices, lap := random(1+w.index), time.Millisecond
 	for {
@@ -108,11 +109,11 @@ func passToken(w *worker) {
 			w.await(start.Add(2*stormPatience), mine)
 		}
 		w.await(abi.Never, mine)
-		if c.over.Load() {
+		if ws.stopping.Load() {
 			return
 		}
 		lap = min(kernel.Now().Since(start), stormStall) + 1
 		ring.passes.Add(1)
-		c.workers[(w.index+1)%ring.size].called.Notify(kernel.AnyEvent)
+		ws.all[(w.index+1)%ring.size].wakeUp.Notify(kernel.AnyEvent)
 	}
 }

@@ -64,7 +64,8 @@ func (c *watchedCPU) capture(pc, fp uintptr) {
 
 // captureRemotely takes the backtrace of a CPU that does not answer, if the hardware allows.
 func captureRemotely(id abi.CPU) {
-	if c := &cpus[id]; c.backtrace.CaptureCPU(id) {
+	c := &cpus[id]
+	if c.backtrace.CaptureCPU(id) {
 		c.capturedAt.Store(c.pingedAt.Load())
 	}
 }

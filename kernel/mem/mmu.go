@@ -95,7 +95,7 @@ func (tr *Translation) FlushTLBs() {
 		if m.cpu == arch.ThisCPU() {
 			m.Serve()
 		} else {
-			m.cpu.Interrupt()
+			m.cpu.SendIPI()
 		}
 		was.Restore()
 	}

@@ -94,7 +94,8 @@ func (m machine) followOutOfKernel(sights []sight) {
 }
 
 func (m machine) describe(cpu int, r registers) sight {
-	switch frame := m.kernel.frame(r.pc); {
+	frame := m.kernel.frame(r.pc)
+	switch {
 	case r.user:
 		return sight{doing: fmt.Sprintf("in a program at %#x%s", r.pc, m.task(cpu))}
 	case strings.HasPrefix(frame, "arch.Halt "):

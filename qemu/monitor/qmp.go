@@ -57,7 +57,8 @@ func (c *client) call(r request) (json.RawMessage, error) {
 			Return json.RawMessage
 			Error  *struct{ Desc string }
 		}
-		switch err := c.in.Decode(&reply); {
+		err := c.in.Decode(&reply)
+		switch {
 		case err != nil:
 			return nil, err
 		case reply.Error != nil:

@@ -161,8 +161,8 @@ func (l *Local) TimerLeft() uint32 { return l.read(timerCurrent) }
 // count; 0 stops it.
 func SetDeadline(count uint64) { writeMSR(msrDeadline, count) }
 
-// Interrupt sends a vector from the calling CPU to another.
-func (l *Local) Interrupt(from, to ID, v Vector) { l.send(from, to, uint32(v)) }
+// SendIPI sends a vector from the calling CPU to another.
+func (l *Local) SendIPI(from, to ID, v Vector) { l.send(from, to, uint32(v)) }
 
 // NMI sends an interrupt that cannot be masked.
 func (l *Local) NMI(from, to ID) { l.send(from, to, modeNMI) }

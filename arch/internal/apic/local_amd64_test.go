@@ -78,7 +78,7 @@ func TestX2APICReachesLargeIDs(t *testing.T) {
 	f, l := newFake(t, x2APICBase, 0x1000), new(Local)
 	l.Reset(0x1000, 0x10100)
 	l.Start(0x1000, 0x10100, 8)
-	l.Interrupt(0x1000, 255, 33)
+	l.SendIPI(0x1000, 255, 33)
 	if want := []uint64{0x10100_00004500, 0x10100_00004608, 0xff_00004021}; !slices.Equal(f.sent, want) || !l.Reaches(0x10100) {
 		t.Errorf("it sent %#x, want %#x", f.sent, want)
 	}
@@ -116,7 +116,7 @@ func TestXAPICIsAimedOnlyWhenTheDestinationChanges(t *testing.T) {
 		want     uint32
 	}{{0, 3, 3 << 24}, {0, 3, untouched}, {1, 3, 3 << 24}, {0, 3, untouched}, {0, 0, 0}} {
 		l.Window[high].value, l.Window[low].value = untouched, 0
-		l.Interrupt(test.from, test.to, 33)
+		l.SendIPI(test.from, test.to, 33)
 		if l.Window[high].value != test.want || l.Window[low].value != 0x4021 {
 			t.Errorf("%+v: the command is %#x, %#x", test, l.Window[high].value, l.Window[low].value)
 		}

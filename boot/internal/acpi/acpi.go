@@ -50,10 +50,11 @@ func Parse(read Memory, rsdp uint64, m *Machine) error {
 	if err := m.parseMADT(read.table(address, "APIC")); err != nil {
 		return err
 	}
-	if address, ok = root.find(read, "HPET"); ok {
+	if address, ok := root.find(read, "HPET"); ok {
 		m.parseHPET(read.table(address, "HPET"))
 	}
-	if address, ok = root.find(read, "FACP"); !ok {
+	address, ok = root.find(read, "FACP")
+	if !ok {
 		return nil // all that it would tell is optional
 	}
 	return m.parseFADT(read, read.table(address, "FACP"))

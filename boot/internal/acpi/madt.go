@@ -67,7 +67,8 @@ func (m *Machine) parseMADT(madt record) error {
 	entries, haveIOAPIC := madt[madtEntries:], false
 	entry, rest := cutEntry(entries)
 	for ; entry != nil; entry, rest = cutEntry(rest) {
-		switch kind := entry[0]; {
+		kind := entry[0]
+		switch {
 		case kind == apicKind:
 			m.addCPU(entry.field(apicID, 1), math.MaxUint8, entry.field(apicFlags, 4))
 		case kind == x2APICKind:

@@ -136,7 +136,8 @@ func index(property []byte, want string) int {
 	list := view(property)
 	for i := 0; list != ""; i++ {
 		var item string
-		if item, list, _ = cut(list, 0); item == want {
+		item, list, _ = cut(list, 0)
+		if item == want {
 			return i
 		}
 	}

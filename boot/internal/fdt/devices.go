@@ -35,7 +35,8 @@ func (m *Machine) findGIC(c *cursor) error {
 	}
 	m.GICDistributor = distributor
 	if !c.isDevice(gicV3) {
-		if m.GICInterface, _, _ = c.cutRegion(reg); m.GICInterface.Start == m.GICInterface.End {
+		m.GICInterface, _, _ = c.cutRegion(reg)
+		if m.GICInterface.Start == m.GICInterface.End {
 			return errGICReg
 		}
 		return nil
@@ -71,7 +72,8 @@ func (m *Machine) findUART(c *cursor) error {
 		}
 		m.UART = UART{NS16550, registers.Start + uint64(c.countAt(c.depth, "reg-offset", 0)), 0, uint8(shift), width == 4}
 	}
-	if m.UART.IRQ, ok = intID(c.property("interrupts"), 0); !ok {
+	m.UART.IRQ, ok = intID(c.property("interrupts"), 0)
+	if !ok {
 		return errUARTIRQ
 	}
 	return nil
@@ -105,7 +107,8 @@ func (m *Machine) findTimer(c *cursor) error {
 		place = 2 // after the secure and the non-secure physical timer
 	}
 	var ok bool
-	if m.TimerIRQ, ok = intID(c.property("interrupts"), place*int(cells)*cellSize); !ok {
+	m.TimerIRQ, ok = intID(c.property("interrupts"), place*int(cells)*cellSize)
+	if !ok {
 		return errTimerIRQ
 	}
 	return nil
@@ -131,7 +134,8 @@ func intID(interrupts []byte, offset int) (uint32, bool) {
 	if offset+interruptCells*cellSize > len(interrupts) {
 		return 0, false
 	}
-	switch kind, number := cell(interrupts, offset), cell(interrupts, offset+cellSize); {
+	kind, number := cell(interrupts, offset), cell(interrupts, offset+cellSize)
+	switch {
 	case kind == kindSPI && number < countSPI:
 		return firstSPI + number, true
 	case kind == kindPPI && number < countPPI:

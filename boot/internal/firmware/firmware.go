@@ -11,9 +11,9 @@ import (
 // A Range is the addresses from Start up to, but not including, End.
 type Range struct{ Start, End uint64 }
 
-// Claim returns the size bytes from start, cut off at the last address. A Range
+// RangeAt returns the size bytes from start, cut off at the last address. A Range
 // whose End had wrapped round would be empty, and so would reserve nothing.
-func Claim(start, size uint64) Range { return Range{start, start + min(size, math.MaxUint64-start)} }
+func RangeAt(start, size uint64) Range { return Range{start, start + min(size, math.MaxUint64-start)} }
 
 // Ranges is a set of addresses. The zero value is empty.
 type Ranges struct {

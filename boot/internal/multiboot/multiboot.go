@@ -39,7 +39,7 @@ func AddFree(free *firmware.Ranges, entries []Memory) (ok bool) {
 		}
 	}
 	for _, e := range entries {
-		if e.Kind != freeRAM && !free.Remove(firmware.Claim(e.Start, e.Size)) {
+		if e.Kind != freeRAM && !free.Remove(firmware.RangeAt(e.Start, e.Size)) {
 			return false
 		}
 	}
@@ -65,7 +65,8 @@ func Parse(b []byte) (info Info) {
 		if kind == tagEnd || size < headSize || size > len(b)-at {
 			break
 		}
-		switch body := b[at+headSize : at+size]; {
+		body := b[at+headSize : at+size]
+		switch {
 		case kind == tagMemoryMap:
 			info.Memory = memoryMap(body)
 		case kind == tagFramebuffer:

@@ -100,7 +100,8 @@ func (t *terminal) moveTo(row, column int) {
 
 func (t *terminal) continueSequence(b byte) {
 	const largest = 9999
-	switch p := &t.parameters[t.parameter]; {
+	p := &t.parameters[t.parameter]
+	switch {
 	case b >= '0' && b <= '9':
 		*p = min(*p*10+int(b-'0'), largest)
 	case b == ';':
@@ -119,7 +120,8 @@ const (
 
 func (t *terminal) obey(final byte) {
 	first := t.parameters[0]
-	switch n := max(first, 1); {
+	n := max(first, 1)
+	switch {
 	case final == 'A':
 		t.moveTo(t.row-n, t.column)
 	case final == 'B':

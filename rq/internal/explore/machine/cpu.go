@@ -51,8 +51,8 @@ func (c *CPU) canGoOn() bool {
 	return !c.halted || c.pending() || c.atStart && run.racing
 }
 
-// Interrupt sends c an IPI. It does not wait for the sender's delayed stores.
-func (c *CPU) Interrupt() {
+// SendIPI sends c an IPI. It does not wait for the sender's delayed stores.
+func (c *CPU) SendIPI() {
 	step(true)
 	c.ipi = true
 	if run.logging {
@@ -74,7 +74,7 @@ func takeInterrupt() {
 		observe(2)
 		note("takes an IPI")
 	}
-	search.Interrupt(timer)
+	search.SendIPI(timer)
 	self.history, run.cpu.interrupts = history, was
 }
 

@@ -131,8 +131,8 @@ func announce(*Task) {
 	InterruptCPUs(world.space.CPUs())
 }
 
-func sendErrand(*Task) {
-	cpus[0].errand.Store(true)
+func crossCall(*Task) {
+	cpus[0].call.Store(true)
 	cpus[0].idle.Wake()
 }
 

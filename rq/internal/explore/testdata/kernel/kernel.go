@@ -43,7 +43,7 @@ type cpu struct {
 	timer     abi.Time
 	timersDue abi.Time
 	exited    *Task
-	errand    machine.Bool
+	call      machine.Bool
 }
 
 type Task struct {
@@ -116,8 +116,8 @@ func (c *cpu) runIdle() {
 	machine.EnableInterrupts()
 	for {
 		c.idle.context.Mark(0)
-		c.idle.Await(&pauseWait, abi.Never, c.errand.Load)
-		c.errand.Store(false)
+		c.idle.Await(&pauseWait, abi.Never, c.call.Load)
+		c.call.Store(false)
 	}
 }
 

@@ -68,7 +68,7 @@ func (s *scenario) check() error {
 	}
 	for id := range s.cpus {
 		c := &cpus[id]
-		if c.queue.HasWoken() || c.errand.Load() && c.idle.sched.Wants() == 0 {
+		if c.queue.HasWoken() || c.call.Load() && c.idle.sched.Wants() == 0 {
 			return fmt.Errorf("cpu%d has missed a wake-up", id)
 		}
 		alive = append(alive, &c.idle.sched)

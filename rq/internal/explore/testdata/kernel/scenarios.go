@@ -72,7 +72,7 @@ var scenarios = []scenario{
 	{"wake/wake/sleep", 3, false, []role{pinned("sleeper", 0, race, awaitBoth), other(signal(0), spin), pinned("waker", 2, race, signal(1), spin)}},
 	{"wake/time-out", 2, true, []role{pinned("sleeper", 0, race, awaitTimed), other(signal(0), spin)}},
 	{"wake/time-out/move", 2, true, []role{mover(awaitTimed), spinner, other(signal(0))}},
-	{"wake/halt", 2, false, []role{pinned("leaver", 0, race), other(sendErrand, spin)}},
+	{"wake/halt", 2, false, []role{pinned("leaver", 0, race), other(crossCall, spin)}},
 	{"wake/move", 2, false, []role{mover(race, await), spinner, other(signal(0))}},
 	{"wake/move/switch", 3, false, []role{mover(race, await), spinner, other(), pinned("waker", 2, race, signal(0), spin)}},
 	{"yield/pull", 2, false, []role{mover(race, yield, spin), spinner, other()}},

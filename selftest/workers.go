@@ -11,14 +11,15 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A crew is the tasks of one experiment, and what they share. The last to leave
-// frees it, so the leader need not wait for a worker that is starved or stuck.
-type crew struct {
-	workers [3 * abi.MaxCPUs]*worker
-	count   int
-	short   bool // a worker could not be started
-	present atomic.Int32
-	over    atomic.Bool
+// A workerSet is the tasks of one experiment, and what they share. Each of them and
+// their leader holds a reference, so the leader need not wait for a worker that is
+// starved or stuck: the last to finish frees the set.
+type workerSet struct {
+	all        [3 * abi.MaxCPUs]*worker
+	count      int
+	incomplete bool // a worker could not be started
+	refs       atomic.Int32
+	stopping   atomic.Bool
 
 	ping ping
 	ring tokenRing
@@ -28,42 +29,42 @@ type crew struct {
 // A worker is a task that is pinned to one CPU.
 type worker struct {
 	kernel.Task
-	crew   *crew
+	set    *workerSet
 	index  int
 	work   func(*worker)
-	called kernel.WaitQueue
+	wakeUp kernel.WaitQueue
 }
 
 var testWait = kernel.Reason{Name: "selftest", State: abi.Uninterruptible}
 
-// newCrew returns an empty crew, or nil if memory has run out.
-func newCrew() *crew {
-	c := mem.New[crew](mem.Ordinary)
-	if c != nil {
-		c.present.Store(1)
+// newWorkerSet returns an empty set, or nil if memory has run out.
+func newWorkerSet() *workerSet {
+	ws := mem.New[workerSet](mem.Ordinary)
+	if ws != nil {
+		ws.refs.Store(1)
 	}
-	return c
+	return ws
 }
 
-// hire starts a worker, which is named for its role and index. If it cannot,
-// it marks the crew as short and returns nil.
-func (c *crew) hire(role string, cpu abi.CPU, nice abi.Nice, work func(*worker)) *worker {
+// start adds a worker, which is named for its role and index. If it cannot,
+// it marks the set as incomplete and returns nil.
+func (ws *workerSet) start(role string, cpu abi.CPU, nice abi.Nice, work func(*worker)) *worker {
 	w := mem.New[worker](mem.Ordinary)
 	if w == nil {
-		c.short = true
+		ws.incomplete = true
 		return nil
 	}
 	spec := kernel.Spec{Body: w, Attributes: rq.Attributes{Nice: nice}, Affinity: abi.Only(cpu), WatchLag: true}
-	text.Append(spec.Name[:0], "%s/%d", role, c.count)
+	text.Append(spec.Name[:0], "%s/%d", role, ws.count)
 	if w.Init(&spec) != 0 {
 		mem.Delete(w)
-		c.short = true
+		ws.incomplete = true
 		return nil
 	}
-	w.crew, w.index, w.work = c, c.count, work
-	c.workers[c.count] = w
-	c.count++
-	c.present.Add(1)
+	w.set, w.index, w.work = ws, ws.count, work
+	ws.all[ws.count] = w
+	ws.count++
+	ws.refs.Add(1)
 	w.Start()
 	return w
 }
@@ -72,31 +73,31 @@ func (c *crew) hire(role string, cpu abi.CPU, nice abi.Nice, work func(*worker))
 func (w *worker) Run() { w.work(w) }
 
 // Release implements kernel.Body.
-func (w *worker) Release() { w.crew.leave() }
+func (w *worker) Release() { w.set.unref() }
 
-func (c *crew) leave() {
-	if c.present.Add(-1) > 0 {
+func (ws *workerSet) unref() {
+	if ws.refs.Add(-1) > 0 {
 		return
 	}
-	for _, w := range c.workers[:c.count] {
+	for _, w := range ws.all[:ws.count] {
 		mem.Delete(w)
 	}
-	mem.Delete(c)
+	mem.Delete(ws)
 }
 
-// dismiss tells the workers to stop, and gives them a moment to.
-func (c *crew) dismiss() {
-	c.over.Store(true)
-	for _, w := range c.workers[:c.count] {
-		w.called.Notify(kernel.AnyEvent)
+// stop tells the workers to stop, and gives them a moment to.
+func (ws *workerSet) stop() {
+	ws.stopping.Store(true)
+	for _, w := range ws.all[:ws.count] {
+		w.wakeUp.Notify(kernel.AnyEvent)
 	}
-	poll(time.Second, func() bool { return c.present.Load() == 1 })
-	c.leave()
+	poll(time.Second, func() bool { return ws.refs.Load() == 1 })
+	ws.unref()
 }
 
-// await sleeps until ready or until the crew is dismissed, or the given time.
+// await sleeps until ready or until the workers are to stop, or until the given time.
 func (w *worker) await(until abi.Time, ready func() bool) kernel.Outcome {
-	return w.called.Await(kernel.AnyEvent, &testWait, until, func() bool { return ready() || w.crew.over.Load() })
+	return w.wakeUp.Await(kernel.AnyEvent, &testWait, until, func() bool { return ready() || w.set.stopping.Load() })
 }
 
 // poll checks every millisecond until done, and reports whether that came in
@@ -111,21 +112,23 @@ func poll(timeOut time.Duration, done func() bool) bool {
 }
 
 func spin(w *worker) {
-	for !w.crew.over.Load() {
+	for !w.set.stopping.Load() {
 	}
 }
 
-// withCrew runs a test's experiment, and fails the test if it lacks tasks.
-func (t *trial) withCrew(experiment func(*crew)) {
-	c := newCrew()
-	if c == nil {
+// withWorkers runs a test's experiment with a new set, and fails the test if
+// there was no room for its workers.
+func (t *trial) withWorkers(experiment func(*workerSet)) {
+	ws := newWorkerSet()
+	if ws == nil {
 		t.failf("no memory for the test")
 		return
 	}
-	if experiment(c); c.short {
+	experiment(ws)
+	if ws.incomplete {
 		t.failf("no memory or task ids for the test's tasks")
 	}
-	c.dismiss()
+	ws.stop()
 }
 
 // quietestCPU returns the CPU other than the boot CPU with the fewest tasks that
@@ -133,7 +136,8 @@ func (t *trial) withCrew(experiment func(*crew)) {
 func quietestCPU(reading *rq.Reading) (quietest abi.CPU) {
 	least := int(abi.MaxTaskID) + 1
 	for cpu := range (kernel.Online() &^ abi.Only(kernel.BootCPU)).All() {
-		if kernel.ReadCPU(cpu, reading); reading.Ready+reading.Sleepers < least {
+		kernel.ReadCPU(cpu, reading)
+		if reading.Ready+reading.Sleepers < least {
 			quietest, least = cpu, reading.Ready+reading.Sleepers
 		}
 	}
