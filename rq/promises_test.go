@@ -65,6 +65,7 @@ type groupRecord struct {
 	longestPeriod time.Duration
 	changedAt     abi.Time
 	load          int64
+	loadChanged   bool                // since the last check
 	picks         [abi.MaxCPUs]uint64 // of each CPU, when the load last changed or was allowed for
 }
 
@@ -93,6 +94,7 @@ func (p *play) beginWatching() {
 	p.onDecision = func(c *cpu) {
 		p.must(c.queue.CheckDecision())
 		p.checkUrgentComeFirst(c)
+		p.noteLoads()
 	}
 }
 
@@ -406,11 +408,22 @@ func (p *play) waitsForQuota(id int) bool {
 
 // What a group is given follows its present members.
 
+// noteLoads follows each decision too, since one CPU's may undo what another's did to a
+// group's load, all between two checks.
+func (p *play) noteLoads() {
+	for _, g := range p.groups[1:] {
+		if r := p.ofGroups[g]; g.Load() != r.load {
+			r.load, r.loadChanged = g.Load(), true
+		}
+	}
+}
+
 func (p *play) checkGroupsFollowTheirMembers() {
+	p.noteLoads()
 	for i, g := range p.groups[1:] {
 		r := p.ofGroups[g]
-		changed := g.Load() != r.load
-		r.load = g.Load()
+		changed := r.loadChanged
+		r.loadChanged = false
 		for _, c := range p.cpus {
 			competes, given, stale := g.On(c.id)
 			if changed || !stale || !competes {
