@@ -74,7 +74,7 @@ func takeInterrupt() {
 		observe(2)
 		note("takes an IPI")
 	}
-	search.SendIPI(timer)
+	search.Interrupt(timer)
 	self.history, run.cpu.interrupts = history, was
 }
 
