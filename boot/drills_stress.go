@@ -21,7 +21,7 @@ const (
 	napSpread        = 8 * time.Microsecond
 )
 
-// A stressor is a task that checks its own work until it is Interrupted.
+// A stressor is a task that checks its own work until it has a signal pending.
 type stressor struct {
 	kernel.Task
 	values noise
@@ -53,7 +53,7 @@ func drillStress() {
 
 	rounds := 0
 	for i := range stressors {
-		stressors[i].Interrupt()
+		stressors[i].SetSignalPending()
 		rounds += int(stressors[i].rounds.Load())
 	}
 	kernel.Logf("stress: PASS: %d interrupts in %d rounds", interrupts, rounds)
@@ -61,7 +61,7 @@ func drillStress() {
 
 // Run implements kernel.Body.
 func (s *stressor) Run() {
-	for !s.Interrupted() {
+	for !s.SignalPending() {
 		checkReturns(s.values.next())
 		checkCopies(s.values.next())
 		checkVectors(s.values.next())

@@ -49,7 +49,7 @@ func awaitReport(step func()) {
 		case end != abi.Never:
 		case stallLogged():
 			drillReported.Store(true)
-			kernel.InterruptCPUs(kernel.Online()) // in case a step came after the report
+			kernel.KickCPUs(kernel.Online()) // in case a step came after the report
 			end = kernel.Now().Add(options.watchdog / 2)
 		default:
 			step()

@@ -20,7 +20,7 @@ func (c *cpu) dispatch(d rq.Decision) {
 		c.check(to)
 	}
 	if d.Alarm {
-		to.interrupted.Store(true)
+		to.signalPending.Store(true)
 	}
 	// Setting the timer is slow, above all under a hypervisor. One that is too early
 	// but will soon fire anyway is left, since it will then be set again.
@@ -78,12 +78,12 @@ func restoreInterrupts(was arch.Interrupts) {
 		return
 	}
 	if c := thisCPU(); c.queue.HasWoken() {
-		c.admit()
+		c.reschedule()
 	}
 	arch.EnableInterrupts()
 }
 
-func (c *cpu) admit() { c.dispatch(c.queue.Admit()) }
+func (c *cpu) reschedule() { c.dispatch(c.queue.Reschedule()) }
 
 // A Lock is a spin lock whose holder may wake tasks. It keeps interrupts off,
 // so hold it only for bounded work.

@@ -1,17 +1,27 @@
-// Package kernel turns the run queues' decisions into running tasks. It has the
-// tasks, the switch between them, waiting and waking, the console, and panic.
+// Package kernel turns the run queues' decisions into running tasks, and has what the
+// layers above it build on:
+//
+//	Task        a thread: task.go, and dispatch.go for the switch between them
+//	WaitQueue   where tasks wait for an object to change; Task.Await, in wait.go, is beneath it
+//	Lock        a spin lock that keeps interrupts off
+//	Mutex       a lock whose holder may sleep, with priority inheritance by a Turnstile
+//	Timer       a call at a given time
+//	IRQ         a device's interrupt
 //
 // The kernel is preemptible: a task runs with interrupts on unless it holds a
-// spin lock, and it never sleeps holding one. Locks nest only in this order:
+// spin lock, and it never sleeps holding one. Spin locks nest only in this order:
 //
 //	the task table
-//	kernel/linux: processes, priority inheritance, a program's descriptors, epoll, one file, a futex bucket
+//	package proc's processLock, DonationLock, a futex bucket
+//	package vfs's table of descriptors, watchLock
+//	a WaitQueue's watchers
+//	an epoll, then a pipe
 //	the groups and the tuning
 //	the console
-//	an Event
-//	an address space, then the page allocator
+//	a WaitQueue's sleepers
+//	an address space, then a slab cache, then the page allocator
 //	one run queue
-//	the trace
+//	the trace, a CPU's timers, the interrupt controller
 //
 // A kernel built with the tag "checks" learns the order as it runs, and panics
 // when two paths disagree: see checklocks.go.

@@ -36,7 +36,7 @@ func (t *Task) Describe(d *abi.Task) {
 		Uptime: time.Duration(s.At), Started: time.Duration(t.started),
 		Nice: a.Nice, Slice: a.Slice, Policy: a.Policy, Priority: a.Priority, ResetOnFork: a.ResetOnFork,
 		Runtime: a.Runtime, Deadline: a.Deadline, Period: a.Period,
-		Boosted: s.Boosted, Throttled: s.Throttled, Group: t.groupID(),
+		Boosted: s.Inherits, Throttled: s.Throttled, Group: t.groupID(),
 		CPU: s.CPU, Affinity: s.Affinity & Online(), Counters: s.Counters.Report(),
 	}
 	switch s.RunState {

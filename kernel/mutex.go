@@ -7,7 +7,7 @@ import (
 )
 
 // A Mutex is a lock whose holder may sleep, as it does in a page fault. The holder inherits
-// the urgency of the tasks that wait, and unlocking hands it to the most urgent of them.
+// the priority of the tasks that wait, and unlocking hands it to the most urgent of them.
 //
 // Fair tasks donate nothing, so a fair holder can be starved or throttled while others wait.
 // The wait is therefore interruptible, and a Mutex is only for an object whose users have

@@ -71,18 +71,18 @@ func (t *Task) Restore() {
 // IsFair reports whether t is in the fair class, and has inherited no other.
 func (t *Task) IsFair() bool { return t.sched.IsFair() }
 
-// Rank returns t's.
+// Rank orders tasks by class and priority, and fair ones by weight.
 func (t *Task) Rank() rq.Rank { return t.sched.Rank() }
 
-// Asleep reports whether t was, a moment ago.
+// Asleep reports whether t is sleeping. That may have changed by the time it returns.
 func (t *Task) Asleep() bool { return t.sched.RunState() == rq.Sleeping }
 
-// Favour is rq.Queue.Favour for t, the caller, with interrupts off. The CPUs are for LetRun.
-func (t *Task) Favour(other *Task, waited time.Duration) (cpus abi.CPUSet, starved bool) {
-	return t.cpu.queue.Favour(&other.sched, waited)
+// Boost is rq.Queue.Boost for t, the caller, with interrupts off. The CPUs are for LetRun.
+func (t *Task) Boost(other *Task, waited time.Duration) (cpus abi.CPUSet, starved bool) {
+	return t.cpu.queue.Boost(&other.sched, waited)
 }
 
-// SetAlarm has t Interrupted once its time on the CPU reaches onCPU, or cancels
+// SetAlarm marks a signal as pending for t once its time on the CPU reaches onCPU, or cancels
 // that if it is 0.
 func (t *Task) SetAlarm(onCPU time.Duration) {
 	defer arch.DisableInterrupts().Restore()

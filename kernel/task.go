@@ -18,13 +18,13 @@ type Task struct {
 	sched   rq.Task
 
 	// Fixed before it starts.
-	pid      abi.TaskID
-	name     abi.Name
-	started  abi.Time
-	body     Body
-	program  Program
-	news     *atomic.Bool
-	killable bool
+	pid           abi.TaskID
+	name          abi.Name
+	started       abi.Time
+	body          Body
+	program       Program
+	sharedPending *atomic.Bool
+	killable      bool
 
 	// Written by the task itself.
 	space   *mem.Translation
@@ -32,11 +32,11 @@ type Task struct {
 
 	cpu *cpu // that runs it; for its own use, with interrupts off
 
-	group       *group // guarded by policyLock
-	exiting     bool   // likewise: it is in no group, and can be put in none
-	interrupted atomic.Bool
-	waiter      waiter
-	handedOver  atomic.Bool // the Turnstile that it last waited at is its own
+	group         *group // guarded by policyLock
+	exiting       bool   // likewise: it is in no group, and can be put in none
+	signalPending atomic.Bool
+	waiter        waiter
+	handedOver    atomic.Bool // the Turnstile that it last waited at is its own
 }
 
 // A Body is what a task does.
@@ -64,16 +64,16 @@ type Spec struct {
 	Attributes rq.Attributes
 	Affinity   abi.CPUSet
 	Parent     *Task    // whose group it starts in; nil for the top level
-	Tier       mem.Tier // on memory for its stack
-	Killable   bool     // users may change its settings, and Kill it: its Body returns once it is Interrupted
+	Tier       mem.Tier // of the memory for its stack
+	Killable   bool     // users may change its settings, and Kill it: its Body returns once it has a signal pending
 	WatchLag   bool     // see rq.Task.WatchLag
 
 	// For a thread of a program.
-	Program Program
-	Space   *mem.Translation
-	News    *atomic.Bool // while it is set, all of the program's threads are Interrupted
-	PID     abi.TaskID   // 0 if it is the first thread
-	ID      abi.TaskID   // 0 for any that is free
+	Program       Program
+	Space         *mem.Translation
+	SharedPending *atomic.Bool // while it is set, all of the program's threads have a signal pending
+	PID           abi.TaskID   // 0 if it is the first thread
+	ID            abi.TaskID   // 0 for any that is free
 }
 
 // Init gives t a stack, an id and the least loaded CPU of its Affinity, which
@@ -89,7 +89,7 @@ func (t *Task) Init(spec *Spec) syscall.Errno {
 		return syscall.EAGAIN
 	}
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
-	t.news, t.killable = spec.News, spec.Killable
+	t.sharedPending, t.killable = spec.SharedPending, spec.Killable
 	if t.program != nil && t.pid == 0 {
 		t.pid = t.ID()
 	}
@@ -161,5 +161,5 @@ func (t *Task) Killable() bool { return t.killable }
 // Kill ends a Killable task, whatever its settings.
 func (t *Task) Kill() {
 	t.Expedite(abi.MinNice)
-	t.Interrupt()
+	t.SetSignalPending()
 }

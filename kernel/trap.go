@@ -15,7 +15,7 @@ type Program interface {
 	// MustLeaveCall is called when a signal interrupts a wait in a system call. It may stop
 	// for a while. It reports false if the wait can then go on.
 	MustLeaveCall() bool
-	// Requeue is called by any task, under DonationLock, when this one's urgency may have
+	// Requeue is called by any task, under DonationLock, when this one's priority may have
 	// changed. The others are called by the task itself, with interrupts on.
 	Requeue()
 }
@@ -63,7 +63,7 @@ func onInterrupt(f *arch.Frame, irq arch.IRQ) {
 		handleDevice(irq)
 		considerScan(Now())
 		if c.queue.HasWoken() {
-			c.admit()
+			c.reschedule()
 		}
 	}
 	if watchdog.scanDue.Load() {
@@ -95,7 +95,7 @@ func onFault(f *arch.Frame, fault arch.Fault) {
 // BeforeUser is the last step of t, the caller, before user mode: it delivers its signals.
 // Interrupts are off for the final check, so a later signal finds the task in user mode.
 func (t *Task) BeforeUser(f *arch.Frame) {
-	for t.Interrupted() {
+	for t.SignalPending() {
 		arch.EnableInterrupts()
 		t.program.DeliverSignals(f)
 		arch.DisableInterrupts()

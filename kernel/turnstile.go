@@ -5,7 +5,7 @@ import (
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A Turnstile is where tasks sleep for a lock, while its owner inherits their urgency.
+// A Turnstile is where tasks sleep for a lock, while its owner inherits their priority.
 // Mutex and the PI futexes are built on it, and rq.Turnstile works out who inherits what.
 // Every function in this file is called under DonationLock, except AwaitHandOver.
 //
@@ -69,14 +69,14 @@ func (ts *Turnstile) HandOver() {
 	next.Wake()
 }
 
-// UrgencyChanged must follow a change of t's settings.
-func (t *Task) UrgencyChanged() {
-	SendIPI(t.sched.UrgencyChanged())
+// PriorityChanged must follow a change of t's settings.
+func (t *Task) PriorityChanged() {
+	SendIPI(t.sched.PriorityChanged())
 	t.tellChainEnd()
 }
 
-// tellChainEnd follows a change in t's urgency. The last task that this reaches is at no
-// turnstile, but its program may have it in some other queue that goes by urgency.
+// tellChainEnd follows a change in t's priority. The last task that this reaches is at no
+// turnstile, but its program may have it in some other queue that goes by priority.
 func (t *Task) tellChainEnd() {
 	if end := taskOf(t.sched.ChainEnd()); end.program != nil {
 		end.program.Requeue()

@@ -9,7 +9,7 @@ import (
 )
 
 // A Reason is what a task waits in, as ps shows it. Only a wait in the state
-// abi.Sleeping is cut short by Interrupt.
+// abi.Sleeping is cut short by a pending signal.
 type Reason struct {
 	Name  string
 	State abi.State
@@ -35,7 +35,7 @@ func (t *Task) Await(reason *Reason, until abi.Time, ready func() bool) Outcome 
 		switch {
 		case ready():
 			outcome = Ready
-		case reason.State == abi.Sleeping && t.Interrupted():
+		case reason.State == abi.Sleeping && t.SignalPending():
 			outcome = Interrupted
 		case until != abi.Never && Now() >= until:
 			outcome = TimedOut
@@ -63,12 +63,12 @@ func (t *Task) sleep(until abi.Time) {
 // The next three let a condition be guarded by a lock, and keep interrupts off
 // throughout. They are the quickest way to hand over a CPU. t is the caller.
 
-// SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. Interrupt
+// SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. A pending signal
 // always cuts it short. Ready means only that the condition is worth another look.
 func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until abi.Time) Outcome {
 	t.sched.PrepareToSleep()
 	switch {
-	case t.Interrupted():
+	case t.SignalPending():
 		t.sched.StayAwake()
 		return Interrupted
 	case until != abi.Never && Now() >= until:
@@ -93,7 +93,7 @@ func (t *Task) LetRun(cpus abi.CPUSet) {
 		SendIPI(cpus)
 	}
 	if c := t.cpu; c.queue.HasWoken() {
-		c.dispatch(c.queue.Admit()) // admit, less the cost of its call
+		c.dispatch(c.queue.Reschedule()) // reschedule, less the cost of its call
 	}
 }
 
@@ -114,12 +114,12 @@ func (t *Task) Wake() {
 	restoreInterrupts(was)
 }
 
-// Interrupt asks for t's attention: it ends an interruptible wait, and brings
-// t out of user mode. The request stands until t calls ClearInterrupt.
-func (t *Task) Interrupt() {
+// SetSignalPending tells t to look at its signals, which package proc keeps. It ends an
+// interruptible wait, and brings t out of user mode. It stands until t calls ClearSignalPending.
+func (t *Task) SetSignalPending() {
 	was := arch.DisableInterrupts()
 	c := thisCPU()
-	t.interrupted.Store(true)
+	t.signalPending.Store(true)
 	arch.Fence()
 	others := c.queue.Wake(&t.sched)
 	if t.sched.RunState() == rq.Queued {
@@ -129,14 +129,16 @@ func (t *Task) Interrupt() {
 	restoreInterrupts(was)
 }
 
-// Interrupted reports whether t's attention is wanted.
-func (t *Task) Interrupted() bool { return t.interrupted.Load() || t.news != nil && t.news.Load() }
+// SignalPending reports whether t has been told to look at its signals.
+func (t *Task) SignalPending() bool {
+	return t.signalPending.Load() || t.sharedPending != nil && t.sharedPending.Load()
+}
 
-// InterruptCPUs brings whatever runs on them out of user mode.
-func InterruptCPUs(set abi.CPUSet) {
+// KickCPUs sends IPIs that bring whatever runs on those CPUs out of user mode.
+func KickCPUs(set abi.CPUSet) {
 	defer arch.DisableInterrupts().Restore()
 	SendIPI(set &^ abi.Only(thisCPU().id))
 }
 
-// ClearInterrupt says that t, the caller, is about to see what is wanted.
-func (t *Task) ClearInterrupt() { t.interrupted.Store(false) }
+// ClearSignalPending says that t, the caller, is about to look.
+func (t *Task) ClearSignalPending() { t.signalPending.Store(false) }

@@ -86,26 +86,26 @@ func (a *Attributes) fairPolicy() eevdf.Policy {
 	return eevdf.Normal
 }
 
-// An Urgency is a task's priority as priority inheritance sees it: what a task that waits for
-// a lock donates to the lock's holder. The zero Urgency is a fair task's, which donates
+// An EffectivePriority is a task's priority as priority inheritance sees it: what a task that waits for
+// a lock donates to the lock's holder. The zero EffectivePriority is a fair task's, which donates
 // nothing.
-type Urgency struct {
+type EffectivePriority struct {
 	Due      abi.Time // a Deadline task's, or 0
-	Priority abi.Priority
+	RealTime abi.Priority
 }
 
 // Max returns the earlier of the two deadlines, with the higher of the two priorities.
-func (u Urgency) Max(other Urgency) Urgency {
+func (u EffectivePriority) Max(other EffectivePriority) EffectivePriority {
 	if u.Due == 0 || other.Due != 0 && other.Due < u.Due {
 		u.Due = other.Due
 	}
-	return Urgency{u.Due, max(u.Priority, other.Priority)}
+	return EffectivePriority{u.Due, max(u.RealTime, other.RealTime)}
 }
 
 // Exceeds reports whether a task with u runs before one with other.
-func (u Urgency) Exceeds(other Urgency) bool {
+func (u EffectivePriority) Exceeds(other EffectivePriority) bool {
 	if u.Due != other.Due {
 		return u.Max(other).Due == u.Due
 	}
-	return u.Priority > other.Priority
+	return u.RealTime > other.RealTime
 }

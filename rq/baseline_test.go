@@ -17,7 +17,7 @@ func TestBaselineTakesEqualTurnsWhateverTheWeights(t *testing.T) {
 	tasks := []*task{c.spinner("a"), c.spawn("b", rq.Attributes{Nice: 5}), c.spawnIn(newGroup(nil, weighing(300)), "c")}
 	m.setBaseline(true)
 	for range 6 {
-		want(m, "the turn", c.turn(), abi.BaselineTurn)
+		want(m, "the turn", c.turn(), abi.BaselineQuantum)
 	}
 	m.wantShares(m.runLong, tasks, 1, 1, 1)
 	m.setBaseline(false)
@@ -32,9 +32,9 @@ func TestBaselineMakesAWakerWaitForEverySpinner(t *testing.T) {
 		for range spinners {
 			c.spinner("spinner")
 		}
-		m.run(10*abi.BaselineTurn + 4*ms)
+		m.run(10*abi.BaselineQuantum + 4*ms)
 		c.wake(waker)
-		want(m, "the wait", waker.awaitTurn(), spinners*abi.BaselineTurn-4*ms)
+		want(m, "the wait", waker.awaitTurn(), spinners*abi.BaselineQuantum-4*ms)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestPolicyChangesInBatchesAndLosesNobody(t *testing.T) {
 	m.run(ms)
 	want(m, "the weight left", c.read().Load, 0)
 	m.check(g)
-	m.wantShares(func() { m.run(2 * n * abi.BaselineTurn) }, tasks, slices.Repeat([]eevdf.Weight{1}, 2*n)...)
+	m.wantShares(func() { m.run(2 * n * abi.BaselineQuantum) }, tasks, slices.Repeat([]eevdf.Weight{1}, 2*n)...)
 
 	m.setBaseline(false)
 	m.run(0)

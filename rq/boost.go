@@ -38,13 +38,13 @@ type boost struct {
 // A Rank orders tasks by class and priority, and fair ones by weight.
 type Rank uint32
 
-// Rank returns the rank of a task that has attributes a, and has inherited no urgency.
+// Rank returns the rank of a task that has attributes a, and has inherited no priority.
 func (a *Attributes) Rank() Rank {
 	switch {
 	case a.Policy == abi.PolicyDeadline:
 		return deadlineLevel.rank()
 	case a.Policy.IsRealTime():
-		return levelOf(Urgency{Priority: a.Priority}).rank()
+		return levelOf(EffectivePriority{RealTime: a.Priority}).rank()
 	}
 	return Rank(a.weight())
 }
@@ -52,13 +52,13 @@ func (a *Attributes) Rank() Rank {
 // rank returns 0 for fairLevel, and for each higher level a Rank above every weight.
 func (l level) rank() Rank { return Rank(l-fairLevel) << 24 }
 
-// Rank returns t's rank, counting the urgency that it has inherited.
+// Rank returns t's rank, counting the priority that it has inherited.
 func (t *Task) Rank() Rank { return Rank(t.rank.Load()) }
 
-// Favour boosts t on behalf of q's current task, if t has been waiting for a CPU for at least
+// Boost boosts t on behalf of q's current task, if t has been waiting for a CPU for at least
 // the given time. If it does, it returns t's CPU, which the caller must interrupt. It also
 // reports whether t is starved: it is waiting, or runs only because of a boost.
-func (q *Queue) Favour(t *Task, waited time.Duration) (interrupt abi.CPUSet, starved bool) {
+func (q *Queue) Boost(t *Task, waited time.Duration) (interrupt abi.CPUSet, starved bool) {
 	by := min(level(q.current.level.Load()), reserveLevel)
 	home := t.lockQueue()
 	defer home.unlock()

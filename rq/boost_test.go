@@ -10,7 +10,7 @@ import (
 
 // boost has c's running task boost t, and reports whether it could.
 func (c *cpu) boost(t *task) bool {
-	interrupt, _ := c.queue.Favour(&t.Task, 0)
+	interrupt, _ := c.queue.Boost(&t.Task, 0)
 	c.deliver(interrupt)
 	return interrupt != 0
 }
@@ -76,17 +76,17 @@ func TestBoostCanRequireAWait(t *testing.T) {
 	c0.spinner("poller")
 	task, _ := starved(c1, nil, rq.Attributes{Nice: 19}, rq.Attributes{})
 	m.run(ms)
-	interrupt, isStarved := c0.queue.Favour(&task.Task, ms+1)
+	interrupt, isStarved := c0.queue.Boost(&task.Task, ms+1)
 	want(m, "the CPUs to interrupt, too soon", interrupt, 0)
 	want(m, "it is starved", isStarved, true)
-	interrupt, _ = c0.queue.Favour(&task.Task, ms)
+	interrupt, _ = c0.queue.Boost(&task.Task, ms)
 	want(m, "the CPUs to interrupt", interrupt, abi.Only(c1.id))
 }
 
 func TestTaskThatHasItsCPUIsNotStarved(t *testing.T) {
 	m, c0, c1 := twoCPUs(t)
 	c0.spinner("poller")
-	_, isStarved := c0.queue.Favour(&c1.spawn("alone", rq.Attributes{Nice: 19}).Task, 0)
+	_, isStarved := c0.queue.Boost(&c1.spawn("alone", rq.Attributes{Nice: 19}).Task, 0)
 	want(m, "it is starved", isStarved, false)
 }
 

@@ -15,7 +15,7 @@ func (c *cpu) reserved(name string, runtime, due, period time.Duration) *task {
 	return t
 }
 
-func (t *task) due() time.Duration { return t.Status().Urgency.Due.Since(0) }
+func (t *task) due() time.Duration { return t.Status().Effective.Due.Since(0) }
 
 func (t *task) ask(to rq.Attributes) rq.Refusal {
 	interrupt, refusal := t.Configure(func(a *rq.Attributes) { *a = to })

@@ -33,7 +33,7 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 	if t.server.home == q && !t.server.started && t.attributes.Policy == abi.PolicyDeadline {
 		q.startServer(t)
 	}
-	u := t.urgency()
+	u := t.effectivePriority()
 	switch {
 	case t.attributes.Policy == abi.PolicyDeadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
 		t.place = outOfBudget
@@ -41,12 +41,12 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 		q.ready--
 	case u.Due != 0:
 		t.place = inEDF
-		q.edf.insert(t, t.urgency().Due)
-	case u.Priority != 0 || q.roundRobin:
+		q.edf.insert(t, t.effectivePriority().Due)
+	case u.RealTime != 0 || q.roundRobin:
 		t.place = inRealTime
 		// A running real-time task stays first among its equals when its settings change.
-		staysFirst := t == q.current && how == abi.ArrivedMoved && u.Priority != 0
-		q.realTime.insert(t, u.Priority, staysFirst || t.expedition.on)
+		staysFirst := t == q.current && how == abi.ArrivedMoved && u.RealTime != 0
+		q.realTime.insert(t, u.RealTime, staysFirst || t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)
@@ -100,11 +100,11 @@ func (t *Task) belongs() bool {
 	if t.place != nowhere && t.countsAsExpedited != t.expedition.on {
 		return false
 	}
-	switch u := t.urgency(); t.place {
+	switch u := t.effectivePriority(); t.place {
 	case inFair:
-		return u == Urgency{} && t.fair.parent.group == t.group
+		return u == EffectivePriority{} && t.fair.parent.group == t.group
 	case inRealTime:
-		return u == Urgency{Priority: t.realTime.priority}
+		return u == EffectivePriority{RealTime: t.realTime.priority}
 	}
 	return t.place == nowhere
 }

@@ -25,7 +25,7 @@ func (c *cpu) asleep(name string, attributes rq.Attributes) *task {
 	return t
 }
 
-func (t *task) inherit(u rq.Urgency) { t.m.interrupt(t.Inherit(u)) }
+func (t *task) inherit(u rq.EffectivePriority) { t.m.interrupt(t.Inherit(u)) }
 
 // gets returns how much of the CPU t has in the next d.
 func (t *task) gets(d time.Duration) time.Duration {
@@ -122,7 +122,7 @@ func TestWakerPreemptsAccordingToItsClass(t *testing.T) {
 		"Idle waits for Idle":          {idleClass, idleClass, 2 * ms},
 		"FIFO takes over from Other":   {fifo(1), other, 0},
 		"FIFO takes over from lower":   {fifo(64), fifo(63), 0},
-		"RR waits for its equal":       {rr(5), rr(5), abi.RRTurn - 5500*us},
+		"RR waits for its equal":       {rr(5), rr(5), abi.RRQuantum - 5500*us},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
@@ -202,7 +202,7 @@ func TestEqualPrioritiesAlternateOnlyUnderRR(t *testing.T) {
 	b.configure(rr(10))
 	for _, next := range []*task{a, b, a, b} {
 		c.wantRunning(next)
-		want(m, "the turn", c.turn(), abi.RRTurn)
+		want(m, "the turn", c.turn(), abi.RRQuantum)
 	}
 }
 
@@ -235,12 +235,12 @@ func TestPositionAmongEqualPriorities(t *testing.T) {
 		"woken: tail":     {func(c *cpu, a *task) { a.sleep(abi.Never); c.wake(a) }, "bca"},
 		"timed out: tail": {func(c *cpu, a *task) { a.sleep(c.m.now) }, "bca"},
 		"no longer boosted: head": {func(_ *cpu, a *task) {
-			a.inherit(rq.Urgency{Priority: 20})
-			a.inherit(rq.Urgency{})
+			a.inherit(rq.EffectivePriority{RealTime: 20})
+			a.inherit(rq.EffectivePriority{})
 		}, "abc"},
 		"reniced: stays":      {preempted(func(a *task) { a.configure(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 10, Nice: 1}) }), "abc"},
 		"regrouped: stays":    {preempted(func(a *task) { a.moveTo(newGroup(nil, weighing(1))) }), "abc"},
-		"lent nothing: stays": {preempted(func(a *task) { a.inherit(rq.Urgency{Priority: 9}) }), "abc"},
+		"lent nothing: stays": {preempted(func(a *task) { a.inherit(rq.EffectivePriority{RealTime: 9}) }), "abc"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
@@ -281,16 +281,16 @@ func TestInheritanceEndsAnInversion(t *testing.T) {
 	for name, holding := range map[string]func(*cpu) *task{
 		"FIFO": of(fifo(10)), "RR": of(rr(10)), "Other": of(rq.Attributes{}), "Batch": of(batch), "Idle": of(idleClass), "throttled": throttled,
 	} {
-		for lender, lent := range map[string]rq.Urgency{"FIFO 90": {Priority: 90}, "Deadline": {Due: abi.Time(50 * ms)}} {
+		for lender, lent := range map[string]rq.EffectivePriority{"FIFO 90": {RealTime: 90}, "Deadline": {Due: abi.Time(50 * ms)}} {
 			t.Run(name+" from "+lender, func(t *testing.T) {
 				m, c := oneCPU(t)
 				holder := holding(c)
 				spinner := c.spawn("spinner", fifo(50))
 				want(m, "the holder's time without it", holder.gets(10*ms), 0)
 				holder.inherit(lent)
-				want(m, "Boosted", holder.Status().Boosted, true)
+				want(m, "Boosted", holder.Status().Inherits, true)
 				want(m, "the holder's time with it", holder.gets(2*ms), 2*ms)
-				holder.inherit(rq.Urgency{})
+				holder.inherit(rq.EffectivePriority{})
 				c.wantRunning(spinner)
 			})
 		}
@@ -301,19 +301,19 @@ func TestSleeperWakesWithWhatItInherited(t *testing.T) {
 	_, c := oneCPU(t)
 	holder := c.asleep("holder", idleClass)
 	c.spawn("spinner", fifo(50))
-	holder.inherit(rq.Urgency{Priority: 51})
+	holder.inherit(rq.EffectivePriority{RealTime: 51})
 	c.wake(holder)
 	c.wantRunning(holder)
 }
 
 func TestDeadlineHolderKeepsTheEarlierDeadline(t *testing.T) {
 	for name, test := range map[string]struct {
-		lent rq.Urgency
+		lent rq.EffectivePriority
 		due  time.Duration
 	}{
-		"from FIFO 99":     {rq.Urgency{Priority: 99}, 50 * ms},
-		"from a later one": {rq.Urgency{Due: abi.Time(60 * ms)}, 50 * ms},
-		"from an earlier":  {rq.Urgency{Due: abi.Time(30 * ms)}, 30 * ms},
+		"from FIFO 99":     {rq.EffectivePriority{RealTime: 99}, 50 * ms},
+		"from a later one": {rq.EffectivePriority{Due: abi.Time(60 * ms)}, 50 * ms},
+		"from an earlier":  {rq.EffectivePriority{Due: abi.Time(30 * ms)}, 30 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, c := oneCPU(t)
@@ -329,8 +329,8 @@ func TestInheritedDeadlineOutlastsTheBudget(t *testing.T) {
 	m, c := oneCPU(t)
 	holder := c.reserved("holder", 10*ms, 50*ms, 50*ms)
 	m.run(20 * ms)
-	holder.inherit(rq.Urgency{Due: m.after(10 * ms)})
+	holder.inherit(rq.EffectivePriority{Due: m.after(10 * ms)})
 	want(m, "its time", holder.gets(5*ms), 5*ms)
-	holder.inherit(rq.Urgency{})
+	holder.inherit(rq.EffectivePriority{})
 	want(m, "its wait for the next period", holder.awaitTurn(), 25*ms)
 }

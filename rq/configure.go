@@ -76,7 +76,7 @@ func (t *Task) SetGroup(g *Group) (interrupt abi.CPUSet) {
 
 // Inherit makes t at least as urgent as u, until the next call. While it has
 // inherited a deadline, no budget holds it back.
-func (t *Task) Inherit(u Urgency) (interrupt abi.CPUSet) {
+func (t *Task) Inherit(u EffectivePriority) (interrupt abi.CPUSet) {
 	q := t.lockQueue()
 	if t.own.inherited != u {
 		t.own.inherited = u

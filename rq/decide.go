@@ -46,9 +46,9 @@ func (q *Queue) IPI() Decision {
 	return q.decide(interrupted)
 }
 
-// Admit takes in the tasks on the wake stack, and decides. The queue's CPU calls it when
+// Reschedule takes in the tasks on the wake stack, and decides. The queue's CPU calls it when
 // HasWoken is true.
-func (q *Queue) Admit() Decision {
+func (q *Queue) Reschedule() Decision {
 	q.enter()
 	return q.decide(interrupted)
 }
@@ -208,7 +208,7 @@ func (q *Queue) activate(t *Task) {
 		}
 	}
 	if t.watched && t.place == inFair {
-		t.admission = Admission{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
+		t.admission = Activation{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
 	}
 	t.waiting = t.place.ready()
 	q.mustPick = q.mustPick || q.preempts(t)

@@ -30,17 +30,17 @@ type Turnstile struct {
 type donation struct {
 	owns tree.Tree[Turnstile] // those with waiters, by the place of their first
 
-	waitsAt *Turnstile // or nil
-	node    tree.Node[Task]
-	urgency Urgency // as it was when the task last took its place
-	arrival uint64  // at that turnstile
+	waitsAt  *Turnstile // or nil
+	node     tree.Node[Task]
+	priority EffectivePriority // as it was when the task last took its place
+	arrival  uint64            // at that turnstile
 }
 
-// waitsAhead orders waiters by urgency, and equals by their arrival.
+// waitsAhead orders waiters by priority, and equals by their arrival.
 func waitsAhead(a, b *Task) bool {
 	x, y := &a.donation, &b.donation
-	if x.urgency != y.urgency {
-		return x.urgency.Exceeds(y.urgency)
+	if x.priority != y.priority {
+		return x.priority.Exceeds(y.priority)
 	}
 	return x.arrival < y.arrival
 }
@@ -77,7 +77,7 @@ func (t *Task) MayWaitFor(owner *Task) bool {
 	return true
 }
 
-// ChainEnd returns the last task that t's urgency can reach, which is t if it waits for none.
+// ChainEnd returns the last task that t's priority can reach, which is t if it waits for none.
 func (t *Task) ChainEnd() *Task {
 	for n := 0; n < abi.MaxLockChain && t.waitsFor() != nil; n++ {
 		t = t.waitsFor()
@@ -90,7 +90,7 @@ func (ts *Turnstile) Add(t, owner *Task) abi.CPUSet {
 	ts.arrivals++
 	t.donation.waitsAt, t.donation.arrival = ts, ts.arrivals
 	ts.leaveOwner()
-	ts.place(t, t.Status().Urgency)
+	ts.place(t, t.Status().Effective)
 	ts.joinOwner(owner)
 	return owner.propagate()
 }
@@ -111,16 +111,16 @@ func (ts *Turnstile) HandOver() abi.CPUSet {
 	return next.propagate() | previous.propagate()
 }
 
-// UrgencyChanged passes a change of t's own settings on to the tasks that it waits for.
-func (t *Task) UrgencyChanged() abi.CPUSet {
+// PriorityChanged passes a change of t's own settings on to the tasks that it waits for.
+func (t *Task) PriorityChanged() abi.CPUSet {
 	if t.donation.waitsAt == nil {
 		return 0
 	}
 	return t.propagate()
 }
 
-func (ts *Turnstile) place(t *Task, u Urgency) {
-	t.donation.urgency = u
+func (ts *Turnstile) place(t *Task, u EffectivePriority) {
+	t.donation.priority = u
 	ts.waiters.Insert(t, &t.donation.node, waitsAhead)
 }
 
@@ -150,17 +150,17 @@ func (ts *Turnstile) joinOwner(owner *Task) {
 // its chain, for as long as that changes anything.
 func (t *Task) propagate() (interrupt abi.CPUSet) {
 	for range abi.MaxLockChain {
-		var donated Urgency
+		var donated EffectivePriority
 		if ts := t.FirstOwned(); ts != nil {
-			donated = ts.First().donation.urgency
+			donated = ts.First().donation.priority
 		}
 		interrupt |= t.Inherit(donated)
 		ts := t.donation.waitsAt
 		if ts == nil {
 			break
 		}
-		u := t.Status().Urgency
-		if u == t.donation.urgency {
+		u := t.Status().Effective
+		if u == t.donation.priority {
 			break
 		}
 		owner := ts.leaveOwner()

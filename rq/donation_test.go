@@ -86,12 +86,12 @@ func TestOwnerInheritsFromAllWhoWaitForIt(t *testing.T) {
 					a.Policy = abi.PolicyFIFO
 				}
 				x.configure(a)
-				m.interrupt(x.UrgencyChanged())
+				m.interrupt(x.PriorityChanged())
 				own[x] = a.Priority
 			},
 			"": func(t *rapid.T) {
 				for _, x := range tasks {
-					want(m, x.name+"'s priority", x.Status().Urgency.Priority, priority(x))
+					want(m, x.name+"'s priority", x.Status().Effective.RealTime, priority(x))
 				}
 				for _, l := range locks {
 					var owner, next *rq.Task

@@ -20,7 +20,7 @@ func TestExpeditedTaskRunsSoonWhateverItsSettingsAndRivals(t *testing.T) {
 		"quota":    func(c *cpu) *task { return c.spawnIn(newGroup(nil, quota(ms, time.Second)), "victim") },
 		"inherited": func(c *cpu) *task {
 			t := c.spinner("victim")
-			t.inherit(rq.Urgency{Priority: 10})
+			t.inherit(rq.EffectivePriority{RealTime: 10})
 			return t
 		},
 	}

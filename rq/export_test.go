@@ -66,7 +66,7 @@ func (t *Task) View() View {
 			v.Share *= float64(m.entity.Weight()) / float64(m.parent.queue.TotalWeight())
 		}
 	case v.Fair:
-		v.Slice, v.Share, v.Weight = abi.BaselineTurn, 1/float64(q.realTime.roundRobinLen), 1
+		v.Slice, v.Share, v.Weight = abi.BaselineQuantum, 1/float64(q.realTime.roundRobinLen), 1
 	}
 	return v
 }

@@ -9,7 +9,7 @@ import (
 // publishes the level of its most urgent task, and a task should never wait while a CPU that
 // it may use publishes a lower one.
 //
-// It is the coarsest of three measures. All Deadline tasks have one level, where an Urgency
+// It is the coarsest of three measures. All Deadline tasks have one level, where an EffectivePriority
 // orders them by deadline. All fair tasks but the Idle ones have one level, where a Rank
 // orders them by weight.
 type level uint32
@@ -24,15 +24,15 @@ const (
 	deadlineLevel = reserveLevel + 1
 )
 
-func levelOf(u Urgency) level {
+func levelOf(u EffectivePriority) level {
 	if u.Due != 0 {
 		return deadlineLevel
 	}
-	return fairLevel + level(u.Priority)
+	return fairLevel + level(u.RealTime)
 }
 
 func (t *Task) levelInForce() level {
-	l := levelOf(t.urgency())
+	l := levelOf(t.effectivePriority())
 	if l == fairLevel && t.attributes.Policy == abi.PolicyIdle {
 		return backgroundLevel
 	}

@@ -271,7 +271,7 @@ func (c *cpu) finishSwitch() {
 // deliver does what must follow a call of Wake or Start on c.
 func (c *cpu) deliver(interrupt abi.CPUSet) {
 	if c.interruptible() && c.queue.HasWoken() {
-		c.beginSwitch(c.queue.Admit())
+		c.beginSwitch(c.queue.Reschedule())
 	}
 	c.m.interrupt(interrupt)
 }

@@ -280,7 +280,7 @@ func TestRunningTaskThatIsRefilledAsItMustLeaveIsSentOnce(t *testing.T) {
 	a.configure(rq.Attributes{Policy: abi.PolicyDeadline, Runtime: ms, Deadline: 2 * ms, Period: 2 * ms})
 	c0.masked = true
 	m.run(1900 * us)
-	m.interrupt(a.Inherit(rq.Urgency{Priority: 5})) // which finds it out of budget
+	m.interrupt(a.Inherit(rq.EffectivePriority{RealTime: 5})) // which finds it out of budget
 	a.pin(c1)
 	m.run(200 * us)
 	c0.unmask()

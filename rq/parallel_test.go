@@ -114,7 +114,7 @@ func (s *storm) over() bool {
 func (c *core) deliver(interrupt abi.CPUSet) {
 	c.interrupt(interrupt)
 	if c.queue.HasWoken() {
-		c.dispatch(c.queue.Admit())
+		c.dispatch(c.queue.Reschedule())
 	}
 }
 

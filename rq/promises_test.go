@@ -133,7 +133,7 @@ func (p *play) noteTuning(to rq.Tuning) {
 	}
 	p.carried = p.carried || to.SleepRule == abi.Carry
 	if to.RoundRobin {
-		p.longestSlice = max(p.longestSlice, abi.BaselineTurn)
+		p.longestSlice = max(p.longestSlice, abi.BaselineQuantum)
 	}
 }
 

@@ -56,9 +56,9 @@ func (d dice) affinity(online abi.CPUSet) abi.CPUSet {
 	return oneOf(d, abi.AnyCPU, abi.AnyCPU, some(1), some(2), some(3), some(1)|abi.CPUSet(d.Uint64()), some(1)|0xf)
 }
 
-func (d dice) urgency(now abi.Time) rq.Urgency {
-	return oneOf(d, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{}, rq.Urgency{},
-		rq.Urgency{Priority: d.priority()}, rq.Urgency{Due: now.Add(1 + d.upTo(5*ms))})
+func (d dice) urgency(now abi.Time) rq.EffectivePriority {
+	return oneOf(d, rq.EffectivePriority{}, rq.EffectivePriority{}, rq.EffectivePriority{}, rq.EffectivePriority{}, rq.EffectivePriority{}, rq.EffectivePriority{},
+		rq.EffectivePriority{RealTime: d.priority()}, rq.EffectivePriority{Due: now.Add(1 + d.upTo(5*ms))})
 }
 
 func (d dice) groupSettings() abi.GroupSettings {

@@ -107,9 +107,9 @@ func (s *realTimeQueue) rotate(t *Task) {
 func (t *Task) quantum() time.Duration {
 	switch {
 	case t.realTime.priority == 0:
-		return abi.BaselineTurn
+		return abi.BaselineQuantum
 	case t.attributes.Policy == abi.PolicyRR:
-		return abi.RRTurn
+		return abi.RRQuantum
 	}
 	return 0
 }

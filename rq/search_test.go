@@ -280,9 +280,9 @@ func (p *play) changeTask(c *change, a *actor) {
 		a.moveTo(p.groups[c.Group])
 		a.moveTo(a.group)
 	case inherit:
-		var lent rq.Urgency
+		var lent rq.EffectivePriority
 		if c.on {
-			lent.Priority = c.Attributes.Priority
+			lent.RealTime = c.Attributes.Priority
 		}
 		if c.on && c.Attributes.Policy == abi.PolicyDeadline {
 			lent.Due, p.deadlineLent = p.after(c.Attributes.Deadline), true

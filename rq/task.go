@@ -29,7 +29,7 @@ type Task struct {
 	waiting   bool // it has been ready since readyAt
 	preempted bool // that wait began when it lost the CPU, not when it woke
 	watched   bool // keep admission up to date
-	admission Admission
+	admission Activation
 
 	countsAsExpedited bool // it is counted in Queue.expedited
 
@@ -55,7 +55,7 @@ type Task struct {
 // settings are all that decides how a task is scheduled.
 type settings struct {
 	attributes Attributes
-	inherited  Urgency
+	inherited  EffectivePriority
 	affinity   abi.CPUSet
 	group      *Group // nil at the top level
 }
@@ -118,7 +118,7 @@ func (t *Task) apply() {
 	}
 	t.allowed.Store(uint64(allowed))
 	t.level.Store(uint32(t.levelInForce()))
-	t.rank.Store(uint32(max(t.attributes.Rank(), levelOf(t.urgency()).rank())))
+	t.rank.Store(uint32(max(t.attributes.Rank(), levelOf(t.effectivePriority()).rank())))
 }
 
 // IsFair reports whether t runs in the fair class, counting any priority that it has
@@ -128,13 +128,15 @@ func (t *Task) IsFair() bool { return level(t.level.Load()) <= fairLevel }
 // mayUse returns the CPUs on which t may run at present.
 func (t *Task) mayUse() abi.CPUSet { return abi.CPUSet(t.allowed.Load()) }
 
-// urgency returns the greater of t's own urgency and the one that it has inherited.
-func (t *Task) urgency() Urgency { return t.urgencyUnder(&t.attributes).Max(t.inherited) }
+// effectivePriority returns the greater of t's own priority and the one that it has inherited.
+func (t *Task) effectivePriority() EffectivePriority {
+	return t.priorityUnder(&t.attributes).Max(t.inherited)
+}
 
-// urgencyUnder returns the urgency that t would have with attributes a, if it had inherited
+// priorityUnder returns the priority that t would have with attributes a, if it had inherited
 // none.
-func (t *Task) urgencyUnder(a *Attributes) Urgency {
-	u := Urgency{Priority: a.Priority}
+func (t *Task) priorityUnder(a *Attributes) EffectivePriority {
+	u := EffectivePriority{RealTime: a.Priority}
 	if a.Policy == abi.PolicyDeadline {
 		u.Due = max(t.server.due, 1)
 	}
@@ -156,13 +158,13 @@ func (t *Task) lockQueue() *Queue {
 	}
 }
 
-// An Admission records when a woken task's CPU made it ready, and the lag that it was given.
-type Admission struct {
+// An Activation records when a woken task's CPU made it ready, and the lag that it was given.
+type Activation struct {
 	At  abi.Time
 	Lag time.Duration // in real time
 }
 
-// WatchLag makes Status report t's last Admission, which costs each wake-up a
+// WatchLag makes Status report t's last Activation, which costs each wake-up a
 // division. Call it before t starts.
 func (t *Task) WatchLag() { t.watched = true }
 
@@ -174,23 +176,23 @@ type Status struct {
 	Running    bool
 	Throttled  bool // it is awake, but it or its group has used up its time
 	Attributes Attributes
-	Urgency    Urgency // including what it has inherited
-	Boosted    bool    // it has inherited more urgency than it has of its own
+	Effective  EffectivePriority // including what it has inherited
+	Inherits   bool              // it has inherited more priority than it has of its own
 	Affinity   abi.CPUSet
 	MayUse     abi.CPUSet // Affinity, but one CPU for a Deadline task, and perhaps more for an expedited one
 	Counters   TaskCounters
-	Admission  Admission // see WatchLag
+	Activation Activation // see WatchLag
 }
 
 // Status describes t, which must have been placed. The counters include the run or the wait
 // that is under way.
 func (t *Task) Status() Status {
 	q := t.lockQueue()
-	own, inherited := t.urgencyUnder(&t.own.attributes), t.own.inherited
+	own, inherited := t.priorityUnder(&t.own.attributes), t.own.inherited
 	s := Status{
 		At: q.now, CPU: q.cpu, RunState: t.state.load(), Running: t == q.current && !q.halted, Throttled: t.throttled(),
-		Attributes: t.own.attributes, Urgency: own.Max(inherited), Affinity: t.own.affinity, MayUse: t.mayUse(), Boosted: inherited.Exceeds(own),
-		Counters: t.counters, Admission: t.admission,
+		Attributes: t.own.attributes, Effective: own.Max(inherited), Affinity: t.own.affinity, MayUse: t.mayUse(), Inherits: inherited.Exceeds(own),
+		Counters: t.counters, Activation: t.admission,
 	}
 	if t.waiting {
 		s.Counters.Waiting += q.now.Since(t.readyAt)

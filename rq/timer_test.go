@@ -131,7 +131,7 @@ func TestUnrelatedEventsDecideNothing(t *testing.T) {
 	for name, event := range map[string]func(*cpu){
 		"an IPI":   func(c *cpu) { c.dispatch(c.queue.IPI()) },
 		"a timer":  func(c *cpu) { c.dispatch(c.queue.Timer()) },
-		"an Admit": func(c *cpu) { c.dispatch(c.queue.Admit()) },
+		"an Admit": func(c *cpu) { c.dispatch(c.queue.Reschedule()) },
 		"a Status": func(c *cpu) { c.running.Status() },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -79,7 +79,7 @@ func (r *Ring) slot() *abi.Event { return &r.Events[r.written.Load()&uint64(len(
 // visible to readers.
 func (r *Ring) commit(e *abi.Event, t *Task) {
 	if t != nil {
-		e.Task, e.Policy, e.Priority = t.ID, t.attributes.Policy, max(t.attributes.Priority, t.inherited.Priority)
+		e.Task, e.Policy, e.Priority = t.ID, t.attributes.Policy, max(t.attributes.Priority, t.inherited.RealTime)
 		if t.group != nil {
 			e.Group = t.group.ID
 		}

@@ -127,7 +127,7 @@ func TestTraceHasTheSettingsThatRankATask(t *testing.T) {
 	g := newGroup(nil, weighing(abi.DefaultGroupWeight))
 	g.ID = 7
 	holder := c.spawnIn(g, "holder")
-	m.interrupt(holder.Inherit(rq.Urgency{Priority: 30}))
+	m.interrupt(holder.Inherit(rq.EffectivePriority{RealTime: 30}))
 	holder.sleep(abi.Never)
 	r := m.record(8)
 	c.wake(holder)

@@ -8,7 +8,7 @@ import (
 
 // Wake makes t runnable, if it is asleep or preparing to be. q is the queue of the caller's
 // CPU, not t's. An interrupt handler may call it. It returns the other CPUs that the caller
-// must interrupt. If q.HasWoken is then true, the caller must also call Admit before it halts
+// must interrupt. If q.HasWoken is then true, the caller must also call Reschedule before it halts
 // or carries on.
 //
 // The task goes to its last CPU if that is idle, or else to the nearest idle one, or else to

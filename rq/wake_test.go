@@ -78,7 +78,7 @@ func TestLocalWakeUpNeedsNoIPI(t *testing.T) {
 	want(m, "HasWoken", c.queue.HasWoken(), false)
 	want(m, "CPUs to interrupt", c.queue.Wake(&a.Task), 0)
 	want(m, "HasWoken", c.queue.HasWoken(), true)
-	c.dispatch(c.queue.Admit())
+	c.dispatch(c.queue.Reschedule())
 	want(m, "HasWoken", c.queue.HasWoken(), false)
 	c.wantRunning(a)
 }
@@ -142,5 +142,5 @@ func TestCarrySleeperComesBackWithItsLag(t *testing.T) {
 	a.sleep(abi.Never)
 	m.run(50 * ms)
 	c.wake(a)
-	want(m, "the lag that a woke with", a.Status().Admission.Lag, lag)
+	want(m, "the lag that a woke with", a.Status().Activation.Lag, lag)
 }

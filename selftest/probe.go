@@ -18,7 +18,7 @@ import (
 type ping struct {
 	sent, answered atomic.Uint32
 	ranAt          abi.Time
-	admission      rq.Admission
+	admission      rq.Activation
 	medianWait     time.Duration
 }
 
@@ -30,7 +30,7 @@ func answerPings(w *worker) {
 		if w.set.stopping.Load() {
 			return
 		}
-		p.ranAt, p.admission = now, w.Status().Admission
+		p.ranAt, p.admission = now, w.Status().Activation
 		p.answered.Add(1)
 	}
 }

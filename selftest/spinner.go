@@ -31,7 +31,7 @@ func Spin(request *abi.Spin) bool {
 
 // Run implements kernel.Body.
 func (s *spinner) Run() {
-	for !s.Interrupted() {
+	for !s.SignalPending() {
 	}
 }
 

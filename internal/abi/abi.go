@@ -94,7 +94,7 @@ type System struct {
 	CPUs        uint32
 	Tasks       uint32
 	SleepRule   SleepRule
-	RoundRobin  bool // the fair class takes plain turns of BaselineTurn instead of using EEVDF
+	RoundRobin  bool // the fair class takes plain turns of BaselineQuantum instead of using EEVDF
 	Reserve     Reserve
 }
 

@@ -37,8 +37,8 @@ const (
 	MaxPeriod  = 1 << 22 * time.Microsecond
 )
 
-// RRTurn is how long an RR task runs before an equal takes over.
-const RRTurn = 100 * time.Millisecond
+// RRQuantum is how long an RR task runs before an equal takes over.
+const RRQuantum = 100 * time.Millisecond
 
 // PolicyNames has each policy's name at its number.
 var PolicyNames = [...]string{
@@ -85,8 +85,8 @@ func (r SleepRule) String() string {
 	return "unknown"
 }
 
-// BaselineTurn is how long each fair task runs under plain round robin.
-const BaselineTurn = 10 * time.Millisecond
+// BaselineQuantum is how long each fair task runs under plain round robin.
+const BaselineQuantum = 10 * time.Millisecond
 
 // MaxAdmittedPercent is how much of a CPU is promised to Deadline tasks.
 const MaxAdmittedPercent = 95

@@ -174,7 +174,7 @@ var inRaces = []Fault{
 		Explorer{"nice/move", storesInOrder, "panic"}},
 	{"boost-outlives-its-task",
 		replace("rq/classes.go", "if q.boost.task == t {", "if false {"),
-		Explorer{"favour/move", storesInOrder, "saved its registers"}},
+		Explorer{"boost/move", storesInOrder, "saved its registers"}},
 	{"second-task-shown-unfenced",
 		replace("rq/migratable.go", "case by > 0:", "case by > 0 && m.len() == 1:"),
 		Explorer{"push/pull/crowded", storesDelayed, "waits while"}},

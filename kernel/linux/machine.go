@@ -30,7 +30,7 @@ func getrandom(t *proc.Thread, a *args) (n uintptr, err unix.Errno) {
 		return 0, unix.EINVAL
 	}
 	b := vm.Buffer{Address: a[0], Len: a[1]}
-	for b.Len > 0 && err == 0 && (n == 0 || !t.Interrupted()) {
+	for b.Len > 0 && err == 0 && (n == 0 || !t.SignalPending()) {
 		var chunk [256]byte
 		p := b.Fit(chunk[:])
 		if !kernel.Random(p) {

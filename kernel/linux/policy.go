@@ -195,7 +195,7 @@ func schedRRGetInterval(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	}
 	var turn unix.Timespec
 	if has.Policy == abi.PolicyRR {
-		turn = timespecOf(abi.RRTurn)
+		turn = timespecOf(abi.RRQuantum)
 	} else if has.Policy.IsFair() {
 		turn = timespecOf(has.Slice)
 	}

@@ -68,7 +68,7 @@ func Syscall(c *arch.Context, f *arch.Frame) {
 	default:
 		*f.Result() = -uintptr(err)
 	}
-	if t.Interrupted() {
+	if t.SignalPending() {
 		t.BeforeUser(f)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // Go's runtime knows nothing of priorities, and often needs one of its threads to take a
 // step. If that thread is less urgent it may not run for a long time or, behind the one
 // that waits for it, at all. The runtime does not say which thread it waits for. So one
-// that shows a symptom of such waiting boosts a likely sibling: see rq.Queue.Favour.
+// that shows a symptom of such waiting boosts a likely sibling: see rq.Queue.Boost.
 //
 //	symptom                            siblings that may be boosted
 //	a yield; a short futex time-out    those with a signal to take, or in mid-step
@@ -129,7 +129,7 @@ func (t *Thread) boostSibling(why symptom) (sawMidStep bool) {
 		if why == wantsLock { // it may not get its turn yet, and t will not yield again
 			other.hints.boostsToPark = max(other.hints.boostsToPark, 2)
 		}
-		midStep, signalled := other.hints.inMidStep(), other.Interrupted()
+		midStep, signalled := other.hints.inMidStep(), other.SignalPending()
 		var waited time.Duration
 		switch {
 		case why == wantsLock, why == polled && (midStep || signalled || !t.IsFair() && other.CPU() == t.CPU()):
@@ -141,7 +141,7 @@ func (t *Thread) boostSibling(why symptom) (sawMidStep bool) {
 			continue
 		}
 		var starved bool
-		cpus, starved = t.Favour(&other.Task, waited)
+		cpus, starved = t.Boost(&other.Task, waited)
 		if cpus != 0 {
 			other.hints.boostsToPark--
 		}

@@ -136,7 +136,7 @@ func (t *Thread) withTimer(id abi.TaskID, use func(owner *Thread)) unix.Errno {
 			return unix.EINVAL
 		}
 		use(owner)
-		owner.Interrupt()
+		owner.SetSignalPending()
 		return 0
 	})
 }

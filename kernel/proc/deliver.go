@@ -28,7 +28,7 @@ var stopWait = kernel.Reason{Name: "stopped", State: abi.Stopped}
 func (t *Thread) handleInKernel() (more bool) {
 	p := t.process
 	for {
-		t.ClearInterrupt()
+		t.ClearSignalPending()
 		processLock.Lock()
 		t.runTimers()
 		s, pending := t.nextSignal()
@@ -41,7 +41,7 @@ func (t *Thread) handleInKernel() (more bool) {
 			return true
 		case p.stopped:
 			processLock.Unlock()
-			t.Await(&stopWait, abi.Never, func() bool { return t.Interrupted() })
+			t.Await(&stopWait, abi.Never, func() bool { return t.SignalPending() })
 			continue
 		case t.expedited:
 			t.expedited = false
@@ -67,7 +67,7 @@ func (t *Thread) MustLeaveCall() bool {
 	if !t.handleInKernel() {
 		return false
 	}
-	t.Interrupt() // so that DeliverSignals follows
+	t.SetSignalPending() // so that DeliverSignals follows
 	processLock.Unlock()
 	return true
 }

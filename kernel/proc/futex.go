@@ -61,7 +61,7 @@ func (t *Thread) waitOn(address uintptr, expected uint32, until abi.Time) (err u
 	}
 	b.add(t, key)
 	if !t.IsFair() {
-		b.setUrgency(t, t.Status().Urgency)
+		b.setPriority(t, t.Status().Effective)
 	}
 	for err == 0 {
 		switch t.SleepUnder(&b.lock, &futexWait, until) {

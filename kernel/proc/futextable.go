@@ -28,8 +28,8 @@ type futexWaiter struct {
 	nextFutex      *Thread
 
 	// A waiter above the fair class is in the bucket's tree as well.
-	urgency rq.Urgency
-	node    tree.Node[Thread]
+	priority rq.EffectivePriority
+	node     tree.Node[Thread]
 }
 
 func (w *futexWaiter) waiting() bool { return w.next != nil }
@@ -39,7 +39,7 @@ type futexBucket struct {
 	lock    arch.SpinLock
 	futexes *Thread
 	waiters int
-	urgent  tree.Tree[Thread] // by futex, and then by urgency
+	urgent  tree.Tree[Thread] // by futex, and then by priority
 	_       [32]byte          // a cache line each
 }
 
@@ -74,14 +74,14 @@ func (b *futexBucket) add(t *Thread, key futexKey) {
 	b.waiters++
 }
 
-// setUrgency gives t, which waits, its place among the urgent waiters, or none if it is fair.
-func (b *futexBucket) setUrgency(t *Thread, u rq.Urgency) {
+// setPriority gives t, which waits, its place among the urgent waiters, or none if it is fair.
+func (b *futexBucket) setPriority(t *Thread, u rq.EffectivePriority) {
 	w := &t.waiter
 	if w.node.Listed() {
 		b.urgent.Remove(&w.node)
 	}
-	w.urgency = u
-	if u != (rq.Urgency{}) {
+	w.priority = u
+	if u != (rq.EffectivePriority{}) {
 		b.urgent.Insert(t, &w.node, wokenSooner)
 	}
 }
@@ -90,7 +90,7 @@ func wokenSooner(a, b *Thread) bool {
 	if a.waiter.key != b.waiter.key {
 		return a.waiter.key.before(b.waiter.key)
 	}
-	return a.waiter.urgency.Exceeds(b.waiter.urgency)
+	return a.waiter.priority.Exceeds(b.waiter.priority)
 }
 
 // mostUrgent returns the waiter to wake first, given a futex's longest waiter.
@@ -112,8 +112,8 @@ func (t *Thread) Requeue() {
 	key := w.key // which may be changing, until its bucket is locked
 	b := key.bucket()
 	b.lock.Take()
-	if u := t.Status().Urgency; w.waiting() && w.key == key && w.urgency != u {
-		b.setUrgency(t, u)
+	if u := t.Status().Effective; w.waiting() && w.key == key && w.priority != u {
+		b.setPriority(t, u)
 	}
 	b.lock.Drop()
 }
@@ -122,7 +122,7 @@ func (t *Thread) Requeue() {
 func (b *futexBucket) remove(t *Thread, link **Thread) {
 	w := &t.waiter
 	if w.node.Listed() {
-		b.setUrgency(t, rq.Urgency{})
+		b.setPriority(t, rq.EffectivePriority{})
 	}
 	if w.next == t {
 		*link = w.nextFutex

@@ -45,7 +45,7 @@ func TestBucketKeepsEachFutexsWaitersInOrder(t *testing.T) {
 
 func TestMostUrgentWaiterIsWokenFirstAndThenTheEarliest(t *testing.T) {
 	keys := []futexKey{{1, 8}, {1, 16}, {2, 8}}
-	urgencies := []rq.Urgency{{Due: 5}, {Due: 9, Priority: 1}, {Priority: 90}, {Priority: 1}, {}} // the most urgent first
+	urgencies := []rq.EffectivePriority{{Due: 5}, {Due: 9, RealTime: 1}, {RealTime: 90}, {RealTime: 1}, {}} // the most urgent first
 	rapid.Check(t, func(t *rapid.T) {
 		var b futexBucket
 		threads := make([]Thread, rapid.IntRange(1, 20).Draw(t, "threads"))
@@ -53,12 +53,12 @@ func TestMostUrgentWaiterIsWokenFirstAndThenTheEarliest(t *testing.T) {
 		for i := range threads {
 			key := rapid.SampledFrom(keys).Draw(t, "key")
 			b.add(&threads[i], key)
-			b.setUrgency(&threads[i], rapid.SampledFrom(urgencies).Draw(t, "urgency"))
+			b.setPriority(&threads[i], rapid.SampledFrom(urgencies).Draw(t, "urgency"))
 			want[key] = append(want[key], &threads[i])
 		}
 		for _, key := range keys {
 			slices.SortStableFunc(want[key], func(a, b *Thread) int {
-				return slices.Index(urgencies, a.waiter.urgency) - slices.Index(urgencies, b.waiter.urgency)
+				return slices.Index(urgencies, a.waiter.priority) - slices.Index(urgencies, b.waiter.priority)
 			})
 			for i, next := range want[key] {
 				if b.mostUrgent(*b.find(key)) != next {

@@ -132,7 +132,7 @@ func (p *Process) tellAll() {
 	b := &p.broadcast
 	b.left, b.onlySignals = p.threads.Len(), false
 	b.active.Store(b.left > 0)
-	kernel.InterruptCPUs(p.space.CPUs())
+	kernel.KickCPUs(p.space.CPUs())
 	p.tellOne()
 }
 
@@ -169,7 +169,7 @@ func (t *Thread) tell() {
 	if p := t.process; p.exiting || p.stopped {
 		t.expedite()
 	}
-	t.Interrupt()
+	t.SetSignalPending()
 }
 
 // expedite lasts until t exits, or finds its process neither stopped nor exiting.
@@ -225,7 +225,7 @@ func (p *Process) end(t *Thread) {
 func (t *Thread) abort(s unix.Signal, format string, detail ...any) {
 	processLock.Lock()
 	first := t.process.beginAbort(s)
-	t.Interrupt()
+	t.SetSignalPending()
 	processLock.Unlock()
 	if first {
 		t.process.report("was ended", format, detail...)
@@ -261,6 +261,6 @@ func withProcess(pid abi.TaskID, use func(*Process)) {
 func (t *Thread) ExitProcess(status WaitStatus) {
 	processLock.Lock()
 	t.process.beginExit(status)
-	t.Interrupt()
+	t.SetSignalPending()
 	processLock.Unlock()
 }

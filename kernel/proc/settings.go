@@ -59,7 +59,7 @@ func (t *Thread) Adjust(id abi.TaskID, change func(*kernel.Task) unix.Errno) uni
 // settingsChanged may be called by any thread.
 func (t *Thread) settingsChanged() {
 	kernel.DonationLock.Lock()
-	t.UrgencyChanged()
+	t.PriorityChanged()
 	kernel.DonationLock.Unlock()
 
 	processLock.Lock()

@@ -123,7 +123,7 @@ func (p *Process) send(to *Thread, s unix.Signal, cause signalCause) {
 	}
 	to.pending.add(s, cause)
 	if !to.blocked.has(s) {
-		to.Interrupt()
+		to.SetSignalPending()
 	}
 }
 
@@ -152,7 +152,7 @@ func (p *Process) offerSignals() {
 	t := p.threads.First()
 	for n := 0; n < maxOffers && t != nil && wanted != 0; n, t = n+1, t.link.Next() {
 		if wanted&^t.blocked != 0 {
-			t.Interrupt()
+			t.SetSignalPending()
 			wanted &= t.blocked
 		}
 	}
@@ -260,7 +260,7 @@ func (t *Thread) SetBlocked(set SignalSet) {
 	processLock.Lock()
 	t.blocked = set &^ unblockable
 	if (t.pending.set|t.process.pending.set)&^t.blocked != 0 {
-		t.Interrupt()
+		t.SetSignalPending()
 	}
 	t.process.tellOne() // t may have been chosen for one that it now blocks
 	processLock.Unlock()

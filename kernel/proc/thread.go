@@ -54,7 +54,7 @@ func (t *Thread) Process() *Process { return t.process }
 // newThread returns a thread of p that has yet to be started, or nil. It is
 // scheduled as its parent is, if it has one.
 func (p *Process) newThread(id abi.TaskID, parent *Thread, affinity abi.CPUSet) *Thread {
-	spec := kernel.Spec{Name: p.name, Space: &p.space.Translation, News: &p.broadcast.active, Tier: p.tier, PID: p.pid, ID: id, Affinity: affinity}
+	spec := kernel.Spec{Name: p.name, Space: &p.space.Translation, SharedPending: &p.broadcast.active, Tier: p.tier, PID: p.pid, ID: id, Affinity: affinity}
 	if parent != nil {
 		attributes, ok := parent.Status().Attributes.ForChild()
 		if !ok {

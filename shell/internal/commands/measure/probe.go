@@ -69,7 +69,7 @@ func probe(c *interp.Call) error {
 
 func describeFairPolicy(system abi.System) string {
 	if system.RoundRobin {
-		return fmt.Sprintf("round robin with turns of %v", abi.BaselineTurn)
+		return fmt.Sprintf("round robin with turns of %v", abi.BaselineQuantum)
 	}
 	return "EEVDF with the sleep rule " + format.SleepRules[system.SleepRule]
 }

@@ -45,9 +45,9 @@ func (q queued) quantum() time.Duration {
 	case q.byEEVDF:
 		return q.Slice
 	case q.Policy.IsFair():
-		return abi.BaselineTurn
+		return abi.BaselineQuantum
 	case q.Policy == abi.PolicyRR:
-		return abi.RRTurn
+		return abi.RRQuantum
 	}
 	return 0
 }

@@ -64,7 +64,7 @@ func Policy() *interp.Command {
 		Summary: "show or set how fair tasks share a CPU",
 		Detail: fmt.Sprintf(`Show or set how OTHER, BATCH and IDLE tasks share a CPU. rr is plain round robin
 in turns of %v, which ignores their settings. It is there to compare with:
-try sched probe under each.`, abi.BaselineTurn),
+try sched probe under each.`, abi.BaselineQuantum),
 		Choices: func(*interp.Shell, []string) []string { return []string{format.EEVDF, format.RoundRobin} },
 		Run:     policy,
 	}

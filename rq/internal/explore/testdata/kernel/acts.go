@@ -26,11 +26,11 @@ const (
 // race keeps the CPU until the race begins. What comes before it sets the scene.
 func race(*Task) { machine.AwaitRace() }
 
-// spin runs in user mode until t is Interrupted. To the scheduler, that is a
-// wait for interrupts with the check of kernel.Task.attend after each.
+// spin runs in user mode until t has a signal pending. To the scheduler, that is a
+// wait for interrupts with the check of kernel.Task.BeforeUser after each.
 func spin(t *Task) {
 	machine.DisableInterrupts()
-	for !t.Interrupted() {
+	for !t.SignalPending() {
 		machine.Halt()
 	}
 	machine.EnableInterrupts()
@@ -113,7 +113,7 @@ func lockOrGiveUp(t *Task) {
 func promote(t *Task) {
 	configure(urgent)(t)
 	DonationLock.Lock()
-	subject.UrgencyChanged()
+	subject.PriorityChanged()
 	DonationLock.Unlock()
 }
 
@@ -127,8 +127,8 @@ func unmap(*Task) {
 
 // announce interrupts every task of world.space at once, as the end of a program does.
 func announce(*Task) {
-	world.news.Store(true)
-	InterruptCPUs(world.space.CPUs())
+	world.sharedPending.Store(true)
+	KickCPUs(world.space.CPUs())
 }
 
 func crossCall(*Task) {
@@ -172,9 +172,9 @@ func pin(id abi.CPU) act {
 	}
 }
 
-func favour(t *Task) {
+func boost(t *Task) {
 	machine.DisableInterrupts()
-	home, _ := t.cpu.queue.Favour(&subject.sched, 0)
+	home, _ := t.cpu.queue.Boost(&subject.sched, 0)
 	t.LetRun(home)
 	machine.EnableInterrupts()
 }
@@ -184,7 +184,7 @@ func expedite(*Task) {
 	SendIPI(subject.sched.Expedite(0))
 }
 
-func poke(*Task) { subject.Interrupt() }
+func poke(*Task) { subject.SetSignalPending() }
 
 func stop(*Task) { send(&world.stopped) }
 
@@ -193,14 +193,14 @@ func kill(*Task) { send(&world.killed) }
 func send(signal *bool) {
 	world.lock.Lock()
 	*signal = true
-	subject.Interrupt()
+	subject.SetSignalPending()
 	world.lock.Unlock()
 }
 
 // obey spins, or sleeps while t is stopped, until t is killed.
 func obey(t *Task) {
 	for {
-		t.ClearInterrupt()
+		t.ClearSignalPending()
 		world.lock.Lock()
 		stopped, killed := world.stopped, world.killed
 		machine.Keep(stopped, killed)
@@ -209,7 +209,7 @@ func obey(t *Task) {
 		case killed:
 			return
 		case stopped:
-			t.Await(&interruptible, abi.Never, t.Interrupted)
+			t.Await(&interruptible, abi.Never, t.SignalPending)
 		default:
 			spin(t)
 		}

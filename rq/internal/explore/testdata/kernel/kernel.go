@@ -23,7 +23,7 @@ var world struct {
 	inside            [2]machine.Bool // some task holds the mutex
 	donationLock      Lock
 	space, otherSpace Translation
-	news              machine.Bool
+	sharedPending     machine.Bool
 	lock              Lock
 	posted            bool // guarded by lock, as are the next two
 	stopped, killed   bool
@@ -47,17 +47,17 @@ type cpu struct {
 }
 
 type Task struct {
-	context     machine.Context // first, for Current
-	sched       rq.Task
-	cpu         *cpu
-	waitsIn     *Reason
-	interrupted machine.Bool
-	news        *machine.Bool
-	waiter      waiter
-	handedOver  machine.Bool
-	program     *absent
-	space       *Translation
-	body        absent
+	context       machine.Context // first, for Current
+	sched         rq.Task
+	cpu           *cpu
+	waitsIn       *Reason
+	signalPending machine.Bool
+	sharedPending *machine.Bool
+	waiter        waiter
+	handedOver    machine.Bool
+	program       *absent
+	space         *Translation
+	body          absent
 }
 
 // absent stands for what a task owns.
@@ -136,7 +136,7 @@ func (t *Task) start(r *role) {
 		panic("a dead task ran")
 	})
 	if t.space = r.space; t.space == &world.space {
-		t.news = &world.news
+		t.sharedPending = &world.sharedPending
 	}
 	t.sched.Init(r.attributes, abi.Only(r.cpu), nil)
 	world.scheduler.Place(&t.sched)

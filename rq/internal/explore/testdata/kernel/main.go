@@ -95,7 +95,7 @@ func (s *scenario) checkTask(t *Task) error {
 	if !t.sched.MayStay() {
 		return errors.New("is on a CPU that it may not use")
 	}
-	if t.Interrupted() && t.sched.Wants() == 0 {
+	if t.SignalPending() && t.sched.Wants() == 0 {
 		return errors.New("runs on, though it is interrupted")
 	}
 	for id := range (t.sched.Wants() & world.scheduler.Online()).All() {

@@ -130,7 +130,7 @@ var scenarios = []scenario{
 	{"unmap/idle", 2, false, []role{pinned("leaver", 0, race).in(program), other(unmap)}},
 	{"unmap/unmap", 2, false, []role{pinned("unmapper", 0, race, unmap).in(program), other(unmap).in(program)}},
 	{"end/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(announce)}},
-	{"favour/sleep", 2, false, []role{mover(race, yield, await), spinner, other(favour, signal(0), spin)}},
-	{"favour/exit", 2, false, []role{mover(race, yield), spinner, other(favour, spin)}},
-	{"favour/move", 2, false, []role{mover(race, yield, spin), spinner, other(favour)}},
+	{"boost/sleep", 2, false, []role{mover(race, yield, await), spinner, other(boost, signal(0), spin)}},
+	{"boost/exit", 2, false, []role{mover(race, yield), spinner, other(boost, spin)}},
+	{"boost/move", 2, false, []role{mover(race, yield, spin), spinner, other(boost)}},
 }

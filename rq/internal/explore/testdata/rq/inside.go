@@ -27,7 +27,7 @@ func (q *Queue) Current() *Task { return q.current }
 func (t *Task) Enqueued() bool { return t.place != nowhere }
 
 // HasInherited reports whether some task donates to t.
-func (t *Task) HasInherited() bool { return t.own.inherited != Urgency{} }
+func (t *Task) HasInherited() bool { return t.own.inherited != EffectivePriority{} }
 
 // MayStay reports whether t may use the CPU that it is on.
 func (t *Task) MayStay() bool { return t.mayUse().Has(t.CPU()) }
