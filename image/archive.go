@@ -96,7 +96,8 @@ func fileTree(files []File) (map[string]File, error) {
 			}
 		}
 	}
-	if delete(tree, "/"); len(tree) > abi.MaxPackedFiles {
+	delete(tree, "/")
+	if len(tree) > abi.MaxPackedFiles {
 		return nil, fmt.Errorf("there are %d files and directories, and an image can hold %d", len(tree), abi.MaxPackedFiles)
 	}
 	return tree, nil

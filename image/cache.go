@@ -144,7 +144,8 @@ func (c cache) trim() {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, f := range files {
-		if total += f.Size(); total > c.limit {
+		total += f.Size()
+		if total > c.limit {
 			os.Remove(c.path(f.Name()))
 		}
 	}

@@ -156,7 +156,8 @@ func (t *programText) isInstruction(s stretch, pc uint64) bool {
 	}
 	i, _ := slices.BinarySearchFunc(t.functions, pc+1, func(f extent, after uint64) int { return cmp.Compare(f.end, after) })
 	if i < len(t.functions) && t.functions[i].holds(pc) {
-		if s = s.within(t.functions[i]); !s.reaches(pc) {
+		s = s.within(t.functions[i])
+		if !s.reaches(pc) {
 			return false
 		}
 	}

@@ -108,7 +108,8 @@ func (g *group) register(parentPath []byte, settings abi.GroupSettings) (err sys
 		}
 	}
 	g.sched.Init(g.parent.forScheduler(), settings)
-	if groups[g.sched.ID] = g; g.parent != nil {
+	groups[g.sched.ID] = g
+	if g.parent != nil {
 		g.parent.children++
 	}
 	return 0
@@ -134,7 +135,8 @@ func removeGroup(path []byte) syscall.Errno {
 	case g.tasks+g.children > 0:
 		return syscall.EBUSY
 	}
-	if groups[g.sched.ID] = nil; g.parent != nil {
+	groups[g.sched.ID] = nil
+	if g.parent != nil {
 		g.parent.children--
 	}
 	mem.Delete(g)
@@ -175,7 +177,8 @@ func (t *Task) count(g *group) {
 	if t.group != nil {
 		t.group.tasks--
 	}
-	if t.group = g; g != nil {
+	t.group = g
+	if g != nil {
 		g.tasks++
 	}
 }

@@ -212,7 +212,8 @@ type Standing struct {
 func (q *Queue) Standings(tasks []*Task, out []Standing) {
 	q.enter()
 	for i, t := range tasks {
-		if out[i] = (Standing{}); t.queue.Load() != q || t.place == nowhere {
+		out[i] = (Standing{})
+		if t.queue.Load() != q || t.place == nowhere {
 			continue
 		}
 		s := &out[i]

@@ -87,7 +87,8 @@ func work(d time.Duration) {
 	const gap = 20 * time.Microsecond
 	for last := now(); d > 0; {
 		step := since(last)
-		if last = last.add(step); step < gap {
+		last = last.add(step)
+		if step < gap {
 			d -= step
 		}
 	}

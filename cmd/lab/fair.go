@@ -129,7 +129,8 @@ func (l *lab) balance() error {
 func (s *stage) onMeasuredCPU(threads []sched.ThreadID) (n int) {
 	for _, thread := range threads {
 		cpu, err := s.kernel.cpuOf(thread)
-		if s.check(err); cpu == s.measured[0] {
+		s.check(err)
+		if cpu == s.measured[0] {
 			n++
 		}
 	}

@@ -119,7 +119,8 @@ func (p *procReader) number(file, mark string, word int) uint64 {
 	}
 	text, err := readSmallFile(taskDir + strconv.Itoa(int(p.thread)) + "/" + file)
 	if err != nil {
-		if p.err = err; errors.Is(err, os.ErrNotExist) {
+		p.err = err
+		if errors.Is(err, os.ErrNotExist) {
 			p.err = lacking("a Linux with " + taskDir + "*/" + file)
 		}
 		return 0

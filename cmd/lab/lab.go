@@ -42,7 +42,8 @@ func newLab(ctx context.Context, r *report, icount bool) (*lab, error) {
 	if err := l.confineRuntime(); err != nil {
 		return nil, err
 	}
-	if l.director = sched.FIFO(sched.MaxPriority); sched.Run(func() {}, l.director) != nil {
+	l.director = sched.FIFO(sched.MaxPriority)
+	if sched.Run(func() {}, l.director) != nil {
 		l.director = l.control
 	}
 	return l, sched.Run(func() { l.perMilli = calibrate() }, l.measured)

@@ -90,10 +90,12 @@ func (l *lab) deadline() error {
 		for i := range responses {
 			s.sleepUntil(start)
 			work(s.workOf(8 * time.Millisecond))
-			if responses[i] = now() - start; responses[i] > budget.Period {
+			responses[i] = now() - start
+			if responses[i] > budget.Period {
 				missed++
 			}
-			if start += budget.Period; !s.playing() {
+			start += budget.Period
+			if !s.playing() {
 				break
 			}
 		}

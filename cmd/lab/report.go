@@ -53,7 +53,8 @@ func (r *report) add(next row) { r.pending = append(r.pending, next) }
 func (r *report) expect(what string, want bound, got figure, details ...detail) {
 	next := row{What: what, Measured: new(got.rounded()), Unit: got.unit, Verdict: shown, Details: map[string]float64{}, details: details}
 	if want.holds != nil {
-		if next.Expected, next.Verdict = withUnit(want.text, got.unit), off; want.holds(got.value) {
+		next.Expected, next.Verdict = withUnit(want.text, got.unit), off
+		if want.holds(got.value) {
 			next.Verdict = ok
 		}
 	}
@@ -75,7 +76,8 @@ const (
 func (r *report) flush(experiment string) error {
 	var text bytes.Buffer
 	if r.count == nil {
-		if r.count = map[verdict]int{}; !r.json {
+		r.count = map[verdict]int{}
+		if !r.json {
 			fmt.Fprintf(&text, rowFormat, "NAME", "WHAT", "EXPECTED", "MEASURED", "")
 		}
 	}

@@ -81,7 +81,8 @@ func (s *stage) thread(part func(), settings ...sched.Setting) sched.ThreadID {
 		<-s.complete
 		sched.Unpreempted(part)
 	}, settings...)
-	if s.check(err); err != nil {
+	s.check(err)
+	if err != nil {
 		return 0
 	}
 	s.cast = append(s.cast, t)

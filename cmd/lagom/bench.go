@@ -170,7 +170,8 @@ func (b *bencher) chooseArch() error {
 	m := &b.Machine
 	if b.Linux != "" {
 		arch, err := bench.LinuxArch(b.Linux)
-		if m.Arch = cmp.Or(m.Arch, arch); err == nil && arch != m.Arch {
+		m.Arch = cmp.Or(m.Arch, arch)
+		if err == nil && arch != m.Arch {
 			err = fmt.Errorf("it is a kernel for %s, and -arch is %s", arch, m.Arch)
 		}
 		if err != nil {

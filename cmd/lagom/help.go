@@ -25,7 +25,8 @@ func help(args []string) error {
 	var defaults strings.Builder
 	flags.SetOutput(&defaults)
 	c.declare(flags)
-	if flags.PrintDefaults(); defaults.Len() > 0 {
+	flags.PrintDefaults()
+	if defaults.Len() > 0 {
 		fmt.Print("\nFlags:\n", &defaults)
 	}
 	return nil

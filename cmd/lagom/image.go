@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/lagom-os/lagom/cmd/lagom/internal/disk"
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/internal/typed"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 var imageCommand = command{
@@ -55,7 +56,8 @@ func (m *imager) declare(flags *flag.FlagSet) {
 }
 
 func isLinuxFormat(name string) (bool, error) {
-	if name = strings.ToLower(name); name != "disk" && name != "linux" {
+	name = strings.ToLower(name)
+	if name != "disk" && name != "linux" {
 		return false, errors.New("want disk or linux")
 	}
 	return name == "linux", nil

@@ -56,7 +56,8 @@ func takeFlag(f *flag.Flag, words []string) (setting string, rest []string, err 
 		return words[0], words[1:], nil
 	}
 	_, value, hasValue := splitFlag(words[0])
-	if rest = words[1:]; !hasValue && len(rest) == 0 {
+	rest = words[1:]
+	if !hasValue && len(rest) == 0 {
 		return "", nil, fmt.Errorf("flag needs an argument: -%s", f.Name)
 	} else if !hasValue {
 		value, rest = rest[0], rest[1:]

@@ -7,9 +7,10 @@ import (
 	"os"
 	"sync"
 
-	"github.com/lagom-os/lagom/qemu/job"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/lagom-os/lagom/qemu/job"
 )
 
 const quitKey = ']' & 0x1f // Ctrl-]
@@ -59,7 +60,8 @@ func (t *terminal) Read(p []byte) (int, error) {
 	}
 	if len(t.unread) == 0 {
 		var open bool
-		if t.unread, open = <-t.keys; !open {
+		t.unread, open = <-t.keys
+		if !open {
 			return 0, io.EOF
 		}
 	}

@@ -100,7 +100,8 @@ func packageFiles(dir string) (paths []string) {
 	slices.SortStableFunc(dirs, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
 	room := spareRoom
 	for _, path := range dirs {
-		if room -= sizes[path]; room >= 0 {
+		room -= sizes[path]
+		if room >= 0 {
 			paths = append(paths, path)
 		}
 	}
@@ -112,7 +113,8 @@ func packageFiles(dir string) (paths []string) {
 func treeSize(path string, limit qemu.Size) (size qemu.Size) {
 	tooLarge := errors.New("too large")
 	_ = walk(path, skipUnpackable, func(_ string, info fs.FileInfo) error {
-		if size += qemu.Size(info.Size()) + 4*qemu.KiB; size > limit {
+		size += qemu.Size(info.Size()) + 4*qemu.KiB
+		if size > limit {
 			return tooLarge
 		}
 		return nil

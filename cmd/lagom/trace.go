@@ -48,7 +48,8 @@ func (c *converter) declare(flags *flag.FlagSet) {
 	flags.StringVar(&c.output, "o", "", "the `name` to write to; if it ends in .json or .svg, only that file is written\n(default FILE's, without its extension)")
 	flags.Func("task", "draw the longest wait of the task with this `id`", func(text string) error {
 		id, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
-		if c.task = abi.TaskID(id); err != nil || id < 1 {
+		c.task = abi.TaskID(id)
+		if err != nil || id < 1 {
 			return errors.New("want a task's id")
 		}
 		return nil

@@ -77,7 +77,8 @@ func (h *Histogram) Bound(percent uint64) time.Duration {
 	wanted := (h.Count()*percent + 99) / 100
 	var seen uint64
 	for i, waits := range h {
-		if seen += waits; waits > 0 && seen >= wanted {
+		seen += waits
+		if waits > 0 && seen >= wanted {
 			return time.Microsecond << i
 		}
 	}

@@ -37,7 +37,8 @@ func (o *Order) Identify(line, lock *Class) bool {
 	a, b := o.resolve(*line), o.resolve(*lock)
 	switch {
 	case a == 0 && b == 0:
-		if o.classes++; o.classes == maxClasses {
+		o.classes++
+		if o.classes == maxClasses {
 			panic("checks: too many classes of lock")
 		}
 		*line, *lock = o.classes, o.classes

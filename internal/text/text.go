@@ -24,7 +24,8 @@ func Append(b []byte, format string, args ...any) []byte {
 			b = add(b, format[i:i+1])
 			continue
 		}
-		switch i++; {
+		i++
+		switch {
 		case format[i] == '%':
 			b = add(b, "%")
 		case len(args) == 0:

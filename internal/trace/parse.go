@@ -106,7 +106,8 @@ func (p *parser) read(record string) {
 // start opens a dump. A scrap that has no beginning does not displace one that has.
 func (p *parser) start(atBegin bool) {
 	p.open = &Dump{Trace: Trace{Tasks: map[abi.TaskID]abi.TraceTask{}}, NoBegin: true, NoEnd: true, sum: dump.EmptySum}
-	if p.dumps++; atBegin || p.best == nil || p.best.NoBegin {
+	p.dumps++
+	if atBegin || p.best == nil || p.best.NoBegin {
 		p.best = p.open
 	}
 	if atBegin {
@@ -157,7 +158,8 @@ func (d *Dump) add(kind string, fields []string) bool {
 	switch kind {
 	case "begin":
 		span := abi.TraceSpan{CPUs: uint32(f.next(abi.MaxCPUs)), Start: f.time(), End: f.time(), Mark: abi.Mark{Task: f.task(), From: f.time(), To: f.time()}}
-		if f.bad = f.bad || span.CPUs == 0 || span.End < span.Start; f.done() {
+		f.bad = f.bad || span.CPUs == 0 || span.End < span.Start
+		if f.done() {
 			d.TraceSpan, d.NoBegin = span, false
 		}
 	case "lost":
@@ -174,12 +176,14 @@ func (d *Dump) add(kind string, fields []string) bool {
 			CPU: uint8(f.next(lastCPU)), Policy: abi.Policy(f.next(int64(abi.PolicyDeadline))), Priority: abi.Priority(f.next(int64(abi.MaxPriority))),
 			Group: abi.GroupID(f.next(math.MaxUint16)), Readiness: abi.Readiness(f.next(int64(abi.Throttled))), Arrival: abi.Arrival(f.next(math.MaxUint8)),
 		}}
-		if f.bad = f.bad || e.Kind == 0; f.done() {
+		f.bad = f.bad || e.Kind == 0
+		if f.done() {
 			d.Events = append(d.Events, e)
 		}
 	case "end":
 		if sum := dump.Sum(f.next(math.MaxUint32)); f.done() {
-			if d.NoEnd = false; !d.NoBegin && sum != d.sum {
+			d.NoEnd = false
+			if !d.NoBegin && sum != d.sum {
 				d.Damage = errors.New("its checksum is wrong, so lines are missing, repeated or out of order")
 			}
 		}

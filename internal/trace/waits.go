@@ -80,7 +80,8 @@ func (f *waitFinder) migrated(e *Event) {
 }
 
 func (f *waitFinder) switched(e *Event) {
-	if f.seen[e.Other] = true; e.Readiness != abi.NotReady {
+	f.seen[e.Other] = true
+	if e.Readiness != abi.NotReady {
 		from := min(e.When, e.At)
 		w := &Wait{Runner: Runner{ID: e.Other}, Span: Span{From: from}, Origin: Descheduled, legs: []leg{{from, e.On, e.Readiness}}}
 		if turn := f.turnAt(e.On, e.At-1); turn.ID == e.Other {
@@ -99,7 +100,8 @@ func (f *waitFinder) switched(e *Event) {
 }
 
 func (f *waitFinder) close(w *Wait, at abi.Time) {
-	if w.To = at; w.From < f.Whole.From {
+	w.To = at
+	if w.From < f.Whole.From {
 		w.From, w.Origin = f.Whole.From, BeforeTrace
 	}
 	delete(f.open, w.ID)

@@ -42,7 +42,8 @@ func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
 func (s *Space) examine(address uintptr, access arch.Access) (region Region, group []arch.Entry, at int, outcome Outcome) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if region, outcome = s.regionFor(address, access); outcome != OK {
+	region, outcome = s.regionFor(address, access)
+	if outcome != OK {
 		return region, nil, 0, outcome
 	}
 	if s.Table.Slot(address, func() arch.Phys { return s.newTable() }) == nil {

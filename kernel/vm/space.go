@@ -231,7 +231,8 @@ func (s *Space) visitPages(r Range, most int, visit func(uintptr, *arch.Entry)) 
 			continue
 		}
 		address := r.Start + uintptr(i)*arch.PageSize
-		if visited++; visited > most {
+		visited++
+		if visited > most {
 			return address
 		}
 		visit(address, &entries[i])

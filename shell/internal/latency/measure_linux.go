@@ -189,7 +189,8 @@ func (s *sampler) work(pinned <-chan struct{}) {
 	sched.Unpreempted(func() {
 		s.arrived.Add(1)
 		s.phase.pass(measuring)
-		if errno = s.sample(s.firstDue()); errno != 0 {
+		errno = s.sample(s.firstDue())
+		if errno != 0 {
 			s.stop()
 		}
 		s.due.Store(int64(abi.Never))

@@ -151,7 +151,8 @@ func command(call *syntax.CallExpr) (c Command, err error) {
 	}
 	c.env, c.words = make([]word, len(call.Assigns)), make([]word, len(call.Args))
 	for i, assign := range call.Assigns {
-		if c.env[i].addText(assign.Name.Value + "="); assign.Value != nil {
+		c.env[i].addText(assign.Name.Value + "=")
+		if assign.Value != nil {
 			if err := c.env[i].addParts(assign.Value.Parts, inValue); err != nil {
 				return c, err
 			}

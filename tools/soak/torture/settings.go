@@ -87,7 +87,8 @@ func (w *worker) changeGroup() {
 	actions := [...]abi.GroupAction{abi.CreateGroup, abi.CreateGroup, abi.SetGroup, abi.SetGroup, abi.RemoveGroup}
 	g := abi.Group{Action: actions[w.IntN(len(actions))], Path: w.anyGroup()}
 	g.Settings.Weight = max(abi.GroupWeight(w.Uint32N(uint32(abi.MaxGroupWeight))>>w.IntN(12)), abi.MinGroupWeight)
-	if g.Settings.Period = abi.MinQuotaPeriod + w.upTo(20*time.Millisecond); w.oneIn(2) {
+	g.Settings.Period = abi.MinQuotaPeriod + w.upTo(20*time.Millisecond)
+	if w.oneIn(2) {
 		g.Settings.Quota = max(g.Settings.Period/time.Duration(1+w.IntN(5)), abi.MinQuota)
 	}
 	check("changing a group", private(&g), unix.ENOENT, unix.EEXIST, unix.EBUSY)

@@ -65,7 +65,8 @@ func supervise(seed uint64, length time.Duration) {
 // success or with the other status.
 func awaitRound(pid abi.TaskID, options uintptr, other unix.WaitStatus) (ended bool) {
 	status, news := awaitChild(pid, options)
-	if ended = news && !status.Stopped(); ended && status != 0 && status != other {
+	ended = news && !status.Stopped()
+	if ended && status != 0 && status != other {
 		failf("a round ended with the wait status %#x", uint32(status))
 	}
 	return ended

@@ -55,13 +55,15 @@ func (w *worker) tormentVictim() {
 		nap(d.upTo(40 * time.Millisecond))
 		kill(pid, unix.SIGSTOP)
 		status, _ = awaitChild(pid, unix.WUNTRACED)
-		if stopped = status.Stopped(); stopped {
+		stopped = status.Stopped()
+		if stopped {
 			w.done["program stop"]++
 		}
 	}
 	last := unix.SIGCONT
 	if stopped {
-		if nap(d.upTo(40 * time.Millisecond)); !d.oneIn(4) {
+		nap(d.upTo(40 * time.Millisecond))
+		if !d.oneIn(4) {
 			last = unix.SIGKILL
 		}
 		kill(pid, last)

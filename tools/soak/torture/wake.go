@@ -55,7 +55,8 @@ func (w *worker) relayByPipe(to *worker) {
 	var message [37]uint64 // of a length that wraps round the pipe's buffer unevenly
 	transfer := func(number uintptr, fd int) {
 		n, err := call(number, uintptr(fd), uintptr(unsafe.Pointer(&message)), unsafe.Sizeof(message), 0)
-		if check("using a pipe", err); n != unsafe.Sizeof(message) {
+		check("using a pipe", err)
+		if n != unsafe.Sizeof(message) {
 			failf("a pipe carried %d bytes of a message's %d", n, unsafe.Sizeof(message))
 		}
 	}

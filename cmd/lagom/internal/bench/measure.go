@@ -35,7 +35,8 @@ func plan(contenders []contender, runs int) (steps []step) {
 		for _, s := range []setup{starting, timed, counted} {
 			for i := range contenders {
 				c := contenders[(i+run)%len(contenders)]
-				if c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r Row) bool { return r.setup != s }); len(c.rows) > 0 {
+				c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r Row) bool { return r.setup != s })
+				if len(c.rows) > 0 {
 					steps = append(steps, step{c, s, run + 1})
 				}
 			}
@@ -43,7 +44,8 @@ func plan(contenders []contender, runs int) (steps []step) {
 	}
 	for _, c := range contenders {
 		for _, row := range c.rows {
-			if c.rows = []Row{row}; row.setup == watched {
+			c.rows = []Row{row}
+			if row.setup == watched {
 				steps = append(steps, step{c, watched, 1})
 			}
 		}

@@ -20,7 +20,8 @@ import (
 // Profilable returns those of some rows that can be profiled. It is an error if there are none.
 func Profilable(chosen []Row) ([]Row, error) {
 	cannot := func(r Row) bool { return r.setup != starting && (r.setup != counted || r.unit != instructions) }
-	if chosen = slices.DeleteFunc(slices.Clone(chosen), cannot); len(chosen) == 0 {
+	chosen = slices.DeleteFunc(slices.Clone(chosen), cannot)
+	if len(chosen) == 0 {
 		return nil, fmt.Errorf("only these rows can be profiled: %s", names(slices.DeleteFunc(slices.Clone(rows), cannot)))
 	}
 	return chosen, nil

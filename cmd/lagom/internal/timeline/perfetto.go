@@ -104,7 +104,8 @@ func (x *exporter) slice(on track, category, name string, s trace.Span, args map
 func (x *exporter) taskTrack(id abi.TaskID) track {
 	on, named := x.tracks[id]
 	if !named {
-		if on = (track{x.Tasks[id].Program, id}); on.Process == 0 {
+		on = (track{x.Tasks[id].Program, id})
+		if on.Process == 0 {
 			on.Process = id
 		}
 		x.name("process_name", on, x.Name(id))

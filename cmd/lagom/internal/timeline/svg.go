@@ -157,7 +157,8 @@ func (p *picture) detail() {
 		p.path(x, firstTask, "l4 -8h-8z", ink, p.HowBegun(f))
 		p.text(x+charWidth, firstTask-charWidth, ink, fromLeft, "woken")
 	}
-	if p.y = bottom; p.more > 0 {
+	p.y = bottom
+	if p.more > 0 {
 		p.y += gap
 		p.text(plotLeft-margin, p.y, grey, toRight, fmt.Sprintf("and %d more", p.more))
 	}

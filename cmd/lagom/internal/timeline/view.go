@@ -27,7 +27,8 @@ func NewView(t *trace.Timeline, task abi.TaskID, span *trace.Span) (View, error)
 		v.Span = around(among, v.Span)
 		v.Caption = []string{fmt.Sprintf("The trace was frozen by %s, which was held up for %s.", t.Label(task), trace.Brief(among.Len()))}
 	} else if span != nil {
-		if v.Span, among = span.Within(v.Span), *span; v.Len() == 0 {
+		v.Span, among = span.Within(v.Span), *span
+		if v.Len() == 0 {
 			return v, fmt.Errorf("the trace has nothing of that time: it runs from %s to %s", trace.Instant(t.Start), trace.Instant(t.End))
 		}
 	}

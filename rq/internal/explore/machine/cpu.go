@@ -130,7 +130,8 @@ func Relax() {
 	c := run.cpu
 	c.watches = lastLoaded
 	takeTurns()
-	if c.watches = (sighting{}); c.interrupts == On && c.pending() {
+	c.watches = (sighting{})
+	if c.interrupts == On && c.pending() {
 		takeInterrupt()
 	}
 }

@@ -74,7 +74,8 @@ func (t *thread) live() {
 
 // suspend returns when from is next the Context of the CPU whose turn it is.
 func suspend(from *Context) {
-	if threads[from.thread].yield(struct{}{}); run.over {
+	threads[from.thread].yield(struct{}{})
+	if run.over {
 		panic(errOver)
 	}
 }

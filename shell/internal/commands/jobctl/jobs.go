@@ -78,7 +78,8 @@ func resume(c *interp.Call, tell func(*job.Job)) (*job.Job, error) {
 	word := c.Arg(job.Current)
 	j, err := c.Jobs.FindLive(word)
 	if err != nil {
-		if j, _ = c.Jobs.FindLive("%" + word); j == nil {
+		j, _ = c.Jobs.FindLive("%" + word)
+		if j == nil {
 			return nil, err
 		}
 	}

@@ -120,7 +120,8 @@ func promote(t *Task) {
 // unmap takes away the page of world.space.
 func unmap(*Task) {
 	world.space.Table.Mapped.Store(false)
-	if world.space.FlushTLBs(); staleTLB() {
+	world.space.FlushTLBs()
+	if staleTLB() {
 		machine.Fail(errStaleTLB)
 	}
 }

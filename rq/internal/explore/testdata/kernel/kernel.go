@@ -135,7 +135,8 @@ func (t *Task) start(r *role) {
 		c.dispatch(c.queue.Exit())
 		panic("a dead task ran")
 	})
-	if t.space = r.space; t.space == &world.space {
+	t.space = r.space
+	if t.space == &world.space {
 		t.sharedPending = &world.sharedPending
 	}
 	t.sched.Init(r.attributes, abi.Only(r.cpu), nil)
