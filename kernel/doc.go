@@ -21,7 +21,7 @@
 //	a WaitQueue's sleepers
 //	an address space, then a slab cache, then the page allocator
 //	one run queue
-//	the trace, a CPU's timers, the interrupt controller
+//	the screen's painter, the trace, a CPU's timers, the interrupt controller
 //
 // A kernel built with the tag "checks" learns the order as it runs, and panics
 // when two paths disagree: see checklocks.go.

@@ -86,9 +86,9 @@ func (a *Attributes) fairPolicy() eevdf.Policy {
 	return eevdf.Normal
 }
 
-// An EffectivePriority is a task's priority as priority inheritance sees it: what a task that waits for
-// a lock donates to the lock's holder. The zero EffectivePriority is a fair task's, which donates
-// nothing.
+// An EffectivePriority is a task's priority as priority inheritance sees it: what a task that
+// waits for a lock donates to the lock's holder. The zero value is a fair task's, which
+// donates nothing.
 type EffectivePriority struct {
 	Due      abi.Time // a Deadline task's, or 0
 	RealTime abi.Priority

@@ -9,9 +9,9 @@ import (
 // publishes the level of its most urgent task, and a task should never wait while a CPU that
 // it may use publishes a lower one.
 //
-// It is the coarsest of three measures. All Deadline tasks have one level, where an EffectivePriority
-// orders them by deadline. All fair tasks but the Idle ones have one level, where a Rank
-// orders them by weight.
+// It is the coarsest of three measures. All Deadline tasks have one level, where an
+// EffectivePriority orders them by deadline. All fair tasks but the Idle ones have one level,
+// where a Rank orders them by weight.
 type level uint32
 
 const (

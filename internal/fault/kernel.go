@@ -141,7 +141,7 @@ var inMemory = []Fault{
 		replace("kernel/vm/space.go", "if changed {", "if changed && false {"),
 		guest(amd64, "linux", "TestChangesTrimAndSplitAMapping")},
 	{"shootdown-skips-other-cpus",
-		replace("kernel/mem/mmu.go", "m.cpu.Interrupt()", "m.served.Store(m.asked.Load())"),
+		replace("kernel/mem/mmu.go", "m.cpu.SendIPI()", "m.served.Store(m.asked.Load())"),
 		guest(arm64, "linux", "TestOtherCPUSeesAChangeOnceTheCallReturns")},
 	{"shootdown-not-awaited",
 		replace("kernel/mem/mmu.go", "m.served.Load() < asked;", "false && m.served.Load() < asked;"),
