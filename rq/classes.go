@@ -46,6 +46,7 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 		t.place = inRealTime
 		// A running real-time task stays first among its equals when its settings change.
 		staysFirst := t == q.current && how == abi.ArrivedMoved && u.RealTime != 0
+		// Round robin has no weights to hurry an expedited task with, so that goes first too.
 		q.realTime.insert(t, u.RealTime, staysFirst || t.expedition.on)
 	default:
 		t.place = inFair

@@ -46,6 +46,7 @@ type View struct {
 	Group            *Group   // that binds it
 	Budgeted         bool     // the Deadline class has it, on its own budget
 	Due              abi.Time // then its deadline; for a sleeper, when it wakes
+	JumpsQueue       bool     // it is expedited under round robin, where that puts it first
 	Slice            time.Duration
 	Share            float64 // of its CPU's fair class, by the weights of the ready
 	Weight           float64
@@ -55,6 +56,7 @@ type View struct {
 func (t *Task) View() View {
 	q := t.queue.Load()
 	v := View{CPU: q.cpu, Ready: t.place != nowhere, Throttled: t.throttled(), MayUse: t.mayUse(), Fair: t.isFair(), Due: abi.Never}
+	v.JumpsQueue = t.expedition.on && t.place == inRealTime
 	v.Budgeted = t.place == inEDF && t.inherited.Due == 0
 	if t.timed.queued() {
 		v.Due = t.timed.at

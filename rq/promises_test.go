@@ -236,7 +236,7 @@ func (p *play) checkQuota(g *rq.Group, d time.Duration) {
 
 func (p *play) checkWait(a *actor, d time.Duration) {
 	running := p.onCPUs[a.View.CPU].runs
-	if !a.Fair || a.Throttled || running == nil || running == a || !running.Fair {
+	if !a.Fair || a.Throttled || running == nil || running == a || !running.Fair || running.JumpsQueue {
 		return
 	}
 	if a.waited == 0 || a.Share < a.leastShare {

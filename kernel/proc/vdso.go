@@ -21,10 +21,9 @@ var vdsoPager vm.ImagePager
 const vdsoAddress = arch.UserTop - arch.PageSize
 
 // The two clocks that it reads.
-const (
-	wallClock      = unix.CLOCK_REALTIME
-	monotonicClock = unix.CLOCK_MONOTONIC
-)
+//
+//lint:ignore U1000 the assembly's
+const wallClock, monotonicClock = unix.CLOCK_REALTIME, unix.CLOCK_MONOTONIC
 
 // BootTime returns when the uptime was 0, since 1970.
 func BootTime() time.Duration { return vdso.bootTime }
