@@ -65,3 +65,19 @@ func TestPolicyChangesInBatchesAndLosesNobody(t *testing.T) {
 	m.check(g)
 	m.wantUsage(g, 0.1)
 }
+
+func TestYieldGivesWayWhileThePolicyChanges(t *testing.T) {
+	for _, to := range []bool{false, true} {
+		m, c := oneCPU(t)
+		m.setBaseline(!to)
+		c.spinner("a")
+		c.spinner("b")
+		m.run(ms)
+		yielder := c.running
+		tuning := m.scheduler.Tuning()
+		tuning.RoundRobin = to
+		m.scheduler.Tune(tuning) // its IPI has yet to arrive
+		yielder.yield()
+		want(m, "whether the yielder runs on", c.running == yielder, false)
+	}
+}

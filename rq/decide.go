@@ -61,6 +61,7 @@ func (q *Queue) Yield() Decision {
 	if q.fastPath {
 		q.fair.root.queue.Yield()
 	} else {
+		q.convertFairTasks() // the yield must count under the policy that is about to pick
 		q.yield()
 	}
 	return q.decide(yielded)

@@ -320,7 +320,8 @@ func (p *play) yield(a *actor) {
 	}
 	fair := a.Task.View().Fair
 	a.yield()
-	if fair && eligible != nil && c.running == a.task && !c.queue.HasWoken() {
+	// The decision may itself change weights or members, and so who is eligible.
+	if fair && eligible != nil && c.running == a.task && !c.queue.HasWoken() && c.standing(eligible.task).Eligible {
 		p.broken("a yield gives way", "%v runs on, though %v was eligible", a, eligible)
 	}
 	if !a.yielding {
