@@ -22,6 +22,8 @@ func tableEntry(p Phys) Entry { return Entry(p) | entryPresent | entryWritable |
 
 func (e *Entry) isTable() bool { return *e&entryLarge == 0 }
 
+func (e *Entry) writable() bool { return *e&entryWritable != 0 }
+
 func leafEntry(p Phys, access Access, u use, l level) Entry {
 	e := Entry(p) | entryUsed | [...]Entry{
 		userMemory:   entryUser,

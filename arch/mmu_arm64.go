@@ -37,6 +37,8 @@ func tableEntry(p Phys) Entry { return Entry(p) | entryValid | entryTableOrPage 
 
 func (e *Entry) isTable() bool { return *e&entryTableOrPage != 0 }
 
+func (e *Entry) writable() bool { return *e&(entryValid|entryReadOnly) == entryValid }
+
 func leafEntry(p Phys, access Access, u use, l level) Entry {
 	e := Entry(p) | entryShared | entryAccessed | [...]Entry{
 		userMemory:   entryKernelNever | entryUser | entryNotGlobal,

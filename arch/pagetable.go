@@ -118,6 +118,16 @@ func (root PageTable) Slot(address uintptr, newTable func() Phys) *Entry {
 	return t.entry(address, 0)
 }
 
+// Writable reports whether a user address can be written without a fault. It needs no
+// lock, since tables are freed only with the root.
+func (root PageTable) Writable(address uintptr) bool {
+	e := tableAt(Phys(root)).entry(address, rootLevel)
+	for l := rootLevel; l > 0 && *e != 0; l-- {
+		e = tableAt(e.Page()).entry(address, l-1)
+	}
+	return e.writable()
+}
+
 // Leaves returns the entries for the user addresses from start, as far as end
 // or the end of their table, and the address after them. Where there is no
 // table it returns none, and skips the whole hole.

@@ -128,7 +128,7 @@ func TestUserPageAllowsOnlyItsAccess(t *testing.T) {
 		if access != 0 {
 			want |= Read // no MMU can forbid it
 		}
-		if got := e.permission(); got.user != want || !got.cached || e.Page() != 1<<40 {
+		if got := e.permission(); got.user != want || e.writable() != (want&Write != 0) || !got.cached || e.Page() != 1<<40 {
 			t.Errorf("access %03b gives %+v, at %#x", access, got, e.Page())
 		}
 	}

@@ -144,6 +144,9 @@ func (t *Task) Name() *abi.Name { return &t.name }
 // Body returns what t was started with, or nil if it is an idle task.
 func (t *Task) Body() Body { return t.body }
 
+// Program returns t's user mode, or nil if it is a kernel task.
+func (t *Task) Program() Program { return t.program }
+
 // Context returns t's registers and stack.
 func (t *Task) Context() *arch.Context { return &t.context }
 

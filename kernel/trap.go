@@ -10,6 +10,8 @@ import (
 type Program interface {
 	// Fault deals with a fault of the program's, or in a copy to or from it.
 	Fault(f *arch.Frame, fault arch.Fault)
+	// FaultIn does what a page fault at an address would, and reports whether the access is allowed.
+	FaultIn(address uintptr, access arch.Access) bool
 	// DeliverSignals is called on the way back to user mode, if a signal is pending.
 	DeliverSignals(f *arch.Frame)
 	// MustLeaveCall is called when a signal interrupts a wait in a system call. It may stop

@@ -76,7 +76,7 @@ func (t *Task) PriorityChanged() {
 }
 
 // tellChainEnd follows a change in t's priority. The last task that this reaches is at no
-// turnstile, but its program may have it in some other queue that goes by priority.
+// turnstile, but it may be waiting for a plain futex, whose waiters go by priority too.
 func (t *Task) tellChainEnd() {
 	if end := taskOf(t.sched.ChainEnd()); end.program != nil {
 		end.program.Requeue()

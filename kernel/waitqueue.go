@@ -25,8 +25,8 @@ import (
 //
 // Notify wakes every task that wants one of its events, the most urgent first. There may
 // be thousands, so it takes the lock afresh for each, and keeps its place in the queue
-// itself. Any task that comes by carries on from there, so a notifier that is starved
-// half way through holds nobody up.
+// itself. The first task that it wakes carries on from there, so the others do not depend
+// on a notifier that was preempted half way through.
 //
 // The zero WaitQueue is ready for use.
 type WaitQueue struct {
@@ -46,6 +46,9 @@ type WaitQueue struct {
 	watchLock   Lock
 	watchers    list.List[Watcher]
 	hasWatchers atomic.Bool // likewise, under watchLock
+	// So many watchers, from the first on, have yet to be told of these events.
+	untold       int
+	untoldEvents Events
 }
 
 // Events are a set of things that can happen to an object, which defines the bits.
@@ -201,19 +204,33 @@ func (q *WaitQueue) Unwatch(w *Watcher) {
 	q.watchLock.Unlock()
 }
 
-// notifyWatchers lets go of the lock after each, which goes to the back of the list. So
-// those that have yet to be told are at the front, whatever is added or removed meanwhile.
+// notifyWatchers lets go of the lock after each, which goes to the back of the list. So those
+// that have yet to be told are at the front, whatever is added or removed meanwhile. Notifiers
+// that overlap take turns at that one list, and so each passes on the events of them all.
 func (q *WaitQueue) notifyWatchers(events Events) {
-	for left := math.MaxInt; left > 0; left-- {
-		q.watchLock.Lock()
-		left = min(left, q.watchers.Len())
-		if w := q.watchers.First(); w != nil {
-			q.watchers.Remove(&w.link)
-			q.watchers.Append(w, &w.link)
-			if w.events&events != 0 {
-				w.listener.Notified()
-			}
-		}
+	q.watchLock.Lock()
+	q.untold = q.watchers.Len()
+	q.untoldEvents |= events
+	for q.tellWatcher() {
 		q.watchLock.Unlock()
+		q.watchLock.Lock()
 	}
+	q.untoldEvents = 0
+	q.watchLock.Unlock()
+}
+
+// tellWatcher takes one step, and reports whether there are more.
+func (q *WaitQueue) tellWatcher() (more bool) {
+	q.untold = min(q.untold, q.watchers.Len())
+	if q.untold == 0 {
+		return false
+	}
+	w := q.watchers.First()
+	q.watchers.Remove(&w.link)
+	q.watchers.Append(w, &w.link)
+	if w.events&q.untoldEvents != 0 {
+		w.listener.Notified()
+	}
+	q.untold--
+	return q.untold > 0
 }

@@ -30,9 +30,8 @@ func (s *commandSource) take(p []byte) unix.Errno {
 	return 0
 }
 
-// takePath reads the next string of s into p.
+// takePath reads the next string of s into an empty p.
 func (s *commandSource) takePath(p *vfs.Path) (err unix.Errno) {
-	p.Clear()
 	for done := false; !done && err == 0; {
 		var b [1]byte
 		err = s.take(b[:])
@@ -47,7 +46,8 @@ func (s *commandSource) takePath(p *vfs.Path) (err unix.Errno) {
 type command struct {
 	abi.CommandHeader
 	dir, program vfs.Inode
-	path         vfs.Path // the last that was read: the program's, unless dir was not found
+	name         abi.Name // the program's
+	lastPath     []byte   // for the first program's error message
 	rest         commandSource
 }
 
@@ -71,11 +71,18 @@ func (c *command) parse(source commandSource) unix.Errno {
 	return c.lookUp(&c.program)
 }
 
-// lookUp reads the next path, and finds it.
+// lookUp reads the next path, and finds it. A Path is a third of a stack, and this
+// keeps it out of the frames that loading a program goes on from.
+//
+//go:noinline
 func (c *command) lookUp(found *vfs.Inode) unix.Errno {
-	err := c.rest.takePath(&c.path)
-	if err == 0 {
-		*found, err = vfs.Files.Walk(vfs.Files.Root(), c.path.String())
+	var path vfs.Path
+	unread := c.rest.kernel
+	if err := c.rest.takePath(&path); err != 0 {
+		return err
 	}
+	c.name, c.lastPath = abi.NameOf(path.Base()), unread[:min(len(path.String()), len(unread))]
+	var err unix.Errno
+	*found, err = vfs.Files.Walk(vfs.Files.Root(), path.String())
 	return err
 }

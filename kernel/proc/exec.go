@@ -55,9 +55,9 @@ func Start(boot *Boot) {
 	switch err {
 	case 0:
 	case unix.ENOMEM, unix.EAGAIN:
-		kernel.Fatalf("too little memory to start %s", c.path.String())
+		kernel.Fatalf("too little memory to start %s", c.lastPath)
 	default:
-		kernel.Fatalf("cannot start %s: it is missing from the image, or not a static executable for this machine (errno %d)", c.path.String(), int(err))
+		kernel.Fatalf("cannot start %s: it is missing from the image, or not a static executable for this machine (errno %d)", c.lastPath, int(err))
 	}
 	for fd, f := range vfs.OpenConsole(signalFirstProcess) {
 		p.files.Replace(vfs.FD(fd), f, false)
@@ -84,7 +84,7 @@ func newProcess(c *command, pid abi.TaskID, tier mem.Tier, parent *Thread) (*Pro
 	if p == nil {
 		return nil, unix.ENOMEM
 	}
-	p.name, p.dir, p.tier, p.space = abi.NameOf(c.path.Base()), c.dir, tier, vm.NewSpace(tier)
+	p.name, p.dir, p.tier, p.space = c.name, c.dir, tier, vm.NewSpace(tier)
 	if p.space == nil {
 		mem.Delete(p)
 		return nil, unix.ENOMEM

@@ -64,6 +64,14 @@ func (t *Thread) Fault(f *arch.Frame, fault arch.Fault) {
 	t.runHandler(f, s, signalCause{code, [2]uintptr{fault.Address}}, &action)
 }
 
+// FaultIn implements kernel.Program.
+func (t *Thread) FaultIn(address uintptr, access arch.Access) bool {
+	if arch.IsUser(address, 1) && t.process.space.Table.Writable(address) {
+		return true
+	}
+	return t.resolve(address, access) == vm.OK
+}
+
 // resolve brings in a page of t's process, and calls the OOM killer if need be. After
 // NoMemory the process is exiting.
 func (t *Thread) resolve(address uintptr, access arch.Access) vm.Outcome {

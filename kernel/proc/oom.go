@@ -25,8 +25,8 @@ import (
 type need uint8
 
 const (
-	forCall  need = iota // if there is no job to end, it fails
-	forFault             // then the first process ends
+	forCall  need = iota // with no job to end, the call fails
+	forFault             // with no job to end, the first process is ended
 )
 
 // exits counts processes that have begun to exit, and those that have freed their memory.

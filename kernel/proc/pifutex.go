@@ -84,7 +84,7 @@ func (t *Thread) leave() {
 
 // loadWord reads a futex's word, having made sure that it can be changed.
 func (t *Thread) loadWord(address uintptr) (word uint32, err unix.Errno) {
-	if t.resolve(address, arch.Write) != vm.OK {
+	if !t.FaultIn(address, arch.Write) {
 		return 0, unix.EFAULT
 	}
 	err = vm.Load(&word, address)
@@ -158,7 +158,7 @@ func (t *Thread) refusalToWait(key futexKey, owner *Thread) unix.Errno {
 	switch f := findContended(key); {
 	case owner == nil || owner.process != t.process:
 		return unix.ESRCH
-	case f == nil && owner.pi.exiting: // one with waiters has yet to be passed on
+	case f == nil && owner.pi.exiting: // if it had waiters, the owner would still pass it on
 		return unix.ESRCH
 	case f != nil && f.turnstile.Owner() != &owner.Task: // the program has spoiled the word
 		return unix.EINVAL

@@ -26,7 +26,8 @@ type Epoll struct {
 	File
 	all list.List[watch] // guarded by watchLock
 
-	// A file's Poll is called under it, so a watch that is on the list keeps its file alive.
+	// A file's Poll is called under this lock. Closing the file takes it too, to end the watch,
+	// so the file cannot be freed meanwhile.
 	lock  kernel.Lock
 	ready readyList
 }

@@ -73,7 +73,7 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 	}
 	m := dir.mount
 	if name == ".." && dir.id == m.root {
-		_, err := m.fs.Lookup(dir.id, ".") // a mounted file has no ".."
+		_, err := m.fs.Lookup(dir.id, ".") // only for its ENOTDIR, if what is mounted is a file
 		return m.dir, err
 	}
 	id, err := m.fs.Lookup(dir.id, borrowed(name))

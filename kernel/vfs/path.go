@@ -45,9 +45,6 @@ func (p *Path) Append(b byte) (done bool, err unix.Errno) {
 	return false, 0
 }
 
-// Clear makes p empty.
-func (p *Path) Clear() { p.len = 0 }
-
 // Load reads an empty p from an address in the calling program. It reads no page
 // beyond the one with the NUL.
 func (p *Path) Load(address uintptr) unix.Errno {

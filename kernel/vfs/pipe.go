@@ -27,8 +27,9 @@ const (
 // A pipeBuffer is a pipe without its lock and its waiting. Each step moves a chunk at most.
 // One that fails, with EFAULT too, has changed nothing.
 type pipeBuffer struct {
-	data   ring.Ring
-	broken bool // an end has closed
+	data     ring.Ring
+	broken   bool   // an end has closed
+	unfilled uint64 // how many reads have found it full
 }
 
 // read returns 0 and no error at the end of the data.
@@ -40,6 +41,9 @@ func (p *pipeBuffer) read(b vm.Buffer) (uintptr, unix.Errno) {
 	first, wrapped := p.data.Oldest(n)
 	if b.Put(first) != 0 || len(wrapped) > 0 && b.Put(wrapped) != 0 {
 		return 0, unix.EFAULT
+	}
+	if p.full() {
+		p.unfilled++
 	}
 	p.data.Drop(n)
 	return uintptr(n), 0
@@ -81,6 +85,10 @@ type pipe struct {
 
 	lock   kernel.Lock
 	buffer pipeBuffer
+
+	// Writers are notified only after the pipe has been full. The reader that found it so may
+	// be starved before it tells them, so any reader does until this has caught up with unfilled.
+	unfilledTold atomic.Uint64
 }
 
 type pipeEnd struct {
@@ -110,12 +118,14 @@ func NewPipe(flags int, tier mem.Tier) (reader, writer *File, err unix.Errno) {
 }
 
 func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
-	p, madeRoom := e.pipe, false
+	p := e.pipe
+	var n uintptr
+	var unfilled uint64
 	for more := true; more; {
 		p.lock.Lock()
-		wasFull, held := p.buffer.full(), uintptr(p.buffer.data.Len())
-		var n uintptr
+		held := uintptr(p.buffer.data.Len())
 		n, err = p.buffer.read(b)
+		unfilled = p.buffer.unfilled
 		p.lock.Unlock()
 
 		if err == unix.EFAULT { // perhaps only because interrupts were off
@@ -123,11 +133,11 @@ func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 			continue
 		}
 		total, b = total+n, b.After(n)
-		madeRoom = madeRoom || wasFull
 		more = n < held && b.Len > 0
 	}
-	if madeRoom {
+	if p.unfilledTold.Load() != unfilled {
 		p.writer.queue.Notify(Writable)
+		p.unfilledTold.Store(unfilled)
 	}
 	if total > 0 {
 		return total, 0

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/mem"
 )
 
 // This file reaches the memory of the calling program. A bad address is EFAULT.
@@ -67,16 +69,12 @@ func (b *Buffer) advance(p []byte, copied bool) syscall.Errno {
 	return faultUnless(copied)
 }
 
-// FaultIn makes b, which is from one byte to a page long, present for an access. A read
-// that cannot put its input back calls it first, so that a bad pointer loses nothing.
+// FaultIn makes b, which is from one byte to a page long, present for an access, and changes
+// none of it. A call that would lose its data if the copy failed uses it to check b beforehand.
 func (b Buffer) FaultIn(access arch.Access) syscall.Errno {
-	var probe [1]byte
-	for _, address := range [...]uintptr{b.Address, b.Address + b.Len - 1} {
-		if !arch.CopyFromUser(probe[:], address) || access == arch.Write && !arch.CopyToUser(address, probe[:]) {
-			return syscall.EFAULT
-		}
-	}
-	return 0
+	program, last := kernel.Current().Program(), b.Address+b.Len-1
+	onePage := mem.PageDown(last) == mem.PageDown(b.Address)
+	return faultUnless(program.FaultIn(b.Address, access) && (onePage || program.FaultIn(last, access)))
 }
 
 // LoadGrowing reads b into a zeroed struct that has grown at its end from one release to

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/sched"
 )
 
 // Lagom wakes only a few of an epoll's waiters at once, and they wake the rest.
@@ -33,4 +35,22 @@ func TestEveryWaiterHearsOfALevelThatStays(t *testing.T) {
 	_, err := unix.Write(w, []byte{0})
 	check(t, err)
 	eventually(t, "all to wake", func() bool { return waiting.Load() == 0 })
+}
+
+func TestEmptyWaitLeavesItsBufferAlone(t *testing.T) {
+	cpus := twoCPUs(t)
+	epoll, err := unix.EpollCreate1(0)
+	check(t, err)
+	t.Cleanup(func() { unix.Close(epoll) })
+	events := make([]unix.EpollEvent, 1)
+	var waits atomic.Int32
+	repeat(t, func() { unix.EpollWait(epoll, events, 0); waits.Add(1) }, sched.CPUs{cpus[1]})
+	start(t, func() {
+		for stores := uint32(1); waits.Load() < 5000; stores++ {
+			if got := atomic.AddUint32(&events[0].Events, 1); got != stores {
+				t.Errorf("after %d additions the word is %d", stores, got)
+				return
+			}
+		}
+	}, sched.CPUs{cpus[0]}).Wait()
 }

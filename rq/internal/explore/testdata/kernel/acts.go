@@ -79,6 +79,20 @@ func notify(flag int) act {
 	}
 }
 
+// A watcher wants the first flag's event.
+type watcher struct {
+	entry Watcher
+	told  bool
+}
+
+func (w *watcher) Notified() { w.told = true }
+
+func watch(*Task) {
+	for i := range world.watchers {
+		world.queue.Watch(&world.watchers[i].entry, 1<<0, &world.watchers[i])
+	}
+}
+
 var errTwoHolders = errors.New("two tasks hold a mutex")
 
 func lock(mutex int) act {

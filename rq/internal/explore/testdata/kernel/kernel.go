@@ -19,6 +19,7 @@ var world struct {
 
 	flags             [2]machine.Bool
 	queue             WaitQueue
+	watchers          [2]watcher
 	mutexes           [2]Mutex
 	inside            [2]machine.Bool // some task holds the mutex
 	donationLock      Lock
@@ -95,6 +96,7 @@ func (s *scenario) boot() {
 	world.lock.spin.Declare(nil)
 	world.donationLock.spin.Declare(bytesOf(&world.mutexes))
 	world.queue.lock.spin.Declare(bytesOf(&world.queue))
+	world.queue.watchLock.spin.Declare(bytesOf(&world.queue))
 	world.space.Table.Mapped.Store(true)
 	machine.Fence()
 	for id := range s.cpus {

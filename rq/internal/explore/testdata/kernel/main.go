@@ -73,6 +73,11 @@ func (s *scenario) check() error {
 		}
 		alive = append(alive, &c.idle.sched)
 	}
+	for _, w := range world.watchers {
+		if w.entry.link.Listed() && !w.told {
+			return errors.New("a watcher has missed its event")
+		}
+	}
 	if !world.space.Table.Mapped.Load() && staleTLB() {
 		return errStaleTLB
 	}

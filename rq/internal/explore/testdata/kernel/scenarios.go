@@ -114,6 +114,7 @@ var scenarios = []scenario{
 	{"queue/notify/notify", 2, false, []role{
 		pinned("sleeper", 0, awaitOther).with(batch), pinned("second", 0, awaitQueue).with(batch), pinned("waker", 0, race, notify(1)), other(notify(0)),
 	}},
+	{"queue/watchers", 2, false, []role{pinned("notifier", 0, watch, race, notify(0)), other(notify(1))}},
 	{"mutex/lock/lock", 2, false, []role{pinned("locker", 0, race, lock(0), unlock(0)), other(lock(0), unlock(0))}},
 	{"mutex/kill", 2, false, []role{pinned("waiter", 0, race, lockOrGiveUp), pinned("holder", 1, lock(0), race, poke, unlock(0), lock(0), unlock(0))}},
 	// In the rest a hog starves the holder, unless that inherits.
