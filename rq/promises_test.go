@@ -251,7 +251,8 @@ func (p *play) checkWait(a *actor, d time.Duration) {
 	for g := a.Group; g != nil; g = g.Parent() {
 		levels++
 	}
-	bound := levels * (eevdf.CreditPool + time.Duration(float64(2*p.lagLimit())/a.leastShare))
+	earning := min(float64(2*p.lagLimit())/a.leastShare, float64(time.Hour)) // or a tiny share overflows it
+	bound := levels * (eevdf.CreditPool + time.Duration(earning))
 	if a.waited <= bound {
 		return
 	}

@@ -217,7 +217,7 @@ var inFiles = []Fault{
 		replace("kernel/vfs/pipe.go", "more = b.First(min(held, pipeChunk)).FaultIn(arch.Write) == 0", "more = false"),
 		guest(arm64, "linux", "TestPipeCopiesThroughAbsentPages")},
 	{"only-first-reader-tells-of-room",
-		replace("kernel/vfs/pipe.go", "\tif p.unfilledTold.Load() != unfilled {", "\tif total > pipeSize-pipeChunk && unfilled != 0 {"),
+		replace("kernel/vfs/pipe.go", "\tp.writer.queue.Notify(Writable)", "\tif total > pipeSize-pipeChunk {\n\t\tp.writer.queue.Notify(Writable)\n\t}"),
 		cooperation(arm64, "TestPreemptedReaderKeepsNoWriterWaiting")},
 	{"check-of-a-buffer-rewrites-it",
 		replace("kernel/vm/user.go", "\tonePage :=", "\tvar old byte\n\tLoad(&old, b.Address)\n\tdefer Store(b.Address, &old)\n\tonePage :="),

@@ -27,9 +27,8 @@ const (
 // A pipeBuffer is a pipe without its lock and its waiting. Each step moves a chunk at most.
 // One that fails, with EFAULT too, has changed nothing.
 type pipeBuffer struct {
-	data     ring.Ring
-	broken   bool   // an end has closed
-	unfilled uint64 // how many reads have found it full
+	data   ring.Ring
+	broken bool // an end has closed
 }
 
 // read returns 0 and no error at the end of the data.
@@ -41,9 +40,6 @@ func (p *pipeBuffer) read(b vm.Buffer) (uintptr, unix.Errno) {
 	first, wrapped := p.data.Oldest(n)
 	if b.Put(first) != 0 || len(wrapped) > 0 && b.Put(wrapped) != 0 {
 		return 0, unix.EFAULT
-	}
-	if p.full() {
-		p.unfilled++
 	}
 	p.data.Drop(n)
 	return uintptr(n), 0
@@ -66,15 +62,12 @@ func (p *pipeBuffer) write(b vm.Buffer) (uintptr, unix.Errno) {
 	return uintptr(n), 0
 }
 
-// full reports whether a write might have to wait.
-func (p *pipeBuffer) full() bool { return p.data.Room() < pipeChunk }
-
 func (p *pipeBuffer) readerEvents() kernel.Events {
 	return eventsIf(p.data.Len() > 0, Readable) | eventsIf(p.broken, HungUp)
 }
 
 func (p *pipeBuffer) writerEvents() kernel.Events {
-	return eventsIf(!p.full(), Writable) | eventsIf(p.broken, Failed)
+	return eventsIf(p.data.Room() >= pipeChunk, Writable) | eventsIf(p.broken, Failed)
 }
 
 // A pipe carries bytes from one end to the other.
@@ -85,10 +78,6 @@ type pipe struct {
 
 	lock   kernel.Lock
 	buffer pipeBuffer
-
-	// Writers are notified only after the pipe has been full. The reader that found it so may
-	// be starved before it tells them, so any reader does until this has caught up with unfilled.
-	unfilledTold atomic.Uint64
 }
 
 type pipeEnd struct {
@@ -119,13 +108,11 @@ func NewPipe(flags int, tier mem.Tier) (reader, writer *File, err unix.Errno) {
 
 func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 	p := e.pipe
-	var n uintptr
-	var unfilled uint64
 	for more := true; more; {
+		var n uintptr
 		p.lock.Lock()
 		held := uintptr(p.buffer.data.Len())
 		n, err = p.buffer.read(b)
-		unfilled = p.buffer.unfilled
 		p.lock.Unlock()
 
 		if err == unix.EFAULT { // perhaps only because interrupts were off
@@ -135,14 +122,13 @@ func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 		total, b = total+n, b.After(n)
 		more = n < held && b.Len > 0
 	}
-	if p.unfilledTold.Load() != unfilled {
-		p.writer.queue.Notify(Writable)
-		p.unfilledTold.Store(unfilled)
+	if total == 0 {
+		return 0, err
 	}
-	if total > 0 {
-		return total, 0
-	}
-	return 0, err
+	// Every read notifies, even of a pipe that was not full. That is how the shell
+	// learns that a program has taken its line.
+	p.writer.queue.Notify(Writable)
+	return total, 0
 }
 
 func (e *pipeEnd) Write(b vm.Buffer) (uintptr, unix.Errno) {
