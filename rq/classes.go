@@ -165,12 +165,14 @@ func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
 	}
 	q.stepAside()
 	q.enforceBudget(previous)
-	if q.fair.resume(q.now) {
+	if q.now >= q.fair.resumeAt && q.fair.resume(q.now) {
 		q.migratable[fairTasks].retryAll()
 		q.record(nil, abi.Event{At: q.now, Kind: abi.EventResume})
 	}
-	q.fair.reweighSome()
-	settled := q.convertFairTasks()
+	if q.fair.present.Len() > 0 {
+		q.fair.reweighSome()
+	}
+	settled := !q.roundRobin && q.realTime.roundRobinLen == 0 || q.convertFairTasks()
 	next, until = q.choose()
 	if !settled {
 		until = q.now
@@ -226,12 +228,27 @@ func (q *Queue) chooseFair() (next *Task, until abi.Time) {
 	return next, q.fair.nextPick(q.now)
 }
 
+// waitsBehindRealTime reports whether the running task is a real-time one, and t's joining
+// changes neither that choice nor how long it holds. That spares the urgent task a pick.
+func (q *Queue) waitsBehindRealTime(t *Task) bool {
+	running := q.current
+	switch {
+	case running.place != inRealTime || running.realTime.priority == 0 || t.expedition.on:
+		return false
+	case t.place == inFair: // only the first starts the reserve's clock
+		return t.group == nil && q.fair.ungrouped > 1
+	case t.place != inRealTime || t.realTime.priority == 0:
+		return false
+	}
+	return t.realTime.priority < running.realTime.priority || t.realTime.priority == running.realTime.priority && running.quantum() == 0
+}
+
 // preempts reports whether t, which has just been enqueued, calls for a pick.
 // If not, it waits for the running task's slice to end.
 func (q *Queue) preempts(t *Task) bool {
 	running := q.current
 	if t.place != inFair || running.place != inFair {
-		return true
+		return !q.waitsBehindRealTime(t)
 	}
 	return t.attributes.Policy == abi.PolicyOther || t.attributes.Policy == abi.PolicyBatch && running.attributes.Policy == abi.PolicyIdle
 }
