@@ -58,13 +58,13 @@ func TestBootEachClassAndGroupHasItsEffect(t *testing.T) {
 		{"group create g -weight 300; group run g spin -cpu 1", classRow{Class: "OTHER", Group: "g", Weight: 1024}, 60, 90},
 		{"group set g -quota 10ms -period 50ms; spin -cpu 1; group move g $!", classRow{Class: "OTHER", Group: "g", Weight: 1024}, 5, 35},
 	}
-	scripts := []string{"spin -cpu 1"}
+	// The shell must outlast a FIFO spinner. That comes first, since the CPUs take turns under
+	// -icount, and a spinner on the other could use up the shell's 50 ms again and again.
+	scripts := []string{"chrt -f 99 spin -cpu 0; kill $!; ps -json 10; spin -cpu 1"}
 	for _, rival := range rivals {
 		scripts = append(scripts, rival.start+"; ps -json 300; sched queue -json 1; chrt -op $!; group move / $!; kill $!")
 	}
-	scripts = append(scripts,
-		"group remove g; chrt -f 99 spin -cpu 0; kill $!; ps -json 10",
-		"sched policy rr; sched probe -n 3 -json")
+	scripts = append(scripts, "group remove g; sched policy rr; sched probe -n 3 -json")
 
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		printed, o := stages(t, arch, scripts, countedTime...)
@@ -87,7 +87,7 @@ func TestBootEachClassAndGroupHasItsEffect(t *testing.T) {
 		}
 		wantMatch(t, o.stderr, "BATCH is not a low priority", "is FIFO, so nice has no effect", "the shell gets only 50ms of every 1s")
 
-		if left := named(t, printed[len(rivals)+1], "cpu_percent", "spin"); len(left) != 1 || left[0].Class != "OTHER" {
+		if left := named(t, printed[0], "cpu_percent", "spin"); len(left) != 0 {
 			t.Errorf("%+v are left, want the FIFO spinner on the shell's CPU killed", left)
 		}
 		type probeRow struct {
