@@ -80,9 +80,12 @@ func suspend(from *Context) {
 	}
 }
 
-// finish ends the schedule. It does not return.
+// finish ends the schedule. It does not return. The deferred calls that then run as each
+// Context unwinds are no part of the schedule, and cannot change its verdict.
 func finish(failure error) {
-	run.over, run.failure = true, failure
+	if !run.over {
+		run.over, run.failure = true, failure
+	}
 	panic(errOver)
 }
 
@@ -170,11 +173,15 @@ func quiet() {
 		}
 	}
 	run.over = true // so that Check's loads are no steps
-	finish(search.Check())
+	run.failure = search.Check()
+	panic(errOver)
 }
 
 // step comes before anything that a CPU does. It is visible if another could tell when.
 func step(visible bool) {
+	if run.over {
+		panic(errOver) // a deferred call, made as a Context of a finished schedule unwinds
+	}
 	run.steps++
 	if run.steps > maxSteps {
 		finish(errors.New("the CPUs never become quiet"))

@@ -93,10 +93,13 @@ func round() (r Result) {
 	for more := true; more; more = backtrack() {
 		r.Schedules++
 		execute(false)
-		if run.failure != nil {
+		if failure := run.failure; failure != nil {
 			search.seen = map[uint64]int{}
-			execute(true)
-			return Result{Failure: run.failure, Schedule: run.log}
+			execute(true) // again, for the log
+			if run.failure == nil {
+				failure = fmt.Errorf("%w, but not when the schedule was replayed", failure)
+			}
+			return Result{Failure: failure, Schedule: run.log}
 		}
 	}
 	r.States = len(search.seen)

@@ -120,11 +120,11 @@ var scenarios = []scenario{
 	// In the rest a hog starves the holder, unless that inherits.
 	{"mutex/inversion", 2, false, []role{lateHog, pinned("holder", 0, lock(0), race, wake(0), unlock(0), spin), other(lock(0), unlock(0)).with(urgent)}},
 	{"mutex/chain", 3, false, []role{
-		lateHog, pinned("holder", 0, lock(0), wake(0), unlock(0)),
-		pinned("middle", 1, lock(1), race, lock(0), unlock(0), unlock(1)), pinned("waiter", 2, race, lock(1), unlock(1), spin).with(urgent),
+		lateHog, pinned("holder", 0, lock(0), wake(0), unlock(0), spin),
+		pinned("middle", 1, lock(1), race, lock(0), unlock(1), spin), pinned("waiter", 2, race, lock(1), spin).with(urgent),
 	}},
 	{"mutex/class", 3, false, []role{
-		pinned("waiter", 1, race, lock(0), unlock(0)), lateHog, pinned("holder", 0, lock(0), wake(1), unlock(0)), pinned("setter", 2, race, promote, spin),
+		pinned("waiter", 1, race, lock(0), spin), lateHog, pinned("holder", 0, lock(0), wake(1), unlock(0), spin), pinned("setter", 2, race, promote, spin),
 	}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
