@@ -119,12 +119,13 @@ var scenarios = []scenario{
 	{"mutex/kill", 2, false, []role{pinned("waiter", 0, race, lockOrGiveUp), pinned("holder", 1, lock(0), race, poke, unlock(0), lock(0), unlock(0))}},
 	// In the rest a hog starves the holder, unless that inherits.
 	{"mutex/inversion", 2, false, []role{lateHog, pinned("holder", 0, lock(0), race, wake(0), unlock(0), spin), other(lock(0), unlock(0)).with(urgent)}},
-	{"mutex/chain", 3, false, []role{
-		lateHog, pinned("holder", 0, lock(0), wake(0), unlock(0), spin),
-		pinned("middle", 1, lock(1), race, lock(0), unlock(1), spin), pinned("waiter", 2, race, lock(1), spin).with(urgent),
+	{"mutex/chain", 2, false, []role{
+		lateHog, pinned("holder", 0, lock(0), yield, wake(0), unlock(0), spin),
+		pinned("middle", 0, lock(1), lock(0), unlock(1), spin), other(lock(1), spin).with(urgent),
 	}},
-	{"mutex/class", 3, false, []role{
-		pinned("waiter", 1, race, lock(0), spin), lateHog, pinned("holder", 0, lock(0), wake(1), unlock(0), spin), pinned("setter", 2, race, promote, spin),
+	{"mutex/class", 2, false, []role{
+		pinned("waiter", 1, race, lock(0), spin), pinned("hog", 0, await, race, promote, spin).with(hog.attributes),
+		pinned("holder", 0, lock(0), wake(1), unlock(0), spin),
 	}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
