@@ -124,7 +124,7 @@ var inRunQueues = []Fault{
 		replace("rq/cbs.go", "s.budget+a.Runtime\n", "a.Runtime\n"),
 		host("rq", "TestOverrunIsRepaid")},
 	{"reserve-sets-no-timer",
-		replace("rq/reserve.go", "return false, start", "return false, Never"),
+		replace("rq/reserve.go", "return false, start", "return false, abi.Never"),
 		host("rq", "TestEachClassGetsItsShareAgainstNice0")},
 	{"quota-sets-no-timer",
 		replace("rq/fair.go", "if b.limits.Quota != 0 {", "if false {"),
