@@ -102,6 +102,7 @@ func (q *Queue) moveBlocker() {
 func (q *Queue) stepAside() {
 	if t := q.steppingAside; t == q.current && t.place.ready() {
 		q.evict(t)
+		q.blocker.asked.Store(true) // the next task may be a blocker just like it
 	}
 	q.steppingAside = nil
 }

@@ -233,6 +233,22 @@ func TestRunningTaskStepsAsideForOneThatCannotMove(t *testing.T) {
 	}
 }
 
+// The second wakes just as the first leaves, and takes its place without a break.
+func TestBlockersStepAsideOneAfterAnother(t *testing.T) {
+	m := newMachine(t, 3)
+	c0 := m.cpus[0]
+	for _, c := range m.cpus[1:] {
+		c.spinner("fair")
+	}
+	due := m.after(ms)
+	c0.free("first", fifo(50), abi.AnyCPU).sleep(due)
+	c0.free("second", fifo(50), abi.AnyCPU).sleep(due.Add(us))
+	waiter := c0.spawn("bound", fifo(10))
+	m.ipiTime = 4 * us
+	m.run(ms + 200*us)
+	c0.wantRunning(waiter)
+}
+
 func TestCPUWithOnlyIdleWorkIsIdleToOthers(t *testing.T) {
 	for name, wake := range map[string]func(a *task){
 		"woken":     func(a *task) { a.m.cpus[0].wake(a) },
