@@ -248,7 +248,7 @@ func (q *Queue) waitsBehindRealTime(t *Task) bool {
 func (q *Queue) preempts(t *Task) bool {
 	running := q.current
 	if t.place != inFair || running.place != inFair {
-		return !q.waitsBehindRealTime(t)
+		return true
 	}
 	return t.attributes.Policy == abi.PolicyOther || t.attributes.Policy == abi.PolicyBatch && running.attributes.Policy == abi.PolicyIdle
 }

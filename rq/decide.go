@@ -212,7 +212,7 @@ func (q *Queue) activate(t *Task) {
 		t.admission = Activation{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
 	}
 	t.waiting = t.place.ready()
-	q.mustPick = q.mustPick || q.preempts(t)
+	q.mustPick = q.mustPick || q.preempts(t) && (q.fastPath || !q.waitsBehindRealTime(t))
 	if q.tracing() {
 		q.record(t, abi.Event{At: q.now, When: t.readyAt, Kind: abi.EventReady, Other: idOf(q.running()), Readiness: t.readiness()})
 	}
