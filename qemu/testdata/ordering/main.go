@@ -82,7 +82,7 @@ func main() {
 	if err != nil {
 		panic(err)
 	}
-	for start := time.Now(); time.Since(start) < length; {
+	for start := time.Now(); r.Rounds == 0 || time.Since(start) < length; {
 		for _, store := range append(narrowStores, storeWord, storeLong) {
 			r.race(store)
 		}
