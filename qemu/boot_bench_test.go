@@ -25,7 +25,7 @@ var recordedCounts = map[string]counts{
 	"switch/lone":     {image.AMD64: 178, image.ARM64: 179},
 	"switch/pair":     {image.AMD64: 781, image.ARM64: 798},
 	"switch/futex":    {image.AMD64: 3449, image.ARM64: 3502},
-	"pipe/trip":       {image.AMD64: 11911, image.ARM64: 12051},
+	"pipe/trip":       {image.AMD64: 13080, image.ARM64: 13190},
 	"decide/few":      {image.AMD64: 908, image.ARM64: 907},
 	"decide/many":     {image.AMD64: 2121, image.ARM64: 2034},
 	"decide/sleepers": {image.AMD64: 907, image.ARM64: 906},
