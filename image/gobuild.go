@@ -7,8 +7,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"go/build"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -46,6 +48,24 @@ func (b goBuild) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// commandToWrite returns the command that builds b into a file.
+func (b goBuild) commandToWrite(ctx context.Context, output string) *exec.Cmd {
+	if !b.hasVersion() {
+		return b.command(ctx, "build", "-o", output)
+	}
+	// Only go install and go run take a version, and go install cannot be told where to
+	// put a program for another system. So go run has cp "execute" it, with one argument.
+	cmd := b.command(ctx, "run", "-exec", "cp")
+	cmd.Args = append(cmd.Args, output)
+	return cmd
+}
+
+// hasVersion reports whether b's package is a module's, as in example.com/tool@v1.2.0.
+func (b goBuild) hasVersion() bool {
+	pkg := b.packages[0]
+	return strings.Contains(pkg, "@") && !strings.HasSuffix(pkg, ".go") && !build.IsLocalImport(pkg) && !filepath.IsAbs(pkg)
+}
+
 // run returns the executable. The go command works on a private copy of its
 // last output: it links nothing if that is up to date, and concurrent builds
 // need no lock. It judges by the build ID alone, so the copy must be intact.
@@ -64,7 +84,7 @@ func (b goBuild) run(ctx context.Context, c cache) ([]byte, error) {
 	}
 	defer os.Remove(output)
 
-	if said, err := b.command(ctx, "build", "-o", output).CombinedOutput(); err != nil {
+	if said, err := b.commandToWrite(ctx, output).CombinedOutput(); err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}

@@ -9,8 +9,8 @@ import (
 
 // BuildProgram builds a user's main package, or the Go files of one, as go run
 // would: from the working directory and with the user's settings, except for
-// those of Target. Tags, if there are any, replace the user's.
-func BuildProgram(ctx context.Context, arch Arch, tags []string, packages ...string) ([]byte, error) {
+// those of Target. The flags are go build's. A package may have an @VERSION.
+func BuildProgram(ctx context.Context, arch Arch, flags []string, packages ...string) ([]byte, error) {
 	c, err := userCache()
 	if err != nil {
 		return nil, err
@@ -19,10 +19,7 @@ func BuildProgram(ctx context.Context, arch Arch, tags []string, packages ...str
 	if err != nil {
 		return nil, err
 	}
-	b := goBuild{dir: dir, arch: arch, flags: []string{"-buildvcs=false"}, packages: packages}
-	if len(tags) > 0 {
-		b.flags = append(b.flags, "-tags="+strings.Join(tags, ","))
-	}
+	b := goBuild{dir: dir, arch: arch, flags: append([]string{"-buildvcs=false"}, flags...), packages: packages}
 	file, err := b.run(ctx, c)
 	if err != nil {
 		if users := b.cgoUsers(ctx); len(users) > 0 {
@@ -32,7 +29,7 @@ func BuildProgram(ctx context.Context, arch Arch, tags []string, packages ...str
 		return nil, err
 	}
 	if err := CheckExecutable(file, arch); err != nil {
-		return nil, fmt.Errorf("%v, as built with your GOFLAGS: %w", b, err)
+		return nil, fmt.Errorf("%v, as built with your flags and GOFLAGS: %w", b, err)
 	}
 	return file, nil
 }

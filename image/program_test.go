@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	gomodule "golang.org/x/mod/module"
+	modzip "golang.org/x/mod/zip"
 )
 
 // inModule moves the test to a new module with the given files.
@@ -97,5 +100,38 @@ func TestBadExecutablesAreRefusedWithTheFix(t *testing.T) {
 		if err := CheckExecutable(test.file, test.arch); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", test.name, err, test.want)
 		}
+	}
+}
+
+// The module comes from a proxy that is a directory.
+func TestPackageWithAVersionIsBuiltWithTheFlags(t *testing.T) {
+	tool := gomodule.Version{Path: "example.com/tool", Version: "v1.2.0"}
+	const goMod = "module example.com/tool\ngo 1.26\n"
+	inModule(t, map[string]string{
+		"tool/go.mod":                           goMod,
+		"tool/main.go":                          "package main\nvar word string\nfunc main() { println(word) }\n",
+		"proxy/example.com/tool/@v/list":        "v1.2.0\n",
+		"proxy/example.com/tool/@v/v1.2.0.info": `{"Version": "v1.2.0"}`,
+		"proxy/example.com/tool/@v/v1.2.0.mod":  goMod,
+	})
+	var zipped bytes.Buffer
+	must(t, modzip.CreateFromDir(&zipped, tool, "tool"))
+	must(t, os.WriteFile("proxy/example.com/tool/@v/v1.2.0.zip", zipped.Bytes(), 0o666))
+	dir, err := os.Getwd()
+	must(t, err)
+	t.Setenv("GOPROXY", "file://"+dir+"/proxy")
+	t.Setenv("GONOSUMDB", "example.com")
+	t.Setenv("GOMODCACHE", t.TempDir())
+	t.Setenv("GOFLAGS", "-modcacherw")
+
+	file, err := BuildProgram(t.Context(), ARM64, []string{"-ldflags=-X main.word=stamped-by-the-linker"}, "example.com/tool@latest")
+	must(t, err)
+	info, err := buildinfo.Read(bytes.NewReader(file))
+	must(t, err)
+	if n := bytes.Count(file, []byte("stamped-by-the-linker")) - bytes.Count(file, []byte("word=stamped")); info.Main.Version != tool.Version || n != 1 {
+		t.Errorf("the word is there %d times, in %v", n, info)
+	}
+	if _, err := BuildProgram(t.Context(), ARM64, nil, "example.com/tool@v9.0.0"); err == nil || !strings.Contains(err.Error(), "v9.0.0") {
+		t.Errorf("a version that does not exist gives %v", err)
 	}
 }

@@ -65,6 +65,15 @@ func TestBootGoTestExecRunsEveryTime(t *testing.T) {
 	}
 }
 
+// With -trimpath a program cannot find the zones that come with Go.
+func TestBootProgramGetsItsLinkerFlagsAndTimeZones(t *testing.T) {
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -trimpath")
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := boot(t, arch, "-ldflags", "-X 'main.version=1.2 beta'", "-env", "TZ=Europe/Stockholm", "./testdata/stamped").succeeds()
+		wantMatch(t, o.stdout, `\A1.2 beta 14:00 CEST 21:00 JST\n\z`)
+	})
+}
+
 // Other work on the host can only add time, so the best of a few runs is the measure.
 func TestBootHelloIsQuick(t *testing.T) {
 	const limit = 1500 * time.Millisecond

@@ -29,9 +29,15 @@ func TestLongPackedFilesUpToTheLimit(t *testing.T) {
 	dir, err := os.Getwd()
 	check(t, err)
 	root := t.TempDir()
-	// The image also has /bin with its programs, and the directories above the tree and the working one.
+	// The image also has /bin with its programs, the time zones, and the directories above the tree and the working one.
 	implied := map[string]bool{"/bin": true, "/bin/shell": true, "/bin/lab": true, "/bin/cost": true}
-	for _, above := range []string{dir, filepath.Dir(root)} {
+	others := []string{dir, filepath.Dir(root)}
+	zones, err := image.TimeZones(t.Context())
+	check(t, err)
+	for _, zone := range zones {
+		others = append(others, zone.Path)
+	}
+	for _, above := range others {
 		for ; above != "/"; above = filepath.Dir(above) {
 			implied[above] = true
 		}

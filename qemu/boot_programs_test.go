@@ -105,6 +105,7 @@ func TestBootProgramGetsItsArgumentsInputTimeAndEntropy(t *testing.T) {
 			o := bootWithInput(t, arch, want.Input, slices.Concat(flags, []string{subject, "describe"}, want.Args)...).exits(42)
 			got := rows[description](t, o.stdout, "Args")[0]
 			env := slices.DeleteFunc(got.Env, func(pair string) bool { return strings.HasPrefix(pair, "PWD=") })
+			want.Env = append([]string{"PATH=/bin", "HOME=/run/home", "USER=root"}, want.Env...)
 			if !slices.Equal(got.Args, want.Args) || !slices.Equal(env, want.Env) || got.Input != want.Input || o.stderr != "" {
 				t.Errorf("want %q, and nothing on stderr", want)
 			}

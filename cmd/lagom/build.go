@@ -19,6 +19,7 @@ import (
 type recipe struct {
 	arch     image.Arch
 	tags     []string // for the kernel and the user's packages
+	goFlags  []string // for the user's packages alone
 	first    abi.Command
 	programs []program
 	files    []image.File
@@ -45,7 +46,7 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 		return "", err
 	}
 	var kernel *image.Kernel
-	var users []image.File
+	var users, zones []image.File
 	packages := r.ownPackages()
 	own := make([]image.File, len(packages))
 	group, ctx := errgroup.WithContext(ctx)
@@ -55,6 +56,10 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	})
 	group.Go(func() (err error) {
 		users, err = r.contents(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		zones, err = image.TimeZones(ctx)
 		return err
 	})
 	for i, pkg := range packages {
@@ -67,7 +72,11 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	if err := group.Wait(); err != nil {
 		return "", err
 	}
-	return kernel.ELF(), kernel.Pack(w, r.first, append(r.forMachine(own), users...))
+	files, err := withTimeZones(append(r.forMachine(own), users...), zones, r.first.Env, os.Stderr)
+	if err != nil {
+		return "", err
+	}
+	return kernel.ELF(), kernel.Pack(w, r.first, files)
 }
 
 // ownPackages returns those of Lagom's programs that the image needs: none if the
@@ -92,7 +101,7 @@ func (r recipe) contents(ctx context.Context) ([]image.File, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, p := range r.programs {
 		group.Go(func() error {
-			data, err := p.executable(ctx, r.arch, r.tags)
+			data, err := p.executable(ctx, r.arch, r.tags, r.goFlags)
 			files[i] = image.File{Path: p.path(), Mode: 0o755, Data: data}
 			return err
 		})
@@ -100,10 +109,7 @@ func (r recipe) contents(ctx context.Context) ([]image.File, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if r.hasProgram(r.first.Path) {
-		return append(r.forMachine(files), r.files...), nil
-	}
-	// The shell can also run an executable that came in a directory of data.
+	// A program may run an executable that came in a directory of data.
 	return r.forMachine(append(files, r.files...)), nil
 }
 

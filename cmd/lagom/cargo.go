@@ -16,6 +16,7 @@ import (
 	"github.com/lagom-os/lagom/internal/elf"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/qemu"
+	gomodule "golang.org/x/mod/module"
 )
 
 // A cargo is what the user wants in an image. A file has the same absolute path
@@ -75,7 +76,12 @@ func holdsMainPackage(dir string) bool {
 	return p.IsCommand() && len(p.GoFiles)+len(p.CgoFiles) > 0
 }
 
+// packageExists leaves a package with a version for the build to find, if it could be
+// a module's. So a missing file such as logo@2x.png is not looked for on the network.
 func packageExists(ctx context.Context, importPath string) bool {
+	if unversioned, _, hasVersion := strings.Cut(importPath, "@"); hasVersion {
+		return gomodule.CheckPath(unversioned) == nil
+	}
 	out, err := exec.CommandContext(ctx, "go", "list", "-e", "-find", "-f", "{{.Dir}}", "--", importPath).Output()
 	return err == nil && strings.TrimSpace(string(out)) != ""
 }

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,16 +67,6 @@ func (f *guestFlags) setEnv(setting string) error {
 		f.env = append(f.env, name+"="+value)
 	}
 	return nil
-}
-
-// environment returns defaults and then the settings of -env. Of two with one name, the later stays.
-func (f *guestFlags) environment(defaults ...string) []string {
-	var env []string
-	for _, setting := range slices.Concat(defaults, f.env) {
-		name, _, _ := strings.Cut(setting, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), setting)
-	}
-	return env
 }
 
 // parseInto makes a flag's setter from a parser. It drops spaces around the value,

@@ -47,7 +47,7 @@ func (r *runner) programSymbols(ctx context.Context) ([]string, error) {
 	if r.program == nil {
 		return nil, nil
 	}
-	file, err := r.program.executable(ctx, r.machine.Arch, r.tags) // it has just been built, so nothing is compiled
+	file, err := r.program.executable(ctx, r.machine.Arch, r.tags, r.goFlags) // it has just been built, so nothing is compiled
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ type imager struct {
 
 func (m *imager) declare(flags *flag.FlagSet) {
 	borrowFlags(flags, &m.guest, map[string]string{
-		"add": "", "append": "", "arch": "", "env": "", "tags": "",
+		"add": "", "append": "", "arch": "", "env": "", "gcflags": "", "ldflags": "", "tags": "",
 		"c": "run shell `commands`, such as 'info; latency -q -D 60', after the self-tests",
 	})
 	flags.StringVar(&m.output, "o", "", "the `file` to write")
@@ -138,7 +138,7 @@ func (m *imager) kernel(ctx context.Context, build builder, settings image.Setti
 		return nil, err
 	}
 	if dir := contents.first.Dir; m.guest.interactive() { // the screen, or whatever is on the serial port, is a terminal
-		contents.first = shell(dir, m.guest.environment("PWD="+dir))
+		contents.first = shell(dir, m.guest.environment(dir))
 	}
 	var packed bytes.Buffer
 	if _, err := build(ctx, contents, &packed); err != nil {

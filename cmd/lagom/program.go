@@ -33,6 +33,8 @@ type program struct {
 
 func (p program) path() string { return binDir + p.name }
 
+func (p program) isPackage() bool { return p.packages != nil }
+
 // findProgram splits a command line into a program and its arguments.
 func findProgram(words []string) (p program, args []string, err error) {
 	n := slices.IndexFunc(words, func(word string) bool { return !strings.HasSuffix(word, ".go") })
@@ -49,8 +51,8 @@ func findProgram(words []string) (p program, args []string, err error) {
 		return packageOf(words[:n]), words[n:], nil
 	case statErr == nil:
 		p, err = readProgram(word, info)
-	case strings.Contains(word, "..."), strings.Contains(word, "@") && !build.IsLocalImport(word) && !filepath.IsAbs(word):
-		err = fmt.Errorf("cannot run %s: name one package, without a pattern or a version", word)
+	case strings.Contains(word, "..."):
+		err = fmt.Errorf("cannot run %s: name one package, without a pattern", word)
 	case isImportPath(word):
 		p = packageNamed(word)
 	default:
@@ -59,14 +61,18 @@ func findProgram(words []string) (p program, args []string, err error) {
 	return p, words[1:], err
 }
 
-// isImportPath reports whether a word that names no file may name a package.
+// isImportPath reports whether a word that names no file may name a package,
+// with or without @VERSION.
 func isImportPath(word string) bool {
-	return !build.IsLocalImport(word) && !strings.HasSuffix(word, ".go") && gomodule.CheckImportPath(word) == nil
+	importPath, _, _ := strings.Cut(word, "@")
+	return !build.IsLocalImport(importPath) && !strings.HasSuffix(word, ".go") && gomodule.CheckImportPath(importPath) == nil
 }
 
-func packageNamed(importPath string) program {
+// packageNamed returns the program of a word that isImportPath.
+func packageNamed(word string) program {
+	importPath, _, _ := strings.Cut(word, "@")
 	unversioned, _, _ := gomodule.SplitPathVersion(importPath)
-	return program{name: path.Base(cmp.Or(unversioned, importPath)), origin: importPath, packages: []string{importPath}}
+	return program{name: path.Base(cmp.Or(unversioned, importPath)), origin: word, packages: []string{word}}
 }
 
 // packageOf returns the program that some Go files make.
@@ -103,9 +109,12 @@ func readProgram(file string, info fs.FileInfo) (program, error) {
 }
 
 // executable returns p's file for a machine.
-func (p program) executable(ctx context.Context, arch image.Arch, tags []string) ([]byte, error) {
-	if p.packages != nil {
-		return image.BuildProgram(ctx, arch, tags, p.packages...)
+func (p program) executable(ctx context.Context, arch image.Arch, tags, goFlags []string) ([]byte, error) {
+	if p.isPackage() {
+		if len(tags) > 0 {
+			goFlags = append([]string{"-tags=" + strings.Join(tags, ",")}, goFlags...)
+		}
+		return image.BuildProgram(ctx, arch, goFlags, p.packages...)
 	}
 	if err := image.CheckExecutable(p.elf, arch); err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w", p.origin, err)

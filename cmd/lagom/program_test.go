@@ -14,12 +14,13 @@ import (
 func TestProgramIsSplitFromItsArguments(t *testing.T) {
 	t.Chdir(makeTree(t, tree{"a.go": "", "b.go": "", "cmd/app/main.go": "", "dir.go/main.go": "", "tool": executable(elf.ARM64)}))
 	for line, want := range map[string]string{
-		"./cmd/app -v x":         "/bin/app [./cmd/app] [-v x]",
-		"cmd/app/ a.go":          "/bin/app [./cmd/app/] [a.go]",
-		"a.go b.go x c.go":       "/bin/a [a.go b.go] [x c.go]",
-		"dir.go":                 "/bin/dir.go [./dir.go] []",
-		"example.com/tool/v2 --": "/bin/tool [example.com/tool/v2] [--]",
-		"tool a.go":              "/bin/tool [] [a.go]",
+		"./cmd/app -v x":               "/bin/app [./cmd/app] [-v x]",
+		"cmd/app/ a.go":                "/bin/app [./cmd/app/] [a.go]",
+		"a.go b.go x c.go":             "/bin/a [a.go b.go] [x c.go]",
+		"dir.go":                       "/bin/dir.go [./dir.go] []",
+		"example.com/tool/v2 --":       "/bin/tool [example.com/tool/v2] [--]",
+		"example.com/tool/v2@v2.1.0 x": "/bin/tool [example.com/tool/v2@v2.1.0] [x]",
+		"tool a.go":                    "/bin/tool [] [a.go]",
 	} {
 		p, args, err := findProgram(strings.Fields(line))
 		if got := fmt.Sprint(p.path(), " ", p.packages, args); err != nil || got != want {
@@ -33,7 +34,7 @@ func TestProgramGetsItsCommandLineAndNoSelfTests(t *testing.T) {
 	in := invoke(t, "run", "-accel", "tcg", "-env", "A=1", "-env", "HOST", "-env", "UNSET", "-env", "A=b=c", "-add", "data", "./app", "-cpus", "", "x y")
 	in.Dir, in.Env = dir, append(in.Env, "HOST=mine", "SECRET=kept")
 	in.start().finish(0)
-	want := fmt.Sprintf(`arm64 [] /bin/app in %s ["/bin/app" "-cpus" "" "x y"] ["PWD=%[1]s" "HOST=mine" "A=b=c"] on %b`+"\n/bin/app\n%[1]s/data\n", dir, abi.AnyCPU)
+	want := fmt.Sprintf(`arm64 [] /bin/app in %s ["/bin/app" "-cpus" "" "x y"] ["PATH=/bin" "HOME=/run/home" "USER=root" "PWD=%[1]s" "HOST=mine" "A=b=c"] on %b`+"\n/bin/app\n%[1]s/data\n", dir, abi.AnyCPU)
 	if in.stdout.String() != want {
 		t.Errorf("the image is %s, want %s", &in.stdout, want)
 	}
@@ -67,7 +68,7 @@ func TestBadProgramsAreRefusedBeforeQEMUStarts(t *testing.T) {
 		"./missing":                   "cannot run ./missing: no such file or directory",
 		"missing.go":                  "cannot run missing.go: no such file or directory",
 		"./...":                       "name one package",
-		"example.com/app@v1":          "name one package",
+		"-add logo@2x.png arm":        "-add logo@2x.png: no such file or directory",
 		"text":                        "cannot run text: not an ELF file",
 		"pipe":                        "not a regular file",
 		"main.go":                     "the go command is not on the PATH",

@@ -27,11 +27,12 @@ var runCommand = command{
 	name:      "run",
 	arguments: "[flags] [PROGRAM [ARG...]]",
 	summary:   "run a program on Lagom in QEMU, or the shell",
-	details: `Run boots Lagom in QEMU and runs PROGRAM: a Go package, Go files as for
-"go run", or a static ELF file. It gets lagom's input, output and working
-directory, but only the files of -add and the environment of -env. Ctrl-C
-interrupts it, and a second one within two seconds quits. It also gets lagom's
-SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the machine.
+	details: `Run boots Lagom in QEMU and runs PROGRAM: a Go package, PACKAGE@VERSION or Go
+files as for "go run", or a static ELF file. It gets lagom's input, output and
+working directory, but of the host's files and environment only those of -add
+and -env. Ctrl-C interrupts it, and a second one within two seconds quits. It
+also gets lagom's SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the
+machine.
 
 Without PROGRAM, Lagom runs its self-tests and then the shell. At a terminal,
 Ctrl-] quits.
@@ -57,6 +58,7 @@ const defaultGrace = 5 * time.Second
 type runner struct {
 	guestFlags
 	tags      []string
+	goFlags   []string // -gcflags and -ldflags, as go build takes them
 	timeout   time.Duration
 	grace     time.Duration
 	verbose   bool
@@ -82,6 +84,12 @@ func (r *runner) declare(flags *flag.FlagSet) {
 		r.tags = append(r.tags, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
 		return nil
 	})
+	for name, tool := range map[string]string{"gcflags": "compiler", "ldflags": "linker"} {
+		flags.Func(name, "`arguments` for the "+tool+", as for \"go build\"; they apply to PROGRAM and the packages of -add", func(arguments string) error {
+			r.goFlags = append(r.goFlags, "-"+name+"="+arguments)
+			return nil
+		})
+	}
 	flags.BoolVar(&r.verbose, "v", false, "show on stderr the kernel's log, which a program or -c hides, and what QEMU says")
 	flags.Func("c", "run shell `commands`, such as 'spin 2; ps', with only their output on stdout, and power off", func(text string) error {
 		r.script = &text
@@ -232,20 +240,23 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 			return recipe{}, err
 		}
 	}
-	return recipe{arch: r.machine.Arch, tags: r.tags, first: r.firstCommand(dir), programs: c.programs, files: c.files}, nil
+	if len(r.goFlags) > 0 && !slices.ContainsFunc(c.programs, program.isPackage) {
+		name, _, _ := splitFlag(r.goFlags[0])
+		return recipe{}, usagef("-%s is for Go packages, and neither PROGRAM nor -add names one", name)
+	}
+	return recipe{arch: r.machine.Arch, tags: r.tags, goFlags: r.goFlags, first: r.firstCommand(dir), programs: c.programs, files: c.files}, nil
 }
 
 func (r *runner) firstCommand(dir string) abi.Command {
-	pwd := "PWD=" + dir
 	switch p := r.program; {
 	case p != nil:
-		return abi.Command{Dir: dir, Path: p.path(), Args: append([]string{p.path()}, r.args...), Env: r.environment(pwd), Affinity: abi.AnyCPU}
+		return abi.Command{Dir: dir, Path: p.path(), Args: append([]string{p.path()}, r.args...), Env: r.environment(dir), Affinity: abi.AnyCPU}
 	case r.script != nil:
-		return shell(dir, r.environment(pwd, "TERM=dumb"), "-c", *r.script)
+		return shell(dir, r.environment(dir, "TERM=dumb"), "-c", *r.script)
 	case r.terminal != nil:
-		return shell(dir, r.environment(append(r.terminal.environment(), pwd)...))
+		return shell(dir, r.environment(dir, r.terminal.environment()...))
 	}
-	return shell(dir, r.environment(pwd, "TERM=dumb"))
+	return shell(dir, r.environment(dir, "TERM=dumb"))
 }
 
 func (r *runner) banner(choice qemu.Choice) string {

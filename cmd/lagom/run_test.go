@@ -62,6 +62,7 @@ func TestBadInputIsRefusedBeforeQEMUStarts(t *testing.T) {
 		{"run -mem lots", 2, "such as 512M"},
 		{"run -qemu '-s", 2, "quote"},
 		{"run -env =x", 2, "NAME=VALUE"},
+		{"run -ldflags -s", 2, "-ldflags is for Go packages"},
 		{"version x", 2, "usage: lagom version"},
 		{"test . -arch", 2, "flag needs an argument: -arch"},
 		{"test -race .", 2, "-race needs cgo"},
@@ -100,7 +101,7 @@ func TestFlagsReachTheImageAndQEMU(t *testing.T) {
 	in := boot(t, "selftest=off  sleep=carry", "-arch", "aarch64", "-cpus", "4", "-mem", "1GiB", "-tags", "a,b",
 		"-qemu", "-name 'a b'", "-qemu", "-icount 0", "-c", "ps; sched").start()
 	in.finish(0)
-	if want := `arm64 ["a" "b"] /bin/shell in / ["shell" "-c" "ps; sched"] ["PWD=/" "TERM=dumb"] on 1` + "\n"; in.stdout.String() != want {
+	if want := `arm64 ["a" "b"] /bin/shell in / ["shell" "-c" "ps; sched"] ["PATH=/bin" "HOME=/run/home" "USER=root" "PWD=/" "TERM=dumb"] on 1` + "\n"; in.stdout.String() != want {
 		t.Errorf("the image is %s, want %s", &in.stdout, want)
 	}
 	var args []string
@@ -119,7 +120,7 @@ func TestPrintedCommandWorks(t *testing.T) {
 	check(t, in.Run())
 	printed := exec.Command("/bin/sh", "-c", in.stdout.String())
 	printed.Env = in.Env
-	if got, err := printed.Output(); err != nil || !bytes.Contains(got, []byte(`["shell"] ["PWD=/" "TERM=dumb"]`)) || !bytes.Contains(got, []byte(`"it's $5"`)) {
+	if got, err := printed.Output(); err != nil || !bytes.Contains(got, []byte(`["shell"] ["PATH=/bin" "HOME=/run/home" "USER=root" "PWD=/" "TERM=dumb"]`)) || !bytes.Contains(got, []byte(`"it's $5"`)) {
 		t.Errorf("%s gave %q, %v", &in.stdout, got, err)
 	}
 }

@@ -92,7 +92,7 @@ func TestCtrlCDuringTheBootQuits(t *testing.T) {
 }
 
 func TestOnlyAnInteractiveShellLearnsTheTerminalsSize(t *testing.T) {
-	for flags, want := range map[string]string{"": `["COLUMNS=100" "LINES=30" "PWD=/"]`, "-c x": `["PWD=/" "TERM=dumb"]`} {
+	for flags, want := range map[string]string{"": `"PWD=/" "COLUMNS=100" "LINES=30"]`, "-c x": `"PWD=/" "TERM=dumb"]`} {
 		s := onScreen(boot(t, "describe", strings.Fields(flags)...))
 		s.await(&s.stdout, want)
 		s.finish(0)

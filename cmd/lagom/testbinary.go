@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/qemu"
 )
 
@@ -58,9 +58,9 @@ func (c *cargo) addTestFiles(ctx context.Context, dir string) error {
 			paths = append(paths, filepath.Join(at, "testdata"), filepath.Join(at, "go.mod"))
 		}
 	}
-	// Package time looks for its zones there.
-	if root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output(); err == nil {
-		paths = append(paths, filepath.Join(strings.TrimSpace(string(root)), "lib", "time", "zoneinfo.zip"))
+	// The standard library's tests read it.
+	if zones, err := image.ZoneArchive(ctx); err == nil {
+		paths = append(paths, zones)
 	}
 	for _, path := range paths {
 		if path == c.first.origin {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestRunsOnLagom(t *testing.T) {
-	if _, err := os.Stat("/proc"); err == nil {
+	if _, err := os.Stat("/usr/bin"); err == nil {
 		t.Error("this is Linux")
 	}
 	t.Log(os.Getenv("GREETING"), "from", runtime.GOARCH)
