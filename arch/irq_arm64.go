@@ -30,6 +30,14 @@ func (l Line) IRQ() (IRQ, error) {
 	return IRQ(l.ID), nil
 }
 
+// HasMSI says that NewMessage does not work: neither an ITS nor a GICv2m has a driver.
+const HasMSI = false
+
+var errNoMSI = errors.New("arm64 has no message-signalled interrupts")
+
+// NewMessage fails.
+func NewMessage() (IRQ, Message, error) { return 0, Message{}, errNoMSI }
+
 // Route directs l, whose IRQ is i, to the boot CPU, and leaves it masked.
 func (l Line) Route(i IRQ) {
 	i.Mask()

@@ -32,6 +32,14 @@ type Image struct {
 // ImagePhys returns the physical address of something in the kernel's image.
 func ImagePhys(address uintptr) Phys { return image.Phys + Phys(address-image.Base) }
 
+// KernelPhys returns the physical address of something in the image or in allocated memory.
+func KernelPhys(p unsafe.Pointer) Phys {
+	if address := uintptr(p); address-image.Base < image.Size {
+		return ImagePhys(address)
+	}
+	return PhysOf(p)
+}
+
 func newKernelTable() Phys {
 	if tablesUsed == poolTables {
 		panic("arch: the firmware's memory map needs more page tables than the kernel has")

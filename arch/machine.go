@@ -8,3 +8,9 @@ type Drivers struct {
 	Interrupts string // the controller
 	Starter    string // how the other CPUs are started, or ""
 }
+
+// A Message is a message-signalled interrupt (MSI): a device raises it by storing Data at Address.
+type Message struct {
+	Address Phys
+	Data    uint32
+}

@@ -18,13 +18,12 @@ type (
 
 // A Machine is what the firmware says of the interrupt controllers, the clocks and the power switch.
 type Machine struct {
-	LocalAPIC  Phys
-	HighestID  APICID   // of any CPU
-	IOAPIC     Phys     // the one that devices' Lines lead to
-	AllIOAPICs [16]Phys // those that are not 0
-	HPET       Phys     // or 0
-	PMTimer    IOPort   // or 0
-	PowerOff   PowerSwitch
+	LocalAPIC Phys
+	HighestID APICID   // of any CPU
+	IOAPICs   [16]Phys // those that are not 0
+	HPET      Phys     // or 0
+	PMTimer   IOPort   // or 0
+	PowerOff  PowerSwitch
 
 	// What the boot line says.
 	TrustTSC      bool // its rate is constant, though the CPU does not say so
@@ -36,7 +35,6 @@ var (
 	machine    Machine
 	bootCPU    apic.ID
 	localAPIC  apic.Local
-	ioAPIC     apic.IO
 	timerMode  apic.TimerMode
 	timerScale ratio // the one-shot timer's ticks for each count of the clock
 )
@@ -73,8 +71,7 @@ func (m *Machine) Init() error {
 	localAPIC.Init(timerMode, vectorTimer, vectorSpurious)
 	bootCPU = localAPIC.ID()
 
-	ioAPIC.Base = MapDevice(m.IOAPIC, PageSize)
-	for _, address := range &m.AllIOAPICs {
+	for _, address := range &m.IOAPICs {
 		if address != 0 {
 			apic.IO{Base: MapDevice(address, PageSize)}.MaskAll()
 		}

@@ -91,12 +91,12 @@ const (
 	vectorTimer       = 32
 	vectorIPI         = 33
 	vectorFirstDevice = 34
-	vectorStray       = 47   // its stub serves every vector from here on
+	vectorStray       = 79   // its stub serves every vector from here on
 	vectorLegacy      = 0xe0 // the 8259s' sixteen
 	vectorSpurious    = 0xff
 	vectors           = 256
 
-	stubs    = 48 // the first vectors have one each
+	stubs    = 80 // the first vectors have one each
 	stubSize = 16
 )
 

@@ -22,3 +22,15 @@ func checkUARTLine() {
 	kernel.Reportf(abi.Fatal, "the serial port's interrupt (%s) %s, so Lagom polls the port, which disturbs measurements",
 		appendLineName(name[:0], found.uartLine), lineSymptoms[fault])
 }
+
+// findVirtio looks for the devices that a host has given the machine. Without a
+// host no driver wants any, so a real machine's buses are left alone. It comes
+// before the allocator, which may reuse the memory of the firmware's tables.
+func findVirtio() {
+	if !console.Framed() {
+		return
+	}
+	if err := addVirtio(); err != nil {
+		kernel.Logf("virtio devices stay unused: %s", err.Error())
+	}
+}

@@ -36,11 +36,11 @@ func startKeyboard() {
 		return
 	}
 	route, ok := tables.ISA(i8042.IRQ)
-	if !ok || arch.Phys(route.IOAPIC) != found.devices.IOAPIC {
-		kernel.Logf("the keyboard stays unused: ACPI's tables do not put its interrupt on the serial port's I/O APIC")
+	if !ok {
+		kernel.Logf("the keyboard stays unused: ACPI's tables put its interrupt on no I/O APIC")
 		return
 	}
-	finding, err := i8042.Start(arch.Line{Pin: route.Pin, Level: route.Level, ActiveLow: route.ActiveLow})
+	finding, err := i8042.Start(lineOf(route))
 	if err != nil {
 		kernel.Logf("the keyboard stays unused: %s", err.Error())
 	}

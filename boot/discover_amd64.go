@@ -33,13 +33,12 @@ func discover(handOver arch.Phys) {
 	if !ok {
 		must(errNoSerialIRQ)
 	}
-	found.uartLine = arch.Line{Pin: serial.Pin, Level: serial.Level, ActiveLow: serial.ActiveLow}
+	found.uartLine = lineOf(serial)
 	off := tables.PowerOff
 	found.cpus = tables.CPUs
 	found.devices = arch.Machine{
 		LocalAPIC: arch.Phys(tables.LocalAPIC),
 		HighestID: arch.APICID(slices.Max(tables.CPUs.IDs[:])),
-		IOAPIC:    arch.Phys(serial.IOAPIC),
 		HPET:      arch.Phys(tables.HPET),
 		PMTimer:   arch.IOPort(tables.PMTimer),
 		PowerOff: arch.PowerSwitch{
@@ -49,8 +48,12 @@ func discover(handOver arch.Phys) {
 		TrustTSC: options.trustTSC, NoTSCDeadline: options.noTSCDeadline,
 	}
 	for i, address := range &tables.IOAPICs {
-		found.devices.AllIOAPICs[i] = arch.Phys(address)
+		found.devices.IOAPICs[i] = arch.Phys(address)
 	}
+}
+
+func lineOf(r acpi.Route) arch.Line {
+	return arch.Line{IOAPIC: arch.Phys(r.IOAPIC), Pin: r.Pin, Level: r.Level, ActiveLow: r.ActiveLow}
 }
 
 // reserveLowMemory sets the first MiB aside, and picks the trampoline's page in it.

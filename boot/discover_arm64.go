@@ -16,7 +16,10 @@ const port = "arm64"
 // otherEntryPC is set by the assembly.
 var otherEntryPC uintptr
 
-var tree fdt.Machine
+var (
+	treeBlob []byte // it stays reserved
+	tree     fdt.Machine
+)
 
 var errNoConsole = errors.New("the device tree has no PL011 or 16550 serial port, and there is no screen")
 
@@ -32,7 +35,8 @@ func discover(handOver arch.Phys) {
 	size, err := fdt.Size(handOver.Bytes(headerSize))
 	must(err)
 	arch.MapMemory(handOver, uint64(size))
-	err = fdt.Parse(handOver.Bytes(size), &tree)
+	treeBlob = handOver.Bytes(size)
+	err = fdt.Parse(treeBlob, &tree)
 
 	attachUART(tree.UART)
 	if tree.PSCI != fdt.NoPSCI {

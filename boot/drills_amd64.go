@@ -25,7 +25,7 @@ const (
 
 func alarmLine() arch.Line {
 	route, _ := tables.ISA(alarmIRQ)
-	return arch.Line{Pin: route.Pin, Level: true}
+	return arch.Line{IOAPIC: arch.Phys(route.IOAPIC), Pin: route.Pin, Level: true}
 }
 
 func raiseAlarm() {

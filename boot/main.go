@@ -79,6 +79,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 
 	discover(handOver)
 	must(found.devices.Init())
+	findVirtio()
 	reserve(loadedAt, header.Size)
 	addMemory()
 	kernel.StartScheduling()

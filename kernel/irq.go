@@ -22,6 +22,8 @@ import (
 type IRQ struct {
 	number  arch.IRQ
 	handler InterruptHandler
+	shared  bool
+	next    *IRQ // another on the same line
 }
 
 // An InterruptHandler is a driver's part in its device's interrupts.
@@ -43,17 +45,50 @@ var errLineTaken = errors.New("two devices have the same interrupt line")
 func (i *IRQ) Register(line arch.Line, handler InterruptHandler) error {
 	irqs.lock.Lock()
 	defer irqs.lock.Unlock()
+	return i.join(line, handler)
+}
+
+// Share is Register for a level-triggered line that other devices may have too. Each
+// interrupt goes to all of their handlers. The line starts unmasked, and must stay so.
+func (i *IRQ) Share(line arch.Line, handler InterruptHandler) error {
+	irqs.lock.Lock()
+	defer irqs.lock.Unlock()
+	i.shared = true
+	if err := i.join(line, handler); err != nil {
+		return err
+	}
+	i.number.Unmask()
+	return nil
+}
+
+func (i *IRQ) join(line arch.Line, handler InterruptHandler) error {
 	number, err := line.IRQ()
 	if err != nil {
 		return err
 	}
-	if irqs.byNumber[number].Load() != nil {
+	others := irqs.byNumber[number].Load()
+	if others == nil {
+		line.Route(number)
+	} else if !i.shared || !others.shared {
 		return errLineTaken
 	}
-	line.Route(number)
-	i.number, i.handler = number, handler
+	i.number, i.handler, i.next = number, handler, others
 	irqs.byNumber[number].Store(i)
 	return nil
+}
+
+// RegisterMSI gives handler an interrupt that has no line, and returns the message that
+// its device is to send. Only the device can mask it.
+func (i *IRQ) RegisterMSI(handler InterruptHandler) (arch.Message, error) {
+	irqs.lock.Lock()
+	defer irqs.lock.Unlock()
+	number, message, err := arch.NewMessage()
+	if err != nil {
+		return arch.Message{}, err
+	}
+	i.number, i.handler = number, handler
+	irqs.byNumber[number].Store(i)
+	return message, nil
 }
 
 // Mask holds back i's interrupts, except one that is already on its way.
@@ -83,7 +118,9 @@ func (c *cpu) handleDevice(number arch.IRQ) {
 	case c.id != BootCPU: // it only has the number of a device's, whose handler must not run twice at once
 		c.strays.Add(1)
 	default:
-		i.handler.HandleInterrupt()
+		for each := i; each != nil; each = each.next {
+			each.handler.HandleInterrupt()
+		}
 	}
 	number.End()
 }

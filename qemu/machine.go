@@ -28,6 +28,7 @@ type Machine struct {
 	Image    string   // the path of a packed image, whose programs are as NeedsSwaps says
 	Kernel   string   // if set, the path of its kernel's ELF file: a time-out then says what each CPU was doing
 	BootLine []string // words for the kernel, after abi.FramedWord
+	Shares   []Share
 	Extra    []string // more arguments for QEMU
 }
 
@@ -67,7 +68,7 @@ func (m Machine) Command() []string {
 		"-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
 		"-kernel", m.Image, "-append", strings.Join(append([]string{abi.FramedWord}, m.BootLine...), " "),
-	}, m.Extra)
+	}, m.Extra, m.shareFlags()) // a device in Extra may ask for its slot, so it chooses first
 }
 
 // Platform returns the first of Command's arguments, which choose the board, the accelerator and the CPU.
@@ -118,6 +119,9 @@ func (m Machine) Check() error {
 	}
 	if m.Memory < minMemory {
 		return RangeError{m.tooLittleMemory("Lagom", minMemory)}
+	}
+	if len(m.Shares) > abi.MaxShares {
+		return fmt.Errorf("%d shared folders are too many: a machine may have %d", len(m.Shares), abi.MaxShares)
 	}
 	if m.Image != "" {
 		info, err := os.Stat(m.Image)

@@ -12,8 +12,22 @@ func (r Register) Read() uint32 { return load32(r) }
 // Write sets the 32-bit register r.
 func (r Register) Write(value uint32) { store32(r, value) }
 
+// Read16 returns the 16-bit register r.
+func (r Register) Read16() uint16 { return load16(r) }
+
+// Write16 sets the 16-bit register r.
+func (r Register) Write16(value uint16) { store16(r, value) }
+
+// Read8 returns the 8-bit register r.
+func (r Register) Read8() uint8 { return load8(r) }
+
+// Write8 sets the 8-bit register r.
+func (r Register) Write8(value uint8) { store8(r, value) }
+
 func load32(r Register) uint32
 func store32(r Register, value uint32)
+func load16(r Register) uint16
+func store16(r Register, value uint16)
 func load8(r Register) uint8
 func store8(r Register, value uint8)
 

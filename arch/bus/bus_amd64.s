@@ -12,6 +12,18 @@ TEXT ·store32(SB), NOSPLIT, $0-12
 	MOVL BX, (AX)
 	RET
 
+TEXT ·load16(SB), NOSPLIT, $0-10
+	MOVQ r+0(FP), AX
+	MOVW (AX), AX
+	MOVW AX, ret+8(FP)
+	RET
+
+TEXT ·store16(SB), NOSPLIT, $0-10
+	MOVQ r+0(FP), AX
+	MOVW value+8(FP), BX
+	MOVW BX, (AX)
+	RET
+
 TEXT ·load8(SB), NOSPLIT, $0-9
 	MOVQ r+0(FP), AX
 	MOVB (AX), AX
@@ -46,6 +58,12 @@ TEXT ·Out16(SB), NOSPLIT, $0-4
 	MOVW p+0(FP), DX
 	MOVW value+2(FP), AX
 	OUTW
+	RET
+
+TEXT ·Out32(SB), NOSPLIT, $0-8
+	MOVW p+0(FP), DX
+	MOVL value+4(FP), AX
+	OUTL
 	RET
 
 TEXT ·ReadMSR(SB), NOSPLIT, $0-16

@@ -12,6 +12,18 @@ TEXT ·store32(SB), NOSPLIT, $0-12
 	MOVW  R1, (R0)
 	RET
 
+TEXT ·load16(SB), NOSPLIT, $0-10
+	MOVD  r+0(FP), R0
+	MOVHU (R0), R0
+	MOVH  R0, ret+8(FP)
+	RET
+
+TEXT ·store16(SB), NOSPLIT, $0-10
+	MOVD  r+0(FP), R0
+	MOVHU value+8(FP), R1
+	MOVH  R1, (R0)
+	RET
+
 TEXT ·load8(SB), NOSPLIT, $0-9
 	MOVD  r+0(FP), R0
 	MOVBU (R0), R0

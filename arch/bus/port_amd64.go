@@ -15,6 +15,9 @@ func Out8(p Port, value uint8)
 // Out16 writes 16 bits to p.
 func Out16(p Port, value uint16)
 
+// Out32 writes 32 bits to p.
+func Out32(p Port, value uint32)
+
 // Ports are a device's byte-wide registers, at consecutive ports from this one.
 type Ports Port
 

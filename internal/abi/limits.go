@@ -31,6 +31,8 @@ const (
 	MaxPath = 1022
 	// MaxPackedFiles counts an image's directories too.
 	MaxPackedFiles = 100_000
+	// MaxShares is the host's folders that a machine may be given. Each is a device.
+	MaxShares = 16
 	// MaxLine is the bytes in a line that the shell reads from a pipe.
 	MaxLine = 64 << 10
 	// MaxTypedLine is the characters in a line typed at its prompt. Package term takes no more.

@@ -54,6 +54,7 @@ func TestThePageStatesTheLimits(t *testing.T) {
 		"Arguments and environment":            MaxCommand,
 		"Bytes in a path":                      MaxPath,
 		"Packed files and directories":         MaxPackedFiles,
+		"Shared folders":                       MaxShares,
 		"An image":                             layout.MaxImage,
 		"Bytes in an image's boot line":        MaxBootLine,
 		"A program's first stack":              StackSize,

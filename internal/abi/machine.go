@@ -37,3 +37,6 @@ const MaxRanges = 128
 
 // A Range is the physical addresses from Start up to, but not including, End.
 type Range struct{ Start, End uint64 }
+
+// ShareTag and a decimal index, from 0, make the mount tag of each of the host's folders.
+const ShareTag = "share"

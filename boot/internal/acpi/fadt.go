@@ -44,10 +44,7 @@ func (m *Machine) parseFADT(read Memory, fadt record) error {
 	m.PMTimer = port(fadt, fadtTimer, fadtXTimer)
 	m.CenturyRegister = uint8(fadt.field(fadtCentury, 1))
 
-	address := fadt.field(fadtXDSDT, 8)
-	if address == 0 {
-		address = fadt.field(fadtDSDT, 4)
-	}
+	address := dsdtAddress(fadt)
 	m.No8042 = denies8042(read, fadt, address)
 	off := powerSwitch(fadt)
 	if address == 0 || off == (PowerOff{}) {
@@ -68,6 +65,13 @@ func (m *Machine) parseFADT(read Memory, fadt record) error {
 	}
 	m.PowerOff = off
 	return nil
+}
+
+func dsdtAddress(fadt record) uint64 {
+	if address := fadt.field(fadtXDSDT, 8); address != 0 {
+		return address
+	}
+	return fadt.field(fadtDSDT, 4)
 }
 
 // powerSwitch returns the registers of a PowerOff, without their values.
