@@ -101,6 +101,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
 	checkUARTLine()
+	console.UseFastLine()
 	if found.cpus.Found > abi.MaxCPUs {
 		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", abi.MaxCPUs)
 	}
@@ -146,6 +147,11 @@ func finish(status uint8) {
 func bootTime() time.Duration {
 	if boot, ok := arch.HypervisorDate(); ok {
 		return boot
+	}
+	if options.hostHasDate {
+		if boot, ok := console.HostDate(); ok {
+			return boot
+		}
 	}
 	seconds, ok := readRTC()
 	if !ok {

@@ -26,7 +26,8 @@ type settings struct {
 	idlePolls bool
 	watchdog  time.Duration
 
-	trustTSC, noTSCDeadline bool // for x86-64
+	hostHasDate, stdinIsDevice bool
+	trustTSC, noTSCDeadline    bool // for x86-64
 }
 
 var options settings
@@ -86,6 +87,10 @@ func (s *settings) set(word string) complaint {
 	key, value := word[:equals], word[min(equals+1, len(word)):]
 	switch {
 	case word == abi.FramedWord:
+	case word == abi.DateWord:
+		s.hostHasDate = true
+	case word == abi.StdinDeviceWord:
+		s.stdinIsDevice = true
 	case key == "selftest" && value != "":
 		return s.setTests(value)
 	case key == "sleep" && value == abi.Credit.String():

@@ -17,6 +17,8 @@ type Decoder struct {
 
 	expect  expectation
 	stream  abi.Stream
+	pending []byte // data of that stream, gathered so that escapes do not multiply the writes
+	toFast  bool   // the last frame was abi.FrameToFast
 	greeted bool
 	exited  bool
 	status  int
@@ -38,13 +40,25 @@ func (d *Decoder) Exit() (status int, ok bool) { return d.status, d.exited }
 // if one fails or a frame is unknown.
 func (d *Decoder) Write(p []byte) (int, error) {
 	for done := 0; done < len(p); {
-		n, err := d.step(p[done:])
+		n, _, err := d.decode(p[done:])
 		if err != nil {
 			return done, err
 		}
 		done += n
 	}
 	return len(p), nil
+}
+
+// decode is Write, except that it stops after abi.FrameToFast, and says so.
+func (d *Decoder) decode(p []byte) (done int, toFast bool, err error) {
+	for d.toFast = false; done < len(p) && !d.toFast; {
+		n, err := d.step(p[done:])
+		if err != nil {
+			return done, false, err
+		}
+		done += n
+	}
+	return done, d.toFast, d.flush()
 }
 
 // step decodes a run of data or one byte of a frame, and returns its length.
@@ -63,13 +77,19 @@ func (d *Decoder) step(p []byte) (int, error) {
 		return 1, nil
 	}
 	data, _, _ := bytes.Cut(p, []byte{abi.Escape})
-	return len(data), d.deliver(data...)
+	d.pending = append(d.pending, data...)
+	return len(data), nil
 }
 
 func (d *Decoder) frame(kind byte) error {
+	if kind == abi.Escape {
+		d.pending = append(d.pending, abi.Escape)
+		return nil
+	}
+	if err := d.flush(); err != nil {
+		return err
+	}
 	switch kind {
-	case abi.Escape:
-		return d.deliver(abi.Escape)
 	case abi.FrameExit:
 		d.expect = expectStatus
 		return nil
@@ -80,9 +100,13 @@ func (d *Decoder) frame(kind byte) error {
 		d.stream = abi.Stream(kind)
 	default:
 		if !d.greeted {
-			return d.deliver(abi.Escape, kind) // firmware knows nothing of frames
+			d.pending = append(d.pending, abi.Escape, kind) // firmware knows nothing of frames
+			return nil
 		}
-		return fmt.Errorf("the kernel sent an unknown console frame, %#02x", kind)
+		if kind != abi.FrameToFast && kind != abi.FrameAskDate {
+			return fmt.Errorf("the kernel sent an unknown console frame, %#02x", kind)
+		}
+		d.toFast = kind == abi.FrameToFast
 	}
 	d.announce(kind)
 	return nil
@@ -94,7 +118,10 @@ func (d *Decoder) announce(kind byte) {
 	}
 }
 
-func (d *Decoder) deliver(data ...byte) error {
+// flush writes the pending data.
+func (d *Decoder) flush() error {
+	data := d.pending
+	d.pending = d.pending[:0]
 	w := d.Log
 	switch d.stream {
 	case abi.Stdout:
@@ -106,7 +133,7 @@ func (d *Decoder) deliver(data ...byte) error {
 	case abi.TraceDump:
 		w = d.Trace
 	}
-	if w == nil {
+	if w == nil || len(data) == 0 {
 		return nil
 	}
 	_, err := w.Write(data)

@@ -14,6 +14,9 @@ import (
 // monitorFlags give QEMU a monitor on its first descriptor after the standard three.
 var monitorFlags = []string{"-chardev", "socket,id=lagom-monitor,fd=3", "-mon", "chardev=lagom-monitor,mode=control"}
 
+// socketBuffer is about what Linux gives a socket anyway. macOS gives 8 KiB.
+const socketBuffer = 128 << 10
+
 // socketPair returns the ends of a connection that has no name, so that nothing
 // else can reach it. Ours takes deadlines.
 func socketPair() (ours, its *os.File, err error) {
@@ -25,6 +28,9 @@ func socketPair() (ours, its *os.File, err error) {
 	}
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
+	for _, end := range ends {
+		syscall.SetsockoptInt(end, syscall.SOL_SOCKET, syscall.SO_SNDBUF, socketBuffer) // if that fails, it is only slower
+	}
 	syscall.SetNonblock(ends[0], true) // if that fails, so does SetDeadline
 	return os.NewFile(uintptr(ends[0]), "monitor"), os.NewFile(uintptr(ends[1]), "monitor"), nil
 }

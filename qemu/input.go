@@ -3,6 +3,7 @@ package qemu
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -11,16 +12,18 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// An input is the host's half of the serial line.
+// An input is the host's half of the serial line, and of the fast one.
 type input struct {
-	port      *os.File     // which keeps concurrent writes whole
+	port      *os.File // which keeps concurrent writes whole
+	fast      *os.File
+	isFast    atomic.Bool  // the kernel has moved to it, which it does before its first grant
 	allowance atomic.Int64 // bytes granted and not yet sent
 	granted   chan struct{}
 	signals   chan abi.HostSignal // not yet sent
 }
 
-func newInput(port *os.File) *input {
-	return &input{port: port, granted: make(chan struct{}, 1), signals: make(chan abi.HostSignal, 64)}
+func newInput(port, fast *os.File) *input {
+	return &input{port: port, fast: fast, granted: make(chan struct{}, 1), signals: make(chan abi.HostSignal, 64)}
 }
 
 // grant notes a FrameGrant. It never blocks.
@@ -50,12 +53,35 @@ func (in *input) forward(ctx context.Context, r io.Reader) error {
 	if in.await(ctx) == 0 {
 		return nil
 	}
+	if in.isFast.Load() {
+		return in.forwardFast(ctx, r)
+	}
 	buffer := make([]byte, abi.GrantSize)
 	for ctx.Err() == nil {
 		n, err := r.Read(buffer)
 		in.sendData(ctx, buffer[:n])
 		if err == io.EOF {
 			in.send(abi.Escape, abi.FrameEOF)
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("reading input: %w", err)
+		}
+	}
+	return nil
+}
+
+// forwardFast is held back only by the socket's buffer.
+func (in *input) forwardFast(ctx context.Context, r io.Reader) error {
+	var sent int64
+	for buffer := make([]byte, 32<<10); ctx.Err() == nil; {
+		n, err := r.Read(buffer)
+		if _, err := in.fast.Write(buffer[:n]); err != nil {
+			break // QEMU is gone, and Run says why
+		}
+		sent += int64(n)
+		if err == io.EOF {
+			in.sendNumber(abi.FrameEOFAfter, sent)
 			break
 		}
 		if err != nil {
@@ -91,6 +117,10 @@ func (in *input) forwardSignals(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (in *input) sendNumber(kind byte, number int64) {
+	in.send(binary.LittleEndian.AppendUint64([]byte{abi.Escape, kind}, uint64(number))...)
 }
 
 // send drops its error: a write fails only once QEMU is gone, and Run says why it went.

@@ -61,7 +61,8 @@ var boards = map[image.Arch]board{
 const virtUnderKVM = "virt,gic-version=host"
 
 // Command returns QEMU's name and arguments. The serial port is QEMU's standard
-// input and output, with no byte given a meaning of its own.
+// input and output, with no byte given a meaning of its own. The command works
+// by itself: Run adds the fast line, which would not.
 func (m Machine) Command() []string {
 	return slices.Concat([]string{boards[m.Arch].program}, m.Platform(), []string{
 		"-smp", strconv.Itoa(m.CPUs), "-m", m.Memory.Truncate(MiB).String(),

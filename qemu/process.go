@@ -19,6 +19,7 @@ type process struct {
 	cmd           *exec.Cmd
 	input, output *os.File // the serial line
 	monitor       *os.File // of use if the command has monitorFlags
+	fast          *os.File // of use if it has fastLineFlags
 	gone          chan struct{}
 	err           error // how it ended; set before gone is closed
 }
@@ -27,18 +28,20 @@ func start(command []string, stderr io.Writer) (*process, error) {
 	itsInput, input, inputErr := os.Pipe()
 	output, itsOutput, outputErr := os.Pipe()
 	monitor, itsMonitor, monitorErr := socketPair()
+	fast, itsFast, fastErr := socketPair()
 	// A nil file can be closed too.
 	defer itsInput.Close()
 	defer itsOutput.Close()
 	defer itsMonitor.Close()
+	defer itsFast.Close()
 
 	cmd := exec.Command(command[0], command[1:]...)
-	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, gone: make(chan struct{})}
-	if err := cmp.Or(inputErr, outputErr, monitorErr); err != nil {
+	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, fast: fast, gone: make(chan struct{})}
+	if err := cmp.Or(inputErr, outputErr, monitorErr, fastErr); err != nil {
 		p.close()
 		return nil, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = itsInput, itsOutput, stderr, []*os.File{itsMonitor}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = itsInput, itsOutput, stderr, []*os.File{itsMonitor, itsFast}
 	cmd.WaitDelay = time.Second // a child of QEMU's may hold its stderr open
 	started := make(chan error)
 	go func() {
@@ -79,4 +82,5 @@ func (p *process) close() {
 	p.input.Close()
 	p.output.Close()
 	p.monitor.Close()
+	p.fast.Close()
 }

@@ -25,6 +25,8 @@ type Session struct {
 	Stderr io.Writer // also gets the kernel's fatal errors
 	Trace  io.Writer // the dump that abi.TraceWord asks for
 
+	StdinIsDevice bool // the program is to see a character device, and not a pipe
+
 	// The kernel's log, and QEMU's own standard error. Where one is nil, the
 	// error of a failed run quotes its last lines.
 	Log, QEMULog io.Writer
@@ -57,18 +59,31 @@ func (m Machine) Run(ctx context.Context, s Session) (status int, err error) {
 	}
 	r := &run{Session: s, machine: m, programEnded: make(chan struct{})}
 	r.stderr.to = cmp.Or(s.Stderr, io.Discard)
-	if m.Kernel != "" && s.Timeout > 0 {
-		m.Extra = slices.Concat(m.Extra, monitorFlags)
-	}
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	defer r.end(nil)
-	if r.qemu, err = start(m.Command(), cmp.Or[io.Writer](s.QEMULog, &r.qemuTail)); err != nil {
+	if r.qemu, err = start(m.commandFor(s), cmp.Or[io.Writer](s.QEMULog, &r.qemuTail)); err != nil {
 		return 0, fmt.Errorf("starting QEMU: %w", err)
 	}
 	defer r.qemu.close()
 	defer r.qemu.stop(0)
-	r.input = newInput(r.qemu.input)
+	r.input = newInput(r.qemu.input, r.qemu.fast)
 	return r.supervise()
+}
+
+// commandFor adds to Command what needs Run at its other end.
+func (m Machine) commandFor(s Session) []string {
+	var words []string
+	if !m.countsInstructions() { // such a clock is not the host's, and a wait for the host would change the counts
+		words = append(words, abi.DateWord)
+	}
+	if s.StdinIsDevice {
+		words = append(words, abi.StdinDeviceWord)
+	}
+	m.BootLine = slices.Concat(words, m.BootLine)
+	if m.Kernel != "" && s.Timeout > 0 {
+		m.Extra = slices.Concat(m.Extra, monitorFlags)
+	}
+	return append(m.Command(), m.fastLineFlags()...)
 }
 
 // A run is the state of one Machine.Run.
@@ -111,7 +126,7 @@ func (r *run) supervise() (int, error) {
 		Stdout: r.Stdout, Stderr: &r.stderr, Fatal: r.Stderr, Trace: r.Trace,
 		Log: cmp.Or[io.Writer](r.Log, &r.logTail), onFrame: r.noteFrame,
 	}
-	drained := r.spawn(func() error { return r.decode(decoder) })
+	drained := r.spawn(func() error { return decodeOutput(decoder, r.qemu.output, r.qemu.fast) })
 	r.spawn(func() error { return r.input.forward(r.ctx, cmp.Or[io.Reader](r.Stdin, strings.NewReader(""))) })
 	go r.input.forwardSignals(r.ctx)
 	var timedOut <-chan struct{}
@@ -169,19 +184,6 @@ func (r *run) spawn(job func() error) <-chan struct{} {
 	return done
 }
 
-// decode passes on the machine's output, up to the exit frame or QEMU's end.
-// It holds one buffer, so a slow writer slows the machine.
-func (r *run) decode(d *Decoder) error {
-	buffer := make([]byte, 32<<10)
-	for !d.exited {
-		n, readErr := r.qemu.output.Read(buffer)
-		if _, err := d.Write(buffer[:n]); err != nil || readErr != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *run) noteFrame(kind byte) {
 	switch kind {
 	case abi.FrameHello:
@@ -189,6 +191,10 @@ func (r *run) noteFrame(kind byte) {
 		if r.Loaded != nil {
 			r.Loaded()
 		}
+	case abi.FrameToFast:
+		r.input.isFast.Store(true)
+	case abi.FrameAskDate:
+		r.input.sendNumber(abi.FrameDate, time.Now().UnixNano())
 	case abi.FrameGrant:
 		r.hasProgram.Store(true)
 		r.input.grant()

@@ -33,11 +33,13 @@ func (m Machine) shareFlags() (flags []string) {
 
 // virtioDevice returns the arguments for a modern device of some model, on the bus that m's board has.
 func (m Machine) virtioDevice(model, options string) []string {
-	if m.boardName() == "microvm" {
+	if m.lacksPCI() {
 		return []string{"-global", "virtio-mmio.force-legacy=off", "-device", model + "-device," + options}
 	}
 	return []string{"-device", model + "-pci,disable-legacy=on," + options}
 }
+
+func (m Machine) lacksPCI() bool { return m.boardName() == "microvm" }
 
 // boardName returns the type of machine that QEMU makes: the last that any -M names.
 func (m Machine) boardName() string {

@@ -13,6 +13,20 @@ const (
 // the dump when that ends.
 const TraceWord = "trace=on"
 
+// Words with which a host tells the kernel of itself.
+const (
+	DateWord        = "date=host"    // it answers FrameAskDate
+	StdinDeviceWord = "stdin=device" // its standard input is a character device, such as a terminal or /dev/null
+)
+
+// FastPort names a port of a virtio console, the fast line, that a host may offer. After FrameToFast
+// the kernel's frames and data continue there, and standard input comes from there, without
+// escapes or grants. The host's frames stay on the serial port, so no input can hold them up.
+const FastPort = "lagom.streams"
+
+// NumberSize is the bytes in a frame's number. They are never escaped, and the lowest comes first.
+const NumberSize = 8
+
 // A Stream is a frame from the kernel that says where the data after it
 // belongs. Data before the first, such as the firmware's, belongs to the log.
 type Stream byte
@@ -39,12 +53,22 @@ const (
 	// exit status, 128 plus the signal that ended it, or FatalStatus. The
 	// machine then powers off. A run that ends without this frame has failed.
 	FrameExit = 'x'
+	// FrameAskDate asks for one FrameDate.
+	FrameAskDate = 'w'
+	// FrameToFast is the last that the serial port sends before the fast line takes over.
+	FrameToFast = 'v'
+	// FrameToUART is the next that it sends, if any, as after a panic. Its number is
+	// how many bytes the fast line is known to have carried. The serial port goes on
+	// from there, and so may repeat some that the host has had.
+	FrameToUART = 'u'
 )
 
 // The host's frames, which need no grant.
 const (
-	FrameEOF    = 'd' // there is no more input
-	FrameSignal = 's' // followed by one byte, never escaped: a HostSignal
+	FrameEOF      = 'd' // there is no more input
+	FrameSignal   = 's' // followed by one byte, never escaped: a HostSignal
+	FrameEOFAfter = 'n' // followed by a number: the fast line's input ends after so many bytes in all
+	FrameDate     = 't' // followed by a number: the nanoseconds since 1970
 )
 
 // A HostSignal is one that the host sends to the first program, by Linux's number.

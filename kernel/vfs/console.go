@@ -42,31 +42,50 @@ func notifyInput() { stdin.queue.Notify(Readable) }
 // The console's driver frames and escapes its bytes under a spin lock, so unlike a
 // pipe's they pass through a small buffer.
 
-func (c *consoleFile) Read(b vm.Buffer) (uintptr, unix.Errno) {
+// maxConsoleTransfer bounds one Read or Write, which holds the console's lock for only a chunk at a time.
+const maxConsoleTransfer = 64 << 10
+
+func (c *consoleFile) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 	var chunk [1024]byte
-	b = b.First(uintptr(len(chunk)))
-	if err := b.FaultIn(arch.Write); err != 0 {
-		return 0, err
+	for b, readable := b.First(maxConsoleTransfer), true; b.Len > 0 && readable; {
+		if err = b.First(uintptr(len(chunk))).FaultIn(arch.Write); err != 0 {
+			break
+		}
+		var n int
+		n, readable = console.Read(b.Fit(chunk[:]))
+		if n == 0 && !readable {
+			err = unix.EAGAIN
+		}
+		if n == 0 {
+			break
+		}
+		if err = b.Put(chunk[:n]); err != 0 {
+			break
+		}
+		total += uintptr(n)
 	}
-	n, readable := console.Read(b.Fit(chunk[:]))
-	if n == 0 && !readable {
-		return 0, unix.EAGAIN
+	if total > 0 {
+		return total, 0
 	}
-	return uintptr(n), b.Put(chunk[:n])
+	return 0, err
 }
 
-// Write waits for the UART even with O_NONBLOCK, as a write to a disk would.
-func (c *consoleFile) Write(b vm.Buffer) (uintptr, unix.Errno) {
+// Write waits for the line even with O_NONBLOCK, as a write to a disk would.
+func (c *consoleFile) Write(b vm.Buffer) (total uintptr, err unix.Errno) {
+	defer console.Transmit()
 	var chunk [kernel.MaxPrint]byte
-	p := b.Fit(chunk[:])
-	if err := kernel.Interruptibly(console.AwaitRoom); err != 0 {
-		return 0, err
+	for b = b.First(maxConsoleTransfer); b.Len > 0; {
+		p := b.Fit(chunk[:])
+		if err := kernel.Interruptibly(console.AwaitRoom); err != 0 {
+			return total, err
+		}
+		if err := b.Take(p); err != 0 {
+			return total, err
+		}
+		console.PrintPart(c.stream, p)
+		total += uintptr(len(p))
 	}
-	if err := b.Take(p); err != 0 {
-		return 0, err
-	}
-	console.Print(c.stream, p)
-	return uintptr(len(p)), 0
+	return total, 0
 }
 
 func (c *consoleFile) Poll() kernel.Events {

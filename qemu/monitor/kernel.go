@@ -16,7 +16,7 @@ const module = "github.com/lagom-os/lagom/"
 type kernel struct {
 	lines         *gosym.Table
 	cpus, cpuSize uint64 // the address of kernel.cpus, and the size of each
-	consoleWaits  uint64 // the address of console.awaitsUART
+	consoleWaits  uint64 // the address of console.awaitsInterrupt
 
 	// Offsets: of the running task's address in a cpu, and of a task's id and name.
 	current, id, name uint64
@@ -40,7 +40,7 @@ func loadKernel(path string) (*kernel, error) {
 		}
 		return 0
 	}
-	k := &kernel{cpus: address("kernel.cpus"), consoleWaits: address("kernel/dev/console.awaitsUART")}
+	k := &kernel{cpus: address("kernel.cpus"), consoleWaits: address("kernel/dev/console.awaitsInterrupt")}
 	text, table := file.Section(".text"), file.Section(".gopclntab")
 	if k.cpus == 0 || k.consoleWaits == 0 || text == nil || table == nil {
 		return nil, errStripped

@@ -6,7 +6,8 @@
 // the output is repeated there, and a keyboard adds to the input. There is no line
 // discipline: echo and editing are the shell's.
 //
-// For a host, the streams are told apart by frames, which package abi describes.
+// For a host, the streams are told apart by frames, which package abi describes. A host
+// may also offer a virtio port, which is far faster than a UART: see fast.go.
 package console
 
 import (
@@ -53,9 +54,9 @@ var console struct {
 	onInput bool // the UART has been told to interrupt on input
 }
 
-// awaitsUART says that the UART has been told to interrupt on room for output. It
-// is the console's too, but stands alone so that the host can find it after a time-out.
-var awaitsUART bool
+// awaitsInterrupt says that output is waiting, and its line has been told to interrupt when there is
+// room. It is the console's too, but stands alone so that the host can find it after a time-out.
+var awaitsInterrupt bool
 
 var (
 	outputBuffer [32 << 10]byte
@@ -66,6 +67,10 @@ var (
 // logRoom is the part of the output buffer that programs leave to the kernel,
 // which cannot always sleep.
 const logRoom = 8 << 10
+
+// burst is the most that PrintPart holds back. That leaves room, so
+// no task sleeps for output that has not been transmitted.
+const burst = len(outputBuffer) / 2
 
 var kernelsView forKernel
 
@@ -109,8 +114,24 @@ func Start(line arch.Line) error {
 
 // Print queues p, of at most kernel.MaxPrint bytes, for output. If the buffer is full
 // it spins, and so loses nothing; a caller that can sleep should AwaitRoom first.
-func Print(stream abi.Stream, p []byte) {
+func Print(stream abi.Stream, p []byte) { put(stream, p, false) }
+
+// PrintPart is Print for a part of a long text. Each transfer on the fast line is an exit to the
+// hypervisor, so there the part may wait for others. The caller ends the text with Transmit.
+func PrintPart(stream abi.Stream, p []byte) { put(stream, p, true) }
+
+// Transmit sees to it that all output gets sent.
+func Transmit() {
 	console.lock.Lock()
+	transmit()
+	console.lock.Unlock()
+}
+
+func put(stream abi.Stream, p []byte, mayWait bool) {
+	console.lock.Lock()
+	if fast.inUse && !console.buffered {
+		fast.leave()
+	}
 	if console.framed && stream != console.stream {
 		queueFrame(byte(stream))
 		console.stream = stream
@@ -129,7 +150,9 @@ func Print(stream abi.Stream, p []byte) {
 		n++
 	}
 	queue(encoded[:n])
-	transmit()
+	if !mayWait || !fast.inUse || console.output.Len() >= burst {
+		transmit()
+	}
 	if painter.Present() {
 		painter.Add(p)
 	}
@@ -154,7 +177,7 @@ func queue(p []byte) {
 	if console.output.Room() < len(p) {
 		console.clogged.Store(true)
 		for console.output.Room() < len(p) {
-			feedUART()
+			feed()
 			arch.Relax()
 		}
 		console.clogged.Store(false)
@@ -162,7 +185,14 @@ func queue(p []byte) {
 	console.output.Write(p)
 }
 
-// feedUART returns how many bytes the UART took.
+// feed gives the line in use what it can take now, and returns how many bytes have left the buffer.
+func feed() int {
+	if fast.inUse {
+		return fast.feed()
+	}
+	return feedUART()
+}
+
 func feedUART() int {
 	n, _ := console.output.Peek(console.batch[:], 0)
 	n = console.uart.Send(console.batch[:n])
@@ -178,14 +208,18 @@ func transmit() {
 	}
 	if !console.buffered {
 		for console.output.Len() > 0 {
-			feedUART()
+			feed()
 		}
 		return
 	}
-	if !awaitsUART && console.output.Len() > 0 {
+	if fast.inUse {
+		fast.transmit()
+		return
+	}
+	if !awaitsInterrupt && console.output.Len() > 0 {
 		feedUART()
 	}
-	if input, room := wantedInterrupts(); input != console.onInput || room != awaitsUART {
+	if input, room := wantedInterrupts(); input != console.onInput || room != awaitsInterrupt {
 		setInterrupts(input, room)
 	}
 }
@@ -194,11 +228,14 @@ func wantedInterrupts() (input, room bool) {
 	if console.line.fault != NoFault {
 		return false, false
 	}
-	return console.framed || console.input.data.Room() > 0, console.output.Len() > 0
+	return console.framed || console.input.data.Room() > 0, !fast.inUse && console.output.Len() > 0
 }
 
 func setInterrupts(input, room bool) {
-	console.onInput, awaitsUART = input, room
+	console.onInput = input
+	if !fast.inUse {
+		awaitsInterrupt = room
+	}
 	console.uart.InterruptOn(input, room)
 }
 
@@ -210,14 +247,22 @@ func serveUART() (busy bool) {
 	console.lock.Lock()
 	console.uart.Acknowledge()
 	arrived, signals := console.input.receive()
-	sent := feedUART()
+	sent := 0
+	if !fast.inUse {
+		sent = feedUART()
+	}
 	if !console.line.trusted {
 		console.line.judge(arrived, sent > 0)
 	}
 	setInterrupts(wantedInterrupts())
 	left := console.output.Len()
 	console.lock.Unlock()
+	tell(left, arrived, signals)
+	return arrived || left > 0
+}
 
+// tell passes on what an interrupt found, and how much output it left. The console's lock is not held.
+func tell(left int, arrived bool, signals hostSignals) {
 	// Writers wake when there is much room, not for every few bytes.
 	if left < len(outputBuffer)/4 {
 		console.sent.Notify(kernel.AnyEvent)
@@ -225,7 +270,6 @@ func serveUART() (busy bool) {
 	if l := console.input.listener; l != nil {
 		l.tell(arrived, signals)
 	}
-	return arrived || left > 0
 }
 
 func outputWaiting() int {
@@ -239,7 +283,7 @@ func Drain() {
 	for left := outputWaiting(); left > 0; {
 		console.lock.Lock()
 		left = min(left, console.output.Len())
-		left -= feedUART()
+		left -= feed()
 		console.lock.Unlock()
 	}
 }
@@ -257,6 +301,7 @@ func AwaitRoom() kernel.Outcome {
 // Flush sleeps until all output has gone, or until the given time. A
 // measurement calls it first, so that neither the UART nor the screen disturbs it.
 func Flush(until abi.Time) {
+	Transmit()
 	console.sent.Await(kernel.AnyEvent, &flushWait, until, func() bool { return outputWaiting() == 0 })
 	painter.Flush(&flushWait, until)
 }

@@ -1,17 +1,29 @@
 package console
 
 import (
+	"time"
+
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/ring"
+	"github.com/lagom-os/lagom/kernel"
 )
 
 // inputState is guarded by the console's lock.
 type inputState struct {
 	data     ring.Ring
 	ended    bool
-	expect   expectation
-	granted  int // bytes that the host may still send
+	granted  int // bytes that the host may still send by the UART
 	listener *Listener
+	answer   dateAnswer
+
+	// On the fast line: whether the host has been asked for input, how much has been read, and how much there is once it has ended.
+	asked      bool
+	read, size uint64
+
+	// The frame that is arriving: its kind, and so much of its number.
+	expect       expectation
+	kind, digits uint8
+	number       uint64
 }
 
 // An expectation says what the host's next byte is. A frame may be split between interrupts.
@@ -21,6 +33,7 @@ const (
 	expectData expectation = iota
 	expectKind
 	expectSignal
+	expectNumber
 )
 
 // A Listener hears from the console's interrupt handler.
@@ -52,6 +65,8 @@ func (in *inputState) receive() (arrived bool, signals hostSignals) {
 		switch {
 		case expected == expectSignal:
 			signals |= 1 << b
+		case expected == expectNumber:
+			arrived = in.addDigit(b) || arrived
 		case expected == expectData && console.framed && b == abi.Escape:
 			in.expect = expectKind
 		case expected == expectData || b == abi.Escape:
@@ -61,9 +76,27 @@ func (in *inputState) receive() (arrived bool, signals hostSignals) {
 			in.ended, arrived = true, true
 		case b == abi.FrameSignal:
 			in.expect = expectSignal
+		case b == abi.FrameEOFAfter, b == abi.FrameDate:
+			in.expect, in.kind, in.digits, in.number = expectNumber, b, 0, 0
 		}
 	}
 	return arrived, signals
+}
+
+// addDigit takes a byte of a frame's number, and reports whether that has ended the input.
+func (in *inputState) addDigit(b byte) (ended bool) {
+	in.number |= uint64(b) << (8 * in.digits)
+	in.digits++
+	switch {
+	case in.digits < abi.NumberSize:
+		in.expect = expectNumber
+	case in.kind == abi.FrameDate:
+		in.answer = dateAnswer{time.Duration(in.number), kernel.Now()}
+	default:
+		in.ended, in.size = true, in.number
+		return true
+	}
+	return false
 }
 
 // tell passes on what receive found. The console's lock is not held.
@@ -99,6 +132,9 @@ func Read(p []byte) (n int, readable bool) {
 	console.lock.Lock()
 	defer console.lock.Unlock()
 	in := &console.input
+	if fast.inUse {
+		return in.readFast(p)
+	}
 	n = in.data.Read(p)
 	for console.framed && !in.ended && in.data.Room()-in.granted >= abi.GrantSize {
 		in.granted += abi.GrantSize
@@ -106,4 +142,17 @@ func Read(p []byte) (n int, readable bool) {
 	}
 	transmit()
 	return n, in.data.Len() > 0 || in.ended
+}
+
+// readFast needs only one grant, since the host's input waits until the device has a buffer for it.
+func (in *inputState) readFast(p []byte) (n int, readable bool) {
+	if !in.asked {
+		in.asked = true
+		queueFrame(abi.FrameGrant)
+		transmit()
+	}
+	n, more := fast.port.Receive(p)
+	fast.check()
+	in.read += uint64(n)
+	return n, more || in.ended && in.read >= in.size
 }

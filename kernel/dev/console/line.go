@@ -47,7 +47,7 @@ const (
 // takes that interrupt, and can tell nothing unless more than a FIFO's worth has been printed.
 func CheckLine() LineFault {
 	line := &console.line
-	settled := func() bool { return !awaitsUART || line.trusted }
+	settled := func() bool { return !awaitsInterrupt || line.trusted }
 	for looks, idle := 0, 0; looks < maxLooks; looks++ {
 		outcome := console.sent.Await(kernel.AnyEvent, &flushWait, kernel.Now().Add(lookPeriod), func() bool {
 			console.lock.Lock()
