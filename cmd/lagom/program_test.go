@@ -38,7 +38,7 @@ func TestProgramGetsItsCommandLineAndNoSelfTests(t *testing.T) {
 	if in.stdout.String() != want {
 		t.Errorf("the image is %s, want %s", &in.stdout, want)
 	}
-	in.await(&in.stderr, `"console=framed selftest=off"]`)
+	in.await(&in.stderr, `"console=framed date=host stdin=device selftest=off"`)
 }
 
 func TestGDBIsGivenACopyOfTheProgram(t *testing.T) {

@@ -280,6 +280,9 @@ func (r *runner) session(signals <-chan os.Signal) qemu.Session {
 		Signals: signals, Grace: r.grace, Timeout: r.timeout,
 		Loaded: r.images.remove, // so that not even SIGKILL leaves them behind
 	}
+	if info, err := os.Stdin.Stat(); err == nil {
+		s.StdinIsDevice = info.Mode()&os.ModeCharDevice != 0
+	}
 	if term.IsTerminal(unix.Stdin) {
 		s.Stdin = job.Keyboard{}
 	}

@@ -107,7 +107,7 @@ func TestFlagsReachTheImageAndQEMU(t *testing.T) {
 	var args []string
 	check(t, json.Unmarshal([]byte(in.stderr.String()), &args))
 	for flag, want := range map[string]string{
-		"-smp": "4", "-m": "1G", "-name": "a b", "-accel": "tcg,thread=single", "-append": "console=framed selftest=off sleep=carry",
+		"-smp": "4", "-m": "1G", "-name": "a b", "-accel": "tcg,thread=single", "-append": "console=framed stdin=device selftest=off sleep=carry",
 	} {
 		if got := args[slices.Index(args, flag)+1]; got != want {
 			t.Errorf("%s is %q, want %q", flag, got, want)
