@@ -5,6 +5,7 @@
 # make test-toolchains             the self-tests and the Linux calls, under each supported release of Go
 # make lint                        gofmt, go vet and staticcheck
 # make conformance                 tests of Go's standard library, on both architectures
+# make software                    bbolt, SQLite and esbuild, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
 # make search [SEED=7 CHECKS=5000] random workloads, against the scheduler's promises
@@ -41,7 +42,7 @@ GET_QEMU := scripts/install-qemu
 endif
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run quick test test-toolchains conformance boots lab search explore mutants soak fuzz bench image flash test-hardware test-kvm dist lint clean
+.PHONY: build/lagom run quick test test-toolchains conformance software boots lab search explore mutants soak fuzz bench image flash test-hardware test-kvm dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -81,6 +82,10 @@ test-toolchains:
 conformance:
 	@$(GET_QEMU) $(ARCHES)
 	go test -C tools/conformance -tags conformance -timeout 60m -v
+
+software:
+	@$(GET_QEMU) $(ARCHES)
+	go test -C tools/software -timeout 150m -v
 
 dist:
 	scripts/dist dist

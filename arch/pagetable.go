@@ -66,9 +66,9 @@ func (e *Entry) Page() Phys { return Phys(*e & entryAddress) }
 // one before.
 func (e *Entry) SetUser(page Phys, access Access) { e.set(leafEntry(page, access, userMemory, 0)) }
 
-// Borrow is SetUser for a page that the program does not own, and must not write.
+// Borrow is SetUser for a page that the program does not own.
 func (e *Entry) Borrow(page Phys, access Access) {
-	e.set(leafEntry(page, access&^Write, userMemory, 0) | entryBorrowed)
+	e.set(leafEntry(page, access, userMemory, 0) | entryBorrowed)
 }
 
 // Borrowed reports whether Borrow set e.

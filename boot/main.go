@@ -15,7 +15,6 @@ import (
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/archive"
 	"github.com/lagom-os/lagom/internal/layout"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/console"
@@ -25,9 +24,6 @@ import (
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/kernel/proc"
-	"github.com/lagom-os/lagom/kernel/vfs"
-	"github.com/lagom-os/lagom/kernel/vfs/devfs"
-	"github.com/lagom-os/lagom/kernel/vfs/packedfs"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -115,26 +111,13 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		diag.TraceRun()
 	}
 
-	mountFiles(section(header.Archive))
+	mountFiles(section(header.Archive), proc.FirstDir(section(header.Command)))
 	diag.SetLab(diag.Lab{Machine: &machine, Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve})
 	goruntime.Start(section(header.Runtimes), options.goRuntime)
 	arch.HandleSyscalls(linux.Syscall)
 	proc.Start(&proc.Boot{Command: section(header.Command), Time: bootTime(), WakeEarly: options.wakeEarly,
 		RuntimeFor: goruntime.For, Finish: finish})
 	kernel.Idle()
-}
-
-var packedFiles packedfs.FS
-
-// mountFiles makes the image's archive the root, and adds the devices.
-func mountFiles(files archive.Archive) {
-	room := mem.NewSlice[uint32](files.Len(), mem.Vital)
-	if room == nil {
-		kernel.Fatalf("too little memory to list the image's files")
-	}
-	packedFiles.Init(files, room)
-	vfs.Files.MountRoot(&packedFiles, packedfs.Root)
-	devfs.Mount(&vfs.Files)
 }
 
 // finish follows the end of the first program.

@@ -14,13 +14,13 @@
 //
 //	the task table
 //	package proc's processLock, DonationLock, a futex bucket
-//	package vfs's table of descriptors, watchLock
+//	package vfs's table of descriptors, then watchLock or useLock; a file system's own
 //	a WaitQueue's watchers
-//	an epoll, then a pipe or a Go runtime's alarm
+//	an epoll, then a pipe, a timerfd or a Go runtime's alarm
 //	the groups and the tuning
 //	the console
 //	a WaitQueue's sleepers
-//	an address space, then a slab cache, then the page allocator
+//	an address space, then a page cache, then a slab cache, then the page allocator
 //	one run queue
 //	the screen's painter, the trace, a CPU's timers, the interrupt controller
 //

@@ -172,6 +172,16 @@ func (t *Task) MoveTo(path []byte) syscall.Errno {
 	return err
 }
 
+// GroupPath returns the path of t's group.
+func (t *Task) GroupPath() abi.GroupPath {
+	policyLock.Lock()
+	defer policyLock.Unlock()
+	if t.group == nil {
+		return abi.GroupPath{}
+	}
+	return t.group.path
+}
+
 // count moves t from its group's count to g's.
 func (t *Task) count(g *group) {
 	if t.group != nil {

@@ -6,7 +6,7 @@ import (
 )
 
 // A threadName tells a thread from the others of its program. It is kept apart
-// from the program's name, which never changes, so that a panic or the watchdog
+// from the program's name, which changes only at an exec, so that a panic or the watchdog
 // can print that one without a lock.
 type threadName struct {
 	lock arch.SpinLock // nothing is locked under it

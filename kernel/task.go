@@ -19,7 +19,7 @@ type Task struct {
 
 	// Fixed before it starts.
 	pid           abi.TaskID
-	name          abi.Name
+	name          abi.Name // but for EnterSpace
 	started       abi.Time
 	body          Body
 	program       Program
@@ -152,12 +152,20 @@ func (t *Task) Program() Program { return t.program }
 // Context returns t's registers and stack.
 func (t *Task) Context() *arch.Context { return &t.context }
 
-// LeaveSpace lets go of the address space of t, the caller, for good.
+// LeaveSpace lets go of the address space of t, the caller.
 func (t *Task) LeaveSpace() {
 	was := arch.DisableInterrupts()
 	t.space = nil
 	thisCPU().mmu.Use(nil)
 	was.Restore()
+}
+
+// EnterSpace gives t, the caller, another address space, and the name of the program in that.
+func (t *Task) EnterSpace(space *mem.Translation, name abi.Name) {
+	tasks.lock.Lock()
+	t.space, t.name = space, name
+	thisCPU().mmu.Use(space)
+	tasks.lock.Unlock()
 }
 
 // Killable reports whether t is a kernel task that was started as such.

@@ -17,7 +17,18 @@ const (
 	// Go program has a few dozen.
 	MaxMappings = 16384
 	// MaxFiles is a program's descriptors.
-	MaxFiles = 1024
+	MaxFiles = 1 << 17
+	// MaxFileSize is in bytes. A file in memory takes up only the pages that have been written.
+	MaxFileSize = 1 << 62
+	// MemoryFilesShare divides the machine's memory, to give the room for all files in memory.
+	MemoryFilesShare = 2
+	// MaxName is the bytes in one name of a path, and MaxLinks the symbolic links that a path may pass through.
+	MaxName  = 255
+	MaxLinks = 40
+	// MaxRenameDepth is how far below its file system's root a directory in memory can be moved to.
+	MaxRenameDepth = 1024
+	// MaxFileLocks is how many stretches of one file may be locked.
+	MaxFileLocks = 256
 	// MaxWatches is how many epoll watches one file may have. It bounds the work of a write.
 	MaxWatches = 64
 	// MaxLockChain is how many holders of priority-inheriting locks may wait one behind another.
@@ -27,7 +38,7 @@ const (
 
 	// MaxCommand is the bytes in a packed Command.
 	MaxCommand = 256 << 10
-	// MaxPath is the bytes in a path, once it is absolute and clean.
+	// MaxPath is the bytes in a packed file's path, once it is absolute and clean.
 	MaxPath = 1022
 	// MaxPackedFiles counts an image's directories too.
 	MaxPackedFiles = 100_000

@@ -37,8 +37,8 @@ func (p *Program) Segments() []Segment { return p.segments[:p.count] }
 // A Segment is Size bytes of memory: Data, then zeros.
 type Segment struct {
 	Address, Size        uint64
-	Data                 []byte // points into the file
-	Offset               uint64 // where
+	Offset, FileSize     uint64 // of its data in the file
+	Data                 []byte // points into the file, if all of that was given
 	Read, Write, Execute bool
 }
 
@@ -93,6 +93,16 @@ func u64(b []byte, offset int) uint64 { return binary.LittleEndian.Uint64(b[offs
 
 // Parse fills p from file, which must be a static executable for machine.
 func Parse(file []byte, machine Machine, p *Program) error {
+	err := ParseHead(file, uint64(len(file)), machine, p)
+	for i := range p.Segments() {
+		s := &p.segments[i]
+		s.Data = file[s.Offset:][:s.FileSize:s.FileSize]
+	}
+	return err
+}
+
+// ParseHead is Parse for the start of a file of some size, which must hold its headers.
+func ParseHead(file []byte, size uint64, machine Machine, p *Program) error {
 	*p = Program{}
 	if err := checkHeader(file, machine); err != nil {
 		return err
@@ -107,7 +117,7 @@ func Parse(file []byte, machine Machine, p *Program) error {
 		case kindDynamic, kindInterpreter:
 			return ErrDynamic
 		case kindLoad:
-			if err := p.addSegment(file, table); err != nil {
+			if err := p.addSegment(size, table); err != nil {
 				return err
 			}
 			if offset := u64(table, headerOffset); within(tableOffset, tableSize, offset, u64(table, headerFileSize)) {
@@ -139,7 +149,7 @@ func checkHeader(file []byte, machine Machine) error {
 	return nil
 }
 
-func (p *Program) addSegment(file, header []byte) error {
+func (p *Program) addSegment(wholeSize uint64, header []byte) error {
 	address, size := u64(header, headerAddress), u64(header, headerMemorySize)
 	offset, fileSize := u64(header, headerOffset), u64(header, headerFileSize)
 	if fileSize == 0 {
@@ -150,7 +160,7 @@ func (p *Program) addSegment(file, header []byte) error {
 		return ErrFileSize
 	case size == 0:
 		return nil
-	case !within(offset, fileSize, 0, uint64(len(file))):
+	case !within(offset, fileSize, 0, wholeSize):
 		return ErrTruncated
 	case !within(address, size, 0, 1<<64-pageSize):
 		return ErrOverflow
@@ -168,13 +178,13 @@ func (p *Program) addSegment(file, header []byte) error {
 	}
 	flags := u32(header, headerFlags)
 	p.segments[p.count] = Segment{
-		Address: address,
-		Size:    size,
-		Data:    file[offset:][:fileSize:fileSize],
-		Offset:  offset,
-		Read:    flags&flagRead != 0,
-		Write:   flags&flagWrite != 0,
-		Execute: flags&flagExecute != 0,
+		Address:  address,
+		Size:     size,
+		FileSize: fileSize,
+		Offset:   offset,
+		Read:     flags&flagRead != 0,
+		Write:    flags&flagWrite != 0,
+		Execute:  flags&flagExecute != 0,
 	}
 	p.count++
 	return nil

@@ -39,7 +39,7 @@ func TestGoProgramsAgreeWithDebugELF(t *testing.T) {
 				want.Headers = p.Vaddr
 			case elf.PT_LOAD:
 				data, _ := io.ReadAll(p.Open())
-				want.segments[want.count] = Segment{p.Vaddr, p.Memsz, data, p.Off, p.Flags&elf.PF_R != 0, p.Flags&elf.PF_W != 0, p.Flags&elf.PF_X != 0}
+				want.segments[want.count] = Segment{p.Vaddr, p.Memsz, p.Off, p.Filesz, data, p.Flags&elf.PF_R != 0, p.Flags&elf.PF_W != 0, p.Flags&elf.PF_X != 0}
 				want.count++
 			}
 		}

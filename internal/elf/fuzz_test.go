@@ -63,7 +63,7 @@ func segmentsOf(t *testing.T, file []byte) (segments []Segment, table []byte) {
 			p.Off = 0 // it means nothing
 		}
 		data := file[min(p.Off, uint64(len(file))):][:p.Filesz]
-		segments = append(segments, Segment{p.Vaddr, p.Memsz, data, p.Off, flags&elf.PF_R != 0, flags&elf.PF_W != 0, flags&elf.PF_X != 0})
+		segments = append(segments, Segment{p.Vaddr, p.Memsz, p.Off, p.Filesz, data, flags&elf.PF_R != 0, flags&elf.PF_W != 0, flags&elf.PF_X != 0})
 	}
 	return segments, file[header.Phoff:][:size]
 }

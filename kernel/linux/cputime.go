@@ -43,10 +43,7 @@ func setitimer(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if err := vm.Load(&given, a[1]); err != 0 {
 		return 0, err
 	}
-	toSpec := func(tv unix.Timeval) unix.Timespec {
-		return unix.Timespec{Sec: tv.Sec, Nsec: min(max(tv.Usec, -1), 1e6) * 1000}
-	}
-	setting, err := settingOf(unix.ItimerSpec{Interval: toSpec(given.Interval), Value: toSpec(given.Value)})
+	setting, err := settingOf(unix.ItimerSpec{Interval: fromTimeval(given.Interval), Value: fromTimeval(given.Value)})
 	if err != 0 || a.int(0) != unix.ITIMER_PROF || setting.First != 0 && setting.Interval == 0 {
 		return 0, unix.EINVAL
 	}

@@ -38,7 +38,7 @@ func withEpoll(t *proc.Thread, fd vfs.FD, use func(*vfs.Epoll) (uintptr, unix.Er
 }
 
 // epoll_ctl(epoll, operation, fd, event) adds, changes or ends a watch, level-
-// or edge-triggered. An epoll cannot watch another.
+// or edge-triggered, or for one event. An epoll cannot watch another.
 func epollCtl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	operation, fd := a.int(1), a.fd(2)
 	var event unix.EpollEvent

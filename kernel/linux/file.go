@@ -3,64 +3,84 @@
 package linux
 
 import (
-	"unsafe"
+	"math"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
-// The calls that take a descriptor.
+// The calls that manage descriptors.
 
-// withFile calls use with a descriptor's file.
-func withFile(t *proc.Thread, fd vfs.FD, use func(*vfs.File) (uintptr, unix.Errno)) (uintptr, unix.Errno) {
+// withFile calls use with a descriptor's file, unless that was opened with O_PATH.
+func withFile(t *proc.Thread, fd vfs.FD, use func(*vfs.File) (uintptr, unix.Errno)) (result uintptr, err unix.Errno) {
 	f := t.Process().Files().Get(fd)
 	if f == nil {
 		return 0, unix.EBADF
 	}
-	result, err := use(f)
+	err = unix.EBADF
+	if !f.PathOnly() {
+		result, err = use(f)
+	}
 	f.Unref()
 	return result, err
+}
+
+// withAnyFile is withFile for the few calls that O_PATH allows.
+func withAnyFile(t *proc.Thread, fd vfs.FD, use func(*vfs.File) (uintptr, unix.Errno)) (uintptr, unix.Errno) {
+	f := t.Process().Files().Get(fd)
+	if f == nil {
+		return 0, unix.EBADF
+	}
+	defer f.Unref()
+	return use(f)
 }
 
 // install gives f the lowest free descriptor from lowest on, and takes over the caller's reference.
 func install(t *proc.Thread, f *vfs.File, lowest vfs.FD, closeOnExec bool) (uintptr, unix.Errno) {
 	fd, err := t.Process().Files().Add(f, lowest, closeOnExec)
 	if err == unix.EMFILE {
-		proc.Explain(proc.TooManyFiles)
+		return 0, tooManyFiles(t)
 	}
 	return uintptr(fd), err
 }
 
-// read(fd, buffer, length) returns what is there, waiting only if nothing is.
-func read(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return f.Read(a.buffer(1)) })
+// tooManyFiles names the limit, unless the program has lowered that itself.
+func tooManyFiles(t *proc.Thread) unix.Errno {
+	if limit, _ := t.Process().Files().Limit(); limit == abi.MaxFiles {
+		proc.Explain(proc.TooManyFiles)
+	}
+	return unix.EMFILE
 }
 
-// write(fd, buffer, length) writes all of it, unless a signal, an error or
-// O_NONBLOCK cuts it short.
-func write(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	n, err := withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return f.Write(a.buffer(1)) })
-	if err == unix.EPIPE {
-		t.Raise(unix.SIGPIPE)
-	}
-	return partialResult(n, err)
-}
-
-// partialResult is the result of a call that did n of its work before it stopped.
-func partialResult(n uintptr, err unix.Errno) (uintptr, unix.Errno) {
-	if n > 0 {
-		return n, 0
-	}
-	return 0, err
+func allowedFD(t *proc.Thread, fd vfs.FD) bool {
+	limit, _ := t.Process().Files().Limit()
+	return 0 <= fd && fd < limit
 }
 
 // close(fd) closes a descriptor.
 func closeFD(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if !t.Process().Files().Close(a.fd(0)) {
 		return 0, unix.EBADF
+	}
+	return 0, 0
+}
+
+// close_range(first, last, flags) closes descriptors, or marks them FD_CLOEXEC.
+func closeRange(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	first, last, files := vfs.FD(uint32(a[0])), vfs.FD(uint32(a[1])), t.Process().Files()
+	if first > last || a.int(2)&^unix.CLOSE_RANGE_CLOEXEC != 0 {
+		return 0, unix.EINVAL
+	}
+	for fd := files.NextOpen(first); fd.Valid() && fd <= last; fd = files.NextOpen(fd + 1) {
+		if a.int(2) != 0 {
+			files.SetCloseOnExec(fd, true)
+		} else {
+			files.Close(fd)
+		}
 	}
 	return 0, 0
 }
@@ -74,27 +94,50 @@ func dup3(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if fd == to || flags&^unix.O_CLOEXEC != 0 {
 		return 0, unix.EINVAL
 	}
-	if !to.Valid() {
+	if !allowedFD(t, to) {
 		return 0, unix.EBADF
 	}
-	return withFile(t, fd, func(f *vfs.File) (uintptr, unix.Errno) {
+	return withAnyFile(t, fd, func(f *vfs.File) (uintptr, unix.Errno) {
 		return uintptr(to), t.Process().Files().Replace(to, f.Ref(), flags != 0)
 	})
 }
 
-// ioctl(fd, ...) fails with ENOTTY: nothing is a terminal, not even the console.
+// ioctl(fd, request, argument) does FIONREAD, FIONBIO, FIOCLEX and FIONCLEX. Any other is
+// ENOTTY: nothing is a terminal, not even the console.
 func ioctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(*vfs.File) (uintptr, unix.Errno) { return 0, unix.ENOTTY })
+	const unread, setNonblock, keepOnExec, closeOnExec = 0x541b, 0x5421, 0x5450, 0x5451
+	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
+		var word int32
+		switch request := a.int(1); request {
+		case unread:
+			n, err := f.Unread()
+			if err != 0 {
+				return 0, err
+			}
+			word = int32(min(n, math.MaxInt32))
+			return 0, vm.Store(a[2], &word)
+		case setNonblock:
+			if err := vm.Load(&word, a[2]); err != 0 {
+				return 0, err
+			}
+			f.SetFlags(f.Flags()&^unix.O_NONBLOCK | flagIf(word != 0, unix.O_NONBLOCK))
+		case keepOnExec, closeOnExec:
+			t.Process().Files().SetCloseOnExec(a.fd(0), request == closeOnExec)
+		default:
+			return 0, unix.ENOTTY
+		}
+		return 0, 0
+	})
 }
 
-// fcntl(fd, command, argument) duplicates a descriptor, or gets or sets
-// FD_CLOEXEC or O_NONBLOCK.
+// fcntl(fd, command, argument) duplicates a descriptor, gets or sets FD_CLOEXEC, O_NONBLOCK and O_APPEND,
+// reads a pipe's size, and does record locks, POSIX's and those of an open file. Nothing looks for deadlocks.
 func fcntl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	fd, command, files := a.fd(0), a.int(1), t.Process().Files()
-	return withFile(t, fd, func(f *vfs.File) (uintptr, unix.Errno) {
+	return withAnyFile(t, fd, func(f *vfs.File) (uintptr, unix.Errno) {
 		switch command {
 		case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
-			if !a.fd(2).Valid() {
+			if !allowedFD(t, a.fd(2)) {
 				return 0, unix.EINVAL
 			}
 			return install(t, f.Ref(), a.fd(2), command == unix.F_DUPFD_CLOEXEC)
@@ -105,12 +148,35 @@ func fcntl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 			return 0, 0
 		case unix.F_GETFL:
 			return uintptr(f.Flags()), 0
+		}
+		if f.PathOnly() {
+			return 0, unix.EBADF
+		}
+		switch command {
 		case unix.F_SETFL:
-			f.SetNonblock(a.int(2)&unix.O_NONBLOCK != 0)
+			f.SetFlags(a.int(2))
 			return 0, 0
+		case unix.F_GETPIPE_SZ, unix.F_SETPIPE_SZ:
+			return pipeSize(f, command == unix.F_SETPIPE_SZ, a.int(2))
+		case unix.F_GETLK, unix.F_SETLK, unix.F_SETLKW:
+			return 0, recordLock(t, f, files, a)
+		case unix.F_OFD_GETLK, unix.F_OFD_SETLK, unix.F_OFD_SETLKW:
+			return 0, recordLock(t, f, nil, a)
 		}
 		return 0, unix.EINVAL
 	})
+}
+
+// pipeSize grants a request for less than there is, since the size is a pipe's least.
+func pipeSize(f *vfs.File, sets bool, wanted int) (uintptr, unix.Errno) {
+	size, isPipe := f.PipeSize()
+	switch {
+	case !isPipe:
+		return 0, unix.EBADF
+	case sets && wanted > size:
+		return 0, unix.EPERM
+	}
+	return uintptr(size), 0
 }
 
 // pipe2(fds, flags) opens a pipe that holds 64 KiB.
@@ -152,57 +218,4 @@ func eventfd(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 		return 0, err
 	}
 	return install(t, f, 0, flags&unix.EFD_CLOEXEC != 0)
-}
-
-// pread64(fd, buffer, length, offset) reads at an offset.
-func pread(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	offset := int64(a[3])
-	if offset < 0 {
-		return 0, unix.EINVAL
-	}
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return f.ReadAt(a.buffer(1), offset) })
-}
-
-// lseek(fd, offset, whence) moves a file's offset.
-func lseek(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
-		offset, err := f.SetOffset(int64(a[1]), a.int(2))
-		return uintptr(offset), err
-	})
-}
-
-// getdents64(fd, buffer, length) lists a directory, without "." and "..".
-func getdents(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	size := uintptr(uint32(a[2]))
-	b := vm.Buffer{Address: a[1], Len: size}
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
-		err := f.ReadDir(func(e vfs.DirEntry) unix.Errno { return putDirent(&b, e) })
-		return partialResult(size-b.Len, err)
-	})
-}
-
-func putDirent(b *vm.Buffer, e vfs.DirEntry) unix.Errno {
-	const typeShift = 12 // from a mode's S_IFMT bits
-	d := unix.Dirent{Ino: uint64(e.ID), Off: e.Next, Type: uint8(e.Mode & unix.S_IFMT >> typeShift)}
-	record, nameAt := vm.BytesOf(&d), unsafe.Offsetof(d.Name)
-	n := copy(record[nameAt:nameAt+uintptr(len(d.Name))-1], e.Name)
-	d.Reclen = uint16((nameAt + uintptr(n) + 8) &^ 7)
-	if uintptr(d.Reclen) > b.Len {
-		return unix.EINVAL
-	}
-	return b.Put(record[:d.Reclen])
-}
-
-// fstat(fd, status) describes an open file. The console is a FIFO.
-func fstat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return 0, storeStat(a[1], f.Stat()) })
-}
-
-func storeStat(address uintptr, s vfs.Stat) unix.Errno {
-	const blockSize = 512
-	at := unix.Timespec{Sec: s.ModTime}
-	return vm.Store(address, &unix.Stat_t{
-		Ino: uint64(s.ID), Mode: uint32(s.Mode), Nlink: 1, Size: s.Size, Blksize: 4096, Blocks: (s.Size + blockSize - 1) / blockSize,
-		Atim: at, Mtim: at, Ctim: at,
-	})
 }

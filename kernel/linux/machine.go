@@ -4,11 +4,15 @@ package linux
 
 import (
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
@@ -29,16 +33,9 @@ func getrandom(t *proc.Thread, a *args) (n uintptr, err unix.Errno) {
 	if a.int(2)&^(unix.GRND_NONBLOCK|unix.GRND_RANDOM|unix.GRND_INSECURE) != 0 {
 		return 0, unix.EINVAL
 	}
-	b := vm.Buffer{Address: a[0], Len: a[1]}
-	for b.Len > 0 && err == 0 && (n == 0 || !t.SignalPending()) {
-		var chunk [256]byte
-		p := b.Fit(chunk[:])
-		if !kernel.Random(p) {
-			noEntropy.log(t, "it asked for random bytes, and this machine has no source of entropy")
-			return 0, unix.EIO
-		}
-		err = b.Put(p)
-		n = a[1] - b.Len
+	n, err = vfs.ReadRandom(a.buffer(0))
+	if err == unix.EIO {
+		noEntropy.log(t, "it asked for random bytes, and this machine has no source of entropy")
 	}
 	return partialResult(n, err)
 }
@@ -51,6 +48,14 @@ func uname(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	copy(names.Release[:], "0.0.0")
 	copy(names.Machine[:], machineName)
 	return 0, vm.Store(a[0], &names)
+}
+
+// sysinfo(info) reads the uptime, the memory and the number of tasks. The load averages are 0.
+func sysinfo(_ *proc.Thread, a *args) (uintptr, unix.Errno) {
+	total, free := mem.Usage()
+	return 0, vm.Store(a[0], &unix.Sysinfo_t{
+		Uptime: int64(arch.Uptime() / time.Second), Totalram: total, Freeram: free, Procs: uint16(kernel.TaskCount()), Unit: 1,
+	})
 }
 
 // socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no

@@ -3,11 +3,10 @@
 package linux
 
 import (
-	"cmp"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
@@ -16,143 +15,289 @@ import (
 // The calls that take a path. A relative one starts at the directory that a descriptor
 // names, which may be AT_FDCWD for the working directory.
 
-// lookUp finds the inode at a path of the program's.
-func lookUp(t *proc.Thread, dir vfs.FD, address uintptr) (vfs.Inode, unix.Errno) {
-	var path vfs.Path
-	if err := path.Load(address); err != 0 {
-		return vfs.Inode{}, err
+// A pathArg is a path in a program's memory, and where it starts.
+type pathArg struct {
+	dir     vfs.FD
+	address uintptr
+}
+
+// path returns a descriptor and the path that follows it.
+func (a *args) path(i int) pathArg { return pathArg{a.fd(i), a[i+1]} }
+
+// with calls use with the path, and with the inode that it starts at.
+func (p pathArg) with(t *proc.Thread, path *vfs.Path, use func(from vfs.Inode) unix.Errno) unix.Errno {
+	defer path.Free()
+	if err := path.Load(p.address, t.Process().Tier()); err != 0 {
+		return err
 	}
 	var from vfs.Inode
-	var err unix.Errno
-	switch {
-	case path.IsAbs():
-	case dir == unix.AT_FDCWD:
-		from = t.Process().Dir()
-	default:
-		from, err = openDir(t, dir)
+	if !path.IsAbs() && path.String() != "" {
+		from = startOf(t, p.dir)
+		if !from.Exists() {
+			return unix.EBADF
+		}
 	}
-	if err != 0 {
-		return vfs.Inode{}, err
-	}
-	return vfs.Files.Walk(from, path.String())
+	defer from.Unref()
+	return use(from)
 }
 
-func openDir(t *proc.Thread, fd vfs.FD) (vfs.Inode, unix.Errno) {
+// startOf returns a reference to the inode of a descriptor that may be AT_FDCWD, or none.
+func startOf(t *proc.Thread, fd vfs.FD) vfs.Inode {
+	if fd == unix.AT_FDCWD {
+		return t.Process().Dir()
+	}
 	f := t.Process().Files().Get(fd)
 	if f == nil {
-		return vfs.Inode{}, unix.EBADF
+		return vfs.Inode{}
 	}
 	defer f.Unref()
-	return f.Dir()
+	return f.Inode()
 }
 
-// openat(directory, path, flags) opens a file for reading, or /dev/null.
-func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	flags := a.int(2)
-	inode, err := lookUp(t, a.fd(0), a[1])
-	switch {
-	case err == unix.ENOENT && flags&unix.O_CREAT != 0:
-		return 0, unix.EROFS
-	case err != 0:
-		return 0, err
+// withInode calls use with what the path leads to. It heeds AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH, and refuses other flags.
+func (p pathArg) withInode(t *proc.Thread, flags int, use func(vfs.Inode) unix.Errno) unix.Errno {
+	if flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
+		return unix.EINVAL
 	}
-	f, err := inode.Open(flags, t.Process().Tier())
+	var path vfs.Path
+	var n vfs.Inode
+	err := p.with(t, &path, func(from vfs.Inode) (err unix.Errno) {
+		if path.String() == "" && flags&unix.AT_EMPTY_PATH != 0 {
+			n = startOf(t, p.dir)
+			return flagIf(!n.Exists(), unix.EBADF)
+		}
+		n, err = vfs.Files.Walk(from, &path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
+		return err
+	})
 	if err != 0 {
-		return 0, err
+		return err
+	}
+	defer n.Unref()
+	return use(n)
+}
+
+// withPlace calls use with the path's last name, and the directory that that is in.
+func (p pathArg) withPlace(t *proc.Thread, use func(vfs.Place) unix.Errno) unix.Errno {
+	var path vfs.Path
+	return p.with(t, &path, func(from vfs.Inode) unix.Errno {
+		place, err := vfs.Files.WalkToPlace(from, &path)
+		if err != 0 {
+			return err
+		}
+		defer place.Dir.Unref()
+		return use(place)
+	})
+}
+
+// explained passes on the result of a change, and tells the user what to do about EROFS.
+func explained(err unix.Errno) unix.Errno {
+	if err == unix.EROFS {
+		proc.Explain(proc.ReadOnlyPlace)
+	}
+	return err
+}
+
+// permissions returns those that a new inode gets, if the program asks for a mode.
+func permissions(t *proc.Thread, mode uintptr) vfs.Mode {
+	return vfs.Mode(mode) & vfs.Permissions &^ t.Process().Umask()
+}
+
+// openat(directory, path, flags, mode) opens or creates a file, or opens a directory, a FIFO or a device.
+func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	flags, mode := a.int(2), vfs.Mode(0)
+	if flags&unix.O_CREAT != 0 || flags&unix.O_TMPFILE == unix.O_TMPFILE {
+		mode = permissions(t, a[3])
+	}
+	if t.Process().Files().Full() { // before anything is created or truncated
+		return 0, tooManyFiles(t)
+	}
+	var path vfs.Path
+	var f *vfs.File
+	if err := a.path(0).with(t, &path, func(from vfs.Inode) (err unix.Errno) {
+		f, err = vfs.Files.Open(from, &path, flags, mode)
+		return err
+	}); err != 0 {
+		return 0, explained(err)
 	}
 	return install(t, f, 0, flags&unix.O_CLOEXEC != 0)
 }
 
-// newfstatat(directory, path, status, flags) describes a file.
-func fstatat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+// memfd_create(name, flags) opens a new file in memory, which has no name and cannot be sealed.
+func memfdCreate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	var first byte
-	switch flags := a.int(3); {
-	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH) != 0:
+	if a.int(1)&^(unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING) != 0 {
 		return 0, unix.EINVAL
-	case flags&unix.AT_EMPTY_PATH != 0 && vm.Load(&first, a[1]) == 0 && first == 0:
-		return fstat(t, &args{a[0], a[2]})
 	}
-	inode, err := lookUp(t, a.fd(0), a[1])
+	if err := vm.Load(&first, a[0]); err != 0 {
+		return 0, err
+	}
+	err := unix.EROFS
+	var f *vfs.File
+	for _, dir := range [...]string{abi.SharedMemoryDir, abi.SpareTempDir} { // the first program may have started in one
+		if err == unix.EROFS || err == unix.EOPNOTSUPP {
+			path := vfs.PathOf(dir)
+			f, err = vfs.Files.Open(vfs.Inode{}, &path, unix.O_TMPFILE|unix.O_RDWR, 0o777)
+			path.Free()
+		}
+	}
 	if err != 0 {
 		return 0, err
 	}
-	return 0, storeStat(a[2], inode.Stat())
+	return install(t, f, 0, a.int(1)&unix.MFD_CLOEXEC != 0)
 }
 
-// faccessat(directory, path, mode) says whether a file may be read, written or run.
-func faccessat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	if a.int(2)&^(unix.R_OK|unix.W_OK|unix.X_OK) != 0 {
-		return 0, unix.EINVAL
-	}
-	inode, err := lookUp(t, a.fd(0), a[1])
-	if err != 0 {
-		return 0, err
-	}
-	return 0, inode.Access(a.int(2))
+func makeAt(t *proc.Thread, p pathArg, mode vfs.Mode, target string) unix.Errno {
+	return explained(p.withPlace(t, func(place vfs.Place) unix.Errno { return vfs.Files.Make(place, mode, target) }))
 }
 
-// failFor returns ifFound if a path exists, and otherwise why not.
-func failFor(t *proc.Thread, dir vfs.FD, address uintptr, ifFound unix.Errno) unix.Errno {
-	_, err := lookUp(t, dir, address)
-	return cmp.Or(err, ifFound)
-}
-
-// readlinkat(directory, path, ...) fails with EINVAL: nothing is a symbolic link.
-func readlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return 0, failFor(t, a.fd(0), a[1], unix.EINVAL)
-}
-
-// unlinkat(directory, path, ...) fails with EROFS if the file exists: packed files
-// are read-only.
-func modify(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return 0, failFor(t, a.fd(0), a[1], unix.EROFS)
-}
-
-// mkdirat(directory, path) fails with EROFS, or with EEXIST.
+// mkdirat(directory, path, mode) makes a directory.
 func mkdirat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	if err := failFor(t, a.fd(0), a[1], unix.EEXIST); err != unix.ENOENT {
-		return 0, err
-	}
-	return 0, unix.EROFS
+	return 0, makeAt(t, a.path(0), unix.S_IFDIR|permissions(t, a[2])&^(unix.S_ISUID|unix.S_ISGID), "")
 }
 
-// symlinkat(target, directory, path) fails with EROFS, or with EEXIST.
-func symlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) { return mkdirat(t, &args{a[1], a[2]}) }
+// mknodat(directory, path, mode) makes a FIFO or an empty file. A device is EPERM.
+func mknodat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	switch kind := vfs.Mode(a[2]).Type(); kind {
+	case 0:
+		return 0, makeAt(t, a.path(0), unix.S_IFREG|permissions(t, a[2]), "")
+	case unix.S_IFREG, unix.S_IFIFO:
+		return 0, makeAt(t, a.path(0), kind|permissions(t, a[2]), "")
+	case unix.S_IFCHR, unix.S_IFBLK, unix.S_IFSOCK, unix.S_IFDIR:
+		return 0, unix.EPERM
+	}
+	return 0, unix.EINVAL
+}
 
-// truncate(path, length) fails with EROFS if the file exists.
-func truncate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return 0, failFor(t, unix.AT_FDCWD, a[0], unix.EROFS)
+// symlinkat(target, directory, path) makes a symbolic link.
+func symlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	var target vfs.Path
+	defer target.Free()
+	if err := target.Load(a[0], t.Process().Tier()); err != 0 {
+		return 0, err
+	}
+	if target.String() == "" {
+		return 0, unix.ENOENT
+	}
+	return 0, makeAt(t, a.path(1), unix.S_IFLNK|0o777, target.String())
+}
+
+// linkat(directory, path, newDirectory, newPath, flags) gives a file another name.
+func linkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	flags := a.int(4)
+	if flags&^(unix.AT_SYMLINK_FOLLOW|unix.AT_EMPTY_PATH) != 0 {
+		return 0, unix.EINVAL
+	}
+	flags = flags&unix.AT_EMPTY_PATH | flagIf(flags&unix.AT_SYMLINK_FOLLOW == 0, unix.AT_SYMLINK_NOFOLLOW)
+	return 0, explained(a.path(0).withInode(t, flags, func(n vfs.Inode) unix.Errno {
+		return a.path(2).withPlace(t, func(place vfs.Place) unix.Errno { return vfs.Files.Link(n, place) })
+	}))
+}
+
+// unlinkat(directory, path, flags) removes a name or, with AT_REMOVEDIR, an empty directory.
+func unlinkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a.int(2)&^unix.AT_REMOVEDIR != 0 {
+		return 0, unix.EINVAL
+	}
+	return 0, explained(a.path(0).withPlace(t, func(place vfs.Place) unix.Errno {
+		if a.int(2) != 0 {
+			return vfs.Files.RemoveDir(place)
+		}
+		return vfs.Files.Unlink(place)
+	}))
+}
+
+// renameat(directory, path, newDirectory, newPath) moves a name within one file system.
+func renameat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return renameat2(t, &args{a[0], a[1], a[2], a[3]})
+}
+
+// renameat2(directory, path, newDirectory, newPath, flags) does the same. Of the flags it knows RENAME_NOREPLACE.
+func renameat2(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a.int(4)&^unix.RENAME_NOREPLACE != 0 {
+		return 0, unix.EINVAL
+	}
+	return 0, explained(a.path(0).withPlace(t, func(from vfs.Place) unix.Errno {
+		return a.path(2).withPlace(t, func(to vfs.Place) unix.Errno { return vfs.Files.Rename(from, to, a.int(4) == 0) })
+	}))
+}
+
+// withPathRoom calls use with room for a path.
+func withPathRoom(t *proc.Thread, use func(*vfs.PathRoom) unix.Errno) unix.Errno {
+	room := vfs.NewPathRoom(t.Process().Tier())
+	if room == nil {
+		return unix.ENOMEM
+	}
+	defer mem.Delete(room)
+	return use(room)
+}
+
+// readlinkat(directory, path, buffer, size) reads a symbolic link.
+func readlinkat(t *proc.Thread, a *args) (length uintptr, err unix.Errno) {
+	if a.int(3) <= 0 {
+		return 0, unix.EINVAL
+	}
+	b := vm.Buffer{Address: a[2], Len: uintptr(a.int(3))}
+	var first byte
+	err = a.path(0).withInode(t, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH, func(n vfs.Inode) unix.Errno {
+		if !n.Type().IsLink() && vm.Load(&first, a[1]) == 0 && first == 0 {
+			return unix.ENOENT
+		}
+		return withPathRoom(t, func(room *vfs.PathRoom) unix.Errno {
+			target, err := n.ReadLink(room)
+			if err != 0 {
+				return err
+			}
+			length = uintptr(len(b.Fit(target)))
+			return b.Put(target[:length])
+		})
+	})
+	return length, err
 }
 
 // getcwd(buffer, size) reads the working directory.
-func getcwd(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	name := [abi.MaxPath + 1]byte{'/'} // for the root
-	size := max(len(t.Process().Dir().AppendPath(name[:0])), 1) + 1
-	b := a.buffer(0)
-	if uintptr(size) > b.Len {
-		return 0, unix.ERANGE
-	}
-	return uintptr(size), b.Put(name[:size])
+func getcwd(t *proc.Thread, a *args) (length uintptr, err unix.Errno) {
+	dir, b := t.Process().Dir(), a.buffer(0)
+	defer dir.Unref()
+	err = withPathRoom(t, func(room *vfs.PathRoom) unix.Errno {
+		path, removed, err := vfs.Files.PathTo(dir, room[:len(room)-1])
+		length = uintptr(len(path)) + 1
+		switch {
+		case err != 0:
+			return err
+		case removed:
+			return unix.ENOENT
+		case length > b.Len:
+			return unix.ERANGE
+		}
+		room[len(room)-1] = 0
+		return b.Put(path[:length])
+	})
+	return length, err
 }
 
 // chdir(path) sets the working directory.
 func chdir(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	dir, err := lookUp(t, unix.AT_FDCWD, a[0])
-	switch {
-	case err != 0:
-		return 0, err
-	case !dir.Stat().Mode.IsDir():
-		return 0, unix.ENOTDIR
-	}
-	t.Process().SetDir(dir)
-	return 0, 0
+	return 0, pathArg{unix.AT_FDCWD, a[0]}.withInode(t, 0, func(n vfs.Inode) unix.Errno { return enter(t, n) })
 }
 
 // fchdir(fd) makes an open directory the working one.
 func fchdir(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	dir, err := openDir(t, a.fd(0))
-	if err == 0 {
-		t.Process().SetDir(dir)
+	return withAnyFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
+		n := f.Inode()
+		defer n.Unref()
+		return 0, enter(t, n)
+	})
+}
+
+func enter(t *proc.Thread, dir vfs.Inode) unix.Errno {
+	if !dir.Type().IsDir() {
+		return unix.ENOTDIR
 	}
-	return 0, err
+	t.Process().SetDir(dir.Ref())
+	return 0
+}
+
+// umask(mask) sets the permissions that new files do not get.
+func umask(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return uintptr(t.Process().SwapUmask(vfs.Mode(a[0]) & 0o777)), 0
 }

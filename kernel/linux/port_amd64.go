@@ -12,8 +12,9 @@ import (
 const (
 	machineName      = "x86_64"
 	cloneTLSArgument = 4
-	sysArchPrctl     = unix.SYS_ARCH_PRCTL
 )
+
+type linkCount = uint64 // st_nlink
 
 // arch_prctl(ARCH_SET_FS, address) sets the thread pointer.
 func archPrctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {

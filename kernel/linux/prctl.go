@@ -14,8 +14,8 @@ import (
 const maxThreadName = 15
 
 // prctl(option, name) sets the calling thread's name with PR_SET_NAME, and reads it with
-// PR_GET_NAME. A name is cut to 15 bytes, and new threads inherit it. Any other option
-// fails with EINVAL, the one error after which Go does not ask again.
+// PR_GET_NAME. A name is cut to 15 bytes, and new threads inherit it. It also has PR_SET_PDEATHSIG, for
+// when the parent program ends, and PR_SET_KEEPCAPS and PR_GET_KEEPCAPS. Any other option fails with EINVAL, the one error after which Go does not ask again.
 func prctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	switch a.int(0) {
 	case unix.PR_SET_NAME:
@@ -25,6 +25,18 @@ func prctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 		name := t.Comm()
 		copy(padded[:maxThreadName], name[:])
 		return 0, vm.Store(a[1], &padded)
+	case unix.PR_SET_PDEATHSIG:
+		if a[1] <= proc.MaxSignal {
+			t.Process().SetDeathSignal(unix.Signal(a[1]))
+			return 0, 0
+		}
+	case unix.PR_SET_KEEPCAPS:
+		if a[1] <= 1 {
+			t.KeepsCaps = a[1] == 1
+			return 0, 0
+		}
+	case unix.PR_GET_KEEPCAPS:
+		return flagIf[uintptr](t.KeepsCaps, 1), 0
 	}
 	return 0, unix.EINVAL
 }

@@ -3,32 +3,51 @@
 package linux
 
 import (
-	"cmp"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/goruntime"
 	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
-// clone(flags, stack, ...) starts a thread. There is no fork.
+// clone(flags, stack, ...) starts a thread or, with CLONE_VM and CLONE_VFORK, a child that is to call execve. There is no fork.
 func clone(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	const thread = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD
-	flags := a[0]
-	o := proc.CloneOptions{Stack: a[1], ThreadPointer: a[cloneTLSArgument], SetPointer: flags&unix.CLONE_SETTLS != 0}
+	const child = unix.CLONE_VM | unix.CLONE_VFORK | uintptr(unix.SIGCHLD)
+	flags := a[0] &^ (unix.CLONE_SYSVSEM | unix.CLONE_SETTLS)
+	o := proc.CloneOptions{Stack: a[1], ThreadPointer: a[cloneTLSArgument], SetPointer: a[0]&unix.CLONE_SETTLS != 0}
+	var id abi.TaskID
+	var err unix.Errno
 	switch {
-	case flags&unix.CLONE_THREAD == 0:
-		return 0, unix.ENOSYS
-	case flags&^(unix.CLONE_SYSVSEM|unix.CLONE_SETTLS) != thread:
-		return 0, unix.EINVAL
+	case flags&(unix.CLONE_THREAD|unix.CLONE_VM) == 0:
+		err = unix.ENOSYS
+	case flags != thread && flags != child:
+		err = unix.EINVAL
 	case o.SetPointer && !arch.IsUser(o.ThreadPointer, 0):
-		return 0, unix.EPERM
+		err = unix.EPERM
+	case flags == thread:
+		id, err = t.Clone(o)
+	default:
+		id, err = t.Vfork(o)
 	}
-	id, err := t.Clone(o)
 	return uintptr(id), err
+}
+
+// execve(path, arguments, environment) replaces the program with a static executable. A script is ENOEXEC.
+func execve(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	var path vfs.Path
+	return 0, pathArg{unix.AT_FDCWD, a[0]}.with(t, &path, func(from vfs.Inode) unix.Errno {
+		name := abi.NameOf(path.Base())
+		program, err := vfs.Files.Walk(from, &path, vfs.FollowLink)
+		if err != 0 {
+			return err
+		}
+		defer program.Unref()
+		return t.Exec(program, name, a[1], a[2])
+	})
 }
 
 // exit(status) ends the thread, and with the last one the program.
@@ -60,62 +79,62 @@ func gettid(t *proc.Thread, _ *args) (uintptr, unix.Errno) {
 // getuid() returns 0: there are no users or groups.
 func getuid(*proc.Thread, *args) (uintptr, unix.Errno) { return 0, 0 }
 
-// prlimit64(pid, resource, new, old) reads the caller's limits, which are fixed.
+// getpgid(pid) returns a program's process group. Each program that the shell starts leads one.
+func getpgid(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	group, _, err := t.GroupOf(a.id(0))
+	return uintptr(group), err
+}
+
+// setpgid(pid, group) moves the program, or a child that has yet to call execve, to a process group.
+func setpgid(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a.id(1) < 0 {
+		return 0, unix.EINVAL
+	}
+	return 0, t.SetGroup(a.id(0), a.id(1))
+}
+
+// getsid(pid) returns a program's session, which is 0 at first.
+func getsid(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	_, session, err := t.GroupOf(a.id(0))
+	return uintptr(session), err
+}
+
+// setsid() starts a session and a process group.
+func setsid(t *proc.Thread, _ *args) (uintptr, unix.Errno) {
+	return uintptr(t.Process().PID()), t.NewSession()
+}
+
+// prlimit64(pid, resource, new, old) reads the caller's limits. It can set RLIMIT_NOFILE's soft one and RLIMIT_CORE. Any other change is EPERM.
 func prlimit(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	limit := uint64(unix.RLIM_INFINITY)
-	switch resource := a.int(1); {
+	var limit unix.Rlimit
+	p, resource := t.Process(), a.int(1)
+	switch {
 	case resource < 0 || resource > unix.RLIMIT_RTTIME:
 		return 0, unix.EINVAL
-	case a[2] != 0, a.id(0) != 0 && a.id(0) != t.Process().PID():
+	case a.id(0) != 0 && a.id(0) != p.PID():
 		return 0, unix.EPERM
-	case resource == unix.RLIMIT_NOFILE:
-		limit = abi.MaxFiles
-	case resource == unix.RLIMIT_STACK:
-		limit = abi.StackSize
+	case a[2] != 0 && vm.Load(&limit, a[2]) != 0:
+		return 0, unix.EFAULT
 	}
-	return 0, vm.StoreOptional(a[3], &unix.Rlimit{Cur: limit, Max: limit})
-}
-
-// wait4(pid, status, options, usage) collects a child that has ended or, with
-// WUNTRACED and WCONTINUED, one that has stopped or continued.
-func wait4(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	options := a.int(2)
-	if options&^(unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED) != 0 {
-		return 0, unix.EINVAL
-	}
-	// A bad pointer must not cost the caller the child's status.
-	if err := storeReport(a, proc.ChildReport{}); err != 0 {
+	old := p.ResourceLimit(resource)
+	if err := vm.StoreOptional(a[3], &old); err != 0 || a[2] == 0 {
 		return 0, err
 	}
-	report, err := t.WaitChild(a.id(0), options)
-	if err != 0 {
-		return 0, err
+	return 0, p.SetResourceLimit(resource, limit)
+}
+
+// getrlimit(resource, limit) reads one.
+func getrlimit(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a[1] == 0 {
+		return 0, unix.EFAULT
 	}
-	return uintptr(report.PID), storeReport(a, report)
+	return prlimit(t, &args{0, a[0], 0, a[1]})
 }
 
-func storeReport(a *args, report proc.ChildReport) unix.Errno {
-	usage := rusageOf(report.Usage)
-	return cmp.Or(vm.StoreOptional(a[1], &report.Status), vm.StoreOptional(a[3], &usage))
-}
-
-func rusageOf(u proc.Usage) unix.Rusage {
-	return unix.Rusage{Utime: timevalOf(u.OnCPU), Nvcsw: int64(u.Voluntary), Nivcsw: int64(u.Involuntary)}
-}
-
-// getrusage(who, usage) reads the CPU time and switches of the thread, the
-// program or its children. All time counts as the user's, and the rest is 0.
-func getrusage(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	var usage unix.Rusage
-	switch a.int(0) {
-	case unix.RUSAGE_THREAD:
-		usage = rusageOf(t.Usage())
-	case unix.RUSAGE_SELF:
-		usage = rusageOf(t.Process().Usage())
-	case unix.RUSAGE_CHILDREN:
-		usage = rusageOf(t.Process().ChildrenUsage())
-	default:
-		return 0, unix.EINVAL
+// setrlimit(resource, limit) sets one.
+func setrlimit(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	if a[1] == 0 {
+		return 0, unix.EFAULT
 	}
-	return 0, vm.Store(a[1], &usage)
+	return prlimit(t, &args{0, a[0], a[1]})
 }

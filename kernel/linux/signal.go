@@ -3,7 +3,6 @@
 package linux
 
 import (
-	"cmp"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -14,11 +13,19 @@ import (
 
 const signalSetSize = unsafe.Sizeof(proc.SignalSet(0))
 
-// kill(pid, signal) signals the program that the task with that id belongs to. A
+// kill(pid, signal) signals the program that the task with that id belongs to, or a process group. A
 // spinner ends on any signal that would end a program; other kernel tasks are EPERM.
 func kill(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	id := cmp.Or(a.id(0), t.Process().PID()) // each program is a process group of its own
-	return 0, t.SignalTask(id, 0, unix.Signal(a.int(1)))
+	id, s := a.id(0), unix.Signal(a.int(1))
+	switch {
+	case id > 0:
+		return 0, t.SignalTask(id, 0, s)
+	case id == 0:
+		id, _, _ = t.GroupOf(0)
+	case id != proc.Everyone:
+		id = -id
+	}
+	return 0, t.SignalGroup(id, s)
 }
 
 // tgkill(pid, tid, signal) signals one thread.

@@ -75,13 +75,15 @@ func call(t *proc.Thread, number uintptr, a *args) (uintptr, unix.Errno) {
 	switch {
 	case number < uintptr(len(calls)) && calls[number] != nil:
 		return calls[number](t, a)
+	case number < uintptr(len(olderCalls)) && olderCalls[:][number] != nil:
+		return olderCalls[:][number](t, a)
 	case number == abi.Syscall:
 		return 0, diag.Serve(t, abi.Op(a[0]), a.buffer(1))
 	}
 	return 0, unknown(t, number)
 }
 
-func flagIf[F ~uintptr | ~uint64](set bool, flag F) F {
+func flagIf[F ~uintptr | ~uint64 | ~int | ~int64 | ~uint8](set bool, flag F) F {
 	if set {
 		return flag
 	}

@@ -36,6 +36,11 @@ func timevalOf(d time.Duration) unix.Timeval {
 	return unix.Timeval{Sec: int64(d / time.Second), Usec: int64(d % time.Second / time.Microsecond)}
 }
 
+// fromTimeval keeps a fraction that is out of range so, for the caller to refuse.
+func fromTimeval(tv unix.Timeval) unix.Timespec {
+	return unix.Timespec{Sec: tv.Sec, Nsec: min(max(tv.Usec, -1), 1e6) * 1000}
+}
+
 func loadDuration(address uintptr) (time.Duration, unix.Errno) {
 	var ts unix.Timespec
 	if err := vm.Load(&ts, address); err != 0 {
@@ -48,7 +53,7 @@ func loadDuration(address uintptr) (time.Duration, unix.Errno) {
 // sets or slews these clocks, so they differ by that and no more.
 func atBoot(clock int) (time.Duration, bool) {
 	switch clock {
-	case unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE:
+	case unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE, unix.CLOCK_TAI: // as on a Linux that has not been told of leap seconds
 		return proc.BootTime(), true
 	case unix.CLOCK_MONOTONIC, unix.CLOCK_MONOTONIC_RAW, unix.CLOCK_MONOTONIC_COARSE, unix.CLOCK_BOOTTIME:
 		return 0, true
@@ -85,7 +90,7 @@ func clockGetres(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 
 // gettimeofday(time, zone) reads the wall clock. The zone is UTC.
 func gettimeofday(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	now, zone := timevalOf(proc.BootTime()+arch.Uptime()), [2]int32{}
+	now, zone := timevalOf(proc.WallClock()), [2]int32{}
 	if err := vm.StoreOptional(a[0], &now); err != 0 {
 		return 0, err
 	}

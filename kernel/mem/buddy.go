@@ -151,10 +151,18 @@ func (pool *buddyPool) remove(z *zone, p arch.Phys, o order) {
 }
 
 func (pool *buddyPool) zoneOf(p arch.Phys) *zone {
+	z := pool.findZone(p)
+	if z == nil {
+		panic("mem: a block lies outside RAM")
+	}
+	return z
+}
+
+func (pool *buddyPool) findZone(p arch.Phys) *zone {
 	for i := range pool.zoneCount {
 		if pool.zones[i].holds(p) {
 			return &pool.zones[i]
 		}
 	}
-	panic("mem: a block lies outside RAM")
+	return nil
 }

@@ -27,6 +27,9 @@ func Usage() (total, free uint64) {
 	return ram.pool.total, ram.pool.free
 }
 
+// Manages reports whether a page is one of the allocator's, and so no part of the kernel's image.
+func Manages(p arch.Phys) bool { return ram.pool.findZone(p) != nil }
+
 // A Tier says how far an allocation may reach into the last of the memory.
 type Tier uint8
 

@@ -4,7 +4,6 @@ package proc
 
 import (
 	"bytes"
-	"cmp"
 	"testing"
 
 	"github.com/u-root/u-root/pkg/cpio"
@@ -36,11 +35,14 @@ func mountFiles(t testing.TB) {
 	}
 	fs := new(packedfs.FS)
 	fs.Init(files.Bytes(), make([]uint32, len(records)))
-	vfs.Files.MountRoot(fs, packedfs.Root)
+	vfs.Files.MountRoot((&vfs.Volume{FS: fs}).Root(packedfs.Root))
 	t.Cleanup(func() { vfs.Files = vfs.Namespace{} })
 }
 
-func pathOf(n vfs.Inode) string { return cmp.Or(string(n.AppendPath(nil)), "/") }
+func pathOf(n vfs.Inode) string {
+	path, _, _ := vfs.Files.PathTo(n, make([]byte, 100))
+	return string(path)
+}
 
 func TestParseReadsWhatPackWrites(t *testing.T) {
 	mountFiles(t)

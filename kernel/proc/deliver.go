@@ -23,8 +23,8 @@ import (
 var stopWait = kernel.Reason{Name: "stopped", State: abi.Stopped}
 
 // handleInKernel does all that t's signals ask for which needs no return to user mode,
-// such as stopping. It reports whether there is more: a handler to run, or an
-// exit. If so, it returns with processLock held.
+// such as stopping. It reports whether there is more: a handler to run, an
+// exit or an exec. If so, it returns with processLock held.
 func (t *Thread) handleInKernel(toUser bool) (more bool) {
 	p := t.process
 	for {
@@ -40,7 +40,7 @@ func (t *Thread) handleInKernel(toUser bool) (more bool) {
 			p.continueBroadcast()
 			processLock.Unlock()
 			continue
-		case p.exiting:
+		case p.exiting || p.replacing:
 			return true
 		case p.stopped:
 			processLock.Unlock()
@@ -89,9 +89,14 @@ func (t *Thread) RestartCall(f *arch.Frame) {
 func (t *Thread) DeliverSignals(f *arch.Frame) {
 	p := t.process
 	for t.handleInKernel(true) {
-		if p.exiting {
+		if p.exiting || p.replacing && t != p.first {
 			processLock.Unlock()
 			t.ExitThread(0)
+		}
+		if p.replacing {
+			processLock.Unlock()
+			t.takeOver()
+			continue
 		}
 		s, pending := t.nextSignal()
 		pending.set &^= setOf(s)

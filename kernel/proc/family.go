@@ -7,17 +7,24 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
+	"github.com/lagom-os/lagom/internal/tree"
 	"github.com/lagom-os/lagom/kernel"
-	"github.com/lagom-os/lagom/kernel/mem"
-	"github.com/lagom-os/lagom/kernel/vfs"
-	"github.com/lagom-os/lagom/kernel/vm"
 )
+
+// The first process, and each that was spawned, keeps its tree: all its descendants end when it does, so
+// that a job can be stopped at its root. Any other process leaves its children running, as on Linux.
+// They become orphans, which the nearest keeper adopts but cannot wait for.
 
 // A family is a process's place among the others. It is guarded by processLock.
 type family struct {
 	parent   *Process // nil for the first process, and once it has been reaped
 	children list.List[Process]
 	asChild  list.Link[Process]
+	byPID    tree.Node[Process]
+
+	spawned, keepsTree bool
+	orphan             bool
+	deathSignal        unix.Signal // that it gets when it becomes an orphan, or 0
 
 	// The children that wait4 has something to say of, so that it need not search.
 	endedChildren, stoppedChildren, continuedChildren list.List[Process]
@@ -29,8 +36,21 @@ type family struct {
 	inReports  list.Link[Process]
 }
 
-// processes counts those that have a pid, from the first on. It is guarded by processLock.
-var processes = 1
+// These are guarded by processLock.
+var (
+	processes    tree.Tree[Process] // by pid, until they are reaped
+	processCount = 1                // those, and any that are being made
+)
+
+// list adds p to the processes. processLock is held, unless p is the first.
+func (p *Process) list() {
+	processes.Insert(p, &p.byPID, func(a, b *Process) bool { return a.pid < b.pid })
+}
+
+// processFrom returns the first process whose id is no less than pid, or nil. processLock is held.
+func processFrom(pid abi.TaskID) *Process {
+	return processes.Search(func(p *Process) bool { return p.pid >= pid })
+}
 
 const continued WaitStatus = 0xffff
 
@@ -42,72 +62,45 @@ func stopStatus(by unix.Signal) WaitStatus {
 	return WaitStatus(by)<<8 | 0x7f
 }
 
-// Spawn starts a packed program as a child of t's process.
-func (t *Thread) Spawn(r *abi.Spawn) unix.Errno {
-	var c command
-	err := c.parse(commandSource{user: vm.Buffer{Address: r.Command, Len: uintptr(r.Len)}})
-	if err != 0 {
-		return err
-	}
-	var files [len(r.Files)]*vfs.File
-	for i, fd := range r.Files {
-		files[i] = t.process.files.Get(vfs.FD(fd))
-		if files[i] == nil {
-			err = unix.EBADF
-		}
-	}
-	var child *Process
-	if err == 0 {
-		child, err = t.newChild(&c, r.Stopped)
-	}
-	for fd, f := range files {
-		if err == 0 {
-			child.files.Replace(vfs.FD(fd), f, false) // a new table has room for these
-		} else if f != nil {
-			f.Unref()
-		}
-	}
-	if err == 0 {
-		r.PID = child.pid
-		child.first.start()
-	}
-	return err
-}
-
-func (t *Thread) newChild(c *command, stopped bool) (*Process, unix.Errno) {
+// addChild has build make a process, and adds that to t's family. Its first thread must then be started.
+func (t *Thread) addChild(build func() (*Process, unix.Errno)) (*Process, unix.Errno) {
 	p := t.process
-	if p.exitWithAncestor() {
+	if p.exitWithKeeper() {
 		return nil, unix.EAGAIN
 	}
 	processLock.Lock()
-	full := processes == abi.MaxPrograms
+	full := processCount == abi.MaxPrograms
 	if !full {
-		processes++
+		processCount++
 	}
 	processLock.Unlock()
 	if full {
 		Explain(tooManyPrograms)
 		return nil, unix.EAGAIN
 	}
-	child, err := t.loadChild(c)
+	child, err := build()
 	processLock.Lock()
 	defer processLock.Unlock()
 	if err != 0 {
-		processes--
+		processCount--
 		return nil, err
 	}
-	child.parent, child.stopped = p, stopped
+	child.parent, child.inherited = p, p.inherited
+	if child.spawned {
+		child.group = child.pid
+	}
 	p.children.Append(child, &child.asChild)
+	child.list()
 	return child, 0
 }
 
-// exitWithAncestor ends p if it or an ancestor is exiting, and reports whether so. Otherwise
+// exitWithKeeper ends p if it or a keeper above it is exiting, and reports whether so. Otherwise
 // a tree could grow at its leaves as fast as killChildren works down from its root.
-func (p *Process) exitWithAncestor() bool {
+func (p *Process) exitWithKeeper() bool {
 	processLock.Lock()
 	defer processLock.Unlock()
 	for ancestor := p; ancestor != nil; ancestor = ancestor.parent {
-		if ancestor.exiting {
+		if ancestor.exiting && (ancestor == p || ancestor.keepsTree) {
 			p.beginExit(killedBy(unix.SIGKILL))
 			return true
 		}
@@ -115,20 +108,10 @@ func (p *Process) exitWithAncestor() bool {
 	return false
 }
 
-func (t *Thread) loadChild(c *command) (*Process, unix.Errno) {
-	for unread := c.rest; ; c.rest = unread {
-		finished := exits.finished.Load()
-		child, err := newProcess(c, 0, mem.Ordinary, t)
-		if err != unix.ENOMEM || !t.awaitMemory(forCall, finished) {
-			return child, err
-		}
-	}
-}
-
 // tellParent reports that p has ended, stopped or continued. processLock is held.
 func (p *Process) tellParent(status WaitStatus) {
 	parent := p.parent
-	if parent == nil {
+	if parent == nil || p.orphan && !p.zombie {
 		return
 	}
 	p.withdrawReport()
@@ -153,28 +136,95 @@ func (p *Process) withdrawReport() {
 	}
 }
 
-// killChildren follows the end of p's threads, so nothing else changes the list.
-// Children end with their parent so that a tree of them can be stopped at its root.
+// leaveParent takes p off its parent's lists. processLock is held.
+func (p *Process) leaveParent() {
+	p.withdrawReport()
+	p.parent.children.Remove(&p.asChild)
+	p.parent = nil
+}
+
+// killChildren follows the end of a keeper's threads. Each goes to the back of the list, so those that are
+// left stay in front. Any that it adopts meanwhile are killed as they come.
 func (p *Process) killChildren() {
-	for child := range p.children.All() {
-		processLock.Lock()
+	processLock.Lock()
+	for left := p.children.Len(); left > 0 && p.children.Len() > 0; left-- {
+		child := p.children.First()
+		p.children.Remove(&child.asChild)
+		p.children.Append(child, &child.asChild)
 		child.beginExit(killedBy(unix.SIGKILL))
 		processLock.Unlock()
+		processLock.Lock()
 	}
+	processLock.Unlock()
 }
 
 var lastWait = kernel.Reason{Name: "children", State: abi.Uninterruptible}
 
-// leaveFamily is the last act of a process's last thread. It reaps the children, and
-// leaves p a zombie.
+// leaveFamily is the last act of a process's last thread. It leaves p without children,
+// and a zombie unless nobody will wait for it.
 func (p *Process) leaveFamily() {
-	for p.children.Len() > 0 {
-		report, _, _ := p.awaitChild(&lastWait, anyChild, 0)
-		p.reap(report.zombie)
+	for more := true; more; {
+		var report ChildReport
+		if p.keepsTree {
+			report, more, _ = p.awaitChild(&lastWait, Children{withOrphans: true}, unix.WEXITED)
+		} else {
+			report, more = p.giveUpChild()
+		}
+		if report.zombie != nil {
+			p.reap(report.zombie)
+		}
 	}
 	processLock.Lock()
 	p.zombie = true
-	p.tellParent(p.status)
+	unwanted := p.orphan && !p.parent.exiting
+	if unwanted {
+		p.leaveParent()
+		p.unlist()
+	} else {
+		p.tellParent(p.status)
+	}
+	processLock.Unlock()
+	if unwanted {
+		p.unref()
+	}
+}
+
+// unlist ends p's claim on one of the machine's programs. processLock is held.
+func (p *Process) unlist() {
+	processes.Remove(&p.byPID)
+	processCount--
+}
+
+// giveUpChild passes one of p's children on to their keeper, or returns its report if it has ended.
+func (p *Process) giveUpChild() (report ChildReport, hadOne bool) {
+	processLock.Lock()
+	defer processLock.Unlock()
+	child := p.children.First()
+	switch {
+	case child == nil:
+		return report, false
+	case child.zombie:
+		return child.takeReport(0), true
+	}
+	keeper := p.parent
+	for !keeper.keepsTree {
+		keeper = keeper.parent
+	}
+	child.leaveParent()
+	child.parent, child.orphan = keeper, true
+	keeper.children.Append(child, &child.asChild)
+	if keeper.exiting || child.spawned {
+		child.beginExit(killedBy(unix.SIGKILL))
+	} else if child.deathSignal != 0 {
+		child.send(nil, child.deathSignal, signalCause{code: sentByKernel})
+	}
+	return report, true
+}
+
+// SetDeathSignal has p sent a signal, or none for 0, when its parent ends.
+func (p *Process) SetDeathSignal(s unix.Signal) {
+	processLock.Lock()
+	p.deathSignal = s
 	processLock.Unlock()
 }
 

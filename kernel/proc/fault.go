@@ -14,6 +14,7 @@ const (
 	segvUnmapped  = 1 // SEGV_MAPERR
 	segvForbidden = 2 // SEGV_ACCERR
 	busAlignment  = 1 // BUS_ADRALN
+	busAddress    = 2 // BUS_ADRERR
 	illOpcode     = 1 // ILL_ILLOPC
 	trapBreak     = 1 // TRAP_BRKPT
 	fpeDivide     = 1 // FPE_INTDIV
@@ -48,6 +49,8 @@ func (t *Thread) Fault(f *arch.Frame, fault arch.Fault) {
 			return
 		case outcome == vm.Forbidden:
 			code = segvForbidden
+		case outcome == vm.BusError:
+			s, code = unix.SIGBUS, busAddress
 		}
 	} else if s != unix.SIGSEGV && fault.Address == 0 {
 		fault.Address = f.PC

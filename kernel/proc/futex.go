@@ -19,13 +19,18 @@ import (
 // FutexWait sleeps until a FutexWake, if the word at an address is as expected. If it is
 // not, that is EAGAIN.
 func (t *Thread) FutexWait(address uintptr, expected uint32) unix.Errno {
-	return t.waitOn(address, expected, &futexWait, abi.Never)
+	return t.waitOn(t.PrivateFutex(address), expected, &futexWait, abi.Never)
 }
 
 // FutexWaitFor is FutexWait with a time-out, after which it is ETIMEDOUT.
 func (t *Thread) FutexWaitFor(address uintptr, expected uint32, timeOut time.Duration) unix.Errno {
-	err := t.waitOn(address, expected, &futexWait, kernel.Now().Add(timeOut))
-	if err == kernel.ErrRestart {
+	return t.FutexWaitUntil(t.PrivateFutex(address), expected, min(kernel.Now().Add(timeOut), abi.Never-1))
+}
+
+// FutexWaitUntil is the same for any futex, and a time that may be Never.
+func (t *Thread) FutexWaitUntil(f Futex, expected uint32, until abi.Time) unix.Errno {
+	err := t.waitOn(f, expected, &futexWait, until)
+	if err == kernel.ErrRestart && until != abi.Never {
 		return unix.EINTR // or the time-out would start afresh
 	}
 	return err
@@ -33,10 +38,10 @@ func (t *Thread) FutexWaitFor(address uintptr, expected uint32, timeOut time.Dur
 
 var futexWait = kernel.Reason{Name: "futex", State: abi.Sleeping}
 
-func (t *Thread) waitOn(address uintptr, expected uint32, reason *kernel.Reason, until abi.Time) (err unix.Errno) {
+func (t *Thread) waitOn(f Futex, expected uint32, reason *kernel.Reason, until abi.Time) (err unix.Errno) {
 	// The word is read under the lock, so a waker that has changed it either
 	// stops the wait or finds the waiter. A page cannot come in there, though.
-	key := futexKey{t.process.pid, address}
+	key, address := f.key, f.address
 	b := key.bucket()
 	var word uint32
 	for b.lock.Take(); !arch.LoadUser(&word, address); b.lock.Take() {
@@ -83,8 +88,8 @@ func (t *Thread) waitOn(address uintptr, expected uint32, reason *kernel.Reason,
 //
 // It can be preempted between two of them, and meanwhile one that it has woken may wait
 // again. So it wakes only those that were waiting when it began.
-func (t *Thread) FutexWake(address uintptr, limit int) (woken uintptr) {
-	key := futexKey{t.process.pid, address}
+func (t *Thread) FutexWake(f Futex, limit int) (woken uintptr) {
+	key := f.key
 	b := key.bucket()
 	b.lock.Take()
 	for last := b.last; ; b.lock.Take() {

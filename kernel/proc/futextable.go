@@ -3,21 +3,43 @@
 package proc
 
 import (
+	"unsafe"
+
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/tree"
 	"github.com/lagom-os/lagom/rq"
 )
 
-// A futexKey names a futex. Programs share no memory, so every one is private.
-type futexKey struct {
-	pid     abi.TaskID
+// A futexKey names a futex: by a pid and an address, or if programs share it, by
+// the address of its file's vm.PageCache and an offset there.
+type futexKey struct{ scope, offset uintptr }
+
+func (k futexKey) before(other futexKey) bool {
+	return k.scope < other.scope || k.scope == other.scope && k.offset < other.offset
+}
+
+// A Futex is a word of the calling program's.
+type Futex struct {
+	key     futexKey
 	address uintptr
 }
 
-func (k futexKey) before(other futexKey) bool {
-	return k.pid < other.pid || k.pid == other.pid && k.address < other.address
+// PrivateFutex returns the one at an address, for t's process alone.
+func (t *Thread) PrivateFutex(address uintptr) Futex {
+	return Futex{futexKey{uintptr(t.process.pid), address}, address}
 }
+
+// FutexAt returns the one at an address, which other programs share if that is in a shared mapping of a file.
+func (t *Thread) FutexAt(address uintptr) Futex {
+	if file, offset := t.process.space.SharedWord(address); file != nil {
+		return Futex{futexKey{uintptr(unsafe.Pointer(file)), offset}, address}
+	}
+	return t.PrivateFutex(address)
+}
+
+// Shared reports whether other programs can use f.
+func (f Futex) Shared() bool { return f.key.scope > uintptr(abi.MaxTaskID) }
 
 // A futexWaiter is a thread's entry in a bucket, whose lock guards it. The
 // waiters for one futex form a ring, and only the one that has waited longest is
@@ -53,7 +75,7 @@ var futexBuckets [1 << futexHashBits]futexBucket
 
 func (k futexKey) bucket() *futexBucket {
 	const goldenRatio = 0x9e3779b97f4a7c15 // of 2^64: the product's top bits depend on all of the key's
-	return &futexBuckets[(uint64(k.address)+uint64(k.pid))*goldenRatio>>(64-futexHashBits)]
+	return &futexBuckets[uint64(k.scope+k.offset)*goldenRatio>>(64-futexHashBits)]
 }
 
 // find returns the link to a futex's longest waiter, which is nil if it has none.

@@ -114,7 +114,7 @@ func (t *Thread) Nap(n Nap) (err unix.Errno) {
 	}
 	t.napping = true
 	if n.Futex != 0 {
-		err = t.waitOn(n.Futex, n.Expected, n.Reason, n.Until)
+		err = t.waitOn(t.PrivateFutex(n.Futex), n.Expected, n.Reason, n.Until)
 	} else {
 		err = t.napWithoutFutex(n.Reason, n.Until)
 	}

@@ -18,6 +18,7 @@ const (
 	tooManyPrograms
 	TooManyMappings
 	TooManyFiles
+	ReadOnlyPlace
 )
 
 var limits = [...]struct {
@@ -29,6 +30,7 @@ var limits = [...]struct {
 	tooManyPrograms:   {"was refused a child", "the machine may have %d programs", abi.MaxPrograms},
 	TooManyMappings:   {"was refused a mapping", "a program may have %d mappings", abi.MaxMappings},
 	TooManyFiles:      {"was refused a descriptor", "a program may have %d open files", abi.MaxFiles},
+	ReadOnlyPlace:     {"was refused a write", "the place is read-only; -share DIR lets it write to a folder of the host's", 0},
 }
 
 // Explain names a limit, the first time that the calling program meets it.

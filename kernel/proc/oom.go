@@ -79,6 +79,7 @@ func oomKill(n need, begun uint64) bool {
 	}
 	processLock.Lock()
 	ended := exits.begun == begun && victim.beginAbort(unix.SIGKILL)
+	victim.keepsTree = victim.keepsTree || ended
 	processLock.Unlock()
 	if ended {
 		total, _ := mem.Usage()
@@ -135,7 +136,7 @@ func (p *Process) nextInTree() (next *Process, lost bool) {
 func (p *Process) size() (size uint64) {
 	processLock.Lock()
 	if !p.exiting {
-		size = p.space.Size() + uint64(p.threads.Len())*(arch.PageSize+arch.StackSize) + uint64(p.children.Len())*uint64(unsafe.Sizeof(*p))
+		size = p.space.Usage().Resident + uint64(p.threads.Len())*(arch.PageSize+arch.StackSize) + uint64(p.children.Len())*uint64(unsafe.Sizeof(*p))
 	}
 	processLock.Unlock()
 	return size + p.files.Memory()

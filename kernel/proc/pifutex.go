@@ -47,6 +47,7 @@ var (
 // piState is a thread's part. It has either a spare or a futex that it waits for.
 type piState struct {
 	spare, waitsFor *piFutex
+	address         uintptr     // of the word that it waits for
 	exiting         atomic.Bool // so none of its futexes may get a first waiter, and nobody may lend to it
 }
 
@@ -59,7 +60,8 @@ func findContended(key futexKey) *piFutex {
 }
 
 // join makes t a waiter for a futex.
-func (t *Thread) join(key futexKey, owner *Thread) {
+func (t *Thread) join(futex Futex, owner *Thread) {
+	key := futex.key
 	f, own := findContended(key), t.pi.spare
 	if f == nil {
 		f = own
@@ -68,7 +70,7 @@ func (t *Thread) join(key futexKey, owner *Thread) {
 	} else {
 		own.nextSpare, f.nextSpare = f.nextSpare, own
 	}
-	t.pi.spare, t.pi.waitsFor = nil, f
+	t.pi.spare, t.pi.waitsFor, t.pi.address = nil, f, futex.address
 	f.turnstile.Add(&t.Task, &owner.Task)
 }
 
@@ -97,7 +99,8 @@ var piWait = kernel.Reason{Name: "pi-futex", State: abi.Sleeping}
 
 // LockPI takes a PI futex, waiting until the given time. If that is 0 it does not
 // wait, and is EAGAIN instead.
-func (t *Thread) LockPI(address uintptr, until abi.Time) unix.Errno {
+func (t *Thread) LockPI(futex Futex, until abi.Time) unix.Errno {
+	address := futex.address
 	for waiting := false; !waiting; {
 		word, err := t.loadWord(address)
 		switch owner := abi.TaskID(word & futexOwner); {
@@ -112,7 +115,7 @@ func (t *Thread) LockPI(address uintptr, until abi.Time) unix.Errno {
 		case until == 0:
 			return unix.EAGAIN
 		default:
-			waiting, err = t.queueBehind(owner, address, word)
+			waiting, err = t.queueBehind(owner, futex, word)
 			if err != 0 {
 				return err
 			}
@@ -131,14 +134,14 @@ func (t *Thread) LockPI(address uintptr, until abi.Time) unix.Errno {
 }
 
 // queueBehind makes t a waiter, unless the word has changed meanwhile.
-func (t *Thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiting bool, err unix.Errno) {
-	key, space := futexKey{t.process.pid, address}, t.process.space
+func (t *Thread) queueBehind(id abi.TaskID, futex Futex, word uint32) (waiting bool, err unix.Errno) {
+	address, space := futex.address, t.process.space
 	queue := func(owner *Thread) {
 		kernel.DonationLock.Lock()
 		defer kernel.DonationLock.Unlock()
 		// The word was read without the lock, so it is checked again before that is
 		// dropped. Afterwards is too late: the futex can have gone and come back.
-		if refusal := t.refusalToWait(key, owner); refusal != 0 {
+		if refusal := t.refusalToWait(futex, owner); refusal != 0 {
 			if space.CompareAndSwap(address, word, word) {
 				err = refusal
 			}
@@ -146,7 +149,7 @@ func (t *Thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiti
 		}
 		waiting = space.CompareAndSwap(address, word, word|futexHasWaiters)
 		if waiting {
-			t.join(key, owner)
+			t.join(futex, owner)
 		}
 	}
 	if !kernel.WithTask(id, func(task *kernel.Task) { queue(threadOf(task)) }) {
@@ -156,9 +159,9 @@ func (t *Thread) queueBehind(id abi.TaskID, address uintptr, word uint32) (waiti
 }
 
 // refusalToWait says why t may not wait for a futex whose word names owner, if it may not.
-func (t *Thread) refusalToWait(key futexKey, owner *Thread) unix.Errno {
-	switch f := findContended(key); {
-	case owner == nil || owner.process != t.process:
+func (t *Thread) refusalToWait(futex Futex, owner *Thread) unix.Errno {
+	switch f := findContended(futex.key); {
+	case owner == nil || owner.process != t.process && !futex.Shared():
 		return unix.ESRCH
 	case f == nil && owner.pi.exiting.Load(): // if it had waiters, the owner would still pass it on
 		return unix.ESRCH
@@ -175,26 +178,26 @@ func (t *Thread) refusalToWait(key futexKey, owner *Thread) unix.Errno {
 }
 
 // UnlockPI gives a PI futex that t owns to its most urgent waiter.
-func (t *Thread) UnlockPI(address uintptr) unix.Errno {
+func (t *Thread) UnlockPI(futex Futex) unix.Errno {
 	for {
-		word, err := t.loadWord(address)
+		word, err := t.loadWord(futex.address)
 		switch {
 		case err != 0:
 			return err
 		case abi.TaskID(word&futexOwner) != t.ID():
 			return unix.EPERM
 		}
-		if done, err := t.tryUnlock(address, word); done {
+		if done, err := t.tryUnlock(futex, word); done {
 			return err
 		}
 	}
 }
 
 // tryUnlock is not done if the word has changed meanwhile.
-func (t *Thread) tryUnlock(address uintptr, word uint32) (done bool, err unix.Errno) {
+func (t *Thread) tryUnlock(futex Futex, word uint32) (done bool, err unix.Errno) {
 	kernel.DonationLock.Lock()
 	defer kernel.DonationLock.Unlock()
-	f := findContended(futexKey{t.process.pid, address})
+	f, address := findContended(futex.key), futex.address
 	switch {
 	case f == nil:
 		return t.process.space.CompareAndSwap(address, word, 0), 0
@@ -226,11 +229,13 @@ func (t *Thread) releasePIFutexes() {
 		if more && threadOf(next).pi.waitsFor == nil {
 			threadOf(next).loan.Recall()
 		} else if more {
-			f := threadOf(next).pi.waitsFor
-			// If the word is not as it should be, the program has spoiled it.
+			// The word is reached through the waiter, since t may have unmapped it. If it is not as it
+			// should be, the program has spoiled it.
+			waiter := threadOf(next)
+			f, space := waiter.pi.waitsFor, waiter.process.space
 			var word uint32
-			vm.Load(&word, f.key.address)
-			t.process.space.CompareAndSwap(f.key.address, word, uint32(next.ID())|futexHasWaiters|futexOwnerDied)
+			space.Peek(vm.BytesOf(&word), waiter.pi.address)
+			space.CompareAndSwap(waiter.pi.address, word, uint32(next.ID())|futexHasWaiters|futexOwnerDied)
 			f.handOver()
 		}
 		kernel.DonationLock.Unlock()

@@ -13,6 +13,7 @@
 package proc
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -33,12 +34,12 @@ var processLock kernel.Lock
 // A Process is a running program.
 type Process struct {
 	// Fixed before it starts.
-	pid     abi.TaskID
-	name    abi.Name
-	first   *Thread
-	space   *vm.Space
-	tier    mem.Tier
-	runtime Runtime // or nil
+	pid   abi.TaskID
+	first *Thread
+	tier  mem.Tier
+
+	// It changes only while p has one thread: see swapImage. Once p is exiting, only its own threads may use the space.
+	image
 
 	// Each thread has a reference until it is off its stack, and the parent has one until it
 	// has waited. The first thread lasts as long as the process, to keep its pid in use.
@@ -50,7 +51,12 @@ type Process struct {
 
 	// Guarded by processLock.
 	family
+	inherited
 	dir          vfs.Inode // its working directory
+	replacing    bool      // an exec has loaded the successor
+	successor    successor
+	hasExeced    bool
+	vforkParent  *Thread // that waits for it to exec
 	threads      list.List[Thread]
 	lastSearched *Thread // one of them, or nil
 	reorderings  int     // counts changes to threads, other than adding to its end
@@ -106,18 +112,20 @@ func (p *Process) Files() *vfs.Table { return &p.files }
 // Tier returns that of the memory for p's kernel objects.
 func (p *Process) Tier() mem.Tier { return p.tier }
 
-// Dir returns p's working directory.
+// Dir returns a reference to p's working directory.
 func (p *Process) Dir() vfs.Inode {
 	processLock.Lock()
 	defer processLock.Unlock()
-	return p.dir
+	return p.dir.Ref()
 }
 
-// SetDir changes it.
+// SetDir changes it, and takes over the reference.
 func (p *Process) SetDir(dir vfs.Inode) {
 	processLock.Lock()
+	old := p.dir
 	p.dir = dir
 	processLock.Unlock()
+	old.Unref()
 }
 
 // beginExit has every thread of p exit, unless that has begun. processLock is held.
@@ -165,10 +173,10 @@ func (p *Process) continueBroadcast() {
 	b.active.Store(b.left > 0)
 }
 
-// tell has t, which may be any thread, look at its process's state. If that is to stop or
-// to exit, t is expedited, since it must run to do either. processLock is held.
+// tell has t, which may be any thread, look at its process's state. If that is to stop, to exit
+// or to exec, t is expedited, since it must run to do so. processLock is held.
 func (t *Thread) tell() {
-	if p := t.process; p.exiting || p.stopped {
+	if p := t.process; p.exiting || p.stopped || p.replacing {
 		t.expedite()
 	}
 	t.SetSignalPending()
@@ -208,22 +216,35 @@ const largeSpace = 32 << 20
 
 // end frees most of p. It is called by t, p's last thread.
 func (p *Process) end(t *Thread) {
+	if p.keepsTree {
+		p.killChildren()
+	}
 	if p.pid == kernel.FirstProgram {
+		if err := vfs.Files.Sync(); err != 0 {
+			kernel.Reportf(abi.Stderr, "lagom: some of what was written to mapped files could not be stored (errno %d)", int(err))
+			p.status = cmp.Or(p.status, Exited(1))
+		}
 		// Its status alone looks like that of an exit. Shells keep quiet about these two.
 		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.aborted {
 			kernel.Reportf(abi.Stderr, "lagom: %s was ended by signal %d", p.name.Bytes(), int(s))
 		}
 		finish(p.status.shellStatus())
 	}
-	p.killChildren()
 	if p.runtime != nil {
 		p.runtime.ProcessEnds()
 	}
 	p.files.CloseAll()
-	if p.space.Size() > largeSpace {
+	p.SetDir(vfs.Inode{})
+	processLock.Lock()
+	p.leaveImage()
+	processLock.Unlock()
+	if p.space.Usage().Resident > largeSpace {
 		t.Expedite(0) // so much work must leave other fair tasks their share
 	}
-	p.space.Delete()
+	p.release()
+	if p.replacing {
+		p.successor.discard()
+	}
 	exits.finished.Add(1)
 	exits.queue.Notify(kernel.AnyEvent)
 	p.leaveFamily()

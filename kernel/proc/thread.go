@@ -31,13 +31,15 @@ type Thread struct {
 	Polls          Polls
 	restarting     bool // a system call has been wound back, and the next handler's SA_RESTART decides if it stays so
 	hasComm        bool // see SetComm
+	KeepsCaps      bool // only kept to be read back: no program ever loses a capability
 
 	// Guarded by processLock.
-	link      list.Link[Thread]
-	blocked   SignalSet
-	pending   pendingSignals
-	timers    cpuTimers
-	expedited bool
+	link       list.Link[Thread]
+	blocked    SignalSet
+	pending    pendingSignals
+	timers     cpuTimers
+	expedited  bool
+	vforkChild *Process // that it waits for
 
 	waiter futexWaiter
 	pi     piState
@@ -153,7 +155,14 @@ func (t *Thread) Clone(o CloneOptions) (abi.TaskID, unix.Errno) {
 	if child == nil {
 		return 0, unix.EAGAIN
 	}
-	child.blocked = t.blocked
+	id := child.ID() // it may be gone once it has started
+	t.startCopy(child, o)
+	return id, 0
+}
+
+// startCopy starts a new thread in the system call that t is making.
+func (t *Thread) startCopy(child *Thread, o CloneOptions) {
+	child.blocked, child.KeepsCaps = t.blocked, t.KeepsCaps
 	if t.hasComm {
 		child.SetComm(t.Comm())
 	}
@@ -166,19 +175,22 @@ func (t *Thread) Clone(o CloneOptions) (abi.TaskID, unix.Errno) {
 	if o.Stack != 0 {
 		context.UserFrame().SP = o.Stack
 	}
-	id := child.ID() // it may be gone once it has started
 	child.start()
-	return id, 0
+}
+
+// leaveProgram ends t's ties with the other threads of the program that it has been running.
+func (t *Thread) leaveProgram() {
+	if r := t.process.runtime; r != nil {
+		r.ThreadExits(t)
+	}
+	t.releasePIFutexes()
 }
 
 // ExitThread ends t, and never returns. The status counts only if t is the last thread of a
 // process that has none yet.
 func (t *Thread) ExitThread(status WaitStatus) {
 	p := t.process
-	if p.runtime != nil {
-		p.runtime.ThreadExits(t)
-	}
-	t.releasePIFutexes()
+	t.leaveProgram()
 	t.LeaveSpace()
 
 	processLock.Lock()
@@ -192,6 +204,9 @@ func (t *Thread) ExitThread(status WaitStatus) {
 	last := p.threads.Len() == 0
 	if last {
 		p.beginExit(status)
+	}
+	if p.replacing && p.threads.Len() == 1 {
+		p.threads.First().Wake()
 	}
 	p.tellOne()
 	processLock.Unlock()

@@ -4,20 +4,28 @@ package proc
 
 import "time"
 
-// A Usage is what some threads have had of the CPUs.
+// A Usage is what some threads have had of the machine.
 type Usage struct {
 	OnCPU                  time.Duration
 	Voluntary, Involuntary uint64 // switches
+
+	// A process's, and not counted for each thread.
+	Faults     uint64
+	PeakMemory uint64 // in bytes
 }
 
 func (u *Usage) add(more Usage) {
-	*u = Usage{u.OnCPU + more.OnCPU, u.Voluntary + more.Voluntary, u.Involuntary + more.Involuntary}
+	u.OnCPU += more.OnCPU
+	u.Voluntary += more.Voluntary
+	u.Involuntary += more.Involuntary
+	u.Faults += more.Faults
+	u.PeakMemory = max(u.PeakMemory, more.PeakMemory)
 }
 
 // Usage returns t's own. Any thread may call it.
 func (t *Thread) Usage() Usage {
 	c := t.Status().Counters
-	return Usage{c.OnCPU, c.Voluntary, c.Involuntary}
+	return Usage{OnCPU: c.OnCPU, Voluntary: c.Voluntary, Involuntary: c.Involuntary}
 }
 
 // Usage returns that of p's threads, past and present. It lets go of the lock between one
@@ -27,12 +35,15 @@ func (p *Process) Usage() Usage {
 	defer processLock.Unlock()
 	for {
 		total, seen := p.exitedUsage, p.reorderings
+		if !p.exiting {
+			total.add(memoryUsage(p.space))
+		}
 		for t := p.threads.First(); seen == p.reorderings; {
-			total.add(t.Usage())
-			t = t.link.Next()
 			if t == nil {
 				return total
 			}
+			total.add(t.Usage())
+			t = t.link.Next()
 			processLock.Unlock()
 			processLock.Lock()
 		}

@@ -9,14 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
-	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // The vDSO is a one-page shared library, mapped into every program, that reads
 // the clock without a system call. It holds just what Go's runtime looks at.
 var vdso vdsoImage
-
-var vdsoPager vm.ImagePager
 
 const vdsoAddress = arch.UserTop - arch.PageSize
 
@@ -27,6 +24,9 @@ const wallClock, monotonicClock = unix.CLOCK_REALTIME, unix.CLOCK_MONOTONIC
 
 // BootTime returns when the uptime was 0, since 1970.
 func BootTime() time.Duration { return vdso.bootTime }
+
+// WallClock returns the time since 1970.
+func WallClock() time.Duration { return BootTime() + arch.Uptime() }
 
 type vdsoImage struct {
 	header   elfHeader
@@ -82,7 +82,6 @@ func buildVDSO(bootTime time.Duration) {
 		globalFunction, someSection, baseVersionFlag = 0x12, 1, 1
 	)
 	v := &vdso
-	vdsoPager.Store = vm.BytesOf(v)
 	v.header = elfHeader{
 		kind: sharedObject, machine: uint16(machine), version: 1, segmentsAt: unsafe.Offsetof(v.segments),
 		size: uint16(unsafe.Sizeof(v.header)), segmentSize: uint16(unsafe.Sizeof(v.segments[0])), segments: 2,

@@ -15,7 +15,15 @@ import (
 
 var childWait = kernel.Reason{Name: "wait", State: abi.Sleeping}
 
-const anyChild abi.TaskID = -1
+// Children says which of them a wait is for. The zero value is any.
+type Children struct {
+	PID, Group  abi.TaskID // or 0
+	withOrphans bool
+}
+
+func (c Children) include(child *Process) bool {
+	return (c.Group == 0 || child.group == c.Group) && (c.withOrphans || !child.orphan)
+}
 
 // A ChildReport says what has become of a child.
 type ChildReport struct {
@@ -26,11 +34,11 @@ type ChildReport struct {
 	zombie *Process // that has yet to be reaped
 }
 
-// WaitChild is wait4 for the child with a pid, or for any if that is -1.
-func (t *Thread) WaitChild(pid abi.TaskID, options int) (report ChildReport, err unix.Errno) {
+// WaitChild is waitid(2).
+func (t *Thread) WaitChild(which Children, options int) (report ChildReport, err unix.Errno) {
 	p, exists := t.process, false
 	err = kernel.Interruptibly(func() (outcome kernel.Outcome) {
-		report, exists, outcome = p.awaitChild(&childWait, pid, options)
+		report, exists, outcome = p.awaitChild(&childWait, which, options)
 		return outcome
 	})
 	switch {
@@ -51,58 +59,72 @@ func (p *Process) reap(child *Process) Usage {
 		kernel.Sleep(100 * time.Microsecond)
 	}
 	processLock.Lock()
-	p.childrenUsed.add(child.exitedUsage)
-	processes--
+	total := child.exitedUsage
+	total.add(child.childrenUsed)
+	p.childrenUsed.add(total)
+	child.unlist()
 	processLock.Unlock()
-	defer child.unref()
-	return child.exitedUsage
+	child.unref()
+	return total
 }
 
 // awaitChild is findChild, with a wait if the options allow one.
-func (p *Process) awaitChild(reason *kernel.Reason, pid abi.TaskID, options int) (report ChildReport, exists bool, outcome kernel.Outcome) {
+func (p *Process) awaitChild(reason *kernel.Reason, which Children, options int) (report ChildReport, exists bool, outcome kernel.Outcome) {
 	outcome = p.childChanged.Await(kernel.AnyEvent, reason, abi.Never, func() bool {
-		report, exists = p.findChild(pid, options)
+		report, exists = p.findChild(which, options)
 		return report.PID != 0 || !exists || options&unix.WNOHANG != 0
 	})
 	return report, exists, outcome
 }
 
-// findChild takes a report from the child with that pid, or from anyChild. It
-// also says whether there is such a child at all.
-func (p *Process) findChild(pid abi.TaskID, options int) (report ChildReport, exists bool) {
-	wanted := [...]*list.List[Process]{&p.endedChildren, nil, nil}
-	if options&unix.WUNTRACED != 0 {
-		wanted[1] = &p.stoppedChildren
-	}
-	if options&unix.WCONTINUED != 0 {
-		wanted[2] = &p.continuedChildren
-	}
-	if pid != anyChild {
-		withProcess(pid, func(child *Process) {
-			exists = child.parent == p
-			if child.reportList != nil && slices.Contains(wanted[:], child.reportList) {
-				report = child.takeReport()
-			}
-		})
-		return report, exists
+// findChild takes a report from one of the children. It also says whether there is such a child at all.
+func (p *Process) findChild(which Children, options int) (report ChildReport, exists bool) {
+	wanted := [...]*list.List[Process]{&p.endedChildren, &p.stoppedChildren, &p.continuedChildren}
+	for i, option := range [...]int{unix.WEXITED, unix.WSTOPPED, unix.WCONTINUED} {
+		if options&option == 0 {
+			wanted[i] = nil
+		}
 	}
 	processLock.Lock()
 	defer processLock.Unlock()
+	if which.PID != 0 {
+		child := processFrom(which.PID)
+		exists = child != nil && child.pid == which.PID && child.parent == p && which.include(child)
+		if exists && child.reportList != nil && slices.Contains(wanted[:], child.reportList) {
+			report = child.takeReport(options)
+		}
+		return report, exists
+	}
 	for _, children := range wanted {
-		if children != nil && children.Len() > 0 {
-			return children.First().takeReport(), true
+		if child := which.first(children); child != nil {
+			return child.takeReport(options), true
 		}
 	}
-	return ChildReport{}, p.children.Len() > 0
+	return ChildReport{}, which.first(&p.children) != nil
 }
 
-// takeReport hands over what wait4 has to say of p. processLock is held.
-func (p *Process) takeReport() ChildReport {
+// first returns the first on a list that c includes, or nil. The list may be nil too.
+func (c Children) first(children *list.List[Process]) *Process {
+	if children != nil {
+		for child := range children.All() {
+			if c.include(child) {
+				return child
+			}
+		}
+	}
+	return nil
+}
+
+// takeReport hands over what a wait has to say of p. With WNOWAIT, that stays to be said again. processLock is held.
+func (p *Process) takeReport(options int) ChildReport {
 	report := ChildReport{PID: p.pid, Status: p.unreported}
-	p.withdrawReport()
-	if p.zombie {
-		p.parent.children.Remove(&p.asChild)
-		p.parent, report.zombie = nil, p
+	switch {
+	case options&unix.WNOWAIT != 0:
+	case p.zombie:
+		p.leaveParent()
+		report.zombie = p
+	default:
+		p.withdrawReport()
 	}
 	return report
 }

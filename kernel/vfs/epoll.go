@@ -48,6 +48,7 @@ type watch struct {
 
 	// Guarded by the epoll's lock.
 	event   unix.EpollEvent // what to look for, and the program's own data
+	spent   bool            // it has had its one event, under EPOLLONESHOT
 	inReady list.Link[watch]
 }
 
@@ -57,7 +58,10 @@ var (
 )
 
 func (w *watch) wanted() kernel.Events {
-	return kernel.Events(w.event.Events&^unix.EPOLLET) | alwaysReported
+	if w.spent {
+		return 0
+	}
+	return kernel.Events(w.event.Events&^(unix.EPOLLET|unix.EPOLLONESHOT)) | alwaysReported
 }
 
 // A readyList holds the watches whose files may have something to report, oldest first.
@@ -81,7 +85,8 @@ func (r *readyList) pollFirst(event *unix.EpollEvent) bool {
 	}
 	*event = w.event
 	event.Events = uint32(found)
-	if w.event.Events&unix.EPOLLET == 0 {
+	w.spent = w.event.Events&unix.EPOLLONESHOT != 0
+	if w.event.Events&unix.EPOLLET == 0 && !w.spent {
 		r.Append(w, &w.inReady)
 	}
 	return true
@@ -136,9 +141,9 @@ func (e *Epoll) MayBeReady() bool {
 
 // Control does epoll_ctl's operation to the watch of a descriptor, whose file is target.
 func (e *Epoll) Control(operation int, fd FD, target *File, event unix.EpollEvent, tier mem.Tier) unix.Errno {
-	const known = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET | uint32(alwaysReported)
+	const known = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET | unix.EPOLLONESHOT | uint32(alwaysReported)
 	switch {
-	case target.node != nil:
+	case target.seeks():
 		return unix.EPERM // it is always ready
 	case target.Epoll() != nil, event.Events&^known != 0, operation < unix.EPOLL_CTL_ADD, operation > unix.EPOLL_CTL_MOD:
 		return unix.EINVAL
@@ -189,9 +194,10 @@ func (e *Epoll) add(fd FD, target *File, event unix.EpollEvent, tier mem.Tier) u
 
 func (w *watch) set(event unix.EpollEvent) {
 	w.epoll.lock.Lock()
-	w.event = event
+	w.event, w.spent = event, false
+	wanted := w.wanted()
 	w.epoll.lock.Unlock()
-	w.target.queue.Watch(&w.entry, w.wanted(), w)
+	w.target.queue.Watch(&w.entry, wanted, w)
 	w.Notified() // the file may be ready already
 }
 

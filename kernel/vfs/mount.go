@@ -3,99 +3,175 @@
 package vfs
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/internal/list"
+	"github.com/lagom-os/lagom/internal/text"
+	"github.com/lagom-os/lagom/internal/tree"
 )
 
-// A Namespace is file systems joined into one tree. They are all mounted before the first
+// A Namespace is volumes joined into one tree. They are all mounted before the first
 // program starts, so it needs no lock.
 type Namespace struct {
-	mounts [4]mount // the first is the root
-	count  int
+	root    Mount
+	byPlace tree.Tree[Mount]
+	byRoot  tree.Tree[Mount]
+	volumes list.List[Volume]
 }
 
 // Files is the machine's one Namespace.
 var Files Namespace
 
-// A mount gives an inode of one file system a name in a directory of another.
-type mount struct {
-	fs   FileSystem
-	root InodeID
+// A Mount makes a name in a directory of one volume lead to an inode of another. It hides
+// whatever the directory has by that name, and needs nothing to be there.
+type Mount struct {
 	dir  Inode // for the root, itself
-	name string
+	name Name
+	root Inode
+
+	inPlaces, inRoots tree.Node[Mount]
 }
 
-// MountRoot makes a directory of fs the root of an empty namespace.
-func (ns *Namespace) MountRoot(fs FileSystem, root InodeID) {
-	ns.Mount(Inode{&ns.mounts[0], root}, "", fs, root)
+// MountRoot makes a directory the root of an empty namespace.
+func (ns *Namespace) MountRoot(root Inode) {
+	ns.number(root.volume)
+	ns.root.dir, ns.root.root = root, root
+	ns.byRoot.Insert(&ns.root, &ns.root.inRoots, rootBefore)
 }
 
-// Mount makes a name in dir lead to an inode of fs. It hides whatever dir has by
-// that name, if anything, but does not add the name to dir's listing.
-func (ns *Namespace) Mount(dir Inode, name string, fs FileSystem, root InodeID) {
-	ns.mounts[ns.count] = mount{fs, root, dir, name}
-	ns.count++
+// Mount uses m, whose memory must last, to mount an inode that is not mounted yet. It
+// replaces any mount that is there, and keeps its own references.
+func (ns *Namespace) Mount(m *Mount, dir Inode, name string, root Inode) {
+	ns.number(root.volume)
+	if old := ns.mountAt(dir, name); old != nil {
+		ns.byPlace.Remove(&old.inPlaces)
+		ns.byRoot.Remove(&old.inRoots)
+	}
+	m.dir, m.root = dir.Ref(), root.Ref()
+	m.name.Set(name)
+	ns.byPlace.Insert(m, &m.inPlaces, func(a, b *Mount) bool { return a.placeBefore(b.dir, b.name.String()) })
+	ns.byRoot.Insert(m, &m.inRoots, rootBefore)
+}
+
+func (ns *Namespace) number(v *Volume) {
+	if v.id == 0 {
+		ns.volumes.Append(v, &v.link)
+		v.id = unnamedID + VolumeID(ns.volumes.Len())
+	}
+}
+
+func rootBefore(a, b *Mount) bool { return a.root.before(b.root) }
+
+func (m *Mount) placeBefore(dir Inode, name string) bool {
+	return m.dir.before(dir) || m.dir.Is(dir) && m.name.String() < name
 }
 
 // Root returns the directory "/".
-func (ns *Namespace) Root() Inode { return ns.mounts[0].dir }
+func (ns *Namespace) Root() Inode { return ns.root.root.Ref() }
 
-// Walk follows a path, name by name. If it is relative, it starts at the directory from.
-func (ns *Namespace) Walk(from Inode, path string) (at Inode, err unix.Errno) {
-	if path == "" {
-		return Inode{}, unix.ENOENT
+// mountAt returns the mount that has a name in a directory, or nil.
+func (ns *Namespace) mountAt(dir Inode, name string) *Mount {
+	m := ns.byPlace.Search(func(m *Mount) bool { return !m.placeBefore(dir, name) })
+	if m == nil || !m.dir.Is(dir) || m.name.String() != name {
+		return nil
 	}
-	at = from
-	if path[0] == '/' {
-		at = ns.Root()
-	}
-	for start, end := 0, 0; end <= len(path) && err == 0; end++ {
-		if end < len(path) && path[end] != '/' {
-			continue
-		}
-		if end > start {
-			at, err = ns.step(at, path[start:end])
-		} else if end == len(path) {
-			at, err = ns.step(at, ".") // only a directory may have a slash after it
-		}
-		start = end + 1
-	}
-	return at, err
+	return m
 }
 
-// step finds one name in a directory, and crosses into or out of a mount.
-func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
-	for i := 1; i < ns.count; i++ {
-		if m := &ns.mounts[i]; m.dir == dir && m.name == name {
-			return Inode{m, m.root}, 0
+// mountAfter returns the mount in a directory whose name comes next after that of last, or nil. A nil last gives the first.
+func (ns *Namespace) mountAfter(dir Inode, last *Mount) *Mount {
+	name := ""
+	if last != nil {
+		name = last.name.String()
+	}
+	m := ns.byPlace.Search(func(m *Mount) bool { return m != last && !m.placeBefore(dir, name) })
+	if m == nil || !m.dir.Is(dir) {
+		return nil
+	}
+	return m
+}
+
+// mountOf returns the mount whose root an inode is, or nil.
+func (ns *Namespace) mountOf(root Inode) *Mount {
+	m := ns.byRoot.Search(func(m *Mount) bool { return !m.root.before(root) })
+	if m == nil || !m.root.Is(root) {
+		return nil
+	}
+	return m
+}
+
+// NextMounted returns the root of the mount that comes after another's, without a reference. The zero Inode gives
+// the first, and follows the last. It leaves out the mounts that only show a part of the root's own volume.
+func (ns *Namespace) NextMounted(after Inode) Inode {
+	if !after.Exists() {
+		return ns.root.root
+	}
+	m := ns.byRoot.Search(func(m *Mount) bool { return m.root.volume != ns.root.root.volume && after.before(m.root) })
+	if m == nil {
+		return Inode{}
+	}
+	return m.root
+}
+
+// Sync stores all that has been written through mappings, and returns the first error.
+func (ns *Namespace) Sync() (err unix.Errno) {
+	for v := range ns.volumes.All() {
+		if failure := v.FS.SyncAll(); err == 0 {
+			err = failure
 		}
 	}
-	m := dir.mount
-	if name == ".." && dir.id == m.root {
-		_, err := m.fs.Lookup(dir.id, ".") // only for its ENOTDIR, if what is mounted is a file
-		return m.dir, err
-	}
-	id, err := m.fs.Lookup(dir.id, borrowed(name))
-	return Inode{m, id}, err
+	return err
 }
 
-// borrowed hides from the compiler where s points. It would otherwise move the path to
-// the heap, not knowing that FileSystem.Lookup keeps no name.
-func borrowed(s string) string {
-	address := uintptr(unsafe.Pointer(unsafe.StringData(s)))
-	return unsafe.String(*(**byte)(unsafe.Pointer(&address)), len(s))
+// PathTo returns an inode's absolute path, at the end of room, and whether the inode has been removed from there.
+func (ns *Namespace) PathTo(n Inode, room []byte) (path []byte, removed bool, err unix.Errno) {
+	start := len(room)
+	for n = n.Ref(); !n.Is(ns.root.root) && err == 0; {
+		var where Location
+		var dir Inode
+		if m := ns.mountOf(n); m != nil {
+			where.Name, dir = m.name, m.dir.Ref()
+		} else if where = n.volume.FS.Locate(n.handle); where.Dir != 0 {
+			dir = n.volume.Root(where.Dir)
+		}
+		n.Unref()
+		n, removed = dir, removed || where.Removed
+
+		name := where.Name.String()
+		start -= len(name) + len("/")
+		switch {
+		case !dir.Exists():
+			err = unix.ENOENT
+		case start < 0:
+			err = unix.ENAMETOOLONG
+		default:
+			room[start] = '/'
+			copy(room[start+1:], name)
+		}
+	}
+	n.Unref()
+	if err != 0 {
+		return nil, removed, err
+	}
+	if start == len(room) {
+		start--
+		room[start] = '/'
+	}
+	return room[start:], removed, 0
 }
 
-// AppendPath adds n's absolute path to p, which has room for abi.MaxPath more bytes.
-// For the root it adds nothing.
-func (n Inode) AppendPath(p []byte) []byte {
-	m := n.mount
-	if m.dir.mount != m {
-		p = append(append(m.dir.AppendPath(p), '/'), m.name...)
+// Describe returns what /proc shows as the target of a link to an inode, in room.
+func (ns *Namespace) Describe(n Inode, room *PathRoom) ([]byte, unix.Errno) {
+	if n.volume == &unnamed {
+		return text.Append(room[:0], "pipe:[%d]", uint64(fileOf(n.handle).id)), 0
 	}
-	if n.id != m.root {
-		p = append(append(p, '/'), m.fs.Path(n.id)...)
+	const suffix = " (deleted)"
+	path, removed, err := ns.PathTo(n, room[:len(room)-len(suffix)])
+	if err == unix.ENOENT {
+		return text.Append(room[:0], "/#%s", suffix), 0
 	}
-	return p
+	if err == 0 && removed {
+		path = text.Append(path, suffix)
+	}
+	return path, err
 }

@@ -8,60 +8,175 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
-// A Path is a copy of a program's string, which is PATH_MAX bytes at most with its NUL.
+// A PathRoom holds the longest path, with its NUL: PATH_MAX.
+type PathRoom [arch.PageSize]byte
+
+// A Path is what is left of one, as it is walked. A symbolic link interrupts it with the link's
+// target, and it resumes when that has run out:
+//
+//	a/link/c        link → x/y
+//	       x/y      and then c
+//
+// The text is never on the stack, so that names can be passed to a FileSystem. It lasts until Free.
 type Path struct {
-	len   int
-	bytes [4096]byte
+	rest      string   // of the innermost text
+	innermost *segment // that has something to resume, or nil
+	segments  *segment // all of them
+	links     int
+	wantsDir  bool // a slash follows its last name
+	tier      mem.Tier
 }
 
-// String returns p, in p's own memory.
-func (p *Path) String() string { return unsafe.String(&p.bytes[0], p.len) }
+// A segment holds a program's path, or one link's target.
+type segment struct {
+	resume   string   // what follows the link
+	outer    *segment // the next that has something to resume
+	previous *segment
+	long     *PathRoom // unless short will do
+	short    [208]byte
+}
 
-// IsAbs reports whether p starts at the root.
-func (p *Path) IsAbs() bool { return p.len > 0 && p.bytes[0] == '/' }
+var pathSegments mem.Cache[segment]
 
-// Base returns what follows p's last slash.
+// A segmentAllocator stands between a Path and package mem, which cannot run on a host.
+type segmentAllocator struct {
+	newSegment func(mem.Tier) *segment
+	newRoom    func(mem.Tier) *PathRoom
+	free       func(*segment)
+}
+
+var allocator = segmentAllocator{newSegment, NewPathRoom, freeSegment}
+
+func newSegment(tier mem.Tier) *segment { return pathSegments.New(tier) }
+
+func freeSegment(s *segment) {
+	if s.long != nil {
+		mem.Delete(s.long)
+	}
+	pathSegments.Delete(s)
+}
+
+// NewPathRoom returns room that is not cleared, for mem.Delete to free, or nil.
+func NewPathRoom(tier mem.Tier) *PathRoom {
+	if page := mem.TakePages(1, tier); page != 0 {
+		return (*PathRoom)(page.Pointer())
+	}
+	return nil
+}
+
+// PathOf returns a Path for a string of the kernel's own.
+func PathOf(s string) Path { return Path{rest: s, tier: mem.Vital} }
+
+// Load reads an empty p from an address in the calling program. Free must follow, even if it fails.
+func (p *Path) Load(address uintptr, tier mem.Tier) unix.Errno {
+	p.tier = tier
+	s := p.addSegment()
+	if s == nil {
+		return unix.ENOMEM
+	}
+	room := s.short[:]
+	n, ended, err := vm.LoadString(room, address)
+	if !ended && err == 0 {
+		s.long = allocator.newRoom(tier)
+		if s.long == nil {
+			return unix.ENOMEM
+		}
+		room = s.long[:]
+		n, ended, err = vm.LoadString(room, address)
+	}
+	if !ended && err == 0 {
+		return unix.ENAMETOOLONG
+	}
+	p.rest = unsafe.String(&room[0], n)
+	return err
+}
+
+func (p *Path) addSegment() *segment {
+	s := allocator.newSegment(p.tier)
+	if s != nil {
+		s.previous, p.segments = p.segments, s
+	}
+	return s
+}
+
+// Free ends p, and with it every string that has come out of it.
+func (p *Path) Free() {
+	for p.segments != nil {
+		s := p.segments
+		p.segments = s.previous
+		allocator.free(s)
+	}
+}
+
+// String returns all of a Path that has not been walked.
+func (p *Path) String() string { return p.rest }
+
+// IsAbs reports whether p goes on from the root.
+func (p *Path) IsAbs() bool { return p.rest != "" && p.rest[0] == '/' }
+
+// Base returns what follows the last slash, in a Path that has not been walked.
 func (p *Path) Base() string {
-	start := p.len
-	for start > 0 && p.bytes[start-1] != '/' {
+	start := len(p.rest)
+	for start > 0 && p.rest[start-1] != '/' {
 		start--
 	}
-	return p.String()[start:]
+	return p.rest[start:]
 }
 
-// Append adds the next byte of a string, and reports whether that was its NUL.
-func (p *Path) Append(b byte) (done bool, err unix.Errno) {
+func (p *Path) done() bool { return p.rest == "" }
+
+// next takes the next name, which is empty if p starts with a slash, and the slashes after it.
+func (p *Path) next() (name string) {
+	end := 0
+	for end < len(p.rest) && p.rest[end] != '/' {
+		end++
+	}
+	after := end
+	for after < len(p.rest) && p.rest[after] == '/' {
+		after++
+	}
+	name, p.rest = p.rest[:end], p.rest[after:]
+	if s := p.innermost; p.done() && s != nil {
+		p.rest, p.innermost = s.resume, s.outer
+	}
+	if p.done() && after > end {
+		p.wantsDir = true
+	}
+	return name
+}
+
+// countLink is ELOOP once p has passed through too many.
+func (p *Path) countLink() unix.Errno {
+	p.links++
+	if p.links > abi.MaxLinks {
+		return unix.ELOOP
+	}
+	return 0
+}
+
+// interrupt puts a link's target in front of what is left of p.
+func (p *Path) interrupt(link Inode) unix.Errno {
+	s := p.addSegment()
+	if s != nil {
+		s.long = allocator.newRoom(p.tier)
+	}
+	if s == nil || s.long == nil {
+		return unix.ENOMEM
+	}
+	n, err := link.volume.FS.ReadLink(link.handle, s.long[:])
 	switch {
-	case b == 0:
-		return true, 0
-	case p.len == len(p.bytes)-1:
-		return false, unix.ENAMETOOLONG
+	case err != 0:
+		return err
+	case n == 0:
+		return unix.ENOENT
+	case !p.done():
+		s.resume, s.outer, p.innermost = p.rest, p.innermost, s
 	}
-	p.bytes[p.len] = b
-	p.len++
-	return false, 0
-}
-
-// Load reads an empty p from an address in the calling program. It reads no page
-// beyond the one with the NUL.
-func (p *Path) Load(address uintptr) unix.Errno {
-	const piece = 128 // most paths are shorter
-	for p.len < len(p.bytes) {
-		at := address + uintptr(p.len)
-		b := vm.Buffer{Address: at, Len: min(piece, arch.PageSize-at%arch.PageSize)}
-		part := b.Fit(p.bytes[p.len:])
-		if err := b.Take(part); err != 0 {
-			return err
-		}
-		for _, c := range part {
-			if c == 0 {
-				return 0
-			}
-			p.len++
-		}
-	}
-	return unix.ENAMETOOLONG
+	p.rest = unsafe.String(&s.long[0], n)
+	return 0
 }

@@ -9,32 +9,45 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
+	"github.com/lagom-os/lagom/kernel/mem"
 )
 
+// useHeap has paths take their memory from Go's heap, and fails a test that does not free it.
+func useHeap(t *testing.T) {
+	old, taken := allocator, 0
+	allocator = segmentAllocator{
+		newSegment: func(mem.Tier) *segment { taken++; return new(segment) },
+		newRoom:    func(mem.Tier) *PathRoom { return new(PathRoom) },
+		free:       func(*segment) { taken-- },
+	}
+	t.Cleanup(func() {
+		allocator = old
+		if taken != 0 {
+			t.Errorf("%d segments were not freed", taken)
+		}
+	})
+}
+
 func TestPathIsReadUpToItsNUL(t *testing.T) {
-	const longest = len(Path{}.bytes) - 1
-	for _, length := range []int{0, 1, 127, 128, 129, longest, longest + 1} {
+	useHeap(t)
+	const short, longest = len(segment{}.short) - 1, len(PathRoom{}) - 1
+	for _, length := range []int{0, 1, short, short + 1, longest, longest + 1} {
 		text, wantErr := strings.Repeat("x", length), unix.Errno(0)
 		if length > longest {
 			wantErr = unix.ENAMETOOLONG
 		}
-		var appended Path
-		var err unix.Errno
-		for i, done := 0, false; !done && err == 0; i++ {
-			done, err = appended.Append((text + "\x00")[i])
-		}
-		if err != wantErr || err == 0 && appended.String() != text {
-			t.Errorf("%d bytes, appended: got %d, errno %d", length, appended.len, err)
-		}
 		for _, start := range []int{0, 1, arch.PageSize - 1} {
 			copy(program[start:], text+"\x00more")
 			var p Path
-			if err := p.Load(userBuffer(0).Address + uintptr(start)); err != wantErr || err == 0 && p.String() != text {
-				t.Errorf("%d bytes at %d: got %d, errno %d", length, start, p.len, err)
+			if err := p.Load(userBuffer(0).Address+uintptr(start), mem.Ordinary); err != wantErr || err == 0 && p.String() != text {
+				t.Errorf("%d bytes at %d: got %d, errno %d", length, start, len(p.String()), err)
 			}
+			p.Free()
 		}
 	}
-	if err := new(Path).Load(badBuffer.Address); err != unix.EFAULT {
+	var p Path
+	if err := p.Load(badBuffer.Address, mem.Ordinary); err != unix.EFAULT {
 		t.Errorf("a bad pointer gives errno %d", err)
 	}
+	p.Free()
 }

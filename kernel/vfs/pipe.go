@@ -3,8 +3,6 @@
 package vfs
 
 import (
-	"sync/atomic"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
@@ -27,13 +25,13 @@ const (
 // A pipeBuffer is a pipe without its lock and its waiting. Each step moves a chunk at most.
 // One that fails, with EFAULT too, has changed nothing.
 type pipeBuffer struct {
-	data   ring.Ring
-	broken bool // an end has closed
+	data             ring.Ring
+	readers, writers int // ends that are open
 }
 
 // read returns 0 and no error at the end of the data.
 func (p *pipeBuffer) read(b vm.Buffer) (uintptr, unix.Errno) {
-	if p.data.Len() == 0 && !p.broken {
+	if p.data.Len() == 0 && p.writers > 0 {
 		return 0, unix.EAGAIN
 	}
 	n := min(p.data.Len(), int(min(b.Len, pipeChunk)))
@@ -49,7 +47,7 @@ func (p *pipeBuffer) read(b vm.Buffer) (uintptr, unix.Errno) {
 func (p *pipeBuffer) write(b vm.Buffer) (uintptr, unix.Errno) {
 	n := int(min(b.Len, pipeChunk))
 	switch {
-	case p.broken:
+	case p.readers == 0:
 		return 0, unix.EPIPE
 	case p.data.Room() < n:
 		return 0, unix.EAGAIN
@@ -63,47 +61,119 @@ func (p *pipeBuffer) write(b vm.Buffer) (uintptr, unix.Errno) {
 }
 
 func (p *pipeBuffer) readerEvents() kernel.Events {
-	return eventsIf(p.data.Len() > 0, Readable) | eventsIf(p.broken, HungUp)
+	return eventsIf(p.data.Len() > 0, Readable) | eventsIf(p.writers == 0, HungUp)
 }
 
 func (p *pipeBuffer) writerEvents() kernel.Events {
-	return eventsIf(p.data.Room() >= pipeChunk, Writable) | eventsIf(p.broken, Failed)
+	return eventsIf(p.data.Room() >= pipeChunk, Writable) | eventsIf(p.readers == 0, Failed)
 }
 
-// A pipe carries bytes from one end to the other.
+// A pipe carries bytes from its writing ends to its reading ends. Only a FIFO's has more than one of each.
 type pipe struct {
-	reader, writer pipeEnd
-	storage        *[pipeSize]byte
-	ends           atomic.Int32 // those that have not been released
+	storage *[pipeSize]byte
+	use     *use // a FIFO's
+	ends    int  // that have not been released; guarded by useLock
+	// Where the ends wait, by their access mode. With a single queue, each write would stir the writer's epoll.
+	queues [unix.O_RDWR + 1]kernel.WaitQueue
+	opened kernel.WaitQueue // where a FIFO's first end waits for the other
 
 	lock   kernel.Lock
 	buffer pipeBuffer
+	opens  [unix.O_WRONLY + 1]uint32 // counts every reader there has been, and every writer
 }
 
 type pipeEnd struct {
 	File
 	pipe *pipe
+	// The writers that there had been, if it was opened to read when there was none. It has not hung up until the next.
+	writersBefore uint32
+	early         bool
 }
 
-var pipes mem.Cache[pipe]
+var (
+	pipes    mem.Cache[pipe]
+	pipeEnds mem.Cache[pipeEnd]
+)
+
+func newPipe(tier mem.Tier) *pipe {
+	p := pipes.New(tier)
+	if p == nil {
+		return nil
+	}
+	storage := mem.TakePages(pipeSize/arch.PageSize, tier) // it need not be cleared
+	if storage == 0 {
+		pipes.Delete(p)
+		return nil
+	}
+	p.storage = (*[pipeSize]byte)(storage.Pointer())
+	p.buffer.data = ring.Over(p.storage[:])
+	return p
+}
+
+func (p *pipe) free() {
+	mem.Delete(p.storage)
+	pipes.Delete(p)
+}
 
 // NewPipe opens the two ends of a pipe. Of the flags, only O_NONBLOCK counts.
 func NewPipe(flags int, tier mem.Tier) (reader, writer *File, err unix.Errno) {
-	p := pipes.New(tier)
+	p := newPipe(tier)
 	if p == nil {
 		return nil, nil, unix.ENOMEM
 	}
-	p.storage = mem.New[[pipeSize]byte](tier)
-	if p.storage == nil {
-		pipes.Delete(p)
+	r, w := pipeEnds.New(tier), pipeEnds.New(tier)
+	if r == nil || w == nil {
+		for _, e := range [...]*pipeEnd{r, w} {
+			if e != nil {
+				pipeEnds.Delete(e)
+			}
+		}
+		p.free()
 		return nil, nil, unix.ENOMEM
 	}
-	p.buffer.data = ring.Over(p.storage[:])
-	p.ends.Store(2)
-	p.reader.pipe, p.writer.pipe = p, p
-	p.reader.init(&p.reader, flags&unix.O_NONBLOCK|unix.O_RDONLY)
-	p.writer.init(&p.writer, flags&unix.O_NONBLOCK|unix.O_WRONLY)
-	return &p.reader.File, &p.writer.File, 0
+	p.ends = 2
+	w.attach(p, flags&unix.O_NONBLOCK|unix.O_WRONLY)
+	r.attach(p, flags&unix.O_NONBLOCK|unix.O_RDONLY)
+	w.id = r.id
+	return &r.File, &w.File, 0
+}
+
+// attach makes e an end of p, which has counted it. It returns how p then is.
+func (e *pipeEnd) attach(p *pipe, flags int) (opens [2]uint32, buffer pipeBuffer) {
+	e.init(e, flags)
+	e.pipe, e.queue = p, &p.queues[e.access]
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	e.count(+1)
+	e.early, e.writersBefore = p.buffer.writers == 0, p.opens[unix.O_WRONLY]
+	return p.opens, p.buffer
+}
+
+// count adds e to its pipe's readers and writers, or takes it off. The lock is held.
+func (e *pipeEnd) count(change int) {
+	p := e.pipe
+	if e.reads() {
+		p.buffer.readers += change
+		p.opens[unix.O_RDONLY] += uint32(max(change, 0))
+	}
+	if e.writes() {
+		p.buffer.writers += change
+		p.opens[unix.O_WRONLY] += uint32(max(change, 0))
+	}
+}
+
+// notify tells the ends that can read, or those that can write.
+func (p *pipe) notify(access int, events kernel.Events) {
+	p.queues[access].Notify(events)
+	if p.use != nil {
+		p.queues[unix.O_RDWR].Notify(events)
+	}
+}
+
+func (p *pipe) unread() int {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.buffer.data.Len()
 }
 
 func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
@@ -127,7 +197,7 @@ func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 	}
 	// Every read notifies, even of a pipe that was not full. That is how the shell
 	// learns that a program has taken its line.
-	p.writer.queue.Notify(Writable)
+	p.notify(unix.O_WRONLY, Writable)
 	return total, 0
 }
 
@@ -138,7 +208,7 @@ func (e *pipeEnd) Write(b vm.Buffer) (uintptr, unix.Errno) {
 		n, err := p.buffer.write(b)
 		p.lock.Unlock()
 		if err == 0 {
-			p.reader.queue.Notify(Readable)
+			p.notify(unix.O_RDONLY, Readable)
 		}
 		if err != unix.EFAULT || b.First(pipeChunk).FaultIn(arch.Read) != 0 {
 			return n, err
@@ -150,23 +220,45 @@ func (e *pipeEnd) Poll() kernel.Events {
 	p := e.pipe
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if e == &p.reader {
-		return p.buffer.readerEvents()
+	switch {
+	case e.access == unix.O_WRONLY:
+		return p.buffer.writerEvents()
+	case e.access == unix.O_RDWR:
+		return p.buffer.readerEvents() | p.buffer.writerEvents()
+	case e.early && e.writersBefore == p.opens[unix.O_WRONLY]:
+		return p.buffer.readerEvents() &^ HungUp
 	}
-	return p.buffer.writerEvents()
+	return p.buffer.readerEvents()
 }
 
 func (e *pipeEnd) Memory() uint64 { return pipeSize / 2 }
 
 func (e *pipeEnd) Release() {
-	p := e.pipe
+	p, u := e.pipe, e.pipe.use
 	p.lock.Lock()
-	p.buffer.broken = true
+	e.count(-1)
 	p.lock.Unlock()
-	p.reader.queue.Notify(HungUp)
-	p.writer.queue.Notify(Failed)
-	if p.ends.Add(-1) == 0 {
-		mem.Delete(p.storage)
-		pipes.Delete(p)
+	p.notify(unix.O_RDONLY, HungUp)
+	p.notify(unix.O_WRONLY, Failed)
+	pipeEnds.Delete(e)
+
+	useLock.Lock()
+	p.ends--
+	last := p.ends == 0
+	if last && u != nil {
+		u.pipe = nil
 	}
+	useLock.Unlock()
+	if last {
+		p.free()
+	}
+	if u != nil {
+		u.unref()
+	}
+}
+
+// PipeSize returns how much f holds, if it is a pipe.
+func (f *File) PipeSize() (size int, isPipe bool) {
+	_, isPipe = f.ops.(*pipeEnd)
+	return pipeSize, isPipe
 }

@@ -25,7 +25,7 @@ func userBuffer(size int) vm.Buffer {
 
 var badBuffer = vm.Buffer{Address: arch.UserTop, Len: 8}
 
-func newPipeBuffer(size int) *pipeBuffer { return &pipeBuffer{data: ring.Over(make([]byte, size))} }
+func newPipeBuffer(size int) *pipeBuffer { return &pipeBuffer{readers: 1, writers: 1, data: ring.Over(make([]byte, size))} }
 
 func TestPipeKeepsBytesInOrderAndSmallWritesWhole(t *testing.T) {
 	const size = 3*pipeChunk + 100 // so that it soon fills, and wraps at odd places
@@ -79,7 +79,7 @@ func TestPipeKeepsBytesInOrderAndSmallWritesWhole(t *testing.T) {
 func TestBrokenPipeDrainsAndThenEnds(t *testing.T) {
 	p := newPipeBuffer(pipeChunk)
 	p.write(userBuffer(5))
-	p.broken = true
+	p.readers, p.writers = 0, 0
 	if _, err := p.write(userBuffer(1)); err != unix.EPIPE || p.writerEvents()&Failed == 0 {
 		t.Errorf("a write gives errno %d, and the writer's events are %#x", err, p.writerEvents())
 	}

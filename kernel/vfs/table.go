@@ -4,6 +4,7 @@ package vfs
 
 import (
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,57 +21,114 @@ type FD int
 // Valid reports whether a Table could hold fd.
 func (fd FD) Valid() bool { return 0 <= fd && fd < abi.MaxFiles }
 
-// A Table is a program's descriptors. Each holds a reference to its File. The table starts
-// with room for a few, and grows as it is used.
+// A Table is a program's descriptors. Each holds a reference to its File. The table
+// grows a page at a time, and nothing in it ever moves.
 type Table struct {
-	tier mem.Tier
+	tier   mem.Tier
+	locked atomic.Bool // it has owned a POSIX lock
 
-	lock  kernel.Lock
-	files []*File // in few, until that is too small
-	few   [32]*File
-	open  fdSet
-	// There is no exec, so these are only kept to be read back.
-	closeOnExec fdSet
+	lock   kernel.Lock
+	limit  FD // RLIMIT_NOFILE's soft one
+	count  int
+	chunks [tableChunks]*chunk
+	full   [(tableChunks + 63) / 64]uint64 // a bit for each chunk
 }
 
-// An fdSet has a bit for each descriptor.
-type fdSet [abi.MaxFiles / 64]uint64
+const (
+	chunkFiles  = 7 * 64
+	tableChunks = (abi.MaxFiles + chunkFiles - 1) / chunkFiles
+)
 
-func (s *fdSet) has(fd FD) bool { return s[fd/64]>>(fd%64)&1 != 0 }
+// A chunk is a page of a Table.
+type chunk struct {
+	files             [chunkFiles]*File
+	open, closeOnExec [chunkFiles / 64]uint64
+}
 
-func (s *fdSet) set(fd FD, in bool) {
-	s[fd/64] &^= 1 << (fd % 64)
+const _ = arch.PageSize - unsafe.Sizeof(chunk{})
+
+// A bitmap has a bit for each of a run of numbers, from 0.
+type bitmap []uint64
+
+func (b bitmap) has(i int) bool { return b[i/64]>>(i%64)&1 != 0 }
+
+func (b bitmap) set(i int, in bool) {
+	b[i/64] &^= 1 << (i % 64)
 	if in {
-		s[fd/64] |= 1 << (fd % 64)
+		b[i/64] |= 1 << (i % 64)
 	}
 }
 
-// next returns the lowest descriptor from fd on that is in s, or that is not. If there is
-// none it returns one that is not Valid.
-func (s *fdSet) next(fd FD, in bool) FD {
-	for ; fd < abi.MaxFiles; fd = fd&^63 + 64 {
-		word := s[fd/64]
+// next returns the lowest number from i on that is in b, or that is not. If there is none it returns b's size.
+func (b bitmap) next(i int, in bool) int {
+	for ; i < 64*len(b); i = i&^63 + 64 {
+		word := b[i/64]
 		if !in {
 			word = ^word
 		}
-		if rest := word >> (fd % 64); rest != 0 {
-			return fd + FD(bits.TrailingZeros64(rest))
+		if rest := word >> (i % 64); rest != 0 {
+			return i + bits.TrailingZeros64(rest)
 		}
 	}
-	return abi.MaxFiles
+	return 64 * len(b)
 }
 
 // Init readies an empty table, which grows into memory of the given tier.
-func (t *Table) Init(tier mem.Tier) { t.tier, t.files = tier, t.few[:] }
+func (t *Table) Init(tier mem.Tier) { t.tier, t.limit = tier, abi.MaxFiles }
+
+// slot returns fd's chunk, or nil, and its place there. The lock is held, as for the two below.
+func (t *Table) slot(fd FD) (*chunk, int) {
+	if !fd.Valid() {
+		return nil, 0
+	}
+	return t.chunks[uint(fd)/chunkFiles], int(uint(fd) % chunkFiles)
+}
+
+// nextFree returns the lowest descriptor from fd on that is not open. It may be past the limit.
+func (t *Table) nextFree(fd FD) FD {
+	for {
+		c, i := t.slot(fd)
+		if c == nil {
+			return fd
+		}
+		if free := bitmap(c.open[:]).next(i, false); free < chunkFiles {
+			return fd + FD(free-i)
+		}
+		fd = FD(bitmap(t.full[:]).next(int(fd/chunkFiles)+1, false) * chunkFiles)
+	}
+}
+
+// set returns what fd referred to. Its chunk exists.
+func (t *Table) set(fd FD, f *File, closeOnExec bool) (old *File) {
+	c, i := t.slot(fd)
+	old, c.files[i] = c.files[i], f
+	if old != nil {
+		t.count--
+	}
+	if f != nil {
+		t.count++
+	}
+	bitmap(c.open[:]).set(i, f != nil)
+	bitmap(c.closeOnExec[:]).set(i, closeOnExec)
+	bitmap(t.full[:]).set(int(fd/chunkFiles), f != nil && bitmap(c.open[:]).next(0, false) == chunkFiles)
+	return old
+}
 
 // Get returns a new reference to a descriptor's file, or nil.
 func (t *Table) Get(fd FD) (f *File) {
 	t.lock.Lock()
-	if uint(fd) < uint(len(t.files)) && t.files[fd] != nil {
-		f = t.files[fd].Ref()
+	if c, i := t.slot(fd); c != nil && c.files[i] != nil {
+		f = c.files[i].Ref()
 	}
 	t.lock.Unlock()
 	return f
+}
+
+func (t *Table) holds(fd FD, f *File) bool {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	c, i := t.slot(fd)
+	return c != nil && c.files[i] == f
 }
 
 // Add gives f the lowest free descriptor from lowest on. Like Replace, it takes over the
@@ -78,20 +136,34 @@ func (t *Table) Get(fd FD) (f *File) {
 func (t *Table) Add(f *File, lowest FD, closeOnExec bool) (FD, unix.Errno) {
 	for {
 		t.lock.Lock()
-		fd := t.open.next(lowest, false)
-		fits := int(fd) < len(t.files)
-		if fits {
+		fd := t.nextFree(lowest)
+		c, _ := t.slot(fd)
+		allowed := fd < t.limit
+		if allowed && c != nil {
 			t.set(fd, f, closeOnExec)
 		}
 		t.lock.Unlock()
-		if fits {
+		var err unix.Errno
+		switch {
+		case !allowed:
+			err = unix.EMFILE
+		case c != nil:
 			return fd, 0
+		default:
+			err = t.makeRoom(fd)
 		}
-		if err := t.makeRoom(fd); err != 0 {
+		if err != 0 {
 			f.Unref()
 			return 0, err
 		}
 	}
+}
+
+// Full reports whether Add would be EMFILE.
+func (t *Table) Full() bool {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	return t.count >= int(t.limit) && t.nextFree(0) >= t.limit
 }
 
 // Replace makes a Valid descriptor refer to f, and closes what it referred to.
@@ -110,94 +182,148 @@ func (t *Table) Close(fd FD) bool { return t.swap(fd, nil, false) }
 func (t *Table) swap(fd FD, f *File, closeOnExec bool) (wasOpen bool) {
 	var old *File
 	t.lock.Lock()
-	if uint(fd) < uint(len(t.files)) {
-		old = t.files[fd]
-		t.set(fd, f, closeOnExec)
+	if c, _ := t.slot(fd); c != nil {
+		old = t.set(fd, f, closeOnExec)
 	}
 	t.lock.Unlock()
-	if old != nil {
-		old.Unref()
+	if old == nil {
+		return false
 	}
-	return old != nil
+	if t.locked.Load() && old.inode.Exists() && !old.PathOnly() {
+		old.inode.unlockAll(lockOwner(unsafe.Pointer(t)))
+	}
+	old.Unref()
+	return true
 }
 
-func (t *Table) set(fd FD, f *File, closeOnExec bool) {
-	t.files[fd] = f
-	t.open.set(fd, f != nil)
-	t.closeOnExec.set(fd, closeOnExec)
-}
-
-// makeRoom grows t to a whole page of entries and then by doubling, until it can hold fd.
+// makeRoom gives t the chunk for a Valid descriptor.
 func (t *Table) makeRoom(fd FD) unix.Errno {
-	const perPage = int(arch.PageSize / unsafe.Sizeof(t.few[0]))
-	if !fd.Valid() {
-		return unix.EMFILE
-	}
+	place := &t.chunks[fd/chunkFiles]
 	t.lock.Lock()
-	fits := int(fd) < len(t.files)
+	exists := *place != nil
 	t.lock.Unlock()
-	if fits {
+	if exists {
 		return 0
 	}
-	spare := mem.NewSlice[*File](max(1<<bits.Len(uint(fd)), perPage), t.tier)
+	spare := mem.New[chunk](t.tier)
 	if spare == nil {
 		return unix.ENOMEM
 	}
 	t.lock.Lock()
-	if len(spare) > len(t.files) { // another thread may have grown it meanwhile
-		copy(spare, t.files)
-		spare, t.files = t.files, spare
+	if *place == nil { // another thread may have made it meanwhile
+		*place, spare = spare, nil
 	}
 	t.lock.Unlock()
-	t.free(spare)
+	if spare != nil {
+		mem.Delete(spare)
+	}
 	return 0
 }
 
-func (t *Table) free(files []*File) {
-	if len(files) > len(t.few) {
-		mem.DeleteSlice(files)
-	}
-}
-
-// CloseOnExec returns a Valid descriptor's FD_CLOEXEC.
+// CloseOnExec returns a descriptor's FD_CLOEXEC.
 func (t *Table) CloseOnExec(fd FD) bool {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	return t.closeOnExec.has(fd)
+	c, i := t.slot(fd)
+	return c != nil && bitmap(c.closeOnExec[:]).has(i)
 }
 
 // SetCloseOnExec sets or clears it.
 func (t *Table) SetCloseOnExec(fd FD, on bool) {
 	t.lock.Lock()
-	t.closeOnExec.set(fd, on)
+	if c, i := t.slot(fd); c != nil {
+		bitmap(c.closeOnExec[:]).set(i, on)
+	}
 	t.lock.Unlock()
 }
 
-func (t *Table) nextOpen(fd FD) FD {
+// Limit returns the number below which new descriptors lie, and how many are open.
+func (t *Table) Limit() (limit FD, open int) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	return t.open.next(fd, true)
+	return t.limit, t.count
+}
+
+// SetLimit changes it, to MaxFiles at most.
+func (t *Table) SetLimit(limit FD) {
+	t.lock.Lock()
+	t.limit = limit
+	t.lock.Unlock()
+}
+
+// NextOpen returns the lowest open descriptor from fd on, or one that is not Valid.
+func (t *Table) NextOpen(fd FD) FD {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	for fd.Valid() {
+		c, i := t.slot(fd)
+		found := chunkFiles
+		if c != nil {
+			found = bitmap(c.open[:]).next(i, true)
+		}
+		fd += FD(found - i)
+		if found < chunkFiles {
+			break
+		}
+	}
+	return fd
+}
+
+// CopyTo gives an empty table the same descriptors and limit. If it fails, some may have been copied.
+func (t *Table) CopyTo(to *Table) unix.Errno {
+	to.limit, _ = t.Limit()
+	for fd := t.NextOpen(0); fd.Valid(); fd = t.NextOpen(fd + 1) {
+		var f *File
+		t.lock.Lock()
+		c, i := t.slot(fd)
+		closeOnExec := bitmap(c.closeOnExec[:]).has(i)
+		if c.files[i] != nil {
+			f = c.files[i].Ref()
+		}
+		t.lock.Unlock()
+		if f == nil {
+			continue
+		}
+		if err := to.Replace(fd, f, closeOnExec); err != 0 {
+			return err
+		}
+	}
+	return 0
+}
+
+// Exec closes the descriptors that have FD_CLOEXEC.
+func (t *Table) Exec() {
+	for fd := t.NextOpen(0); fd.Valid(); fd = t.NextOpen(fd + 1) {
+		if t.CloseOnExec(fd) {
+			t.Close(fd)
+		}
+	}
 }
 
 // CloseAll closes every descriptor, and frees what t has grown into. Nothing may add to t meanwhile.
 func (t *Table) CloseAll() {
-	for fd := t.nextOpen(0); fd.Valid(); fd = t.nextOpen(fd + 1) {
+	for fd := t.NextOpen(0); fd.Valid(); fd = t.NextOpen(fd + 1) {
 		t.Close(fd)
 	}
-	t.lock.Lock()
-	grown := t.files
-	t.files = nil
-	t.lock.Unlock()
-	t.free(grown)
+	for i := range t.chunks {
+		if c := t.chunks[i]; c != nil {
+			t.lock.Lock()
+			t.chunks[i] = nil
+			t.lock.Unlock()
+			mem.Delete(c)
+		}
+	}
 }
 
-// Memory returns about how many bytes CloseAll would free.
+// Memory returns about how many bytes CloseAll would free. It takes no reference, since to drop one may be to
+// close the file, and its caller may be in a page fault of that file's file system.
 func (t *Table) Memory() (size uint64) {
-	for fd := t.nextOpen(0); fd.Valid(); fd = t.nextOpen(fd + 1) {
-		if f := t.Get(fd); f != nil {
-			size += f.ops.Memory() / uint64(max(f.refs.Load()-1, 1)) // its descriptors share it
-			f.Unref()
+	for fd := t.NextOpen(0); fd.Valid(); fd = t.NextOpen(fd + 1) {
+		t.lock.Lock()
+		if c, i := t.slot(fd); c != nil && c.files[i] != nil {
+			size += c.files[i].ops.Memory() / uint64(c.files[i].refs.Load()) // its descriptors share it
 		}
+		t.lock.Unlock()
 	}
 	return size
 }

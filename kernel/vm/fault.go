@@ -17,9 +17,20 @@ const groupPages = 16
 func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
 	address = mem.PageDown(address)
 	region, group, at, outcome := s.examine(address, access)
-	if group == nil {
+	switch {
+	case group == nil:
 		return outcome
+	case region.borrowsCached(address):
+		outcome = s.faultCached(&region, address, access)
+	default:
+		outcome = s.faultOwn(&region, address, group, at)
 	}
+	region.mapping.release(1)
+	return outcome
+}
+
+// faultOwn gives s pages of its own for a group of entries, or at least for the one at address.
+func (s *Space) faultOwn(region *Region, address uintptr, group []arch.Entry, at int) Outcome {
 	var block arch.Phys
 	if len(group) == groupPages {
 		block = mem.TakePages(groupPages, s.tier.ForPages())
@@ -33,13 +44,17 @@ func (s *Space) Fault(address uintptr, access arch.Access) Outcome {
 		return NoMemory
 	}
 	// Filling is the slow part, so it is done with interrupts on.
-	region.fill(block, address, len(group))
-	s.install(address, group, block, &region)
+	if err := region.fill(block, address, len(group)); err != 0 {
+		mem.FreePage(block) // only a file can fail, and it gets no groups
+		return outcomeOf(err)
+	}
+	s.install(address, group, block, region)
 	return OK
 }
 
-// examine returns the region of a fault, the entries that are worth filling, and
-// which of them is the fault's. There are none if it is present, or could be borrowed.
+// examine returns the region of a fault, the entries that are worth filling, and which of them is the
+// fault's. There are none if it is present, or could be borrowed from the image. If there are
+// some, the caller has one use of the region's mapping.
 func (s *Space) examine(address uintptr, access arch.Access) (region Region, group []arch.Entry, at int, outcome Outcome) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
@@ -50,26 +65,46 @@ func (s *Space) examine(address uintptr, access arch.Access) (region Region, gro
 	if s.Table.Slot(address, func() arch.Phys { return s.newTable() }) == nil {
 		return region, nil, 0, NoMemory
 	}
+	s.usage.Faults++
 	start := max(address&^(arch.TableSpan-1), region.Start)
 	entries, _ := s.Table.Leaves(start, region.End)
 	index := int((address - start) / arch.PageSize)
 	first := index &^ (groupPages - 1)
 	group, at = entries[first:min(first+groupPages, len(entries))], index-first
 	switch {
-	case group[at] != 0:
+	case group[at] != 0 && (access != arch.Write || !region.borrowsCached(address)):
 		return region, nil, 0, OK
-	case region.share(address) != 0:
+	case region.mapping != nil:
+		region.mapping.uses.Add(1)
+	case region.imagePage(address) != 0:
 		for i := range group {
-			if p := region.share(start + uintptr(first+i)*arch.PageSize); p != 0 && group[i] == 0 {
+			if p := region.imagePage(start + uintptr(first+i)*arch.PageSize); p != 0 && group[i] == 0 {
 				group[i].Borrow(p, region.Access)
 			}
 		}
 		return region, nil, 0, OK
 	// A program that has used all of the group before is likely to use all of this one.
-	case first > 0 && !slices.Contains(entries[first-groupPages:first], 0) && slices.Max(group) == 0:
+	case first > 0 && !slices.Contains(entries[first-groupPages:first], 0) && slices.Max(group) == 0 && region.Flags&EndsWithFile == 0:
 		return region, group, at, OK
 	}
 	return region, group[at : at+1], 0, OK
+}
+
+// borrow maps a page of a PageCache. The lock is held, as it is for giveBack.
+func (s *Space) borrow(e *arch.Entry, page arch.Phys, access arch.Access) {
+	if *e == 0 {
+		s.cached++
+	}
+	e.Borrow(page, access)
+}
+
+// giveBack clears an entry that is borrowed, from a cache or from the image.
+func (s *Space) giveBack(e *arch.Entry) {
+	if mem.Manages(e.Page()) {
+		s.notePeak()
+		s.cached--
+	}
+	e.Clear()
 }
 
 func (s *Space) newTable() arch.Phys {
@@ -88,6 +123,8 @@ func (s *Space) regionFor(address uintptr, access arch.Access) (Region, Outcome)
 	// Neither MMU can forbid reading a page that allows something else.
 	case region.Access == 0, access != arch.Read && region.Access&access == 0:
 		return Region{}, Forbidden
+	case region.Flags&EndsWithFile != 0 && address-region.At >= region.Backing.Size:
+		return Region{}, BusError
 	}
 	return *region, OK
 }
@@ -124,6 +161,23 @@ func (s *Space) Write(address uintptr, p []byte) Outcome {
 	return OK
 }
 
+// Peek fills p, which is a page long at most, from an address in s. It may be called by any task
+// and does not sleep, so it stops at a page that is not present. It returns how far it got.
+func (s *Space) Peek(p []byte, address uintptr) (n int) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	for n < len(p) && arch.IsUser(address, 1) {
+		page := mem.PageDown(address)
+		entry, _ := s.Table.Leaves(page, page+arch.PageSize)
+		if len(entry) == 0 || entry[0] == 0 || !mem.Manages(entry[0].Page()) {
+			break
+		}
+		copied := copy(p[n:], entry[0].Page().Bytes(arch.PageSize)[address-page:])
+		n, address = n+copied, address+uintptr(copied)
+	}
+	return n
+}
+
 // CompareAndSwap is atomic.CompareAndSwapUint32 on an aligned word of s. It does
 // not sleep, and so fails too if the page is not present and writable.
 func (s *Space) CompareAndSwap(address uintptr, old, new uint32) bool {
@@ -145,7 +199,7 @@ func (s *Space) CompareAndSwap64(address uintptr, old, new uint64) bool {
 func (s *Space) writable(address uintptr) unsafe.Pointer {
 	page := mem.PageDown(address)
 	entry, _ := s.Table.Leaves(page, page+arch.PageSize)
-	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || entry[0] == 0 || entry[0].Borrowed() {
+	if _, outcome := s.regionFor(page, arch.Write); outcome != OK || len(entry) == 0 || !s.Table.Writable(page) {
 		return nil
 	}
 	return (entry[0].Page() + arch.Phys(address-page)).Pointer()

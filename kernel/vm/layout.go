@@ -21,8 +21,10 @@ type layout struct {
 // must be able to give up any number of them in a bounded time.
 type nodePage struct {
 	next  *nodePage
-	nodes [(arch.PageSize - unsafe.Sizeof(uintptr(0))) / unsafe.Sizeof(node{})]node
+	nodes [30]node
 }
+
+const _ = arch.PageSize - unsafe.Sizeof(nodePage{})
 
 // stock gives l a zeroed nodePage.
 func (l *layout) stock(s *nodePage) {

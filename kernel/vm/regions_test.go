@@ -95,7 +95,7 @@ func fill(r *Region, address uintptr) []byte {
 func randomBytes(seed byte, n int) Backing {
 	p := make([]byte, n)
 	rand.NewChaCha8([32]byte{seed}).Read(p)
-	return (&ImagePager{p}).All()
+	return InImage(p)
 }
 
 func TestLayoutMatchesAModelOfEachPage(t *testing.T) {

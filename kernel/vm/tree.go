@@ -12,6 +12,7 @@ type node struct {
 	span          Range
 	widestGap     uintptr // between two of its regions
 	count, levels int32
+	anyCached     bool // some region has a mapping
 }
 
 func (n *node) len() int {
@@ -33,6 +34,7 @@ func (n *node) over(below, above *node) *node {
 	n.below, n.above = below, above
 	n.count, n.levels = int32(below.len()+1+above.len()), 1+max(below.height(), above.height())
 	n.span, n.widestGap = n.Range, 0
+	n.anyCached = n.mapping != nil || below != nil && below.anyCached || above != nil && above.anyCached
 	if below != nil {
 		n.span.Start, n.widestGap = below.span.Start, max(below.widestGap, n.Start-below.span.End)
 	}
@@ -112,4 +114,18 @@ func (n *node) highestGap(size uintptr, within Range) (Range, bool) {
 		return gap, true
 	}
 	return n.below.highestGap(size, Range{within.Start, min(within.End, n.Start)})
+}
+
+// firstCached returns the first region that overlaps r and has a mapping, or nil.
+func (n *node) firstCached(r Range) *Region {
+	if n == nil || !n.anyCached || n.span.End <= r.Start || n.span.Start >= r.End {
+		return nil
+	}
+	if found := n.below.firstCached(r); found != nil {
+		return found
+	}
+	if n.mapping != nil && n.End > r.Start && n.Start < r.End {
+		return &n.Region
+	}
+	return n.above.firstCached(r)
 }

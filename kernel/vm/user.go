@@ -43,6 +43,27 @@ func StoreOptional[T any](address uintptr, v *T) syscall.Errno {
 	return Store(address, v)
 }
 
+// LoadString fills p from an address, up to a NUL. It returns the bytes before that, and
+// whether it got there. It reads no page beyond the one with the NUL.
+func LoadString(p []byte, address uintptr) (n int, ended bool, err syscall.Errno) {
+	const piece = 128 // most strings are shorter
+	for n < len(p) {
+		at := address + uintptr(n)
+		b := Buffer{at, min(piece, arch.PageSize-at%arch.PageSize)}
+		part := b.Fit(p[n:])
+		if err := b.Take(part); err != 0 {
+			return n, false, err
+		}
+		for _, c := range part {
+			if c == 0 {
+				return n, true, 0
+			}
+			n++
+		}
+	}
+	return n, false, 0
+}
+
 // A Buffer is a stretch of the calling program's memory. It is passed by value, down to
 // the code that has the data, so that each byte is copied once.
 type Buffer struct{ Address, Len uintptr }

@@ -36,11 +36,10 @@ func pageOf(t *testing.T, code string) (string, error) {
 
 func TestPageFollowsTheTable(t *testing.T) {
 	got, err := pageOf(t, `
-const sysOwn = unix.SYS_ARCH_PRCTL
 var calls = [...]handler{
 	// Programs.
 	unix.SYS_GETUID: getuid, // no heading
-	sysOwn:          archPrctl,
+	unix.SYS_ARCH_PRCTL:          archPrctl,
 	unix.SYS_GETGID: getuid,
 
 	// Files.

@@ -15,8 +15,8 @@ Lagom answers the %d Linux system calls below, with Linux's numbers and structs.
 something that it did not do, and a bad pointer is EFAULT. Any other call is ENOSYS, and the kernel's log (` + "`dmesg`" + `)
 names it the first time that a program makes it.
 
-One private call, with a number that Linux does not use, does what Linux does through exec, /proc and cgroup files: it
-starts packed programs, lists tasks and reads the scheduler's counters, among other things. Package
+One private call, with a number that Linux does not use, is the shell's: it
+starts jobs, changes the scheduler's groups, lists tasks and reads the scheduler's counters, among other things. Package
 [internal/abi](../internal/abi/abi.go) describes it.
 `
 

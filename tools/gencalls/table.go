@@ -69,15 +69,24 @@ func (s *source) note(node ast.Node) bool {
 	return true
 }
 
-// readTable returns the table called calls, of the package in dir.
+// readTable returns the tables of calls, of the package in dir.
 func readTable(dir string) ([]section, error) {
 	s, err := parseSource(dir)
 	if err != nil {
 		return nil, err
 	}
-	table, ok := s.values["calls"].(*ast.CompositeLit)
+	sections, err := s.table("calls")
+	if err != nil || s.values["olderCalls"] == nil {
+		return sections, err
+	}
+	older, err := s.table("olderCalls")
+	return append(sections, older...), err
+}
+
+func (s *source) table(name string) ([]section, error) {
+	table, ok := s.values[name].(*ast.CompositeLit)
 	if !ok {
-		return nil, errors.New("there is no table called calls")
+		return nil, errors.New("there is no table called " + name)
 	}
 	var sections []section
 	previous := table.Lbrace
@@ -115,9 +124,6 @@ func (s *source) entry(element ast.Expr) (call, handler string, ok bool) {
 		return "", "", false
 	}
 	key := types.ExprString(pair.Key)
-	if value, isPortsOwn := s.values[key]; isPortsOwn {
-		key = types.ExprString(value)
-	}
 	call, ok = strings.CutPrefix(key, "unix.SYS_")
 	return strings.ToLower(call), types.ExprString(pair.Value), ok
 }

@@ -4,7 +4,6 @@ package packedfs
 
 import (
 	"bytes"
-	"cmp"
 	"path"
 	"strings"
 	"testing"
@@ -15,22 +14,25 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/vfs"
-	"github.com/lagom-os/lagom/kernel/vfs/devfs"
 )
 
-// These tests walk paths as the kernel does, through the packed files and the devices.
+// These tests walk paths as the kernel does, through the packed files.
 
 // mountFiles takes records that are sorted by name.
 func mountFiles(t *testing.T, records ...cpio.Record) *vfs.Namespace {
+	ns := new(vfs.Namespace)
+	ns.MountRoot(rootOf(t, records...))
+	return ns
+}
+
+func rootOf(t *testing.T, records ...cpio.Record) vfs.Inode {
 	var files bytes.Buffer
 	if err := cpio.WriteRecords(cpio.Newc.Writer(&files), append(records, cpio.TrailerRecord)); err != nil {
 		t.Fatal(err)
 	}
-	fs, ns := new(FS), new(vfs.Namespace)
+	fs := new(FS)
 	fs.Init(files.Bytes(), make([]uint32, len(records)))
-	ns.MountRoot(fs, Root)
-	devfs.Mount(ns)
-	return ns
+	return (&vfs.Volume{FS: fs, ReadOnly: true}).Root(Root)
 }
 
 func dir(name string) cpio.Record  { return cpio.Directory(name, 0o755) }
@@ -41,16 +43,24 @@ func link(name, parent string) cpio.Record {
 	return cpio.StaticRecord([]byte(parent), cpio.Info{Name: name, Mode: cpio.S_IFDIR | 0o755})
 }
 
-func pathOf(n vfs.Inode) string { return cmp.Or(string(n.AppendPath(nil)), "/") }
+func pathOf(ns *vfs.Namespace, n vfs.Inode) string {
+	path, _, _ := ns.PathTo(n, new(vfs.PathRoom)[:])
+	return string(path)
+}
+
+func walk(ns *vfs.Namespace, from vfs.Inode, path string) (vfs.Inode, unix.Errno) {
+	p := vfs.PathOf(path)
+	return ns.Walk(from, &p, vfs.FollowLink)
+}
 
 // wantWalks checks where each path leads, or the name of its error.
 func wantWalks(t *testing.T, ns *vfs.Namespace, walks map[string]string) {
 	t.Helper()
 	for given, want := range walks {
-		n, err := ns.Walk(ns.Root(), given)
+		n, err := walk(ns, ns.Root(), given)
 		got := unix.ErrnoName(err)
 		if err == 0 {
-			got = pathOf(n)
+			got = pathOf(ns, n)
 		}
 		if got != want {
 			t.Errorf("%.60q leads to %.60q, want %.60q", given, got, want)
@@ -74,9 +84,9 @@ func TestWalkMatchesClean(t *testing.T) {
 			if path.IsAbs(step) {
 				want = path.Clean(step)
 			}
-			next, err := ns.Walk(at, step)
-			if err != 0 || pathOf(next) != want {
-				t.Fatalf("got %q, %v; want %q", pathOf(next), err, want)
+			next, err := walk(ns, at, step)
+			if err != 0 || pathOf(ns, next) != want {
+				t.Fatalf("got %q, %v; want %q", pathOf(ns, next), err, want)
 			}
 			at = next
 		}
@@ -105,28 +115,23 @@ func TestWalkSaysWhyAPathIsMissing(t *testing.T) {
 	})
 }
 
-func TestPathHasALimitOnceItIsClean(t *testing.T) {
-	longest := strings.Repeat("x", abi.MaxPath-1)
-	wantWalks(t, mountFiles(t, dir("a"), file("a/"+longest[2:]), file(longest)), map[string]string{
-		longest:                      "/" + longest,
-		"a/" + longest[2:]:           "/a/" + longest[2:],
-		longest + "x":                "ENAMETOOLONG",
-		"a/" + longest[1:]:           "ENAMETOOLONG",
+func TestNameHasALimit(t *testing.T) {
+	longest := strings.Repeat("x", abi.MaxName)
+	wantWalks(t, mountFiles(t, dir("a"), file("a/"+longest)), map[string]string{
+		"a/" + longest:               "/a/" + longest,
+		"a/" + longest + "x":         "ENAMETOOLONG",
+		longest + "x/..":             "ENAMETOOLONG",
 		strings.Repeat("a/../", 819): "/",
 	})
 }
 
 func TestWalkCrossesMounts(t *testing.T) {
-	both := map[string]string{
-		"/dev/null": "/dev/null", "/dev/./null": "/dev/null", "/dev/": "/dev", "/dev/../f": "/f", "/dev/../../dev/null": "/dev/null",
-		"/dev/none": "ENOENT", "/null": "ENOENT", "/dev/null/": "ENOTDIR", "/dev/null/..": "ENOTDIR",
-	}
-	wantWalks(t, mountFiles(t, file("f")), both)
-
-	ns := mountFiles(t, dir("dev"), file("dev/null"), dir("dev/shm"), file("f"))
-	both["/dev/shm/../null"], both["/dev/shm"] = "/dev/null", "/dev/shm"
-	wantWalks(t, ns, both)
-	if null, _ := ns.Walk(ns.Root(), "/dev/null"); !null.Stat().Mode.IsDevice() {
-		t.Error("a packed file hides the device that is mounted over it")
+	for _, under := range [][]cpio.Record{{file("f")}, {file("f"), dir("m"), file("m/hidden")}} {
+		ns := mountFiles(t, under...)
+		ns.Mount(new(vfs.Mount), ns.Root(), "m", rootOf(t, dir("d"), file("x")))
+		wantWalks(t, ns, map[string]string{
+			"/m/x": "/m/x", "/m/./x": "/m/x", "/m/": "/m", "/m/../f": "/f", "/m/d/../../../m/x": "/m/x",
+			"/m/hidden": "ENOENT", "/x": "ENOENT", "/m/x/": "ENOTDIR", "/m/x/..": "ENOTDIR",
+		})
 	}
 }

@@ -1,0 +1,120 @@
+//go:build linux
+
+package main
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/archive"
+	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/proc/procfs"
+	"github.com/lagom-os/lagom/kernel/vfs"
+	"github.com/lagom-os/lagom/kernel/vfs/memfs"
+	"github.com/lagom-os/lagom/kernel/vfs/packedfs"
+)
+
+// The machine's file systems.
+var (
+	packedFiles             packedfs.FS
+	memoryFiles, fixedFiles memfs.FS
+	processFiles            procfs.FS
+
+	packedVolume  = vfs.Volume{FS: &packedFiles, Kind: "rootfs", ReadOnly: true}
+	memoryVolume  = vfs.Volume{FS: &memoryFiles, Kind: "tmpfs"}
+	fixedVolume   = vfs.Volume{FS: &fixedFiles, Kind: "devtmpfs", ReadOnly: true} // /dev and /run
+	processVolume = vfs.Volume{FS: &processFiles, Kind: "proc", ReadOnly: true}
+
+	mounts mem.Cache[vfs.Mount]
+)
+
+var devices = [...]struct {
+	name   string
+	device vfs.Device
+	target string // if it is a link instead
+}{
+	{"null", vfs.Null, ""},
+	{"zero", vfs.Zero, ""},
+	{"full", vfs.Full, ""},
+	{"random", vfs.Random, ""},
+	{"urandom", vfs.URandom, ""},
+	{"tty", vfs.Terminal, ""},
+	{"fd", 0, "/proc/self/fd"},
+	{"stdin", 0, "/proc/self/fd/0"},
+	{"stdout", 0, "/proc/self/fd/1"},
+	{"stderr", 0, "/proc/self/fd/2"},
+}
+
+var memoryPlaces = [...]string{abi.TempDir, abi.SharedMemoryDir, abi.HomeDir, abi.SpareTempDir}
+
+// mountFiles makes the image's archive the root, and mounts the other file systems
+// in it. workDir is where the first program will start.
+func mountFiles(files archive.Archive, workDir string) {
+	room := mem.NewSlice[uint32](files.Len(), mem.Vital)
+	mustFit(room != nil)
+	packedFiles.Init(files, room)
+	vfs.Files.MountRoot(packedVolume.Root(packedfs.Root))
+
+	total, _ := mem.Usage()
+	memoryFiles.Init(int64(total/abi.MemoryFilesShare), proc.WallClock)
+	fixedFiles.Init(int64(total), proc.WallClock)
+	dev := newRoot(&fixedFiles, 0o755)
+	for i := range devices {
+		if d := &devices[i]; d.target != "" {
+			mustFit(fixedFiles.Make(dev, d.name, unix.S_IFLNK|0o777, d.target) == 0)
+		} else {
+			mustFit(fixedFiles.MakeDevice(dev, d.name, d.device) == 0)
+		}
+	}
+	mountUnder("/dev", fixedVolume.Root(dev))
+	mountUnder("/run", fixedVolume.Root(newRoot(&fixedFiles, 0o755)))
+	mountUnder("/proc", processVolume.Root(procfs.Proc))
+	mountUnder("/sys", processVolume.Root(procfs.Sys))
+
+	start, _ := vfs.Files.Find(workDir)
+	for _, place := range &memoryPlaces {
+		if packed, _ := vfs.Files.Find(place); !packed.Exists() || !packed.Is(start) {
+			mountUnder(place, memoryVolume.Root(newRoot(&memoryFiles, unix.S_ISVTX|0o777)))
+		}
+	}
+}
+
+func mustFit(fits bool) {
+	if !fits {
+		kernel.Fatalf("too little memory to mount the image's files")
+	}
+}
+
+func newRoot(fs *memfs.FS, permissions vfs.Mode) vfs.Handle {
+	root := fs.NewRoot(permissions)
+	mustFit(root != 0)
+	return root
+}
+
+// mountUnder is mountAt, but what the image has packed in that directory stays on top.
+func mountUnder(path string, root vfs.Inode) {
+	packed, _ := vfs.Files.Find(path)
+	mountAt(path, root)
+	if packed.Type().IsDir() {
+		packed.List(func(name vfs.Name, n vfs.Inode) { mountIn(root, name.String(), n) })
+	}
+}
+
+// mountAt mounts an inode at an absolute path, and hides whatever is there.
+func mountAt(path string, root vfs.Inode) {
+	p := vfs.PathOf(path)
+	defer p.Free()
+	place, err := vfs.Files.WalkToPlace(vfs.Files.Root(), &p)
+	if err != 0 {
+		kernel.Fatalf("cannot mount %s: the directory above it is missing (errno %d)", path, int(err))
+	}
+	mountIn(place.Dir, place.Name, root)
+}
+
+func mountIn(dir vfs.Inode, name string, root vfs.Inode) {
+	m := mounts.New(mem.Vital)
+	mustFit(m != nil)
+	vfs.Files.Mount(m, dir, name, root)
+}
