@@ -51,6 +51,8 @@ var trials = map[trial.Name]func() (trial.Report, error){
 	trial.SleepBesideGarbage: func() (trial.Report, error) { return sleepBeside(litterUntil) },
 	trial.ReadBesideBusy:     readBesideBusy,
 	trial.ManyTimers:         manyTimers,
+	trial.StreamCopy:         func() (trial.Report, error) { return stream(trial.StreamCopy, 32<<10) },
+	trial.StreamLines:        func() (trial.Report, error) { return stream(trial.StreamLines, 80) },
 	trial.Control:            control,
 }
 

@@ -40,6 +40,10 @@ const (
 	// Control runs ControlPath. Its Value is the periods that were missed, and those that pauses can explain are Excused.
 	Control Name = "control"
 
+	// These copy so much of standard input to standard output as InputSizes says. The Value is in MB/s.
+	StreamCopy  Name = "stream-copy"  // in large writes
+	StreamLines Name = "stream-lines" // in writes of 80 bytes
+
 	// Start is the Greeting, which the host times. The guest has no more to do.
 	Start Name = "start"
 
@@ -48,6 +52,9 @@ const (
 	Exit Name = "exit" // the child is the guest's Fill
 	Fill Name = "fill" // uses 256 MiB, and leaves them for the kernel to free
 )
+
+// InputSizes are the bytes that the host has for a trial, and expects to get back.
+var InputSizes = map[Name]int{StreamCopy: 16 << 20, StreamLines: 1 << 20}
 
 // Where the guest finds the programs that it runs.
 const (

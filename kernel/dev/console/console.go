@@ -11,6 +11,7 @@
 package console
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/lagom-os/lagom/arch"
@@ -44,12 +45,13 @@ var console struct {
 	buffered bool // interrupts are at work; until then, printing waits
 	clogged  atomic.Bool
 
-	output ring.Ring
-	batch  [32]byte   // on its way from output to the UART; on the stack it would escape
-	stream abi.Stream // the one that the last data belonged to
-	sent   kernel.WaitQueue
-	input  inputState
-	log    ring.Ring
+	output  ring.Ring
+	encoded [2 * kernel.MaxPrint]byte // on its way to output
+	batch   [32]byte                  // on its way from output to the UART; on the stack it would escape
+	stream  abi.Stream                // the one that the last data belonged to
+	sent    kernel.WaitQueue
+	input   inputState
+	log     ring.Ring
 
 	onInput bool // the UART has been told to interrupt on input
 }
@@ -136,20 +138,7 @@ func put(stream abi.Stream, p []byte, mayWait bool) {
 		queueFrame(byte(stream))
 		console.stream = stream
 	}
-	var encoded [2 * kernel.MaxPrint]byte
-	n := 0
-	for _, b := range p {
-		if console.framed && b == abi.Escape {
-			encoded[n] = abi.Escape
-			n++
-		} else if !console.framed && b == '\n' {
-			encoded[n] = '\r'
-			n++
-		}
-		encoded[n] = b
-		n++
-	}
-	queue(encoded[:n])
+	queue(encode(p))
 	if !mayWait || !fast.inUse || console.output.Len() >= burst {
 		transmit()
 	}
@@ -164,6 +153,27 @@ func put(stream abi.Stream, p []byte, mayWait bool) {
 	default:
 		painter.Paint() // no task runs: the machine is starting, or has stopped
 	}
+}
+
+// encode returns p as the line carries it: with each Escape doubled, or else with CR before each LF.
+func encode(p []byte) []byte {
+	special, prefix := byte('\n'), byte('\r')
+	if console.framed {
+		special, prefix = abi.Escape, abi.Escape
+	}
+	if bytes.IndexByte(p, special) < 0 {
+		return p
+	}
+	n := 0
+	for _, b := range p {
+		if b == special {
+			console.encoded[n] = prefix
+			n++
+		}
+		console.encoded[n] = b
+		n++
+	}
+	return console.encoded[:n]
 }
 
 // Clogged reports whether a CPU holds the console's lock while it waits for the
@@ -246,13 +256,13 @@ func (*forKernel) HandleInterrupt() { serveUART() }
 func serveUART() (busy bool) {
 	console.lock.Lock()
 	console.uart.Acknowledge()
-	arrived, signals := console.input.receive()
+	received, arrived, signals := console.input.receive()
 	sent := 0
 	if !fast.inUse {
 		sent = feedUART()
 	}
 	if !console.line.trusted {
-		console.line.judge(arrived, sent > 0)
+		console.line.judge(received > 0, sent > 0)
 	}
 	setInterrupts(wantedInterrupts())
 	left := console.output.Len()

@@ -121,7 +121,7 @@ func (f *fastLine) HandleInterrupt() {
 		f.port.InterruptWhenSent(false)
 		f.transmit()
 	}
-	_, arrived := f.port.Receive(nil)
+	arrived := f.port.NoteInput()
 	f.check()
 	left := console.output.Len()
 	console.lock.Unlock()

@@ -53,9 +53,9 @@ func Listen(l *Listener) {
 type hostSignals uint32
 
 // receive takes a FIFO's worth from the UART. Without frames there are no
-// grants, so what does not fit is left there.
-func (in *inputState) receive() (arrived bool, signals hostSignals) {
-	for n := 0; n < 32 && (console.framed || in.data.Room() > 0); n++ {
+// grants, so what does not fit is left there. It returns how many bytes it took.
+func (in *inputState) receive() (n int, arrived bool, signals hostSignals) {
+	for ; n < 32 && (console.framed || in.data.Room() > 0); n++ {
 		b, ok := console.uart.Receive()
 		if !ok {
 			break
@@ -80,7 +80,7 @@ func (in *inputState) receive() (arrived bool, signals hostSignals) {
 			in.expect, in.kind, in.digits, in.number = expectNumber, b, 0, 0
 		}
 	}
-	return arrived, signals
+	return n, arrived, signals
 }
 
 // addDigit takes a byte of a frame's number, and reports whether that has ended the input.

@@ -2,10 +2,12 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,12 +82,40 @@ func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*tr
 	if err := os.WriteFile(m.Image, packed.Bytes(), 0o666); err != nil {
 		return nil, err
 	}
+	inputs := inputsFor(args)
 	t := &transcript{started: time.Now()}
-	status, err := m.Run(ctx, qemu.Session{Stdout: t, Stderr: t, Timeout: bootTimeout})
+	stdin := bytes.NewReader(bytes.Join(inputs, nil))
+	status, err := m.Run(ctx, qemu.Session{Stdin: stdin, Stdout: t, Stderr: t, Timeout: bootTimeout})
 	if err == nil && status != 0 {
 		err = fmt.Errorf("status %d", status)
 	}
-	return t, t.explain(err)
+	return t, t.explain(cmp.Or(err, t.removeCopies(inputs)))
+}
+
+// inputsFor returns random bytes for each of the trials that copy their input.
+func inputsFor(args []string) (inputs [][]byte) {
+	random := rand.NewChaCha8([32]byte{})
+	for _, arg := range args {
+		if size := trial.InputSizes[trial.Name(arg)]; size > 0 {
+			input := make([]byte, size)
+			random.Read(input)
+			inputs = append(inputs, input)
+		}
+	}
+	return inputs
+}
+
+// removeCopies takes the inputs out of t, which must hold each of them whole.
+func (t *transcript) removeCopies(inputs [][]byte) error {
+	for _, input := range inputs {
+		before, after, found := bytes.Cut(t.text, input)
+		if !found {
+			t.text = nil // it is not fit to be shown
+			return errors.New("the machine's output is not a true copy of its input")
+		}
+		t.text = slices.Concat(before, after)
+	}
+	return nil
 }
 
 // A transcript is what a machine prints.

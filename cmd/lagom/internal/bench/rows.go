@@ -12,7 +12,7 @@ import (
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 )
 
-// A Row is one figure of the results. For every row, less is better.
+// A Row is one figure of the results. Less is better, except for a throughput.
 type Row struct {
 	Name      string
 	unit      unit
@@ -33,6 +33,7 @@ const (
 	bytesEach    unit = "B/op"
 	times        unit = "ratio"
 	events       unit = "events/op"
+	throughput   unit = "MB/s"
 )
 
 // A setup is a kind of machine. The trials of a setup share one boot, unless it says otherwise.
@@ -52,15 +53,17 @@ func (s setup) String() string {
 	return [...]string{"start", "times", "counts", "plain Go at 1 ns", "plain Go at 2 ns", "plain Go at 8 ns", "interrupts off"}[s]
 }
 
-// A target is the most that Lagom's median may be. The zero value is none.
+// A target is the most that Lagom's median may be, or the least. The zero value is none.
 type target struct {
 	exists  bool
 	limit   float64
 	ofLinux bool // the limit is a multiple of Linux's median
+	isLeast bool
 }
 
-func atMost(limit float64) target  { return target{true, limit, false} }
-func ofLinux(limit float64) target { return target{true, limit, true} }
+func atMost(limit float64) target  { return target{exists: true, limit: limit} }
+func atLeast(limit float64) target { return target{exists: true, limit: limit, isLeast: true} }
+func ofLinux(limit float64) target { return target{exists: true, limit: limit, ofLinux: true} }
 
 var rows = []Row{
 	{Name: "start", unit: nanoseconds, setup: starting, trials: of(trial.Start), figure: value, target: ofLinux(0.1)},
@@ -101,6 +104,8 @@ var rows = []Row{
 	{Name: "compute/count", unit: instructions, setup: counted, trials: of(trial.Compute), figure: value, target: ofLinux(1)},
 	{Name: "allocate/time", unit: nanoseconds, setup: timed, trials: of(trial.Allocate), figure: value, target: ofLinux(1)},
 	{Name: "allocate/count", unit: instructions, setup: counted, trials: of(trial.Allocate), figure: value, target: ofLinux(1)},
+	{Name: "stream/copy", unit: throughput, setup: timed, trials: of(trial.StreamCopy), figure: value, target: atLeast(5), lagomOnly: true},
+	{Name: "stream/lines", unit: throughput, setup: timed, trials: of(trial.StreamLines), figure: value, lagomOnly: true},
 	{Name: "memory/task", unit: bytesEach, setup: counted, trials: of(trial.TaskMemory), figure: value, target: atMost(32 << 10), lagomOnly: true},
 }
 

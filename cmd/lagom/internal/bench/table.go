@@ -78,6 +78,8 @@ func (r Row) describeTarget() string {
 	switch {
 	case !r.target.exists:
 		return ""
+	case r.target.isLeast:
+		return "≥ " + r.unit.format(r.target.limit)
 	case r.target.ofLinux:
 		return fmt.Sprintf("≤ %.2f of Linux", r.target.limit)
 	}
@@ -93,7 +95,7 @@ func (t target) verdict(lagom, linux series) string {
 	case t.ofLinux:
 		limit *= linux.median()
 	}
-	if lagom.median() <= limit {
+	if t.isLeast && lagom.median() >= limit || !t.isLeast && lagom.median() <= limit {
 		return "met"
 	}
 	return "missed"
@@ -117,6 +119,8 @@ func (u unit) format(x float64) string {
 		return fmt.Sprintf("%.0f", x)
 	case u == events:
 		return threeDigits(x)
+	case u == throughput:
+		return threeDigits(x) + " MB/s"
 	case u == bytesEach:
 		return threeDigits(x/1024) + " KiB"
 	}

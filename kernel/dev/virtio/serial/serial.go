@@ -34,14 +34,14 @@ const (
 	controlInQueue, controlOutQueue, inQueue, outQueue = 2, 3, 4, 5
 
 	outputPieces = 2
-	inputBuffers = 8
+	inputBuffers = 16
 	inputSize    = 4096 // QEMU passes on no more at once
 )
 
 var errSmallQueue = errors.New("the virtio console's queue has only one descriptor")
 
 // Open makes p the port with that name, and reports whether d has it. It is for the
-// boot only. handler is called when there is input, and as InterruptWhenSent asks.
+// boot only. handler is called for the first input, and as Receive and InterruptWhenSent ask.
 func (p *Port) Open(d *virtio.Device, name string, handler kernel.InterruptHandler) (found bool, err error) {
 	features, err := d.Negotiate(multiport)
 	if err != nil || features != multiport {
@@ -110,6 +110,7 @@ func (p *Port) Sent() bool {
 func (p *Port) InterruptWhenSent(on bool) { p.out.SetInterrupts(on) }
 
 // Receive moves waiting input to b. It returns how much, and whether more is waiting.
+// If none is, the next input will interrupt.
 func (p *Port) Receive(b []byte) (n int, more bool) {
 	for p.findInput() && n < len(b) {
 		copied := copy(b[n:], p.unread)
@@ -121,10 +122,24 @@ func (p *Port) Receive(b []byte) (n int, more bool) {
 	return n, len(p.unread) > 0
 }
 
+// NoteInput is for the interrupt handler, which must wake the readers if it reports that input
+// is waiting. There are then no interrupts for more until Receive has run out.
+func (p *Port) NoteInput() (waiting bool) {
+	waiting = p.findInput()
+	p.in.SetInterrupts(!waiting)
+	return waiting
+}
+
 // findInput reports whether something is unread, after taking the next buffer if need be.
+// A kick is dear, so the device hears of the emptied buffers only when the input runs out.
 func (p *Port) findInput() bool {
 	for len(p.unread) == 0 {
 		used, ok := p.in.Take()
+		if !ok {
+			p.in.Kick()
+			p.in.SetInterrupts(true)
+			used, ok = p.in.Take()
+		}
 		if !ok {
 			return false
 		}
@@ -136,7 +151,4 @@ func (p *Port) findInput() bool {
 	return true
 }
 
-func (p *Port) lendAgain() {
-	p.in.Add(p.reading, virtio.FromDevice(p.buffers[p.reading][:]))
-	p.in.Kick()
-}
+func (p *Port) lendAgain() { p.in.Add(p.reading, virtio.FromDevice(p.buffers[p.reading][:])) }
