@@ -29,6 +29,9 @@ var (
 func OpenConsole(onSignal func(abi.HostSignal)) [3]*File {
 	stdout.stream, stderr.stream = abi.Stdout, abi.Stderr
 	stdin.init(&stdin, unix.O_RDONLY)
+	if console.InputIsDevice() {
+		stdin.mode = unix.S_IFCHR | 0o666
+	}
 	stdout.init(&stdout, unix.O_WRONLY)
 	stderr.init(&stderr, unix.O_WRONLY)
 	consoleListener = console.Listener{Input: notifyInput, Signal: onSignal}

@@ -12,6 +12,7 @@ import (
 type inputState struct {
 	data     ring.Ring
 	ended    bool
+	isDevice bool
 	granted  int // bytes that the host may still send by the UART
 	listener *Listener
 	answer   dateAnswer
@@ -48,6 +49,12 @@ func Listen(l *Listener) {
 	console.input.listener = l
 	console.lock.Unlock()
 }
+
+// SetInputIsDevice says whether the host's standard input is a character device. It is for the boot.
+func SetInputIsDevice(is bool) { console.input.isDevice = is }
+
+// InputIsDevice reports whether programs are to see the input as a character device, and not as a pipe.
+func InputIsDevice() bool { return console.input.isDevice }
 
 // hostSignals has bit n set for signal n.
 type hostSignals uint32
