@@ -78,7 +78,16 @@ type outcome struct {
 	elapsed        time.Duration
 }
 
-// finish runs a command to its end. If t fails, all that it printed is shown.
+// lastPart cuts a bulky output down to its end.
+func lastPart(output string) string {
+	const most = 64 << 10
+	if len(output) > most {
+		return "…" + output[len(output)-most:]
+	}
+	return output
+}
+
+// finish runs a command to its end. If t fails, what it printed is shown.
 func finish(t *testing.T, cmd *exec.Cmd) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
@@ -91,7 +100,7 @@ func finish(t *testing.T, cmd *exec.Cmd) outcome {
 	o := outcome{t, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), time.Since(start)}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("lagom %q\nstatus %d after %v\n-- stdout --\n%s-- stderr --\n%s", cmd.Args[1:], o.status, o.elapsed, o.stdout, o.stderr)
+			t.Logf("lagom %q\nstatus %d after %v\n-- stdout --\n%s-- stderr --\n%s", cmd.Args[1:], o.status, o.elapsed, lastPart(o.stdout), lastPart(o.stderr))
 		}
 	})
 	return o

@@ -19,13 +19,21 @@ func (ns *Namespace) typeAt(p *Place) (Mode, unix.Errno) {
 	return n.kind, err
 }
 
+// unlessRemoved returns a refusal of a name in a directory, or ENOENT if that has been removed.
+func (dir Inode) unlessRemoved(refusal unix.Errno) unix.Errno {
+	if s, err := dir.Stat(); err == 0 && s.Links == 0 {
+		return unix.ENOENT
+	}
+	return refusal
+}
+
 // refuseNew says why nothing can be made at a place, unless its file system is the one to say.
 func (ns *Namespace) refuseNew(p *Place, isDir bool) unix.Errno {
 	switch {
 	case !p.ordinary() || ns.mountAt(p.Dir, p.Name) != nil:
 		return unix.EEXIST
 	case len(p.Name) > abi.MaxName:
-		return unix.ENAMETOOLONG
+		return p.Dir.unlessRemoved(unix.ENAMETOOLONG)
 	case !p.Dir.volume.ReadOnly && (isDir || !p.wantsDir):
 		return 0
 	}
@@ -58,15 +66,15 @@ func (ns *Namespace) Link(n Inode, p Place) unix.Errno {
 	case err != unix.ENOENT:
 		return cmp.Or(err, unix.EEXIST)
 	case n.volume != p.Dir.volume:
-		return unix.EXDEV
+		return p.Dir.unlessRemoved(unix.EXDEV)
 	}
-	return unix.EPERM
+	return p.Dir.unlessRemoved(unix.EPERM)
 }
 
 // refuseChange says why an ordinary name cannot be removed or replaced, unless its file system is the one to say.
 func (ns *Namespace) refuseChange(p *Place) unix.Errno {
 	if len(p.Name) > abi.MaxName {
-		return unix.ENAMETOOLONG
+		return p.Dir.unlessRemoved(unix.ENAMETOOLONG)
 	}
 	m := ns.mountAt(p.Dir, p.Name)
 	switch {

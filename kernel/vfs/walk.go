@@ -85,7 +85,7 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 	case name == "" || name == ".":
 		return dir.Ref(), 0
 	case len(name) > abi.MaxName:
-		return Inode{}, unix.ENAMETOOLONG
+		return Inode{}, dir.unlessRemoved(unix.ENAMETOOLONG)
 	case name == "..":
 		if m := ns.mountOf(dir); m != nil {
 			return m.dir.Ref(), 0
