@@ -111,16 +111,24 @@ func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if t.Process().Files().Full() { // before anything is created or truncated
 		return 0, tooManyFiles(t)
 	}
-	var path vfs.Path
 	var f *vfs.File
-	if err := a.path(0).with(t, &path, func(from vfs.Inode) (err unix.Errno) {
-		f, err = vfs.Files.Open(from, &path, flags, mode)
-		return err
-	}); err != 0 {
+	err := unix.ESTALE
+	for walks := 0; err == unix.ESTALE && walks < maxWalks; walks++ {
+		var path vfs.Path
+		err = a.path(0).with(t, &path, func(from vfs.Inode) (err unix.Errno) {
+			f, err = vfs.Files.Open(from, &path, flags, mode)
+			return err
+		})
+	}
+	if err != 0 {
 		return 0, explained(err)
 	}
 	return install(t, f, 0, flags&unix.O_CLOEXEC != 0)
 }
+
+// maxWalks bounds how often openat walks its path. In a shared folder, to find a file and to open it are
+// separate requests. If the file is replaced in between, the open is ESTALE, and the path leads to the new one.
+const maxWalks = 64
 
 // memfd_create(name, flags) opens a new file in memory, which has no name and cannot be sealed.
 func memfdCreate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
