@@ -113,6 +113,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	}
 
 	mountFiles(section(header.Archive), proc.FirstDir(section(header.Command)))
+	mountShares(section(header.Shares))
 	diag.SetLab(diag.Lab{Machine: &machine, Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve})
 	goruntime.Start(section(header.Runtimes), options.goRuntime)
 	arch.HandleSyscalls(linux.Syscall)

@@ -16,13 +16,13 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 )
 
-// A File is a regular file or a directory in an image. The directories above
-// it are implied.
+// A File is a regular file, a directory or a symbolic link in an image. The
+// directories above it are implied.
 type File struct {
 	Path    string // absolute in the guest, such as /bin/shell
 	Mode    fs.FileMode
 	ModTime time.Time
-	Data    []byte
+	Data    []byte // a link's is its target
 
 	// Parent is the clean, absolute path that ".." leads to from a directory that is a
 	// link on the host, or else "". The archive holds it as the directory's data.
@@ -41,8 +41,11 @@ func archive(files []File) ([]byte, error) {
 	for i, name := range slices.Sorted(maps.Keys(tree)) {
 		f := tree[name]
 		kind := uint64(cpio.S_IFREG)
-		if f.Mode.IsDir() {
+		switch f.Mode.Type() {
+		case fs.ModeDir:
 			kind, f.Data = cpio.S_IFDIR, []byte(f.Parent)
+		case fs.ModeSymlink:
+			kind = cpio.S_IFLNK
 		}
 		err := w.WriteRecord(cpio.StaticRecord(f.Data, cpio.Info{
 			Name:  padded(strings.TrimPrefix(name, "/"), out.Len(), f),
@@ -114,8 +117,10 @@ func (f File) validate() error {
 		problem = "the path holds a NUL byte"
 	case strings.HasPrefix(name+"/", "/"+cpio.Trailer+"/"):
 		problem = "that name marks the end of an archive"
-	case !f.Mode.IsRegular() && !f.Mode.IsDir():
-		problem = "it is neither a regular file nor a directory"
+	case !f.Mode.IsRegular() && !f.Mode.IsDir() && f.Mode.Type() != fs.ModeSymlink:
+		problem = "it is not a regular file, a directory or a link"
+	case f.Mode.Type() == fs.ModeSymlink && (len(f.Data) == 0 || len(f.Data) > abi.MaxPath):
+		problem = fmt.Sprintf("a link's target must have 1 to %d bytes", abi.MaxPath)
 	case f.Mode.IsDir() && len(f.Data) > 0:
 		problem = "a directory cannot hold data"
 	default:

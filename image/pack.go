@@ -13,10 +13,10 @@ const pageSize = 4096
 
 func pageUp(n uint64) uint64 { return (n + pageSize - 1) &^ (pageSize - 1) }
 
-// Pack writes an image that QEMU's -kernel boots. Its file system holds files,
-// and its first program is started by the command first. It adds a descriptor of
-// each Go program's runtime, and tells the Source's Log of a program that gets none.
-func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File) error {
+// Pack writes an image that QEMU's -kernel boots. Its file system holds files and
+// mounts shares, and its first program is started by the command first. It adds a descriptor
+// of each Go program's runtime, and tells the Source's Log of a program that gets none.
+func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File, shares ...abi.Share) error {
 	command, err := first.Pack()
 	if err != nil {
 		return err
@@ -36,6 +36,8 @@ func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File) error {
 	header.Command = place(command)
 	runtimes := k.runtimes(first.Path, files)
 	header.Runtimes = place(runtimes)
+	mounts := []byte(abi.PackShares(shares))
+	header.Shares = place(mounts)
 	header.Archive = place(archive)
 	if header.Size > layout.MaxImage {
 		return fmt.Errorf("the image would take %d MiB, and the most is %d MiB", header.Size>>20, layout.MaxImage>>20)
@@ -47,6 +49,7 @@ func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File) error {
 	copy(image[header.Symbols.Offset:], k.Symbols)
 	copy(image[header.Command.Offset:], command)
 	copy(image[header.Runtimes.Offset:], runtimes)
+	copy(image[header.Shares.Offset:], mounts)
 	copy(image[header.Archive.Offset:], archive)
 
 	if k.Arch == AMD64 {

@@ -160,8 +160,8 @@ func TestArchiveRefusesBadFiles(t *testing.T) {
 		"NUL":                                   {{Path: "/a\x00b"}},
 		"longer than 1022 bytes":                {{Path: strings.Repeat("/a", 511) + "b"}},
 		"marks the end":                         {{Path: "/TRAILER!!!/a"}},
-		"not a regular file": {{Path: "/a", Mode: fs.ModeNamedPipe}},
-"a link's target must have": {{Path: "/a", Mode: fs.ModeSymlink}},
+		"not a regular file":                    {{Path: "/a", Mode: fs.ModeNamedPipe}},
+		"a link's target must have":             {{Path: "/a", Mode: fs.ModeSymlink}},
 		"cannot hold data":                      {{Path: "/a", Mode: fs.ModeDir, Data: []byte("1")}},
 	} {
 		_, err := archive(files)

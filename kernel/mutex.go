@@ -29,7 +29,10 @@ type Mutex struct {
 // contended is no task. Only its address is used.
 var contended Task
 
-var mutexWait = Reason{"mutex", abi.Sleeping}
+var (
+	mutexWait                = Reason{"mutex", abi.Sleeping}
+	uninterruptibleMutexWait = Reason{"mutex", abi.Uninterruptible}
+)
 
 // Lock takes m for the caller, unless the outcome is Interrupted.
 func (m *Mutex) Lock() Outcome {
@@ -37,7 +40,20 @@ func (m *Mutex) Lock() Outcome {
 	if m.holder.CompareAndSwap(nil, t) || m.takeOrQueue(t) {
 		return Ready
 	}
-	t.AwaitHandOver(&mutexWait, abi.Never)
+	return m.await(t, &mutexWait)
+}
+
+// LockUninterruptibly is Lock for work that must be done even by a task that is being killed.
+func (m *Mutex) LockUninterruptibly() {
+	t := Current()
+	if !m.holder.CompareAndSwap(nil, t) && !m.takeOrQueue(t) {
+		m.await(t, &uninterruptibleMutexWait)
+	}
+}
+
+// await sleeps until m is handed to t, which is at its turnstile, or the wait is cut short.
+func (m *Mutex) await(t *Task, reason *Reason) Outcome {
+	t.AwaitHandOver(reason, abi.Never)
 
 	DonationLock.Lock()
 	defer DonationLock.Unlock()

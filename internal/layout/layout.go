@@ -6,7 +6,7 @@
 //	first page   Linux's header on arm64, the Header, and in an image that boots
 //	             without QEMU's help, its loader's header and its boot line
 //	text, read-only data, data and zeroed data of the linked kernel
-//	the symbol table, the first program's command, the descriptors of Go runtimes, the archive
+//	the symbol table, the first program's command, the descriptors of Go runtimes, the shares, the archive
 //
 // Each part begins on a page.
 package layout
@@ -50,6 +50,7 @@ type Header struct {
 	// New fields go here: lagom knows an image of an earlier release by those above.
 
 	Runtimes Section // descriptors of the Go programs, as goabi.Find reads them
+	Shares   Section // abi.Shares
 }
 
 // A Section is a part of the image.
