@@ -64,12 +64,13 @@ const virtUnderKVM = "virt,gic-version=host"
 // input and output, with no byte given a meaning of its own. The command works
 // by itself: Run adds the fast line, which would not.
 func (m Machine) Command() []string {
+	folders, devices := m.shareFlags()
 	return slices.Concat([]string{boards[m.Arch].program}, m.Platform(), []string{
 		"-smp", strconv.Itoa(m.CPUs), "-m", m.Memory.Truncate(MiB).String(),
 		"-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
 		"-kernel", m.Image, "-append", strings.Join(append([]string{abi.FramedWord}, m.BootLine...), " "),
-	}, m.Extra, m.shareFlags()) // a device in Extra may ask for its slot, so it chooses first
+	}, folders, m.Extra, devices) // Extra may -set an option of a folder, or ask for a device's slot
 }
 
 // Platform returns the first of Command's arguments, which choose the board, the accelerator and the CPU.

@@ -232,6 +232,7 @@ func (r *run) timeOut(drained <-chan struct{}) error {
 
 // kill ends QEMU, and passes on what it had sent.
 func (r *run) kill(drained <-chan struct{}) {
+	r.awaitWriteBack(drained)
 	r.qemu.stop(0)
 	select {
 	case <-drained:

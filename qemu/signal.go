@@ -1,8 +1,10 @@
 package qemu
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -40,6 +42,8 @@ const (
 	// for dumpQuietTime, but no longer than dumpTime.
 	dumpQuietTime = 2 * time.Second
 	dumpTime      = 10 * time.Second
+
+	writeBackTime = 10 * time.Second // for a killed program's mappings to reach the shared folders
 )
 
 // relay passes a signal on to the first program, or ends the run.
@@ -90,6 +94,31 @@ func (r *run) awaitGoroutineDump(drained <-chan struct{}) {
 		case <-drained:
 			return
 		case <-r.ctx.Done():
+			return
+		}
+	}
+}
+
+// awaitWriteBack comes before the end of a machine that can write to a shared folder. What its
+// programs have stored through mappings is still in its memory. So the first program gets
+// SIGKILL, on which the kernel writes that back and powers off. A kernel that is stuck does not.
+func (r *run) awaitWriteBack(drained <-chan struct{}) {
+	writable := slices.ContainsFunc(r.machine.Shares, func(s Share) bool { return !s.ReadOnly })
+	if !writable || !r.hasKernel.Load() {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background()) // the run's own has ended
+	defer cancel()
+	go r.input.send(abi.Escape, abi.FrameSignal, byte(abi.SIGKILL)) // it blocks if QEMU has hung
+	for limit := job.After(ctx, writeBackTime); ; {
+		select {
+		case s := <-r.Signals:
+			if s == syscall.SIGINT {
+				return
+			}
+		case <-limit:
+			return
+		case <-drained:
 			return
 		}
 	}

@@ -15,8 +15,8 @@ type Share struct {
 	ReadOnly bool
 }
 
-// shareFlags returns QEMU's arguments for m.Shares.
-func (m Machine) shareFlags() (flags []string) {
+// shareFlags returns QEMU's arguments for m.Shares: the folders, and the devices that serve them.
+func (m Machine) shareFlags() (folders, devices []string) {
 	for i, share := range m.Shares {
 		tag := fmt.Sprint(abi.ShareTag, i)
 		// Files get the owner and mode that QEMU's user would give them. A folder may span
@@ -25,10 +25,10 @@ func (m Machine) shareFlags() (flags []string) {
 		if share.ReadOnly {
 			backend += ",readonly=on"
 		}
-		flags = append(flags, "-fsdev", backend)
-		flags = append(flags, m.virtioDevice("virtio-9p", "fsdev="+tag+",mount_tag="+tag)...)
+		folders = append(folders, "-fsdev", backend)
+		devices = append(devices, m.virtioDevice("virtio-9p", "fsdev="+tag+",mount_tag="+tag)...)
 	}
-	return flags
+	return folders, devices
 }
 
 // virtioDevice returns the arguments for a modern device of some model, on the bus that m's board has.

@@ -79,6 +79,7 @@ const (
 	SIGHUP  HostSignal = 1
 	SIGINT  HostSignal = 2
 	SIGQUIT HostSignal = 3
+	SIGKILL HostSignal = 9
 	SIGUSR1 HostSignal = 10
 	SIGUSR2 HostSignal = 12
 	SIGTERM HostSignal = 15
