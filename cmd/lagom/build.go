@@ -23,6 +23,7 @@ type recipe struct {
 	first    abi.Command
 	programs []program
 	files    []image.File
+	shares   []abi.Share
 	swaps    bool // the image is for a machine that NeedsSwaps
 }
 
@@ -76,7 +77,7 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	if err != nil {
 		return "", err
 	}
-	return kernel.ELF(), kernel.Pack(w, r.first, files)
+	return kernel.ELF(), kernel.Pack(w, r.first, files, r.shares...)
 }
 
 // ownPackages returns those of Lagom's programs that the image needs: none if the

@@ -26,6 +26,7 @@ type cargo struct {
 	first    *program // nil if that is the shell
 	programs []program
 	files    []image.File
+	mounts   mounts // a file that the guest finds in a shared folder is not packed
 
 	packed       map[string]bool // the paths of files
 	passed       map[string]bool // the paths that addRoute has looked at
@@ -152,6 +153,9 @@ func (c *cargo) addTree(ctx context.Context, root string, unpackable func(error)
 		f := image.File{Path: absolute(path), Mode: info.Mode(), ModTime: info.ModTime()}
 		if ctx.Err() != nil || c.packed[f.Path] {
 			return context.Cause(ctx)
+		}
+		if c.mounts.isShared(f.Path) {
+			return nil // though a link below it may lead out
 		}
 		if err := c.makeRoom(f.Path, info); err != nil {
 			return err

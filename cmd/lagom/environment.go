@@ -21,7 +21,7 @@ func (f *guestFlags) environment(dir string, more ...string) []string {
 // defaultEnvironment points HOME and TMPDIR at directories that can be written.
 func (f *guestFlags) defaultEnvironment(dir string) []string {
 	firstWritable := func(places ...string) string {
-		i := slices.IndexFunc(places, func(place string) bool { return place != dir })
+		i := slices.IndexFunc(places, func(place string) bool { return f.canWrite(place, dir) })
 		return places[max(i, 0)]
 	}
 	env := []string{
@@ -34,6 +34,15 @@ func (f *guestFlags) defaultEnvironment(dir string) []string {
 		env = append(env, "TMPDIR="+temp)
 	}
 	return env
+}
+
+// canWrite reports whether a program that starts in dir can write to one of the
+// directories that the kernel keeps in memory. A share may be there instead.
+func (f *guestFlags) canWrite(place, dir string) bool {
+	if s, shared := f.mounts.holder(place); shared {
+		return s.Path == place && !s.ReadOnly
+	}
+	return place != f.mounts.resolve(dir)
 }
 
 // lookUp returns the value of a variable in env, or "".

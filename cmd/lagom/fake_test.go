@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -55,9 +56,14 @@ func fakeBuild(ctx context.Context, r recipe, w io.Writer) (string, error) {
 	}
 	fmt.Fprintf(w, "%s %q %s in %s %q %q on %b\n", r.arch, r.tags, r.first.Path, r.first.Dir, r.first.Args, r.first.Env, r.first.Affinity)
 	for _, f := range files {
-		if !f.Mode.IsDir() {
+		if f.Mode.Type() == fs.ModeSymlink {
+			fmt.Fprintf(w, "%s -> %s\n", f.Path, f.Data)
+		} else if !f.Mode.IsDir() {
 			fmt.Fprintln(w, f.Path)
 		}
+	}
+	for _, s := range r.shares {
+		fmt.Fprintln(w, "share", shareFlag{s.Path, s.ReadOnly})
 	}
 	return "/cache/a kernel.elf", nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/typed"
 	"github.com/lagom-os/lagom/qemu"
 	sh "mvdan.cc/sh/v3/shell"
@@ -20,7 +21,10 @@ import (
 type guestFlags struct {
 	machine qemu.Machine // its Arch is empty without -arch
 	added   []string
+	shared  []shareFlag
 	env     []string
+
+	mounts mounts // empty until mountShares
 }
 
 func (f *guestFlags) declare(flags *flag.FlagSet) {
@@ -52,7 +56,25 @@ func (f *guestFlags) declare(flags *flag.FlagSet) {
 		f.added = append(f.added, path)
 		return nil
 	})
+	flags.Func("share", "give the machine the host's `folder`, live and at the same path; with FOLDER:ro, read-only", func(text string) error {
+		s, err := parseShare(text)
+		f.shared = append(f.shared, s)
+		return err
+	})
 	flags.Func("env", "set `NAME=VALUE` in the environment; NAME alone passes on the host's value", f.setEnv)
+}
+
+// mountShares checks the folders of -share, and gives each its place.
+func (f *guestFlags) mountShares() error {
+	for _, s := range f.shared {
+		if err := f.mounts.add(s); err != nil {
+			return fmt.Errorf("-share %v: %w", s, err)
+		}
+	}
+	if n := len(f.mounts.shares); n > abi.MaxShares {
+		return usagef("%d folders are shared, and the most is %d; share one that holds several", n, abi.MaxShares)
+	}
+	return nil
 }
 
 func (f *guestFlags) setEnv(setting string) error {

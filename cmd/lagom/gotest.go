@@ -25,8 +25,8 @@ own. The output and the exit status are go test's, and so is every flag but
 those below: -v, -run, -timeout, -tags and the rest.
 
 The tests start in the package's directory and can read its files, its testdata
-and its parents' testdata. They cannot write files, start programs or use the
-network.`,
+and its parents' testdata. They can write in /tmp, $HOME and the folders of
+-share. Profiles, coverage and artifacts are put where go test puts them.`,
 	order: flagsAmongOthers,
 	declare: func(flags *flag.FlagSet) action {
 		t := new(tester)
@@ -48,6 +48,9 @@ func (t *tester) test(_ context.Context, _ builder, args []string) (int, error) 
 		return 0, usageError{err}
 	}
 	if err := m.Check(); err != nil {
+		return 0, err
+	}
+	if err := t.mountShares(); err != nil { // once, and not in every package
 		return 0, err
 	}
 	if dir := os.Getenv(sourceVariable); dir != "" {
@@ -97,8 +100,8 @@ func checkGoTestFlags(args []string) error {
 			return errors.New("-exec is how lagom test runs the tests; for more control use go test -exec 'lagom run FLAGS'")
 		case name == "race", name == "msan", name == "asan":
 			return fmt.Errorf("-%s needs cgo, which Lagom cannot run", name)
-		case name == "cover", name == "covermode", name == "coverpkg", slices.Contains(writingFlags, name):
-			return errWrites("-" + name)
+		case name == "fuzz":
+			return errFuzz
 		}
 	}
 	return nil
@@ -121,6 +124,10 @@ func (t *tester) runCommand() (string, error) {
 	}
 	for _, setting := range t.env {
 		words = append(words, "-env="+setting)
+	}
+	for _, s := range t.shared {
+		s.dir = anchored(s.dir)
+		words = append(words, "-share="+s.String())
 	}
 	for _, path := range t.added {
 		switch _, err := os.Stat(path); {

@@ -72,6 +72,9 @@ func (m *imager) run(ctx context.Context, build builder, args []string) (int, er
 	if err := m.guest.choose(args); err != nil {
 		return 0, err
 	}
+	if flag := m.guest.resultFlag(); flag != "" {
+		return 0, usagef("%s writes a file, and a real machine has no host to keep it on", flag)
+	}
 	settings, err := m.settings()
 	if err != nil {
 		return 0, err

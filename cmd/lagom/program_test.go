@@ -65,18 +65,19 @@ func TestOnlyTheProgramsOutputIsShown(t *testing.T) {
 func TestBadProgramsAreRefusedBeforeQEMUStarts(t *testing.T) {
 	dir := makeTree(t, tree{"arm": executable(elf.ARM64), "p.test": executable(elf.AMD64), "text": "text", "pipe": "|", "main.go": mainPackage})
 	for args, want := range map[string]string{
-		"./missing":                   "cannot run ./missing: no such file or directory",
-		"missing.go":                  "cannot run missing.go: no such file or directory",
-		"./...":                       "name one package",
-		"-add logo@2x.png arm":        "-add logo@2x.png: no such file or directory",
-		"text":                        "cannot run text: not an ELF file",
-		"pipe":                        "not a regular file",
-		"main.go":                     "the go command is not on the PATH",
-		"-arch amd64 arm":             "use -arch arm64",
-		"-add arm p.test":             "use -arch arm64",
-		"-add ./missing arm":          "-add ./missing: no such file or directory",
-		"p.test -test.cpuprofile=cpu": "-cpuprofile needs to write files",
-		"p.test -test.gocoverdir=/d":  "-cover needs to write files",
+		"./missing":                      "cannot run ./missing: no such file or directory",
+		"missing.go":                     "cannot run missing.go: no such file or directory",
+		"./...":                          "name one package",
+		"-add logo@2x.png arm":           "-add logo@2x.png: no such file or directory",
+		"text":                           "cannot run text: not an ELF file",
+		"pipe":                           "not a regular file",
+		"main.go":                        "the go command is not on the PATH",
+		"-arch amd64 arm":                "use -arch arm64",
+		"-add arm p.test":                "use -arch arm64",
+		"-add ./missing arm":             "-add ./missing: no such file or directory",
+		"p.test -test.cpuprofile=no/cpu": "no/cpu: no such file or directory",
+		"p.test -test.gocoverdir=text":   "text: not a directory",
+		"p.test -test.fuzz F":            "-fuzz keeps its corpus",
 	} {
 		in := invoke(t, append([]string{"run"}, strings.Fields(args)...)...)
 		in.Dir = dir

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -29,10 +30,12 @@ var runCommand = command{
 	summary:   "run a program on Lagom in QEMU, or the shell",
 	details: `Run boots Lagom in QEMU and runs PROGRAM: a Go package, PACKAGE@VERSION or Go
 files as for "go run", or a static ELF file. It gets lagom's input, output and
-working directory, but of the host's files and environment only those of -add
-and -env. Ctrl-C interrupts it, and a second one within two seconds quits. It
-also gets lagom's SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the
-machine.
+working directory, but of the host's files and environment only those of -add,
+-share and -env. It can write in /tmp, /dev/shm and $HOME, which end with the
+machine, and in the folders of -share.
+
+Ctrl-C interrupts it, and a second one within two seconds quits. It also gets
+lagom's SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the machine.
 
 Without PROGRAM, Lagom runs its self-tests and then the shell. At a terminal,
 Ctrl-] quits.
@@ -71,6 +74,7 @@ type runner struct {
 	args     []string  // the program's
 	terminal *terminal // nil unless the shell is interactive
 	images   scratch
+	results  results
 }
 
 func (r *runner) declare(flags *flag.FlagSet) {
@@ -100,16 +104,18 @@ func (r *runner) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&r.printOnly, "n", false, "build the image and print the QEMU command without running it")
 }
 
-func (r *runner) run(ctx context.Context, build builder, args []string) (int, error) {
+func (r *runner) run(ctx context.Context, build builder, args []string) (status int, err error) {
 	if err := r.choose(args); err != nil {
 		return 0, err
 	}
 	if err := r.machine.Check(); err != nil {
 		return 0, err
 	}
+	if err := r.mountShares(); err != nil {
+		return 0, err
+	}
 	var traceFile *output.File
 	if r.tracePath != "" {
-		var err error
 		if traceFile, err = output.Check(r.tracePath, dumpOutput, append(r.inputs(), output.Stdin)...); err != nil {
 			return 0, fmt.Errorf("-trace: %w", err)
 		}
@@ -129,11 +135,16 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (int, er
 	}
 
 	defer r.images.remove()
+	defer func() { err = errors.Join(err, r.results.deliver()) }()
+	if err := r.redirectResults(); err != nil {
+		return 0, err
+	}
 	if err := r.prepare(ctx, build); err != nil {
 		return 0, err
 	}
 	if r.printOnly {
 		r.images.keep(r.machine.Image)
+		r.results = results{} // the command needs the scratch folder too
 		_, err := fmt.Println(quote(r.machine.Command()...))
 		return 0, err
 	}
@@ -171,6 +182,31 @@ func (r *runner) choose(args []string) error {
 	return nil
 }
 
+// resultFlag returns a flag with which the program, if it is a test, asks for a result, or "".
+func (r *runner) resultFlag() string {
+	if r.program == nil || !r.program.isTest() {
+		return ""
+	}
+	return resultFlag(r.args)
+}
+
+// redirectResults has a test write its results where it can.
+func (r *runner) redirectResults() error {
+	if r.resultFlag() == "" {
+		return nil
+	}
+	args, err := r.results.redirect(r.args, &r.mounts)
+	if err != nil {
+		return err
+	}
+	// The go command sets this too, for the programs that a test starts.
+	if dir := testArgs(r.args).value("gocoverdir"); dir != "" && dir == os.Getenv("GOCOVERDIR") {
+		r.env = append([]string{"GOCOVERDIR=" + args.value("gocoverdir")}, r.env...)
+	}
+	r.args = args
+	return nil
+}
+
 // inputs returns the paths that the command line names for the image.
 func (r *runner) inputs() []string {
 	if p := r.program; p != nil {
@@ -187,6 +223,7 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	ctx, stop := cancelOnAny(ctx)
 	defer stop()
 	m := &r.machine
+	m.Shares = r.mounts.forQEMU()
 	contents, err := r.recipe(ctx)
 	if err != nil {
 		return err
@@ -229,7 +266,11 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 	if err != nil {
 		return recipe{}, fmt.Errorf("finding the working directory: %w", err)
 	}
+	if len(r.mounts.shares) > 0 {
+		r.mounts.keepLinks(dir) // it may lead into one
+	}
 	c := newCargo(dir, r.machine.Memory, r.program)
+	c.mounts = r.mounts
 	for _, path := range r.added {
 		if err := c.add(ctx, path); err != nil {
 			return recipe{}, fmt.Errorf("-add %s: %w", path, err)
@@ -239,12 +280,18 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 		if err := c.addTestFiles(ctx, dir); err != nil {
 			return recipe{}, err
 		}
+		if err := r.results.addCoverageInputs(ctx, c); err != nil {
+			return recipe{}, fmt.Errorf("packing what -cover needs: %w", err)
+		}
 	}
 	if len(r.goFlags) > 0 && !slices.ContainsFunc(c.programs, program.isPackage) {
 		name, _, _ := splitFlag(r.goFlags[0])
 		return recipe{}, usagef("-%s is for Go packages, and neither PROGRAM nor -add names one", name)
 	}
-	return recipe{arch: r.machine.Arch, tags: r.tags, goFlags: r.goFlags, first: r.firstCommand(dir), programs: c.programs, files: c.files}, nil
+	return recipe{
+		arch: r.machine.Arch, tags: r.tags, goFlags: r.goFlags, first: r.firstCommand(dir),
+		programs: c.programs, files: r.mounts.arrange(c.files), shares: r.mounts.forKernel(),
+	}, nil
 }
 
 func (r *runner) firstCommand(dir string) abi.Command {

@@ -66,7 +66,7 @@ func TestBadInputIsRefusedBeforeQEMUStarts(t *testing.T) {
 		{"version x", 2, "usage: lagom version"},
 		{"test . -arch", 2, "flag needs an argument: -arch"},
 		{"test -race .", 2, "-race needs cgo"},
-		{"test . -coverprofile=c", 2, "-coverprofile needs to write files"},
+		{"test . -fuzz=F", 2, "-fuzz keeps its corpus in the host's folders"},
 		{"test -exec x", 2, "go test -exec 'lagom run FLAGS'"},
 		{"test -add ./missing", 1, "-add ./missing: no such file"},
 		{"test -cpus 0", 2, "1 to 64"},

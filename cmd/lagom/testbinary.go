@@ -19,35 +19,6 @@ import (
 // isTest reports whether p is a test binary, by the name that go test gives them.
 func (p program) isTest() bool { return p.elf != nil && strings.HasSuffix(p.name, ".test") }
 
-// writingFlags are those of package testing that need writable files.
-var writingFlags = []string{"artifacts", "blockprofile", "coverprofile", "cpuprofile", "fuzz", "memprofile", "mutexprofile", "trace"}
-
-func errWrites(what string) error {
-	return fmt.Errorf("%s needs to write files, and Lagom's are read-only; use plain go test for that", what)
-}
-
-// testArguments vets a test binary's arguments, and drops -test.testlogfile.
-// The go command caches no result without that log of the files a test has read.
-func testArguments(args []string) ([]string, error) {
-	var kept []string
-	for _, arg := range args {
-		name, value, _ := splitFlag(arg)
-		switch name, ofTesting := strings.CutPrefix(name, "test."); {
-		case !ofTesting, value == "false":
-		case name == "testlogfile" && value != "":
-			continue
-		case name == "gocoverdir":
-			return nil, errWrites("-cover")
-		case name == "fuzzcachedir":
-			return nil, errWrites("-fuzz")
-		case slices.Contains(writingFlags, name):
-			return nil, errWrites("-" + name)
-		}
-		kept = append(kept, arg)
-	}
-	return kept, nil
-}
-
 // addTestFiles packs what the tests of the package in dir may expect to read.
 // The user has not named these files, so those that cannot be packed are left out.
 func (c *cargo) addTestFiles(ctx context.Context, dir string) error {
