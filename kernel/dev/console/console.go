@@ -311,7 +311,11 @@ func AwaitRoom() kernel.Outcome {
 // Flush sleeps until all output has gone, or until the given time. A
 // measurement calls it first, so that neither the UART nor the screen disturbs it.
 func Flush(until abi.Time) {
-	Transmit()
-	console.sent.Await(kernel.AnyEvent, &flushWait, until, func() bool { return outputWaiting() == 0 })
+	console.sent.Await(kernel.AnyEvent, &flushWait, until, func() bool {
+		console.lock.Lock()
+		defer console.lock.Unlock()
+		transmit() // no interrupt would tell of the end of what PrintPart holds back
+		return console.output.Len() == 0
+	})
 	painter.Flush(&flushWait, until)
 }
