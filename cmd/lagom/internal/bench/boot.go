@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/image"
@@ -110,7 +111,6 @@ func (t *transcript) removeCopies(inputs [][]byte) error {
 	for _, input := range inputs {
 		before, after, found := bytes.Cut(t.text, input)
 		if !found {
-			t.text = nil // it is not fit to be shown
 			return errors.New("the machine's output is not a true copy of its input")
 		}
 		t.text = slices.Concat(before, after)
@@ -137,11 +137,11 @@ func (t *transcript) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// explain adds to an error the last lines that are not the guest's results.
+// explain adds to an error the last lines of text that are not the guest's results.
 func (t *transcript) explain(err error) error {
 	const most = 40
 	lines := slices.DeleteFunc(strings.FieldsFunc(string(t.text), isLineEnd), func(line string) bool {
-		return strings.HasPrefix(line, trial.ReportPrefix) || strings.HasPrefix(line, trial.Greeting)
+		return strings.HasPrefix(line, trial.ReportPrefix) || strings.HasPrefix(line, trial.Greeting) || !utf8.ValidString(line)
 	})
 	if err == nil || len(lines) == 0 {
 		return err

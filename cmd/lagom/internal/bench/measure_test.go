@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/qemu"
@@ -129,5 +130,18 @@ func TestLinuxIsRecognised(t *testing.T) {
 		if !strings.HasPrefix(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
+	}
+}
+
+func TestCopyOfTheInputIsCheckedAndRemoved(t *testing.T) {
+	inputs := inputsFor([]string{string(trial.Start), string(trial.StreamLines)})
+	whole := transcript{text: slices.Concat([]byte("before\n"), inputs[0], []byte("after\n"))}
+	if err := whole.removeCopies(inputs); err != nil || string(whole.text) != "before\nafter\n" {
+		t.Errorf("got %v, and %.40q is left", err, whole.text)
+	}
+	cut := transcript{text: slices.Concat(inputs[0][:5000], []byte("\nkernel panic\n"))}
+	err := cut.explain(cut.removeCopies(inputs))
+	if text := fmt.Sprint(err); !strings.Contains(text, "not a true copy") || !strings.HasSuffix(text, "kernel panic") || !utf8.ValidString(text) {
+		t.Errorf("got %q", text)
 	}
 }

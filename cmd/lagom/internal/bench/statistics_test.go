@@ -41,6 +41,8 @@ func TestTargetsJudgeMedians(t *testing.T) {
 	}{
 		{atMost(30), series{30, 1, 99}, nil, "met"},
 		{atMost(30), series{31, 1, 99}, series{1000}, "missed"},
+		{atLeast(5), series{5, 1, 99}, nil, "met"},
+		{atLeast(5), series{4, 1, 99}, nil, "missed"},
 		{ofLinux(0.5), series{50}, series{100}, "met"},
 		{ofLinux(0.5), series{51}, series{100}, "missed"},
 		{ofLinux(0.5), series{0.1}, nil, ""},
