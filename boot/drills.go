@@ -27,6 +27,7 @@ var drills = [...]struct {
 	{"overflow", drillOverflow},
 	{"readonly", drillReadOnly},
 	{"remote", drillRemote},
+	{"backlog", drillBacklog},
 	{"hang", drillHang},
 	{"stress", drillStress},
 	{"stall", drillStall},
@@ -125,6 +126,17 @@ func drillRemote() {
 }
 
 var remotePanic = kernel.CrossCall{Do: drillPanic}
+
+// drillBacklog prints numbered lines until the host's reader has fallen behind, and then panics.
+func drillBacklog() {
+	const dots = ".................................................."
+	lines := 0
+	for ; !console.Behind(); lines++ {
+		kernel.Reportf(abi.Stdout, "%d %s", lines, dots+dots+dots+dots)
+	}
+	kernel.Reportf(abi.Stdout, "lines: %d", lines)
+	drillPanic()
+}
 
 func drillHang() {
 	arch.DisableInterrupts()

@@ -56,7 +56,7 @@ func (m machine) report(cpus int) (lines []string, err error) {
 		}
 	}
 	if consoleWaits {
-		lines = append(lines, "console: output is waiting for the serial port's interrupt")
+		lines = append(lines, "console: output is waiting for its device's interrupt")
 	}
 	return lines, err
 }

@@ -4,6 +4,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +50,29 @@ func TestOuterQEMUGetsTheProcessorAndTheCharacterDevices(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in %q", want, got)
 		}
+	}
+}
+
+// Machine.Run adds the port to the command, so a script in QEMU's place notes what it is given.
+func TestStreamsReachTheInnerQEMUsOwnPort(t *testing.T) {
+	const program = "qemu-system-x86_64"
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	if err := os.WriteFile(filepath.Join(dir, program), []byte("#!/bin/sh\nprintf '%s\\n' \"$@\"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	var args strings.Builder
+	qemu.Machine{Arch: image.AMD64, CPUs: 1, Memory: qemu.DefaultMemory}.Run(t.Context(), qemu.Session{Log: &args}) // which fails, for want of a status
+	p, err := split(program, strings.Split(strings.TrimSpace(args.String()), "\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	outer, inner := strings.Join(p.outer, " "), strings.Join(p.inner, " ")
+	if !strings.HasSuffix(outer, "-chardev socket,id=lagom-streams,fd=4 -device virtserialport,chardev=lagom-streams,nr=2") {
+		t.Errorf("the outer QEMU gets %q", outer)
+	}
+	if !strings.Contains(inner, "-chardev pipe,id=lagom-streams,path=/dev/vport0p2 -device virtio-serial-pci,") || !strings.Contains(inner, ",chardev=lagom-streams,") {
+		t.Errorf("the inner QEMU gets %q", inner)
 	}
 }
 

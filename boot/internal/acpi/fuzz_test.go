@@ -17,6 +17,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(small[rsdpAt], roots, qemu[q35MADT][body:], qemu[q35FADT][body:], hpet, []byte("\x08_S5_\x12\x08\x04\x0a\x07\x0a\x05\x00\x00"), uint(0))
 	f.Add(small[rsdpAt], roots, server[body:], small[fadtAt][body:], hpet, []byte("\x08\\_S5_\x12\x47\x00\x02\x01\x0b\x02\x00"), uint(50))
 	f.Add(slices.Concat([]byte("RSD PTR "), le(8, 0), le(4, 0x4000)), le(4, 0x5000), server[body:], []byte{}, []byte{}, []byte{}, uint(9))
+	f.Add(small[rsdpAt], roots, server[body:], small[fadtAt][body:], hpet, slices.Concat(virtioAML(0x1000, 30, 1), windowAML(0x0c, 0x2000, 0x2fff, 0)), uint(1))
 	f.Fuzz(func(t *testing.T, rsdp, roots, madt, fadt, hpet, dsdt []byte, damaged uint) {
 		rsdp = append(bytes.Clone(rsdp), make([]byte, rsdpSize2)...)[:rsdpSize2]
 		seal(rsdp[:rsdpSize], 8)
@@ -41,6 +42,16 @@ func FuzzParse(f *testing.F) {
 		for irq := range uint8(16) {
 			if route, ok := m.ISA(irq); ok && !bytes.Contains(madt, le(4, route.IOAPIC)) {
 				t.Errorf("interrupt %d goes to an I/O APIC that is not listed: %+v", irq, route)
+			}
+		}
+		var buses Buses
+		FindBuses(tables.read, rsdpAt, &buses)
+		if window := buses.PCIMemory; window.Start > window.End || window.End > 1<<32 {
+			t.Errorf("accepted the PCI window %#x", window)
+		}
+		for _, device := range buses.Virtio[:buses.VirtioCount] {
+			if !bytes.Contains(madt, le(4, device.Route.IOAPIC)) {
+				t.Errorf("a virtio device's interrupt goes to an I/O APIC that is not listed: %+v", device)
 			}
 		}
 		controllers[body+damaged%uint(len(madt))]++

@@ -17,7 +17,7 @@ func seeds(f *testing.F) [][]byte {
 	prune := func(o oracle) {
 		o.RootNode.Children = slices.DeleteFunc(o.RootNode.Children, func(n *dt.Node) bool {
 			kind, _, _ := strings.Cut(n.Name, "@")
-			return !slices.Contains([]string{"psci", "memory", "pl031", "pl011", "intc", "cpus", "timer", "chosen"}, kind)
+			return !slices.Contains([]string{"psci", "memory", "pl031", "pl011", "intc", "cpus", "timer", "chosen", "pcie"}, kind)
 		})
 	}
 	oneCell := []dt.Property{cells("#address-cells", 1), cells("#size-cells", 1)}
@@ -80,6 +80,15 @@ func checkParse(t *testing.T, blob []byte) {
 	isV2, isV3 := m.GICInterface.Start < m.GICInterface.End, len(m.GICRedistributors.All()) > 0
 	if m.CPUs.Count == 0 || len(m.Usable.All()) == 0 || m.UART.Model != NoUART && !isInterrupt(m.UART.IRQ) || !isInterrupt(m.TimerIRQ) || isV2 == isV3 {
 		t.Errorf("accepted a machine that cannot boot: %+v", m)
+	}
+	var host PCIHost
+	if FindPCI(slices.Clip(blob), &host) == nil && host.Memory.End > 1<<32 {
+		t.Errorf("accepted the PCI window %#x", host.Memory)
+	}
+	for slot, pins := range host.Pins {
+		if slices.ContainsFunc(pins[:], func(id uint32) bool { return id != 0 && !isInterrupt(id) }) {
+			t.Errorf("PCI slot %d has the interrupts %d", slot, pins)
+		}
 	}
 	for _, usable := range m.Usable.All() {
 		if !slices.ContainsFunc(m.Memory.All(), func(r firmware.Range) bool { return r.Start <= usable.Start && usable.End <= r.End }) {
