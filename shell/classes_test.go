@@ -144,7 +144,7 @@ func TestBadSettingsGetOneLineAndChangeNothing(t *testing.T) {
 		"nice nice nap 1h":                    "nice 10 is out of range; the range is -30 to 9",
 		"nice 5 nap 1h":                       "the value goes after -n",
 		"nice -n 5":                           "it needs a program",
-		"nice sleep 1":                        "only a program or spin can be started by nice",
+		"nice cd /":                           "cannot be started by nice",
 		"nice npa":                            `did you mean "nap"?`,
 		"renice 20 10":                        "-20 to 19",
 		"renice 5 10 99":                      "no task has the id",
@@ -160,7 +160,6 @@ func TestBadSettingsGetOneLineAndChangeNothing(t *testing.T) {
 		"chrt -fa 5 nap 1h":                   "go with -p",
 		"chrt -fx 5 nap 1h":                   `unknown flag "-fx"`,
 		"chrt -p":                             "-p needs a pid",
-		"chrt -p 10 &":                        "only a program can run in the background",
 		"chrt -f -T 1ms 5 spin":               "go with -d",
 		"chrt -d spin":                        "needs a runtime and a period",
 		"chrt -d -T 10 -P 50ms spin":          "runtime 10ns is out of range; the range is 1.024us to 50ms",
@@ -297,7 +296,7 @@ func TestChoicesAfterSettings(t *testing.T) {
 	} {
 		withRig(t, words, func(r *rig) {
 			r.must("group create g; nap 1h &")
-			choices := r.sh.Choices(strings.Fields(words))
+			choices := r.sh.Complete(strings.Fields(words), "")
 			for word := range strings.FieldsSeq(want) {
 				if !slices.Contains(choices, word) || slices.Contains(choices, "ps") {
 					r.Errorf("the choices are %q; want %q, and not ps", choices, word)

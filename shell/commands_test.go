@@ -50,11 +50,17 @@ ID  NAME    OLD NICE  NEW NICE
 		{"", "sched sleep carry; sched sleep", "\nSLEEP RULE  WAS\ncarry       credit\nSLEEP RULE\ncarry\n"},
 		{"", "spin 2 -nice -5 -cpu 1", "\nID  CPU  NICE\n20    1    -5\n21    1    -5\n"},
 		{"", "free", "\n    TOTAL      USED       FREE  TASKS\n536870912  12578816  524292096      7\n"},
-		{"", "ls . /bin/cat", `
-PATH       SIZE  PROGRAM
-notes.txt     5  no
-sub/nap       0  yes
-/bin/cat      0  yes
+		{"", "ls; ls -lR . /bin/cat", `
+notes.txt
+sub
+-rwxr-xr-x 0 0001-01-01 00:00:00 /bin/cat
+
+.:
+---------- 5 0001-01-01 00:00:00 notes.txt
+dr-xr-xr-x 0 0001-01-01 00:00:00 sub
+
+./sub:
+-rwxr-xr-x 0 0001-01-01 00:00:00 nap
 `},
 		{"nap 1h & nap 1s 3 & nap 1h 'a b' & nap 0s & sleep 2; kill -9 %1; kill -STOP %3", "jobs; jobs", `
 JOB  PID  STATE              COMMAND
@@ -89,6 +95,7 @@ func TestJSONReports(t *testing.T) {
 		{"", "spin -json -nice 19 2", "id cpu nice", "20 0 19; 21 0 19"},
 		{"", "free -json", "total_bytes used_bytes free_bytes tasks", "536870912 12578816 524292096 7"},
 		{"", "ls -json ../home/", "path name size_bytes program", `"../home/notes.txt" "notes.txt" 5 false; "../home/sub/nap" "nap" 0 true`},
+		{"", "ls -json", "name", `"ask"; "cat"; "nap"; "ps"; "show"; "stubborn"; "notes.txt"; "nap"; "shell"`},
 		{"nap 1h & nap 1h & nap 0s 3 & kill %2", "jobs -json", "job pid state status signal command", `1 20 "running" 0 0 "nap 1h"; 2 21 "killed" 143 15 "nap 1h"; 3 22 "done" 3 0 "nap 0s 3"`},
 		{"nap 1h &", "sched nice -a -json %1 5", "id nice", "20 5"},
 		{"", "selftest -json testidlewake", "name verdict elapsed_ms text", `"TestIdleWake" "PASS" 1200 "one\ntwo\n"`},
@@ -102,78 +109,89 @@ func TestJSONReports(t *testing.T) {
 
 func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 	for source, want := range map[string]string{
-		"shced":                    `did you mean "sched"?`,
-		"sipn":                     `did you mean "spin"?`,
-		"exit":                     `did you mean "poweroff"?`,
-		"''":                       `unknown command ""`,
-		"help dmseg":               `did you mean "dmesg"?`,
-		"sched slcie -a 10 500":    `did you mean "slice"?`,
-		"selftest idlewak":         `did you mean "TestIdleWake"?`,
-		"kill -KIL 10":             `did you mean "KILL"?`,
-		"sched nice 10 99":         "nice 99 is out of range; the range is -20 to 19",
-		"sched nice 10 -21":        "-20 to 19",
-		"sched nice 10 261":        "-20 to 19",
-		"sched nice 10 high":       `"high" is not a whole number`,
-		"sched nice 99 1":          `no task has the id "99"; the ids in use are 1-5, 10-11`,
-		"sched nice 0 1":           "no task has the id",
-		"sched nice 4294967306 1":  "no task has the id",
-		"sched nice 2 1":           "task 2 (idle0) belongs to the kernel",
-		"sched nice 10":            "too few arguments; usage: sched nice [-a] [-json] <pid> <n>",
-		"sched slice 10 0":         "slice 0us is out of range; the range is 100us to 100ms",
-		"sched slice 10 101ms":     "100us to 100ms",
-		"sched slice 10 3parsecs":  "is not a time",
-		"sched queue 2":            "CPU 2 is out of range; the range is 0 to 1",
-		"sched queue -1":           "0 to 1",
-		"sched sleep deep":         "credit and carry",
-		"sched probe -n 0":         "1 to 10000",
-		"sched probe -n":           "-n needs a value",
-		"sched 0":                  "1ms to 1h",
-		"ps -x":                    `unknown flag "-x"`,
-		"ps -json=1":               "takes no value",
-		"ps 1 2":                   "too many arguments",
-		"spin -cpu 64":             "0 to 1",
-		"spin -nice 20":            "-20 to 19",
-		"spin 0":                   "1 to 32000",
-		"spin 200":                 "32000 tasks or 1024 programs, after 93 spinners",
-		"kill 10 99":               "no task has the id",
-		"kill 10 3":                "task 3 (idle1) belongs to the kernel",
-		"kill 10 4":                "poweroff",
-		"kill -65 10":              "0 to 64",
-		"kill -9 -10 11":           "given twice",
-		"kill -- -10":              "no task has the id",
-		"npa 1s":                   `did you mean "nap"?`,
-		"./nap":                    "./nap: no such file",
-		"./notes.txt":              "not executable",
-		"/bin":                     "a directory",
-		"help nap":                 "is a program",
-		"ls /bin nope":             `"nope": no such file`,
-		"sleep 1 &":                "only a program can run in the background",
-		"A=1 spin":                 "only a program takes NAME=VALUE",
-		"fg":                       "there are no jobs",
-		"wait 10":                  "there are no jobs",
-		"kill 10 %1":               "there are no jobs",
-		"kill $!":                  "$! is not set",
-		"sleep -1":                 "out of range",
-		"sleep 99999999999999999":  "the range is",
-		"latency -p 100":           "the range is 0 to 99",
-		"latency -i 0":             "10us to 1s",
-		"latency -D soon":          "not a time",
-		"latency -D 400d":          "out of range",
-		"latency -a 2":             "the range is 0 to 1",
-		"latency -t 0":             "the range is 1 to 256",
-		"latency -t x":             "too many arguments",
-		"latency -h 1s":            "1us to 100ms",
-		"latency -load 65":         "the range is 0 to 64",
-		"trace stop":               "there is no trace",
-		"trace dump":               "there is no trace",
-		"trace dupm":               `did you mean "dump"?`,
-		"sched why 99":             "no task has the id",
-		"sched why 10 0":           "1ms to 1h",
-		"poweroff 256":             "0 to 255",
-		"spin; ps | wc":            "pipes",
-		"spin; sched nice 10 '5":   "syntax error",
-		"sched nice '1\n2' 5":      "no task has the id",
-		"sched nice 10 '5\n\x1b['": "not a whole number",
+		"shced":                                `did you mean "sched"?`,
+		"sipn":                                 `did you mean "spin"?`,
+		"quit":                                 `did you mean "poweroff"?`,
+		"''":                                   `unknown command ""`,
+		"help dmseg":                           `did you mean "dmesg"?`,
+		"sched slcie -a 10 500":                `did you mean "slice"?`,
+		"selftest idlewak":                     `did you mean "TestIdleWake"?`,
+		"kill -KIL 10":                         `did you mean "KILL"?`,
+		"sched nice 10 99":                     "nice 99 is out of range; the range is -20 to 19",
+		"sched nice 10 -21":                    "-20 to 19",
+		"sched nice 10 261":                    "-20 to 19",
+		"sched nice 10 high":                   `"high" is not a whole number`,
+		"sched nice 99 1":                      `no task has the id "99"; the ids in use are 1-5, 10-11`,
+		"sched nice 0 1":                       "no task has the id",
+		"sched nice 4294967306 1":              "no task has the id",
+		"sched nice 2 1":                       "task 2 (idle0) belongs to the kernel",
+		"sched nice 10":                        "too few arguments; usage: sched nice [-a] [-json] <pid> <n>",
+		"sched slice 10 0":                     "slice 0us is out of range; the range is 100us to 100ms",
+		"sched slice 10 101ms":                 "100us to 100ms",
+		"sched slice 10 3parsecs":              "is not a time",
+		"sched queue 2":                        "CPU 2 is out of range; the range is 0 to 1",
+		"sched queue -1":                       "0 to 1",
+		"sched sleep deep":                     "credit and carry",
+		"sched probe -n 0":                     "1 to 10000",
+		"sched probe -n":                       "-n needs a value",
+		"sched 0":                              "1ms to 1h",
+		"ps -x":                                `unknown flag "-x"`,
+		"ps -json=1":                           "takes no value",
+		"ps 1 2":                               "too many arguments",
+		"spin -cpu 64":                         "0 to 1",
+		"spin -nice 20":                        "-20 to 19",
+		"spin 0":                               "1 to 32000",
+		"spin 200":                             "32000 tasks or 1024 programs, after 93 spinners",
+		"kill 10 99":                           "no task has the id",
+		"kill 10 3":                            "task 3 (idle1) belongs to the kernel",
+		"kill 10 4":                            "poweroff",
+		"kill -65 10":                          "0 to 64",
+		"kill -9 -10 11":                       "given twice",
+		"kill -- -10":                          "no task has the id",
+		"npa 1s":                               `did you mean "nap"?`,
+		"./nap":                                "./nap: no such file",
+		"./notes.txt":                          "not executable",
+		"/bin":                                 "a directory",
+		"help nap":                             "is a program",
+		"ls nope":                              "ls: nope: no such file",
+		"cd notes.txt":                         "cd: notes.txt: not a directory",
+		"cd":                                   "HOME is not set",
+		"spin > log":                           "shell: log: read-only file system",
+		"spin < ''":                            `shell: "": no such file`,
+		"spin 3> log":                          "only the descriptors 0, 1 and 2",
+		"break":                                "not in a loop",
+		"export 1=2":                           "cannot be a variable's name",
+		"[ a = a":                              "the last word must be ]",
+		"test a -lt 1":                         `"a" is not a whole number`,
+		"echo $((1/0))":                        "division by zero",
+		"echo ${nope?}":                        "nope",
+		"x=a; while x=$x$x; do :; done; false": "the variables exceed 256 KiB",
+		"A=1 spin":                             "only a program takes NAME=VALUE",
+		"fg":                                   "there are no jobs",
+		"wait 10":                              "there are no jobs",
+		"kill 10 %1":                           "there are no jobs",
+		"kill $!":                              "$! is not set",
+		"sleep -1":                             "out of range",
+		"sleep 99999999999999999":              "the range is",
+		"latency -p 100":                       "the range is 0 to 99",
+		"latency -i 0":                         "10us to 1s",
+		"latency -D soon":                      "not a time",
+		"latency -D 400d":                      "out of range",
+		"latency -a 2":                         "the range is 0 to 1",
+		"latency -t 0":                         "the range is 1 to 256",
+		"latency -t x":                         "too many arguments",
+		"latency -h 1s":                        "1us to 100ms",
+		"latency -load 65":                     "the range is 0 to 64",
+		"trace stop":                           "there is no trace",
+		"trace dump":                           "there is no trace",
+		"trace dupm":                           `did you mean "dump"?`,
+		"sched why 99":                         "no task has the id",
+		"sched why 10 0":                       "1ms to 1h",
+		"poweroff 256":                         "0 to 255",
+		"spin; f() { ps; }":                    "functions",
+		"spin; sched nice 10 '5":               "syntax error",
+		"sched nice '1\n2' 5":                  "no task has the id",
+		"sched nice 10 '5\n\x1b['":             "not a whole number",
 	} {
 		withRig(t, source, func(r *rig) {
 			before := r.state()
@@ -373,10 +391,13 @@ func (k *steppingKernel) CPUStats(r *abi.CPUStats) error {
 func TestTextFitsTheConsole(t *testing.T) {
 	withRig(t, "with 16 CPUs", func(r *rig) {
 		r.cpus = 16
+		r.must("PATH=") // or the program cat would come first
 		sources := []string{"help", "sched", "sched -v", "ps", "ps -L", "top", "vmstat", "sched stat -a 1", "latency -p 99 -load 2 -b 100", "latency -stalls -p 99 -load 2"}
 		for _, cmd := range everyCommand() {
 			sources = append(sources, "help "+cmd.Name)
-			equal(r, cmd.Name+" -h", r.must(cmd.Name+" -h"), r.must("help "+cmd.Name))
+			if !cmd.Verbatim {
+				equal(r, cmd.Name+" -h", r.must(cmd.Name+" -h"), r.must("help "+cmd.Name))
+			}
 		}
 		for _, source := range sources {
 			for line := range strings.SplitSeq(r.must(source), "\n") {

@@ -24,7 +24,7 @@ import (
 var fakeFiles = fstest.MapFS{
 	"bin/ask": {Mode: 0o755}, "bin/cat": {Mode: 0o755}, "bin/nap": {Mode: 0o755},
 	"bin/ps": {Mode: 0o755}, "bin/show": {Mode: 0o755}, "bin/stubborn": {Mode: 0o755},
-	"home/sub/nap": {Mode: 0o755}, "home/notes.txt": {Data: []byte("notes")},
+	"lib/shell": {Mode: 0o755}, "home/sub/nap": {Mode: 0o755}, "home/notes.txt": {Data: []byte("notes")},
 }
 
 // run is the program that the child's file is named for.
@@ -58,10 +58,11 @@ func (c *fakeChild) run() exit.Status {
 
 // A family is the part of a fakeKernel that runs programs, each as a goroutine.
 type family struct {
-	out      io.Writer
-	onChange func() // SIGCHLD
-	onRun    func() // if set, called within Spawn and SIGCONT
-	refusal  error  // of Spawn
+	out       io.Writer
+	onChange  func() // SIGCHLD
+	onRun     func() // if set, called within Spawn and SIGCONT
+	onCollect func() // if set, called within Collect, and so before each statement
+	refusal   error  // of Spawn
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -147,15 +148,19 @@ func (c *fakeChild) Read(b []byte) (n int, err error) {
 	return n, err
 }
 
-func (*family) Files() fs.FS      { return fakeFiles }
+func (*family) Self() string      { return "/lib/shell" }
 func (*family) Dir() string       { return "/home" }
 func (*family) Environ() []string { return []string{"A=1", "AB=2"} }
 
-func (k *fakeKernel) Spawn(command *abi.Command, stdin sys.Descriptor, held bool) (abi.TaskID, error) {
+// The fake has no process groups. pipeline_linux_test.go has real ones.
+func (*family) LeadGroup(abi.TaskID) error             { return syscall.EPERM }
+func (*family) KillGroup(abi.TaskID, sys.Signal) error { return syscall.ESRCH }
+
+func (k *fakeKernel) Spawn(command *abi.Command, streams sys.Streams, held bool) (abi.TaskID, error) {
 	if k.onRun != nil {
 		k.onRun()
 	}
-	switch info, err := fakeFiles.Stat(command.Path[1:]); {
+	switch info, err := k.Stat(command.Path); {
 	case k.refusal != nil:
 		return 0, k.refusal
 	case err != nil:
@@ -163,7 +168,8 @@ func (k *fakeKernel) Spawn(command *abi.Command, stdin sys.Descriptor, held bool
 	case info.Mode() != 0o755:
 		return 0, syscall.EACCES
 	}
-	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: stdin}
+	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: streams[sys.Stdin]}
+	c.Path = path.Clean(c.Path)
 	c.alive, c.die = context.WithCancel(context.Background())
 	if held {
 		c.state.Phase = sys.Stopped
@@ -180,6 +186,9 @@ func (k *fakeKernel) Spawn(command *abi.Command, stdin sys.Descriptor, held bool
 }
 
 func (f *family) Collect() (pid abi.TaskID, state sys.WaitStatus) {
+	if f.onCollect != nil {
+		f.onCollect()
+	}
 	f.change(func() {
 		if i := slices.IndexFunc(f.children, func(c *fakeChild) bool { return c.unreported }); i >= 0 {
 			c := f.children[i]

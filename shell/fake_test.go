@@ -56,6 +56,7 @@ type fakeKernel struct {
 	failingTest string
 
 	family
+	readOnlyFiles
 	fakeTracer
 }
 

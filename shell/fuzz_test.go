@@ -1,10 +1,14 @@
 package main
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lagom-os/lagom/shell/internal/commands"
 	"github.com/lagom-os/lagom/shell/internal/exit"
@@ -21,7 +25,7 @@ func everyCommand() (all []*interp.Command) {
 
 // vocabulary returns every word that the shell knows, and values at and past the edges.
 func vocabulary() []string {
-	words := strings.Fields(`; & && || $! $? %1 %% 0 1 2 10 11 20 99 -1 -20 +5 0-1 0,1 0x3 1.5 50% 1ns 100us 3ms 1s 1h
+	words := strings.Fields(`; & && || | < > 2>&1 * $A $! $? %1 %% 0 1 2 10 11 20 99 -1 -20 +5 0-1 0,1 0x3 1.5 50% 1ns 100us 3ms 1s 1h
 		2147483648 9223372036854775807 1e99 NaN '' a a/b / max off all fifo rr deadline idle batch carry show cat A=1`)
 	for _, cmd := range everyCommand() {
 		words = slices.Concat(words, []string{cmd.Word()}, interp.FlagNames(cmd.Flags))
@@ -37,6 +41,7 @@ func FuzzLine(f *testing.F) {
 		"ps -L -json 10", "top", "vmstat 1 2", "free; info; dmesg; ls /bin; help sched", "selftest eevdf", "sleep 1; poweroff 3",
 		"sched; sched probe; sched queue; sched stat", "sched nice -a 10 5; sched slice 10 3ms; sched sleep carry", "sched policy rr; sched rt",
 		"sched why 10", "chrt -f 10 show; chrt -p 10", "chrt -d --sched-runtime 1ms --sched-period 10ms -p 0 10", "nice -n 5 taskset -c 0-1 spin",
+		`for f in *; do case $f in s*) cd "$f";; esac; done; [ -d . ] && echo ${A%1} $((A+1)) | show`,
 		"taskset -p 1 10", "group create a; group move a 10; group", "latency -b 1s", "trace on; trace off; trace dump",
 	} {
 		f.Add(line, []byte{})
@@ -53,18 +58,30 @@ func FuzzLine(f *testing.F) {
 	})
 }
 
+// mayOnlyFail matches the lines whose failure can be an answer, or go to a file.
+var mayOnlyFail = regexp.MustCompile(`[![>$\\'"]|false|test|read`)
+
+func isOneCommand(s *script.Script) bool {
+	if len(s.Statements()) != 1 {
+		return false
+	}
+	_, isSimple := s.Statements()[0].Cmd.(*syntax.CallExpr)
+	return isSimple && !script.HasSubstitution(s.Statements()[0])
+}
+
 func (r *rig) checkLine(line string) {
 	// Ctrl-C ends a line that lasts or prints for ever. A program may outlive the first.
 	const patience, chatter = 3 * time.Second, 1000
 	r.Logf("the line is %q", line)
 	r.sh.Choices(strings.Fields(line))
-	writes := 0
+	var writes atomic.Int64
 	r.stdout.onWrite = func() {
-		writes++
-		if writes%chatter == 0 {
+		if writes.Add(1)%chatter == 0 {
 			go r.sh.In.Interrupt()
 		}
 	}
+	// A loop may never sleep, and then the fake time stands still.
+	r.onCollect = r.stdout.onWrite
 	time.AfterFunc(patience, r.sh.In.Interrupt)
 	time.AfterFunc(2*patience, r.killChildren)
 	start, before := time.Now(), r.state()
@@ -75,12 +92,12 @@ func (r *rig) checkLine(line string) {
 	if strings.Contains(stdout+stderr, "%!") && !strings.Contains(line, "%") {
 		r.Errorf("a message is malformed:\n%s%s", stdout, stderr)
 	}
-	statements, err := script.Parse(line)
-	if alone := len(statements) == 1 && len(statements[0]) == 1; err != nil || alone && s == exit.Misuse && stderr != "" {
+	parsed, err := script.Parse(line)
+	if err != nil || isOneCommand(parsed) && s == exit.Misuse && stderr != "" {
 		equal(r, "the status of a mistake", s, exit.Misuse)
 		equal(r, "the state after a mistake", r.state(), before)
 	}
-	if s == exit.Failure && stdout+stderr == "" && len(r.children) == 0 && !r.sh.Off {
+	if s == exit.Failure && stdout+stderr == "" && len(r.children) == 0 && !r.sh.Off && !mayOnlyFail.MatchString(line) {
 		r.Error("it failed in silence")
 	}
 	time.Sleep(time.Minute) // for a measurement that was abandoned

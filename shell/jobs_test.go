@@ -21,7 +21,7 @@ func TestStartingPrograms(t *testing.T) {
 		"A=3 C='x y' A=4 show -h":    `/bin/show in /home ["show" "-h"] ["AB=2" "C=x y" "A=4"] stdin 0`,
 		"A=3 nap 0s; ../bin/./show":  `/bin/show in /home ["../bin/./show"] ["A=1" "AB=2"] stdin 0`,
 		"nap 0s 7 || show $?":        `/bin/show in /home ["show" "7"] ["A=1" "AB=2"] stdin 0`,
-		"nap 1h & show $! & wait $!": `/bin/show in /home ["show" "20"] ["A=1" "AB=2"] stdin -1`,
+		"nap 1h & show $! & wait $!": `/bin/show in /home ["show" "20"] ["A=1" "AB=2"] stdin 3`,
 	} {
 		withRig(t, source, func(r *rig) {
 			equal(r, "stdout", r.must(source), want+" anywhere true\n")

@@ -3,7 +3,7 @@
 //
 // Usage:
 //
-//	shell [-c 'CMD; CMD']
+//	shell [-c 'CMD; CMD' | FILE [ARG...]]
 //
 // TERM=dumb says that input is a pipe, and COLUMNS and LINES give the console's size.
 // Without them it is the screen's, if there is no serial port, and otherwise 80 by 24.
@@ -13,14 +13,15 @@
 // down this list:
 //
 //	commands               the commands, in a package for each purpose
-//	interp                 runs a line: flags, help, completion, starting programs
+//	interp                 runs a line: statements, pipelines, flags, help, completion
 //	job, setting           the job table; changes to how tasks are scheduled
 //	sys                    the kernel's calls, behind an interface
 //	console, latency       input and line editing; the threads that latency measures
-//	script, parse          the language; the values of arguments
+//	script, parse          parsing and expansion; the values of arguments
 //	exit, format, table    statuses; values as text; reports as text or JSON
 //
-// The tests here type lines at the whole shell, on a fake kernel.
+// The tests here type lines at the whole shell: on a fake kernel, and for files and
+// pipelines on Linux.
 package main
 
 //go:generate go test -run TestReferenceIsUpToDate -update
@@ -32,7 +33,9 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/commands"
@@ -44,30 +47,70 @@ import (
 
 const defaultWidth, defaultHeight = 80, 24
 
-func main() {
-	os.Exit(int(start(os.Args[1:])))
-}
+const firstProgram abi.TaskID = 1
 
-func start(args []string) exit.Status {
+func main() {
 	k, err := sys.Open()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "shell:", err)
-		return exit.Failure
+		os.Exit(int(exit.Failure))
 	}
-	scripted := len(args) == 2 && args[0] == "-c"
-	if len(args) > 0 && !scripted {
-		fmt.Fprintln(os.Stderr, "usage: shell [-c 'CMD; CMD']")
-		return exit.Misuse
-	}
+	os.Exit(int(start(k, os.Args[1:])))
+}
+
+func start(k sys.Kernel, args []string) exit.Status {
 	var keys io.Reader = os.Stdin
-	if scripted {
+	if len(args) > 0 {
 		keys = strings.NewReader("") // stdin is left for programs
 	}
 	var machine abi.Machine
 	_ = k.Machine(&machine) // if that fails, no screen is known
 	width, height := consoleSize(&machine)
 	sh := interp.New(k, commands.All(), console.NewInput(keys), os.Stdout, os.Stderr, dimension("COLUMNS", width), dimension("LINES", height))
-	handle(syscall.SIGINT, sh.In.Interrupt)
+	if len(args) > 0 && k.PID() != firstProgram {
+		sh.Nest()
+	}
+	switch {
+	case len(args) == 0 && os.Getenv("TERM") == "dumb":
+		return withSignals(sh, sh.ServePipe)
+	case len(args) == 0:
+		return withSignals(sh, sh.ServeTerminal)
+	case args[0] == interp.SubshellFlag:
+		return runSubshell(sh, args[1:])
+	case args[0] == "-c" && len(args) > 1:
+		if len(args) > 2 {
+			sh.Args = args[2:]
+		}
+		return withSignals(sh, func() exit.Status { return sh.RunScript(args[1]) })
+	case !strings.HasPrefix(args[0], "-"):
+		sh.Args = args
+		return withSignals(sh, func() exit.Status { return sh.RunFile(args[0]) })
+	}
+	fmt.Fprintln(os.Stderr, "usage: shell [-c 'CMD; CMD' | FILE [ARG...]]")
+	return exit.Misuse
+}
+
+func runSubshell(sh *interp.Shell, args []string) exit.Status {
+	inherited, err := sh.Inherit(args)
+	run := func() exit.Status { return sh.RunSubshell(inherited) }
+	switch {
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "shell:", err)
+		return exit.Misuse
+	case inherited.IsOneCommand():
+		return run()
+	}
+	return withSignals(sh, run)
+}
+
+// withSignals calls run, while it passes signals on to the jobs. A nested shell that a
+// signal has cut short then dies of it, so that its parent knows.
+func withSignals(sh *interp.Shell, run func() exit.Status) (status exit.Status) {
+	var interrupted atomic.Bool
+	handle(syscall.SIGINT, func() {
+		interrupted.Store(true)
+		sh.In.Interrupt()
+	})
 	handle(syscall.SIGCHLD, sh.Jobs.Collect)
 	signalled := make(chan exit.Status, len(interp.Relayed))
 	for _, sig := range interp.Relayed {
@@ -79,27 +122,26 @@ func start(args []string) exit.Status {
 		})
 	}
 	finished := make(chan exit.Status)
-	go func() { finished <- serveAny(sh, args) }()
+	go func() { finished <- run() }()
 	select {
-	case s := <-finished:
-		if sh.Jobs.Closed() == 0 {
-			return s
+	case status = <-finished:
+		if sh.Jobs.Closed() != 0 {
+			status = <-signalled
 		}
-		return <-signalled
-	case s := <-signalled:
-		return s
+	case status = <-signalled:
 	}
+	// Go answers SIGQUIT with a dump of its goroutines.
+	if sig := sh.Jobs.Closed(); sh.Jobs.Nested && sig != sys.SigQuit && (sig != 0 || interrupted.Load() && status == exit.Interrupted) {
+		dieOf(sh.Kernel, syscall.Signal(status-exit.BySignal))
+	}
+	return status
 }
 
-// serveAny takes commands from wherever they come, until they end.
-func serveAny(sh *interp.Shell, args []string) exit.Status {
-	switch {
-	case len(args) > 0:
-		return sh.RunScript(args[1])
-	case os.Getenv("TERM") == "dumb":
-		return sh.ServePipe()
+func dieOf(k sys.Kernel, sig syscall.Signal) {
+	signal.Reset(sig)
+	if k.Kill(k.PID(), sys.Signal(sig)) == nil {
+		time.Sleep(time.Second) // any thread may be the one to take it
 	}
-	return sh.ServeTerminal()
 }
 
 // consoleSize returns the screen's size only if that is all there is to write to.

@@ -56,7 +56,7 @@ var jsonReports = map[string]jsonReport{
 		"´window_us´ is 0 without -stalls. ´break_us´ is the sample with which this thread froze the trace, and ´starved_us´ how long\n" +
 			"it had waited if it was starved. ´bins´ has a count for each microsecond.",
 	},
-	"ls": {},
+	"ls": {notes: "´program´ is true of a file that is executable. /dev, /proc and /sys are left out unless they are named."},
 	"ps": {notes: "A kernel task's ´pid´ is 0. A throttled task's ´state´ is R, and its ´waits_in´ is quota or budget. A program's settings are\n" +
 		"those of its first thread. ´cpu_percent´, ´wait_percent´, ´turns´ and ´turn_us´ are over the window, summed over the live\n" +
 		"threads. The other counters are since the task began."},
@@ -93,7 +93,7 @@ func TestReferenceIsUpToDate(t *testing.T) {
 	for _, cmd := range everyCommand() {
 		level := strings.Repeat("#", 1+len(strings.Fields(cmd.Name)))
 		withRig(t, "help "+cmd.Name, func(r *rig) {
-			fmt.Fprintf(&page, "\n%s %s\n\n```text\n%s```\n", level, cmd.Name, r.must("help "+cmd.Name))
+			fmt.Fprintf(&page, "\n%s %s\n\n```text\n%s```\n", level, cmd.Name, r.must("PATH=; help "+cmd.Name))
 		})
 		if slices.Contains(cmd.Flags, interp.JSONFlag) {
 			page.WriteString(describeJSON(t, cmd.Name))

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lagom-os/lagom/shell/internal/exit"
+	"github.com/lagom-os/lagom/shell/internal/script"
 )
 
 func TestScriptStatus(t *testing.T) {
@@ -76,16 +78,18 @@ func TestTerminal(t *testing.T) {
 		equal(r, "echo", k.press("sleep 9; spin\r"), "sleep 9; spin\n")
 		equal(r, "while it runs", k.press("sched sleep\rno"), "")
 		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> sched sleep\nSLEEP RULE\ncredit\nlagom> no")
-		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"; did you mean \"nice\"?\nlagom> \n\x1b[?2004l")
+		equal(r, "after Ctrl-D", k.press("pe\r\x04"), "pe\nshell: unknown command \"nope\"\nlagom> \n\x1b[?2004l")
 		equal(r, "status", <-k.status, exit.Success)
 	})
 }
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"":               "ask bg cat chrt dmesg fg free group help info jobs kill latency ls nap nice poweroff ps renice sched selftest show sleep spin stubborn taskset top trace vmstat wait",
-		"A=1 B=2 nap":    "notes.txt sub/nap",
-		"ls":             "/bin/ask /bin/cat /bin/nap /bin/ps /bin/show /bin/stubborn /home/notes.txt /home/sub/nap -json",
+		"": ": [ ask bg break cat cd chmod chrt clear continue cp dmesg echo exit export false fg free grep group head help info jobs kill latency ln ls " +
+			"mkdir mkfifo mktemp mv nap nice poweroff printf ps pwd read renice rm rmdir sched selftest show sleep spin stubborn tail taskset tee test top touch trace true unset vmstat wait wc",
+		"A=1 B=2 nap":    "notes.txt sub/",
+		"ls":             "notes.txt sub/ -l -a --all -d --directory -R --recursive -1 -json",
+		"ps >":           "notes.txt sub/",
 		"fg":             "%1 %3",
 		"fg %1":          "",
 		"wait %1":        "%1 %3",
@@ -103,7 +107,64 @@ func TestChoices(t *testing.T) {
 	} {
 		withRig(t, words, func(r *rig) {
 			r.must("nap 1h & nap 0s & nap 1h & wait %2")
-			equal(r, "choices", strings.Join(r.sh.Choices(strings.Fields(words)), " "), want)
+			equal(r, "choices", strings.Join(r.sh.Complete(strings.Fields(words), ""), " "), want)
+		})
+	}
+}
+
+func TestTabCompletesPaths(t *testing.T) {
+	for typed, want := range map[string]string{
+		"ls s\t\t":        "ls sub/nap ",
+		"cd /ho\t":        "cd /home/",
+		"./s\tn\t":        "./sub/nap ",
+		"ps | show <no\t": "ps | show <notes.txt ",
+	} {
+		withRig(t, typed, func(r *rig) {
+			k := r.terminal()
+			k.press(typed + "\x01echo '\x05'\r")
+			equal(r, "the line", k.press("\x1b[A"), "echo '"+want+"'")
+		})
+	}
+}
+
+func TestOnlyACloseNameIsSuggested(t *testing.T) {
+	for typed, want := range map[string]string{
+		"claer": "clear", "sl": "ls", "lss": "ls", "slep": "sleep", "PS": "ps", "powerof": "poweroff", "slftst": "", "tasksets": "taskset", "latnecey": "",
+		"clean": "clear", "cheap": "", "cut": "", "vi": "", "df": "", "sed": "", "find": "", "make": "", "sort": "", "whoami": "",
+	} {
+		withRig(t, typed, func(r *rig) {
+			message := fmt.Sprintf("shell: unknown command %q", typed)
+			if want != "" {
+				message += fmt.Sprintf("; did you mean %q?", want)
+			}
+			_, stderr, _ := r.run(typed)
+			equal(r, "stderr", stderr, message+"\n")
+		})
+	}
+}
+
+func TestReadAtAPrompt(t *testing.T) {
+	withRig(t, "from a pipe", func(r *rig) {
+		r.pipeIn("read a b\none two  three\necho \"$b,$a\"\n")
+		equal(r, "stdout", r.stdout.take(), "lagom> read a b\nlagom> echo \"$b,$a\"\ntwo  three,one\nlagom> \n")
+	})
+	withRig(t, "Ctrl-C ends its loop", func(r *rig) {
+		k := r.terminal()
+		k.press("while :; do read a; echo $a!; done\r")
+		equal(r, "after a line", k.press("b\r"), "b\nb!\n")
+		equal(r, "after Ctrl-C", k.press("\x03"), "^C\nlagom> ")
+	})
+}
+
+func TestLinesOfAHereDocumentNeverRun(t *testing.T) {
+	for name, test := range map[string]struct {
+		lines  int
+		status exit.Status
+	}{"long": {1000, exit.Success}, "too long": {script.MaxText / len("spin"), exit.Misuse}} {
+		withRig(t, name, func(r *rig) {
+			before := r.state()
+			equal(r, "status", r.pipeIn("false && show <<END || :\n"+strings.Repeat("spin\n", test.lines)+"END\n"), test.status)
+			equal(r, "state", r.state(), before)
 		})
 	}
 }

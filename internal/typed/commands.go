@@ -30,34 +30,42 @@ func CheckWord(word string) error {
 }
 
 // Commands returns text in a shell's language as its parser needs it. Lines end
-// in LF, and outside quotes every space is plain and nothing is invisible. It
-// refuses what CheckWord does, unless that is quoted, and other encodings than
-// UTF-8, except in comments.
+// in LF, and outside quotes and here-documents every space is plain and nothing is
+// invisible. It refuses what CheckWord does, unless that is quoted, and other
+// encodings than UTF-8, except in comments.
 func Commands(text string) (string, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	var plain strings.Builder
-	var closer rune // of the quotes or the comment that the text is in, or 0
+	var within nesting
+	var documents []string // for each here-document that follows this line, the text after its <<
+	verbatimTo := 0        // the end of the last here-document
 	escaped, startsWord := false, true
 	for i, r := range text {
 		var err error
-		switch {
+		switch closer := within.closer(); {
 		case closer == '\n' && r != '\n':
 			continue
 		case r == utf8.RuneError || r == 0:
 			err = errEncoding
+		case i < verbatimTo:
+			plain.WriteRune(r)
+			continue
 		case escaped, r == '\\' && closer != '\'':
 			escaped = !escaped
 			startsWord = startsWord && (escaped || r == '\n') // an escaped newline is nothing
 			plain.WriteRune(r)
 			continue
-		case closer != 0:
-			if r == closer {
-				closer = 0
-			}
+		case r == closer:
+			within = within[:len(within)-1]
+		case r == '(' && closer != '\'' && (closer != '"' || text[i-1] == '$'):
+			within = append(within, opening{')', strings.HasSuffix(text[:i], "$(") || within.isArithmetic()})
+		case within.isQuoted():
 		case r == '\'' || r == '"':
-			closer = r
+			within = append(within, opening{closer: r})
 		case r == '#' && startsWord:
-			closer = '\n'
+			within = append(within, opening{closer: '\n'})
+		case strings.HasPrefix(text[i:], "<<") && !within.isArithmetic():
+			documents = append(documents, text[i+len("<<"):])
 		case strings.ContainsRune(invisible, r):
 			continue
 		case r != '\n' && unicode.IsSpace(r):
@@ -71,8 +79,71 @@ func Commands(text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		startsWord = closer == 0 && strings.ContainsRune(" \n;&|", r)
+		if r == '\n' && !within.isQuoted() {
+			verbatimTo = i + 1
+			for _, heading := range documents {
+				verbatimTo += documentLength(heading, text[verbatimTo:])
+			}
+			documents = nil
+		}
+		startsWord = !within.isQuoted() && strings.ContainsRune(" \n;&|(<>", r)
 		plain.WriteRune(r)
 	}
 	return plain.String(), nil
+}
+
+// A nesting lists the quotes, parentheses and comment that are open, the innermost last.
+type nesting []opening
+
+type opening struct {
+	closer     rune
+	arithmetic bool // it is in $(( )), where << is a shift
+}
+
+func (n nesting) closer() rune {
+	if len(n) == 0 {
+		return 0
+	}
+	return n[len(n)-1].closer
+}
+
+func (n nesting) isQuoted() bool     { return n.closer() == '\'' || n.closer() == '"' }
+func (n nesting) isArithmetic() bool { return len(n) > 0 && n[len(n)-1].arithmetic }
+
+// documentLength returns how much of text is a here-document, with its last line.
+// The heading is what follows its <<.
+func documentLength(heading, text string) (length int) {
+	heading, indented := strings.CutPrefix(heading, "-")
+	delimiter := firstWord(heading)
+	for line := range strings.Lines(text) {
+		length += len(line)
+		if indented {
+			line = strings.TrimLeft(line, "\t")
+		}
+		if strings.TrimSuffix(line, "\n") == delimiter {
+			break
+		}
+	}
+	return length
+}
+
+// firstWord returns the word that text begins with, without its quotes.
+func firstWord(text string) string {
+	var word strings.Builder
+	var quote rune
+	for _, r := range strings.TrimSpace(text) {
+		switch {
+		case r == quote:
+			quote = 0
+		case quote != 0:
+			word.WriteRune(r)
+		case r == '\'' || r == '"':
+			quote = r
+		case unicode.IsSpace(r) || strings.ContainsRune(";&|()<>", r):
+			return word.String()
+		case r != '\\':
+			word.WriteRune(r)
+		}
+	}
+	return word.String()
 }

@@ -37,13 +37,17 @@ func TestWhatIsNoTime(t *testing.T) {
 
 func TestCommandsAreMadePlainOutsideQuotes(t *testing.T) {
 	for text, want := range map[string]string{
-		"\ufeffa\r\nb\rc\r":         "a\nb\nc\n",
-		"a\u00a0b\tc\u202f\u200bd":  "a b c d",
-		"a '\u00a0' \"\\\"\t\" \\ ": "a '\u00a0' \"\\\"\t\" \\ ",
-		"a '\\'\u00a0b":             "a '\\' b",
-		"a # it's “caf\xe9”\nb\tc":  "a #\nb c",
-		"a\\ #b c#d":                "a\\ #b c#d",
-		"a don’t 1–2 '–b' \\–c":     "a don’t 1–2 '–b' \\–c",
+		"\ufeffa\r\nb\rc\r":                       "a\nb\nc\n",
+		"a\u00a0b\tc\u202f\u200bd":                "a b c d",
+		"a '\u00a0' \"\\\"\t\" \\ ":               "a '\u00a0' \"\\\"\t\" \\ ",
+		"a '\\'\u00a0b":                           "a '\\' b",
+		"a # it's “caf\xe9”\nb\tc":                "a #\nb c",
+		"a\\ #b c#d":                              "a\\ #b c#d",
+		"a don’t 1–2 '–b' \\–c":                   "a don’t 1–2 '–b' \\–c",
+		"a <<E\t# b\r\n\tit's # “c”\r\nE\r\nd\te": "a <<E #\n\tit's # “c”\nE\nd e",
+		"a <<-'E F' <<\\G\n\tE F\n\tG\n–\nG\n\tb": "a <<-'E F' <<\\G\n\tE F\n\tG\n–\nG\n b",
+		"a $((1<<2))\n\tb":                        "a $((1<<2))\n b",
+		"a \"$(b \"c\t#d\"\te)\t\"\tf":            "a \"$(b \"c\t#d\" e)\t\" f",
 	} {
 		if got, err := Commands(text); got != want || err != nil {
 			t.Errorf("%q became %q, %v; want %q", text, got, err, want)

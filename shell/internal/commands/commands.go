@@ -6,12 +6,16 @@
 package commands
 
 import (
+	"github.com/lagom-os/lagom/shell/internal/commands/files"
+	"github.com/lagom-os/lagom/shell/internal/commands/filters"
 	"github.com/lagom-os/lagom/shell/internal/commands/jobctl"
+	"github.com/lagom-os/lagom/shell/internal/commands/language"
 	"github.com/lagom-os/lagom/shell/internal/commands/machine"
 	"github.com/lagom-os/lagom/shell/internal/commands/measure"
 	"github.com/lagom-os/lagom/shell/internal/commands/monitor"
 	"github.com/lagom-os/lagom/shell/internal/commands/tracing"
 	"github.com/lagom-os/lagom/shell/internal/commands/tune"
+	"github.com/lagom-os/lagom/shell/internal/exit"
 	"github.com/lagom-os/lagom/shell/internal/interp"
 )
 
@@ -29,7 +33,6 @@ func All() []*interp.Command {
 		jobctl.Jobs(),
 		jobctl.Kill(),
 		measure.Latency(),
-		machine.Ls(),
 		tune.Nice(),
 		machine.Poweroff(),
 		monitor.Ps(),
@@ -53,5 +56,40 @@ func All() []*interp.Command {
 		tracing.Trace(),
 		monitor.Vmstat(),
 		jobctl.Wait(),
+
+		filters.Cat(),
+		files.Chmod(),
+		files.Cp(),
+		filters.Grep(),
+		filters.Head(),
+		files.Ln(),
+		files.Ls(),
+		files.Mkdir(),
+		files.Mkfifo(),
+		files.Mktemp(),
+		files.Mv(),
+		files.Rm(),
+		files.Rmdir(),
+		filters.Tail(),
+		filters.Tee(),
+		files.Touch(),
+		filters.Wc(),
+
+		language.Break(),
+		language.Cd(),
+		language.Clear(),
+		language.Continue(),
+		language.Echo(),
+		language.Exit(),
+		language.Export(),
+		language.Constant("false", "fail", exit.Failure),
+		language.Printf(),
+		language.Pwd(),
+		language.Read(),
+		language.Test(),
+		language.Constant("true", "succeed", exit.Success),
+		language.Unset(),
+		language.Constant(":", "the same as true", exit.Success),
+		language.Bracket(),
 	}
 }

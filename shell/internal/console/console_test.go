@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 )
 
-func choices([]string) []string {
+func choices([]string, string) []string {
 	return []string{"sched", "selftest", "TestIdleTakesTurns", "TestIdleWake"}
 }
 

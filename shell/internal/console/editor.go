@@ -14,8 +14,9 @@ import (
 // ErrTooLongToEdit means that a line at a terminal was skipped for its length.
 var ErrTooLongToEdit = fmt.Errorf("the line is longer than %d characters, the most at a terminal", abi.MaxTypedLine)
 
-// A Completer returns the words that may follow the words of a command.
-type Completer func(words []string) []string
+// A Completer returns the words that may follow the words of a command, given how the next
+// begins. One that ends with a slash is a directory, after which the word goes on.
+type Completer func(words []string, typed string) []string
 
 // An Editor reads lines from a person, with editing, history and completion.
 type Editor struct {
@@ -80,11 +81,11 @@ func (e *Editor) ReadLine(prompt string) (string, error) {
 // complete extends the last word of head as far as all its choices agree. If
 // that adds nothing, it lists them. Without a choice, Tab is a space.
 func (e *Editor) complete(list io.Writer, head string) string {
-	command := head[strings.LastIndexAny(head, ";&|")+1:]
-	start := strings.LastIndexByte(command, ' ') + 1
+	command := head[strings.LastIndexAny(head, ";&|(")+1:]
+	start := strings.LastIndexAny(command, " <>") + 1
 	typed := command[start:]
 	var matches []string
-	for _, choice := range e.choices(strings.Fields(command[:start])) {
+	for _, choice := range e.choices(strings.Fields(command[:start]), typed) {
 		if len(choice) >= len(typed) && strings.EqualFold(choice[:len(typed)], typed) {
 			matches = append(matches, choice)
 		}
@@ -92,7 +93,10 @@ func (e *Editor) complete(list io.Writer, head string) string {
 	if len(matches) == 0 {
 		return head + " "
 	}
-	common := matches[0] + " "
+	common := matches[0]
+	if !strings.HasSuffix(common, "/") {
+		common += " "
+	}
 	for _, match := range matches[1:] {
 		for !strings.HasPrefix(match, common) {
 			common = common[:len(common)-1]

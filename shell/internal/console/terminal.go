@@ -80,6 +80,26 @@ func (t *Terminal) Detach() {
 	t.feeding.Wait()
 }
 
+// ReadLine reads a line as a program would, for a command that runs in the shell.
+// Ctrl-C makes it return ErrInterrupted, and the other Keys do nothing.
+func (in *Input) ReadLine(limit int) (line []byte, err error) {
+	t := in.Attach(nil, func(key Key) {
+		if key == Interrupt {
+			in.terminal = nil
+		}
+	})
+	defer t.Detach()
+	for err == nil && len(line) < limit && !bytes.HasSuffix(line, []byte("\n")) {
+		var piece []byte
+		piece, err = t.nextPiece()
+		line = append(line, piece...)
+	}
+	if err == context.Canceled {
+		return nil, ErrInterrupted
+	}
+	return line, err
+}
+
 func (t *Terminal) feed(ctx context.Context, stdin Pipe) {
 	for stdin.AwaitEmpty(ctx) == nil {
 		piece, err := t.nextPiece()

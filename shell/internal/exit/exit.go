@@ -27,3 +27,11 @@ func (e UsageError) Error() string { return e.Err.Error() }
 
 // Usagef formats a UsageError.
 func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// Of returns the status of a condition.
+func Of(holds bool) Status {
+	if holds {
+		return Success
+	}
+	return Failure
+}

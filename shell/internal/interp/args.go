@@ -17,9 +17,9 @@ var errHelp = errors.New("help was asked for")
 func (c *Call) parse(words []string) (err error) {
 	cmd := c.command
 	c.flags = make(map[string]string)
-	for onlyArgs := false; len(words) > 0 && err == nil; {
+	for onlyArgs := cmd.Verbatim; len(words) > 0 && err == nil; {
 		word := words[0]
-		if cmd.FlagAlias != nil {
+		if cmd.FlagAlias != nil && !onlyArgs {
 			word = cmd.FlagAlias(c, word)
 		}
 		switch {
@@ -30,7 +30,7 @@ func (c *Call) parse(words []string) (err error) {
 		case cmd.Wraps != nil && cmd.Wraps(c) && (!isNumber(word) || c.isProgram(word)):
 			c.Wrapped, words = words, nil
 		default:
-			word, words = rejoin(word, words[1:], cmd.Timed, isNumber(word))
+			word, words = rejoin(word, words[1:], cmd.Timed, isNumber(word) && !cmd.Standard)
 			c.Args = append(c.Args, word)
 		}
 	}
@@ -71,7 +71,7 @@ func (c *Call) parseFlag(word string, words []string) ([]string, error) {
 	default:
 		value, words = words[0], words[1:]
 	}
-	value, words = rejoin(value, words, f.timed(), true)
+	value, words = rejoin(value, words, f.timed(), !cmd.Standard)
 	if f.Repeatable && c.Has(f) {
 		value = c.flags[f.Name] + "," + value
 	}
@@ -126,12 +126,12 @@ func isNumber(word string) bool {
 }
 
 // isFlag reports whether word is a flag. A negative number is one only to a
-// command with a wildcard.
+// standard command, or one with a wildcard.
 func (cmd *Command) isFlag(word string) bool {
 	if len(word) < 2 || word[0] != '-' {
 		return false
 	}
-	return !isNumber(word) || slices.ContainsFunc(cmd.Flags, func(f Flag) bool { return f.Wildcard })
+	return !isNumber(word) || cmd.Standard || slices.ContainsFunc(cmd.Flags, func(f Flag) bool { return f.Wildcard })
 }
 
 // findFlag takes a name with one dash. Case matters only if that is one letter.

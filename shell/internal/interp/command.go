@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"syscall"
@@ -37,8 +38,25 @@ type Command struct {
 	FlagAlias func(c *Call, word string) string
 	// StartsTasks is set if the command can follow one that Wraps, as a program can.
 	StartsTasks bool
-	Run         func(*Call) error
+	Place       Place
+	// Standard marks one of POSIX's commands, whose words may be any text. A program of
+	// the same name comes before it, unless its Place is InShell.
+	Standard bool
+	// Verbatim is set if all its words are arguments, even those that look like flags.
+	Verbatim bool
+	Run      func(*Call) error
 }
+
+// A Place says in which process a command runs. In a pipeline or in the background,
+// every command has a process of its own.
+type Place uint8
+
+// The places.
+const (
+	Anywhere   Place = iota // in the shell if it can, since that is quicker
+	OwnProcess              // it may block, or take any amount of memory, so it is a job like a program
+	InShell                 // it works on the shell itself, so nice and the like cannot start it
+)
 
 // A Flag is an option of a command.
 type Flag struct {
@@ -138,6 +156,9 @@ func (cmd *Command) takesValue(word string) bool {
 type Call struct {
 	*Shell
 	Context context.Context
+	// Stdout and Stderr are where the line has redirected them.
+	Stdout, Stderr io.Writer
+
 	command *Command
 	Args    []string
 	flags   map[string]string
@@ -145,18 +166,19 @@ type Call struct {
 	Launch  Launch
 }
 
-func (c *Call) invoke(words []string) error {
-	switch err := c.parse(words); err {
-	case nil:
-		if err := c.checkLaunch(); err != nil {
+// ForEach calls do with each of words, and reports its errors. It fails if any call does.
+func (c *Call) ForEach(words []string, do func(string) error) error {
+	worst := exit.Success
+	for _, word := range words {
+		if err := c.Context.Err(); err != nil {
 			return err
 		}
-		return c.command.Run(c)
-	case errHelp:
-		return c.describe(c.command)
-	default:
-		return exit.UsageError{Err: err}
+		worst = max(worst, report(c.Stderr, c.command.Name, do(word)))
 	}
+	if worst == exit.Success {
+		return nil
+	}
+	return worst
 }
 
 // Has reports whether a flag was given.

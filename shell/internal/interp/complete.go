@@ -1,11 +1,59 @@
 package interp
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
 
-// Choices returns the words that Tab offers after words.
+// Complete returns the words that Tab offers after words, given how the next begins.
+func (sh *Shell) Complete(words []string, typed string) []string {
+	redirects := len(words) > 0 && strings.ContainsAny(words[len(words)-1], "<>")
+	if redirects || strings.Contains(typed, "/") && len(words) == 0 {
+		return sh.filesFor(typed)
+	}
+	choices := sh.Choices(words)
+	if i := slices.Index(choices, anyFile); i >= 0 {
+		return slices.Replace(choices, i, i+1, sh.filesFor(typed)...)
+	}
+	return choices
+}
+
+// anyFile is a choice that stands for the files, which depend on what has been typed.
+const anyFile = "FILE"
+
+// FileChoices is the Choices of a command whose arguments are files.
+func FileChoices(*Shell, []string) []string { return []string{anyFile} }
+
+// filesFor returns the files of the directory that typed has reached. Tab has nowhere to report an error.
+func (sh *Shell) filesFor(typed string) (paths []string) {
+	dir, begun := path.Split(typed)
+	entries, _ := sh.Kernel.ReadDir(sh.Absolute(dir + "."))
+	for _, entry := range entries {
+		name := entry.Name()
+		if !strings.HasPrefix(name, begun) || begun == "" && name[0] == '.' {
+			continue
+		}
+		if info, err := sh.Kernel.Stat(sh.Absolute(dir + name)); err == nil && info.IsDir() {
+			name += "/"
+		}
+		paths = append(paths, dir+escapeSpecial(name))
+	}
+	return paths
+}
+
+func escapeSpecial(name string) string {
+	var escaped []byte
+	for _, b := range []byte(name) {
+		if strings.IndexByte(" \t\"'`$&;|<>()*?[#~\\", b) >= 0 {
+			escaped = append(escaped, '\\')
+		}
+		escaped = append(escaped, b)
+	}
+	return string(escaped)
+}
+
+// Choices returns the words that may follow words.
 func (sh *Shell) Choices(words []string) []string {
 	for len(words) > 0 && strings.Contains(words[0], "=") {
 		words = words[1:]
@@ -14,7 +62,7 @@ func (sh *Shell) Choices(words []string) []string {
 		return slices.Compact(slices.Sorted(slices.Values(append(names(sh.commands), sh.programs()...))))
 	}
 	if sh.isProgram(words[0]) {
-		return sh.Paths(".")
+		return []string{anyFile}
 	}
 	cmd, rest, err := sh.resolve(words)
 	if err != nil || cmd.takesValue(words[len(words)-1]) {
@@ -44,7 +92,7 @@ func (sh *Shell) Choices(words []string) []string {
 // startable returns the names that can follow a command such as nice.
 func (sh *Shell) startable() []string {
 	starters := slices.DeleteFunc(slices.Clone(sh.commands), func(cmd *Command) bool {
-		return !cmd.StartsTasks && !slices.ContainsFunc(append([]*Command{cmd}, cmd.Subs...), func(c *Command) bool { return c.Wraps != nil })
+		return !cmd.StartsTasks && cmd.Place != OwnProcess && !slices.ContainsFunc(append([]*Command{cmd}, cmd.Subs...), func(c *Command) bool { return c.Wraps != nil })
 	})
 	return append(slices.DeleteFunc(sh.programs(), func(name string) bool { return !sh.isProgram(name) }), names(starters)...)
 }

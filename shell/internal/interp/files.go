@@ -1,62 +1,46 @@
 package interp
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
+	"strconv"
 	"strings"
-	"syscall"
+	"unicode/utf8"
 )
 
-// ErrNoFile says that a path is not in the image.
-var ErrNoFile = errors.New("no such file; ls lists them, and lagom run -add packs more")
+// ErrNoFile says that a program's path leads nowhere.
+var ErrNoFile = errors.New("no such file; lagom run -add packs programs, and -share gives a folder")
 
-func (sh *Shell) absolute(name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
+// Absolute returns a path that does not depend on the working directory. It leaves ".." to
+// the kernel, which knows where links lead.
+func (sh *Shell) Absolute(name string) string {
+	if name == "" || path.IsAbs(name) {
+		return name
 	}
-	return path.Join(sh.Kernel.Dir(), name)
+	return strings.TrimSuffix(sh.Dir, "/") + "/" + name
 }
 
-// locate returns a file's name in the kernel's Files.
-func (sh *Shell) locate(name string) string { return cmp.Or(sh.absolute(name)[1:], ".") }
-
-// A PackedFile is a file of the image, but not a directory.
-type PackedFile struct {
-	Path string
-	fs.FileInfo
+// A FileError is a failure with a file, under the name that the user gave it.
+type FileError struct {
+	Name string
+	Err  error
 }
 
-// FilesUnder returns root if it is a file, or else all the files beneath it.
-// Their paths begin as root does.
-func (sh *Shell) FilesUnder(root string) ([]PackedFile, error) {
-	var files []PackedFile
-	top := sh.locate(root)
-	err := fs.WalkDir(sh.Kernel.Files(), top, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		if top != "." {
-			name = strings.TrimPrefix(name, top)
-		}
-		info, err := entry.Info()
-		files = append(files, PackedFile{path.Join(root, name), info})
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		err = fmt.Errorf("%q: %w", root, ErrNoFile)
+func (e FileError) Error() string {
+	cause := e.Err
+	if inner, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = inner.Err
 	}
-	return files, err
+	return Printable(e.Name) + ": " + cause.Error()
 }
 
-// Paths returns the files under root for Tab, which has nowhere to report an error.
-func (sh *Shell) Paths(root string) []string {
-	files, _ := sh.FilesUnder(root)
-	paths := make([]string, len(files))
-	for i, f := range files {
-		paths[i] = f.Path
+func (e FileError) Unwrap() error { return e.Err }
+
+// Printable returns a file's name, quoted if it would otherwise be invisible or upset a terminal.
+func Printable(name string) string {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == utf8.RuneError || !strconv.IsPrint(r) }) {
+		return strconv.Quote(name)
 	}
-	return paths
+	return name
 }

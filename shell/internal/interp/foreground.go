@@ -48,7 +48,7 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 		if key == console.Interrupt {
 			gotCtrlC.Store(true)
 		}
-		sh.report("shell", sh.Jobs.Signal(j, keySignals[key]))
+		report(sh.Stderr, "shell", sh.Jobs.Signal(j, keySignals[key]))
 		keyPressed()
 	})
 	var starved *abi.Task
@@ -57,7 +57,7 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 	}
 	terminal.Detach()
 	if j.State.Phase == sys.Stopped {
-		_ = awaitEffect(context.Background(), []abi.TaskID{j.PID}, func(pid abi.TaskID) bool { return sys.HasStopped(sh.Kernel, pid) }) // which only cancelling can fail
+		_ = awaitEffect(context.Background(), sh.Jobs.Processes(j), func(pid abi.TaskID) bool { return sys.HasStopped(sh.Kernel, pid) }) // which only cancelling can fail
 	}
 	if stdin != nil {
 		sh.In.Unread(stdin.TakeBack())
@@ -71,7 +71,10 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 		sh.abandoned = true
 		return exit.Interrupted
 	}
-	sh.abandoned = gotCtrlC.Load() && j.State.Signal == sys.SigInt
+	sh.abandoned = gotCtrlC.Load() && sh.Jobs.DiedOf(j, sys.SigInt)
+	if j.State.Phase == sys.Stopped {
+		sh.jump = jump{loops: sh.loops} // or a loop would start the program again at once
+	}
 	if j.State.Phase == sys.Done || sh.abandoned {
 		sh.Jobs.MarkReported(j)
 	}
@@ -87,7 +90,11 @@ const starvedAfter = 500 * time.Millisecond
 func (sh *Shell) awaitUnlessStarved(j *job.Job) *abi.Task {
 	ran := map[abi.TaskID]time.Duration{} // by each thread that was ready at the last look
 	for {
-		threads, _ := sys.ThreadsOf(sh.Kernel, abi.Task{ID: j.PID, Program: j.PID}) // with none, the wait goes on
+		var programs []abi.Task
+		for _, pid := range sh.Jobs.Processes(j) {
+			programs = append(programs, abi.Task{ID: pid, Program: pid})
+		}
+		threads, _ := sys.ThreadsOf(sh.Kernel, programs...) // with none, the wait goes on
 		before := ran
 		ran = map[abi.TaskID]time.Duration{}
 		for _, t := range threads {

@@ -40,11 +40,11 @@ func help(c *Call) error {
 	w := newColumns(c.Stdout)
 	list(w, c.commands)
 	io.WriteString(w, `
-[NAME=VALUE...] PROGRAM [ARG...] [&] starts a program from /bin, or by its path.
+[NAME=VALUE...] PROGRAM [ARG...] [&] starts a program from PATH, or by its path.
 nice, chrt, taskset and group run go before a program or spin, and they nest.
 help CMD or CMD -h says more. Reports take -json. Times take units: 500us, 3ms.
-Join commands with ; && or ||. $? is the last status, $! is what & or spin
-started last, and %1 is job 1, wherever a <pid> goes.
+The language is POSIX's, without functions: | < > && || $NAME $(CMD) * for if.
+$! is what & or spin started last, and %1 is job 1, wherever a <pid> goes.
 Tab completes, Up recalls, Ctrl-C cancels, Ctrl-Z stops, Ctrl-D powers off.
 `)
 	return w.Flush()

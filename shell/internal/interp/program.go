@@ -1,11 +1,10 @@
 package interp
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,92 +12,134 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/exit"
 	"github.com/lagom-os/lagom/shell/internal/job"
+	"github.com/lagom-os/lagom/shell/internal/setting"
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// programDir holds the programs that start by name.
-const programDir = "/bin"
+// defaultPath stands for PATH when that is not set.
+const defaultPath = "/bin"
 
-// programs returns the names in programDir.
+// variable looks in settings, each NAME=VALUE, and then among the shell's variables.
+func (sh *Shell) variable(name string, settings []string) (value string, set bool) {
+	for _, setting := range slices.Backward(settings) {
+		if value, set = strings.CutPrefix(setting, name+"="); set {
+			return value, true
+		}
+	}
+	return sh.Vars.Get(name)
+}
+
+// searchPath returns the directories in which programs are found by name.
+func (sh *Shell) searchPath(settings []string) []string {
+	list, set := sh.variable("PATH", settings)
+	if !set {
+		list = defaultPath
+	}
+	dirs := strings.Split(list, ":")
+	for i, dir := range dirs {
+		dirs[i] = sh.Absolute(cmp.Or(dir, "."))
+	}
+	return dirs
+}
+
+// programs returns the names in the search path.
 func (sh *Shell) programs() []string {
-	entries, _ := fs.ReadDir(sh.Kernel.Files(), sh.locate(programDir)) // without it there are none
 	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
+	for _, dir := range sh.searchPath(nil) {
+		entries, _ := sh.Kernel.ReadDir(dir) // without it there are none
+		for _, entry := range entries {
+			if sh.isExecutable(dir + "/" + entry.Name()) {
+				names = append(names, entry.Name())
+			}
 		}
 	}
 	return names
 }
 
-// isProgram reports whether a command's first word is a path or a program's
-// name. The shell's own commands come first.
-func (sh *Shell) isProgram(word string) bool {
-	if strings.Contains(word, "/") {
-		return true
-	}
-	if slices.Contains(names(sh.commands), word) {
-		return false
-	}
-	info, err := fs.Stat(sh.Kernel.Files(), sh.locate(path.Join(programDir, word)))
-	return err == nil && !info.IsDir()
+func (sh *Shell) isExecutable(path string) bool {
+	info, err := sh.Kernel.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-func (sh *Shell) runProgram(ctx context.Context, words []string, l Launch) error {
-	start := func() (*job.Job, error) {
-		j, err := sh.startJob(words, l)
-		if err != nil {
-			sh.report(words[0], explainStart(err))
-			if err == syscall.ENOENT || err == syscall.ENOTDIR {
-				return nil, exit.NotFound
-			}
-			return nil, exit.CannotRun
-		}
-		if l.Setting.Aspects != 0 {
-			err = sh.release(words[0], j, l.Setting)
-		}
-		return j, err
+// findProgram returns the file that a command's first word names, or "" if it names none.
+// The shell's own commands come first, except those that any system has a program for.
+func (sh *Shell) findProgram(word string, settings []string) string {
+	if strings.Contains(word, "/") {
+		return sh.Absolute(word)
 	}
-	if !l.background {
-		return sh.Foreground(ctx, start)
+	if slices.ContainsFunc(sh.commands, func(cmd *Command) bool { return cmd.Name == word && (!cmd.Standard || cmd.Place == InShell) }) {
+		return ""
 	}
-	j, err := start()
+	for _, dir := range sh.searchPath(settings) {
+		if file := strings.TrimSuffix(dir, "/") + "/" + word; sh.isExecutable(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+func (sh *Shell) isProgram(word string) bool { return sh.findProgram(word, nil) != "" }
+
+// A process is a program or a subshell that is to be started.
+type process struct {
+	name string // in messages
+	file string
+	args []string
+}
+
+// launch starts a process as a stage of l's pipeline or, without one, as a job that it waits for.
+func (sh *Shell) launch(proc process, l Launch) exit.Status {
+	if l.pipeline == nil {
+		l.pipeline = new(pipeline)
+		return sh.runJob(l.frame, l.pipeline, func() exit.Status { return sh.launch(proc, l) })
+	}
+	stderr := sh.writer(l.frame, sys.Stderr)
+	pid, err := sh.spawn(proc, l)
 	if err != nil {
+		report(stderr, proc.name, sh.explainStart(err))
+		if err == syscall.ENOENT || err == syscall.ENOTDIR {
+			return exit.NotFound
+		}
+		return exit.CannotRun
+	}
+	if l.Setting.Aspects != 0 {
+		if err := sh.release(pid, l.Setting, func(warning string) { warnAs(stderr, proc.name, warning) }); err != nil {
+			sh.Jobs.Discard(&l.pipeline.Job)
+			return report(stderr, proc.name, err)
+		}
+	}
+	l.pipeline.stages = append(l.pipeline.stages, l.line.String())
+	return exit.Success
+}
+
+func (sh *Shell) spawn(proc process, l Launch) (pid abi.TaskID, err error) {
+	p, streams := l.pipeline, l.streams
+	if sh.Interactive && streams[sys.Stdin] == sys.Stdin {
+		if p.console == nil {
+			if p.console, err = sh.Kernel.Pipe(); err != nil {
+				return 0, err
+			}
+		}
+		streams[sys.Stdin] = p.console.ReadEnd()
+	}
+	return sh.Jobs.Start(&p.Job, &abi.Command{
+		Dir: sh.Dir, Path: proc.file, Args: proc.args,
+		Env:      override(sh.Vars.Environ(), l.line.Env),
+		Affinity: sh.Affinity,
+	}, streams, l.Setting.Aspects != 0)
+}
+
+// release gives a setting to a process that was started stopped, and lets it run.
+// Its one thread passes the setting on to the rest.
+func (sh *Shell) release(pid abi.TaskID, s setting.Setting, warn func(string)) error {
+	first := abi.Task{ID: pid}
+	if err := sh.Kernel.Task(&first); err != nil {
 		return err
 	}
-	sh.LastStarted = fmt.Sprint(j.PID)
-	if sh.Interactive {
-		fmt.Fprintf(sh.Stderr, "[%d] %d\n", j.Number, j.PID)
+	if _, err := setting.Apply(sh.Kernel, s, sys.FixedList([]abi.Task{first}), warn); err != nil {
+		return err
 	}
-	return nil
-}
-
-func (sh *Shell) startJob(words []string, l Launch) (j *job.Job, err error) {
-	file := words[0]
-	if !strings.Contains(file, "/") {
-		file = path.Join(programDir, file)
-	}
-	var own sys.Pipe
-	stdin := sys.ShellInput
-	if sh.Interactive {
-		if own, err = sh.Kernel.Pipe(); err != nil {
-			return nil, err
-		}
-		stdin = own.ReadEnd()
-	} else if l.background {
-		stdin = sys.NoInput
-	}
-	j, err = sh.Jobs.Start(&abi.Command{
-		Dir: sh.Kernel.Dir(), Path: sh.absolute(file), Args: words,
-		Env:      override(sh.Kernel.Environ(), l.line.Env),
-		Affinity: abi.AnyCPU, // the shell's own is one CPU
-	}, stdin, l.Setting.Aspects != 0)
-	if err == nil {
-		j.Command, j.Stdin = l.line.String(), own
-	} else if own != nil {
-		own.Close()
-	}
-	return j, err
+	return sh.Kernel.Kill(pid, sys.SigCont)
 }
 
 // override returns env with settings in place of any of the same names.
@@ -110,14 +151,17 @@ func override(env, settings []string) []string {
 	return env
 }
 
-func explainStart(err error) error {
+func (sh *Shell) explainStart(err error) error {
 	switch err {
 	case syscall.ENOENT, syscall.ENOTDIR:
+		if _, err := sh.Kernel.Stat(sh.Dir); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the working directory %s is gone; cd to another", Printable(sh.Dir))
+		}
 		return ErrNoFile
 	case syscall.EACCES:
 		return errors.New("it is a directory, or a file that is not executable")
 	case syscall.ENOEXEC:
-		return errors.New("it is not a static executable for this machine")
+		return errors.New("it is not a static executable for this machine; shell FILE runs a script")
 	case syscall.EAGAIN, syscall.ENOMEM:
 		return sys.ErrNoRoom
 	case syscall.EMFILE:
@@ -126,9 +170,10 @@ func explainStart(err error) error {
 	return err
 }
 
-// Announce tells of a job's end or stop, once. A script hears only of signals.
+// Announce tells of a job's end or stop, once. A script hears only of signals, and not of
+// SIGPIPE, which is how a writer learns that its reader has had enough.
 func (sh *Shell) Announce(j *job.Job) {
-	if j.Reported != j.State && (sh.Interactive || j.State.Signal != 0) {
+	if j.Reported != j.State && (sh.Interactive || j.State.Signal != 0 && j.State.Signal != sys.SigPipe) {
 		fmt.Fprintln(sh.Stderr, j)
 	}
 	sh.Jobs.MarkReported(j)

@@ -21,9 +21,9 @@ func (sh *Shell) Relay(sig sys.Signal) (over bool) {
 		sh.Jobs.Close(sig)
 	}
 	for _, j := range sh.Jobs.Live() {
-		sh.report("shell", sh.Jobs.Signal(j, sig))
+		report(sh.Stderr, "shell", sh.Jobs.Signal(j, sig))
 		if ends { // a stopped program would not act on it
-			sh.report("shell", sh.Jobs.Signal(j, sys.SigCont))
+			report(sh.Stderr, "shell", sh.Jobs.Signal(j, sys.SigCont))
 		}
 	}
 	for ends && len(sh.Jobs.Live()) > 0 {

@@ -1,9 +1,22 @@
 // Package interp runs command lines. It reads a line, has package script parse it,
-// and starts the program or calls the Command that it names.
+// and starts the programs or calls the Commands that it names.
 //
 // It knows no command but help. The others are described to it as Commands, from
 // which it parses flags, prints help and completes words; each then runs with a
 // Call.
+//
+// Every stage of a job is a process, so that signals, scheduling settings and the OOM
+// killer treat them all alike. With no fork, a stage that is not a program is a subshell:
+// the shell's own executable, started anew and told what it inherits. In
+//
+//	ps | nice prog > log &
+//
+// ps is a subshell and prog a program, and nice and the redirection are the shell's work.
+//
+// Package mvdan.cc/sh/v3/interp cannot do this. It runs the stages of a pipeline and
+// background commands as goroutines, which cannot be stopped, and tells its handlers
+// nothing of which job a program belongs to. Its $! is not a pid, and it would make
+// the shell a quarter larger. So only its parser and its expansion of words are used.
 package interp
 
 import (
@@ -11,7 +24,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/shell/internal/console"
 	"github.com/lagom-os/lagom/shell/internal/exit"
 	"github.com/lagom-os/lagom/shell/internal/job"
@@ -28,51 +43,84 @@ type Shell struct {
 	Stdout, Stderr io.Writer
 	Width, Height  int
 	commands       []*Command
-	Interactive    bool // it has a prompt, and so owns the console
+	Affinity       abi.CPUSet // of the programs that it starts
+	Interactive    bool       // it has a prompt, and so owns the console
 
+	script.Parameters
 	Jobs        *job.Table
 	measuring   chan struct{} // full while a probe or self-test is in the kernel
-	LastStarted string        // $!
-	last        exit.Status   // $?
 	LastFailure exit.Status   // of the last statement that failed on this line, or in this script
-	abandoned   bool          // Ctrl-C has ended a program, and so the rest of its line
-	Off         bool          // poweroff has run
+	Off         bool          // poweroff or exit has run
+
+	running   *script.Script
+	abandoned bool // Ctrl-C has ended a program, and so the rest of its line
+	loops     int  // that the running command is in
+	jump      jump
 }
 
 // New returns a shell with these commands, on a console of this size.
 func New(k sys.Kernel, commands []*Command, in *console.Input, stdout, stderr io.Writer, width, height int) *Shell {
 	return &Shell{
 		Kernel: k, In: in, Stdout: stdout, Stderr: stderr, Width: width, Height: height,
-		commands:  commands,
-		Jobs:      job.NewTable(k),
-		measuring: make(chan struct{}, 1),
+		commands:   commands,
+		Affinity:   abi.AnyCPU, // the shell's own is one CPU
+		Parameters: script.Parameters{Vars: script.NewVariables(k.Environ()), Args: []string{"shell"}, Dir: k.Dir(), PID: k.PID()},
+		Jobs:       job.NewTable(k),
+		measuring:  make(chan struct{}, 1),
 	}
 }
 
 // RunScript runs the argument of -c, which fails if any statement does.
 func (sh *Shell) RunScript(source string) exit.Status {
 	sh.In.Foreground(func(ctx context.Context) { sh.run(ctx, source) })
-	if sh.Off || sh.last != exit.Success {
-		return sh.last
+	if sh.Off || sh.LastStatus != exit.Success {
+		return sh.LastStatus
 	}
 	return sh.LastFailure
+}
+
+// RunFile runs a script as RunScript does.
+func (sh *Shell) RunFile(name string) exit.Status {
+	file, err := os.Open(name)
+	if err != nil {
+		report(sh.Stderr, "shell", FileError{name, err})
+		return exit.NotFound
+	}
+	source, err := io.ReadAll(io.LimitReader(file, script.MaxText+1))
+	file.Close()
+	if len(source) > script.MaxText {
+		err = fmt.Errorf("the script exceeds %d KiB", script.MaxText>>10)
+	}
+	if err != nil {
+		return report(sh.Stderr, "shell", FileError{name, err})
+	}
+	return sh.RunScript(string(source))
+}
+
+// Nest makes sh part of another program's job. Its programs stop and continue with it,
+// and keep to its CPUs.
+func (sh *Shell) Nest() {
+	sh.Jobs.Nested = true
+	if own := (abi.Task{ID: sh.Kernel.PID()}); sh.Kernel.Task(&own) == nil {
+		sh.Affinity = own.Affinity
+	}
 }
 
 // ServePipe runs lines from a pipe, and ends with the last command's status.
 func (sh *Shell) ServePipe() exit.Status {
 	sh.serve(console.NewTranscript(sh.In, sh.Stdout).ReadLine)
-	return sh.last
+	return sh.LastStatus
 }
 
 // ServeTerminal runs a person's lines. Leaving with Ctrl-D is no failure,
 // whatever came before it.
 func (sh *Shell) ServeTerminal() exit.Status {
-	editor := console.NewEditor(sh.In, sh.Stdout, sh.Width, sh.Choices)
+	editor := console.NewEditor(sh.In, sh.Stdout, sh.Width, sh.Complete)
 	defer sh.In.Close()
 	fmt.Fprintln(sh.Stdout, "Type help for the commands, or try sched probe. Ctrl-D powers off.")
 	sh.serve(editor.ReadLine)
 	if sh.Off {
-		return sh.last
+		return sh.LastStatus
 	}
 	return exit.Success
 }
@@ -83,21 +131,38 @@ type lineReader func(prompt string) (string, error)
 // maxJoined bounds the lines that a forgotten quote can swallow.
 const maxJoined = 100
 
+var errStatementTooLong = fmt.Errorf("the command's lines exceed %d KiB", script.MaxText>>10)
+
 // statements reads a line, and those that continue it. If they stay unfinished,
 // running them says what is missing.
 func (read lineReader) statements() (string, error) {
-	source, err := read(Prompt)
-	for n := 1; n < maxJoined && err == nil; n++ {
-		if _, mistake := script.Parse(source); !script.IsUnfinished(mistake) {
+	line, err := read(Prompt)
+	source, quoted := []byte(line), 1
+	for err == nil {
+		_, mistake := script.Parse(string(source))
+		gap := script.GapOf(mistake)
+		if gap == script.OpenQuote {
+			quoted++
+		} else {
+			quoted = 1
+		}
+		if gap == script.NoGap || quoted > maxJoined {
 			break
 		}
-		var line string
-		if line, err = read(morePrompt); err == io.EOF {
-			return source, nil
+		// A here-document is read to its end even if it is too long, or its lines would run.
+		for more := true; more; more = err == nil && gap == script.OpenDocument && !script.MayEndDocument(mistake, line) {
+			if line, err = read(morePrompt); err == nil && len(source) <= script.MaxText {
+				source = append(append(source, '\n'), line...)
+			}
 		}
-		source += "\n" + line
+		switch {
+		case len(source) > script.MaxText:
+			return "", errStatementTooLong
+		case err == io.EOF:
+			return string(source), nil
+		}
 	}
-	return source, err
+	return string(source), err
 }
 
 func (sh *Shell) serve(read lineReader) {
@@ -113,57 +178,18 @@ func (sh *Shell) serve(read lineReader) {
 				}
 			})
 		case console.ErrInterrupted:
-		case console.ErrTooLong, console.ErrTooLongToEdit:
-			sh.last = sh.report("shell", exit.UsageError{Err: err})
+		case console.ErrTooLong, console.ErrTooLongToEdit, errStatementTooLong:
+			sh.LastStatus = report(sh.Stderr, "shell", exit.UsageError{Err: err})
 		case io.EOF:
 			return
 		default:
-			sh.last, sh.Off = sh.report("shell", err), true
+			sh.LastStatus, sh.Off = report(sh.Stderr, "shell", err), true
 		}
 	}
-}
-
-// run runs source until it ends, powers off or is cancelled.
-func (sh *Shell) run(ctx context.Context, source string) {
-	statements, err := script.Parse(source)
-	if err != nil {
-		sh.last = sh.report("shell", exit.UsageError{Err: err})
-		return
-	}
-	sh.LastFailure, sh.abandoned = exit.Success, false
-	for _, statement := range statements {
-		for _, cmd := range statement {
-			if cmd.When == script.AfterSuccess && sh.last != exit.Success || cmd.When == script.AfterFailure && sh.last == exit.Success {
-				continue
-			}
-			if ctx.Err() == nil {
-				sh.last = sh.execute(ctx, cmd)
-			}
-			if sh.Off || sh.abandoned || sh.Jobs.Closed() != 0 {
-				return
-			}
-			if ctx.Err() != nil {
-				sh.last = exit.Interrupted
-				return
-			}
-		}
-		if sh.last != exit.Success {
-			sh.LastFailure = sh.last
-		}
-	}
-}
-
-func (sh *Shell) execute(ctx context.Context, parsed script.Command) exit.Status {
-	line, err := parsed.Expand(script.Parameters{LastStarted: sh.LastStarted, LastStatus: fmt.Sprint(uint8(sh.last))})
-	if err != nil {
-		return sh.report("shell", err)
-	}
-	sh.Jobs.Update()
-	return sh.dispatch(ctx, line.Words, Launch{line: line, background: parsed.Background})
 }
 
 // report prints err, if it needs saying, as one line, and returns its status.
-func (sh *Shell) report(who string, err error) exit.Status {
+func report(stderr io.Writer, who string, err error) exit.Status {
 	if err == nil {
 		return exit.Success
 	}
@@ -173,7 +199,7 @@ func (sh *Shell) report(who string, err error) exit.Status {
 	if s, ok := errors.AsType[exit.Status](err); ok {
 		return s
 	}
-	fmt.Fprintf(sh.Stderr, "%s: %v\n", who, err)
+	fmt.Fprintf(stderr, "%s: %v\n", who, err)
 	if _, ok := errors.AsType[exit.UsageError](err); ok {
 		return exit.Misuse
 	}
@@ -181,8 +207,8 @@ func (sh *Shell) report(who string, err error) exit.Status {
 }
 
 // Warn prints a warning in the command's name.
-func (c *Call) Warn(warning string) { c.warnAs(c.command.Name, warning) }
+func (c *Call) Warn(warning string) { warnAs(c.Stderr, c.command.Name, warning) }
 
-func (sh *Shell) warnAs(who, warning string) {
-	fmt.Fprintf(sh.Stderr, "%s: warning: %s\n", who, warning)
+func warnAs(stderr io.Writer, who, warning string) {
+	fmt.Fprintf(stderr, "%s: warning: %s\n", who, warning)
 }

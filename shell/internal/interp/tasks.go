@@ -3,6 +3,7 @@ package interp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -13,14 +14,16 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// FindTask returns the task whose id is word, or the first of the job that it names.
+// FindTask returns the task whose id is word, or the first thread of the job that it names.
+// Of a pipeline, that is the last stage that has not ended.
 func (sh *Shell) FindTask(word string) (abi.Task, error) {
 	if strings.HasPrefix(word, "%") {
 		j, err := sh.Jobs.FindLive(word)
 		if err != nil {
 			return abi.Task{}, err
 		}
-		word = fmt.Sprint(j.PID)
+		pids := append([]abi.TaskID{j.PID}, sh.Jobs.Processes(j)...)
+		word = fmt.Sprint(pids[len(pids)-1])
 	}
 	if id, err := parse.Int("pid", word, 1, abi.MaxTaskID); err == nil {
 		task := abi.Task{ID: id}
@@ -48,15 +51,20 @@ func (c *Call) FindThreads(pid string) ([]abi.Task, error) {
 }
 
 // Send signals programs and spinners, and waits for the effect, so that the
-// next command sees it. One that has already ended is no error.
-func (c *Call) Send(sig sys.Signal, ids []abi.TaskID) error {
+// next command sees it. One that has already ended is no error. Those of ids that
+// are also among leaders are signalled with the programs that they have started.
+func (c *Call) Send(sig sys.Signal, ids []abi.TaskID, leaders ...abi.TaskID) error {
 	for _, id := range ids {
 		// A stopped program acts on no signal but SIGKILL until it continues. Ask
 		// first, since the signal makes a thread look ready for a moment.
 		resume := (sig == sys.SigTerm || sig == sys.SigHup) && sys.HasStopped(c.Kernel, id)
-		err := c.Kernel.Kill(id, sig)
+		kill := c.Jobs.Kill
+		if slices.Contains(leaders, id) {
+			kill = c.Jobs.KillGroup
+		}
+		err := kill(id, sig)
 		if err == nil && resume {
-			err = c.Kernel.Kill(id, sys.SigCont)
+			err = kill(id, sys.SigCont)
 		}
 		if err != nil && err != syscall.ESRCH {
 			return fmt.Errorf("task %d: %w", id, err)
@@ -75,7 +83,7 @@ func (c *Call) Send(sig sys.Signal, ids []abi.TaskID) error {
 func (sh *Shell) hasEnded(id abi.TaskID) bool {
 	sh.Jobs.Update()
 	task := abi.Task{ID: id}
-	return sh.Kernel.Task(&task) != nil || task.State == abi.Ended && sh.Jobs.ByPID(id) == nil
+	return sh.Kernel.Task(&task) != nil || task.State == abi.Ended && !sh.Jobs.IsStage(id)
 }
 
 // A program may handle a signal and go on, so the wait for its effect is bounded.

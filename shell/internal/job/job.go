@@ -1,5 +1,5 @@
-// Package job tracks the programs that the shell has started, from their start
-// until the user has been told of their end.
+// Package job tracks the pipelines that the shell has started, from their start
+// until the user has been told of their end. Each stage of one is a process.
 //
 // A job's state is kept three times, because three parties learn of a change at
 // different moments. When "nap 1 &" exits:
@@ -21,19 +21,23 @@ import (
 	"sync"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/shell/internal/exit"
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// A Job is a program that the shell has started.
+// A Job is a pipeline, perhaps of one stage.
 type Job struct {
 	Number   int
-	PID      abi.TaskID
+	PID      abi.TaskID // of the last stage that started
 	Command  string
 	Stdin    sys.Pipe       // nil with -c, and while it is in the foreground
 	State    sys.WaitStatus // as of the table's last update
 	Reported sys.WaitStatus // as the user knows it
 
-	latest sys.WaitStatus // guarded by the table's mu
+	// Inherited marks, in a subshell, a job of the parent's. It can be named, but not waited for.
+	Inherited bool
+
+	stages []*stage // guarded by the table's mu
 }
 
 // Name returns the job as it is typed, such as %1.
@@ -49,15 +53,23 @@ func (j *Job) Tidy() {
 	}
 }
 
-// MaxPast is how many jobs wait can still ask about, once their end has been reported.
-const MaxPast = 32
+const (
+	// MaxPast is how many jobs wait can still ask about, once their end has been reported.
+	MaxPast = 32
+	// MaxListed is the number of jobs beyond which those that have ended count as reported.
+	// Only a script that starts jobs for ever, and never waits, has so many.
+	MaxListed = 2 * abi.MaxPrograms
+)
 
 // A Table holds the jobs. It belongs to the goroutine that runs commands,
-// except for Collect, Signal, Close, Closed and Live, which any may call.
+// except for Collect, Signal, Kill, Close, Closed and Live, which any may call.
 type Table struct {
 	kernel  sys.Kernel
 	changed chan struct{} // full if Collect has found something
 	past    []*Job
+	// Nested is set in a shell that is itself a stage of another's job. Its children stay
+	// in its process group, and so stop and continue with it.
+	Nested bool
 
 	mu       sync.Mutex // for changing list, and for others to read it
 	list     []*Job     // the one started or stopped last is last
@@ -67,33 +79,67 @@ type Table struct {
 // NewTable returns a table with no jobs.
 func NewTable(k sys.Kernel) *Table { return &Table{kernel: k, changed: make(chan struct{}, 1)} }
 
-// Start starts a program as a job.
-func (t *Table) Start(command *abi.Command, stdin sys.Descriptor, stopped bool) (*Job, error) {
+// Start starts a job's next stage. The first lists the job.
+func (t *Table) Start(j *Job, command *abi.Command, streams sys.Streams, stopped bool) (abi.TaskID, error) {
+	t.makeRoom()
 	t.mu.Lock() // so that Collect cannot see it end before it is listed
 	defer t.mu.Unlock()
 	if t.closedBy != 0 {
-		return nil, context.Canceled
+		return 0, context.Canceled
 	}
-	pid, err := t.kernel.Spawn(command, stdin, stopped)
+	pid, err := t.kernel.Spawn(command, streams, stopped)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	j := &Job{Number: 1, PID: pid}
-	for _, other := range t.list {
-		j.Number = max(j.Number, other.Number+1)
+	if !t.Nested {
+		_ = t.kernel.LeadGroup(pid) // without a group, it is signalled alone
 	}
-	t.list = append(t.list, j)
-	return j, nil
+	j.stages = append(j.stages, &stage{pid: pid, isShell: command.Path == t.kernel.Self()})
+	if j.PID == 0 {
+		j.Number = 1
+		for _, other := range t.list {
+			j.Number = max(j.Number, other.Number+1)
+		}
+		t.list = append(t.list, j)
+	}
+	j.PID = pid
+	return pid, nil
 }
 
-// Discard kills a job that has not run yet, and forgets it.
+func (t *Table) makeRoom() {
+	if len(t.list) < MaxListed {
+		return
+	}
+	for _, j := range t.All() {
+		if j.State.Ended() {
+			t.MarkReported(j)
+		}
+	}
+}
+
+// Skip gives a job a stage that has ended without a process, as one that cannot start has.
+func (t *Table) Skip(j *Job, status exit.Status) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	j.stages = append(j.stages, &stage{latest: sys.WaitStatus{Phase: sys.Done, Code: status}})
+}
+
+// Discard kills the stage that was started last, which has not run yet, and forgets it.
 func (t *Table) Discard(j *Job) {
-	if t.Signal(j, sys.SigKill) == nil {
-		_ = t.Await(context.Background(), j) // which only cancelling can fail
+	if t.Kill(j.PID, sys.SigKill) == nil {
+		for t.Collect(); t.IsStage(j.PID); t.Collect() {
+			<-t.changed
+		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.list = without(t.list, j)
+	j.stages, j.PID = j.stages[:len(j.stages)-1], 0
+	for _, s := range j.stages {
+		j.PID = cmp.Or(s.pid, j.PID)
+	}
+	if j.PID == 0 {
+		t.list = without(t.list, j)
+	}
 }
 
 // Collect calls wait4 until no child has a change to report, and so reaps those that have ended.
@@ -101,10 +147,8 @@ func (t *Table) Collect() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for pid, state := t.kernel.Collect(); pid != 0; pid, state = t.kernel.Collect() {
-		for _, j := range t.list {
-			if j.PID == pid && !j.latest.Ended() {
-				j.latest = state
-			}
+		if s := t.stageOf(pid); s != nil && !(t.Nested && state.Phase == sys.Stopped) {
+			s.latest = state
 		}
 		select {
 		case t.changed <- struct{}{}:
@@ -113,26 +157,17 @@ func (t *Table) Collect() {
 	}
 }
 
-// Signal signals a job, unless it has ended and its pid may be another's.
-func (t *Table) Signal(j *Job, sig sys.Signal) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if j.latest.Ended() {
-		return nil
-	}
-	return t.kernel.Kill(j.PID, sig)
-}
-
 // Update brings every job's state up to date.
 func (t *Table) Update() {
 	t.Collect()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, j := range slices.Clone(t.list) {
-		if j.latest.Phase == sys.Stopped && j.State.Phase != sys.Stopped {
+		latest := j.latest()
+		if latest.Phase == sys.Stopped && j.State.Phase != sys.Stopped {
 			t.list = append(without(t.list, j), j)
 		}
-		j.State = j.latest
+		j.State = latest
 		if j.State.Phase == sys.Running {
 			j.Reported = j.State // nobody needs telling, but the next stop must be reported
 		}
@@ -146,6 +181,9 @@ func without(jobs []*Job, j *Job) []*Job {
 
 // Await waits until a job has ended or stopped.
 func (t *Table) Await(ctx context.Context, j *Job) error {
+	if err := j.CheckOwn(); err != nil {
+		return err
+	}
 	for t.Update(); j.State.Phase == sys.Running; t.Update() {
 		select {
 		case <-t.changed:
@@ -194,11 +232,6 @@ func (t *Table) newest(matches func(*Job) bool) *Job {
 		}
 	}
 	return nil
-}
-
-// ByPID returns the job with this pid that has not ended, or nil.
-func (t *Table) ByPID(pid abi.TaskID) *Job {
-	return t.newest(func(j *Job) bool { return j.PID == pid && !j.State.Ended() })
 }
 
 // Current names the job that was stopped last or, if none is stopped, started last.
@@ -252,5 +285,5 @@ func (t *Table) Closed() sys.Signal {
 func (t *Table) Live() []*Job {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(t.list), func(j *Job) bool { return j.latest.Ended() })
+	return slices.DeleteFunc(slices.Clone(t.list), func(j *Job) bool { return j.Inherited || j.latest().Ended() })
 }

@@ -1,14 +1,11 @@
-// Package script parses the part of the POSIX shell language that Lagom's
-// shell has: quotes, comments, ";", newlines, "&", "&&", "||", "$!", "$?" and
-// NAME=VALUE before a command. It refuses the rest, so that nothing runs with a
-// meaning other than the usual one.
+// Package script parses the POSIX shell language, and expands its words. It refuses
+// what Lagom's shell lacks, so that nothing runs with a meaning other than the usual one.
 package script
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -16,207 +13,117 @@ import (
 	"github.com/lagom-os/lagom/internal/typed"
 )
 
-// A Statement is a chain of commands joined by && and ||.
-type Statement []Command
-
-// A Command is a name and its arguments.
-type Command struct {
-	When       Condition
-	Background bool
-	env, words []word
-}
-
-// A Condition says how a command depends on the status of its chain so far.
-type Condition uint8
-
-// The conditions.
-const (
-	Always       Condition = iota
-	AfterSuccess           // &&
-	AfterFailure           // ||
-)
-
-type word []piece
-
-// A piece is plain text, or the name of a parameter.
-type piece struct {
-	text      string
-	parameter bool
-}
-
-// Parameters are the values of $!, which is empty until it is set, and of $?.
-type Parameters struct{ LastStarted, LastStatus string }
-
-// An Expanded is a command as it is run.
-type Expanded struct {
-	Env   []string // each NAME=VALUE
-	Words []string
-}
-
-// Expand puts the parameters' values into the command.
-func (c Command) Expand(p Parameters) (Expanded, error) {
-	values := map[string]string{"!": p.LastStarted, "?": p.LastStatus}
-	all := make([]string, len(c.env)+len(c.words))
-	for i, w := range slices.Concat(c.env, c.words) {
-		for _, piece := range w {
-			if !piece.parameter {
-				all[i] += piece.text
-				continue
-			}
-			if values[piece.text] == "" {
-				return Expanded{}, errors.New("$! is not set: nothing has been started with & or spin")
-			}
-			all[i] += values[piece.text]
-		}
-	}
-	return Expanded{all[:len(c.env)], all[len(c.env):]}, nil
-}
-
-// String returns the command's words on one line, quoted where they need it.
-func (e Expanded) String() string {
-	words := slices.Clone(e.Words)
-	for i, w := range words {
-		if w == "" || strings.ContainsFunc(w, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
-			words[i] = strconv.Quote(w)
-		}
-	}
-	return strings.Join(words, " ")
+// A Script is a line, or a whole file, that is fit to run.
+type Script struct {
+	Source string // as it was given
+	plain  string // as it was parsed
+	file   *syntax.File
 }
 
 var errLastBackslash = errors.New("nothing follows the last backslash")
 
-// IsUnfinished reports whether Parse's error is one that another line may mend.
-func IsUnfinished(err error) bool {
-	mistake, _ := errors.AsType[syntax.ParseError](err)
-	return mistake.Incomplete || err == errLastBackslash
-}
-
-// Parse returns all the statements of source, or none.
-func Parse(source string) ([]Statement, error) {
-	source, err := typed.Commands(source)
+// Parse returns all of source, or nothing.
+func Parse(source string) (*Script, error) {
+	plain, err := typed.Commands(source)
 	if err != nil {
 		return nil, err
 	}
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(source), "")
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(plain), "")
 	if err != nil {
 		return nil, fmt.Errorf("syntax error at %w", err)
 	}
-	statements := make([]Statement, len(file.Stmts))
-	for i, stmt := range file.Stmts {
-		if statements[i], err = chain(stmt, Always); err != nil {
+	if backslashes := len(plain) - len(strings.TrimRight(plain, `\`)); backslashes%2 == 1 {
+		return nil, errLastBackslash
+	}
+	for node := range syntax.Preorder(file) {
+		if err := checkSupported(node); err != nil {
 			return nil, err
 		}
 	}
-	return statements, nil
+	return &Script{source, plain, file}, nil
 }
 
-func unsupported(what string) error { return fmt.Errorf("%s are not supported", what) }
-
-// chain flattens stmt, whose first command runs under the condition when.
-func chain(stmt *syntax.Stmt, when Condition) (Statement, error) {
-	switch {
-	case stmt.Negated:
-		return nil, unsupported("negations (!)")
-	case len(stmt.Redirs) > 0:
-		return nil, unsupported("redirections (<, >)")
+func checkSupported(node syntax.Node) error {
+	isStandard := func(descriptor string) bool { return descriptor == "0" || descriptor == "1" || descriptor == "2" }
+	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		return errors.New("functions are not supported")
+	case *syntax.Redirect:
+		duplicates := node.Op == syntax.DplIn || node.Op == syntax.DplOut
+		if node.N != nil && !isStandard(node.N.Value) || duplicates && !isStandard(node.Word.Lit()) {
+			return errors.New("only the descriptors 0, 1 and 2 can be redirected or follow >&, and none can be closed")
+		}
 	}
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.CallExpr:
-		c, err := command(cmd)
-		c.When, c.Background = when, stmt.Background
-		return Statement{c}, err
-	case *syntax.BinaryCmd:
-		next := AfterSuccess
-		if cmd.Op == syntax.OrStmt {
-			next = AfterFailure
-		} else if cmd.Op != syntax.AndStmt {
-			return nil, unsupported("pipes (|)")
-		}
-		if stmt.Background {
-			return nil, unsupported("chains of commands (&&, ||) in the background")
-		}
-		left, err := chain(cmd.X, when)
-		if err != nil {
-			return nil, err
-		}
-		right, err := chain(cmd.Y, next)
-		return append(left, right...), err
-	}
-	return nil, unsupported("loops, conditionals, functions and groups of commands")
+	return nil
 }
 
-func command(call *syntax.CallExpr) (c Command, err error) {
-	if len(call.Args) == 0 {
-		return c, unsupported("variables, other than NAME=VALUE before a program,")
-	}
-	c.env, c.words = make([]word, len(call.Assigns)), make([]word, len(call.Args))
-	for i, assign := range call.Assigns {
-		c.env[i].addText(assign.Name.Value + "=")
-		if assign.Value != nil {
-			if err := c.env[i].addParts(assign.Value.Parts, inValue); err != nil {
-				return c, err
-			}
-		}
-	}
-	for i, arg := range call.Args {
-		if err := c.words[i].addParts(arg.Parts, inArgument); err != nil {
-			return c, err
-		}
-	}
-	return c, nil
-}
+// A Gap is what source lacks that further lines may supply.
+type Gap uint8
 
-// A place is where text stands, which decides what is special in it.
-type place uint8
-
+// The gaps.
 const (
-	inArgument place = iota
-	inValue          // of NAME=VALUE
-	inQuotes
+	NoGap        Gap = iota // the source is whole, or past mending
+	OpenQuote               // which may well have been forgotten
+	OpenDocument            // a here-document
+	OpenCommand             // such as a loop, or a line that ends with |
 )
 
-func (w *word) addText(text string) { *w = append(*w, piece{text: text}) }
+// GapOf tells from Parse's error what is missing.
+func GapOf(err error) Gap {
+	mistake, _ := errors.AsType[syntax.ParseError](err)
+	switch {
+	case strings.HasPrefix(mistake.Text, "unclosed here-document"):
+		return OpenDocument
+	case mistake.Incomplete && strings.Contains(mistake.Text, "quote"):
+		return OpenQuote
+	case mistake.Incomplete, err == errLastBackslash:
+		return OpenCommand
+	}
+	return NoGap
+}
 
-func (w *word) addParts(parts []syntax.WordPart, where place) error {
-	for _, part := range parts {
-		var err error
-		switch part := part.(type) {
-		case *syntax.Lit:
-			err = w.addLiteral(part.Value, where)
-		case *syntax.SglQuoted:
-			w.addText(part.Value)
-		case *syntax.DblQuoted:
-			err = w.addParts(part.Parts, inQuotes)
-		default:
-			p, ok := part.(*syntax.ParamExp)
-			if !ok || !p.Short || p.Param.Value != "!" && p.Param.Value != "?" {
-				return unsupported("expansions other than $! and $?")
-			}
-			*w = append(*w, piece{p.Param.Value, true})
-		}
-		if err != nil {
-			return err
-		}
+// MayEndDocument reports whether line could be the delimiter of the here-document that
+// Parse's error says is open. Any other line leaves the error as it is.
+func MayEndDocument(err error, line string) bool {
+	line = strings.TrimLeft(line, "\t")
+	return strings.Contains(err.Error(), "`"+line+"`") || strings.Contains(err.Error(), fmt.Sprintf("%q", line))
+}
+
+// Statements returns the script's top level.
+func (s *Script) Statements() []*syntax.Stmt { return s.file.Stmts }
+
+// Index numbers a node, so that a subshell that parses the same source can find it.
+func (s *Script) Index(node syntax.Node) int { return slices.Index(s.nodes(), node) }
+
+// Node returns the node that has an Index, or nil.
+func (s *Script) Node(index int) syntax.Node {
+	if nodes := s.nodes(); 0 <= index && index < len(nodes) {
+		return nodes[index]
 	}
 	return nil
 }
 
-// addLiteral adds source without the backslashes that escape a character,
-// which inside double quotes only a few do.
-func (w *word) addLiteral(source string, where place) error {
-	var text []byte
-	for i := 0; i < len(source); i++ {
-		c := source[i]
-		switch {
-		case c == '\\' && i+1 < len(source) && (where != inQuotes || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
-			i++
-		case c == '\\' && i+1 == len(source):
-			return errLastBackslash
-		case where == inArgument && (c == '*' || c == '?'):
-			return unsupported("patterns (*, ?)")
-		}
-		text = append(text, source[i])
+func (s *Script) nodes() []syntax.Node { return slices.Collect(syntax.Preorder(s.file)) }
+
+// Text returns a node's source on one line.
+func (s *Script) Text(node syntax.Node) string {
+	return strings.Join(strings.Fields(s.plain[node.Pos().Offset():min(int(node.End().Offset()), len(s.plain))]), " ")
+}
+
+// Stages returns the commands of a pipeline. Any other statement is its own only stage.
+func Stages(stmt *syntax.Stmt) []*syntax.Stmt {
+	if cmd, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && cmd.Op == syntax.Pipe {
+		return append(Stages(cmd.X), Stages(cmd.Y)...)
 	}
-	w.addText(string(text))
-	return nil
+	return []*syntax.Stmt{stmt}
+}
+
+// HasSubstitution reports whether expanding a node's words would run a command.
+func HasSubstitution(node syntax.Node) bool {
+	for inner := range syntax.Preorder(node) {
+		if _, ok := inner.(*syntax.CmdSubst); ok {
+			return true
+		}
+	}
+	return false
 }

@@ -6,7 +6,6 @@ package sys
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -46,24 +45,21 @@ type Kernel interface {
 	SetNice(abi.TaskID, abi.Nice) error
 	SetAffinity(abi.TaskID, abi.CPUSet) error
 	Kill(id abi.TaskID, sig Signal) error
+	// LeadGroup makes a child the leader of a new process group, which KillGroup signals.
+	LeadGroup(abi.TaskID) error
+	KillGroup(leader abi.TaskID, sig Signal) error
 
-	Files() fs.FS // from the root
+	Files
+	// Self returns the path of the shell's own executable.
+	Self() string
 	Dir() string
 	Environ() []string
 	Pipe() (Pipe, error)
-	// Spawn starts a program on the shell's stdout and stderr. A stopped one waits for SIGCONT.
-	Spawn(command *abi.Command, stdin Descriptor, stopped bool) (abi.TaskID, error)
+	// Spawn starts a program. A stopped one waits for SIGCONT.
+	Spawn(command *abi.Command, streams Streams, stopped bool) (abi.TaskID, error)
 	// Collect returns a child that has ended, stopped or continued, or 0.
 	Collect() (abi.TaskID, WaitStatus)
 }
-
-// A Descriptor is one of the shell's open files.
-type Descriptor int32
-
-const (
-	ShellInput Descriptor = 0
-	NoInput    Descriptor = -1 // stands for /dev/null
-)
 
 // A Pipe is a program's stdin, of which the shell keeps both ends.
 type Pipe interface {

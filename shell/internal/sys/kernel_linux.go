@@ -2,7 +2,6 @@ package sys
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"runtime"
 	"time"
@@ -80,27 +79,26 @@ func (lagom) Kill(id abi.TaskID, sig Signal) error {
 	return unix.Kill(int(id), unix.Signal(sig))
 }
 
-func (lagom) Files() fs.FS      { return os.DirFS("/") }
+func (lagom) LeadGroup(pid abi.TaskID) error { return unix.Setpgid(int(pid), int(pid)) }
+
+func (k lagom) KillGroup(leader abi.TaskID, sig Signal) error { return k.Kill(-leader, sig) }
+
+func (lagom) Self() string      { return "/bin/shell" }
 func (k lagom) Dir() string     { return k.dir }
 func (lagom) Environ() []string { return os.Environ() }
 
-func (lagom) Spawn(command *abi.Command, stdin Descriptor, stopped bool) (abi.TaskID, error) {
+func (lagom) Spawn(command *abi.Command, streams Streams, stopped bool) (abi.TaskID, error) {
 	packed, err := command.Pack()
 	if err != nil {
 		return 0, err
 	}
-	if stdin == NoInput {
-		null, err := unix.Open(os.DevNull, unix.O_RDONLY, 0)
-		if err != nil {
-			return 0, err
-		}
-		defer unix.Close(null)
-		stdin = Descriptor(null)
-	}
 	var pinner runtime.Pinner
 	pinner.Pin(&packed[0])
 	defer pinner.Unpin()
-	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{int32(stdin), 1, 2}, Stopped: stopped}
+	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Stopped: stopped}
+	for i, fd := range streams {
+		spawn.Files[i] = int32(fd)
+	}
 	err = abi.Call(&spawn)
 	return spawn.PID, err
 }

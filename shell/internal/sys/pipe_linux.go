@@ -19,7 +19,7 @@ type lagomPipe struct {
 
 func (lagom) Pipe() (Pipe, error) {
 	var ends [2]int
-	if err := unix.Pipe2(ends[:], 0); err != nil {
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, err
 	}
 	err := unix.SetNonblock(ends[1], true)

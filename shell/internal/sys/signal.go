@@ -19,6 +19,7 @@ const (
 	SigKill   Signal = 9
 	SigUsr1   Signal = 10
 	SigUsr2   Signal = 12
+	SigPipe   Signal = 13
 	SigTerm   Signal = 15
 	SigCont   Signal = 18
 	SigStop   Signal = 19

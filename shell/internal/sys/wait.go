@@ -6,11 +6,11 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/exit"
 )
 
-// A phase is a job's stage of life.
-type phase uint8
+// A Phase is how far a process has come.
+type Phase uint8
 
 const (
-	Running phase = iota
+	Running Phase = iota
 	Stopped
 	Done
 	Killed
@@ -21,7 +21,7 @@ var PhaseNames = []string{Running: "running", Stopped: "stopped", Done: "done", 
 
 // A WaitStatus is what wait4 last said of a child.
 type WaitStatus struct {
-	Phase  phase
+	Phase  Phase
 	Code   exit.Status // that it exited with
 	Signal Signal      // that stopped or killed it
 }

@@ -4,6 +4,7 @@ package jobctl
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lagom-os/lagom/shell/internal/interp"
 	"github.com/lagom-os/lagom/shell/internal/job"
@@ -43,7 +44,7 @@ none is stopped, the one that started last.`
 // Fg returns the command fg.
 func Fg() *interp.Command {
 	return &interp.Command{
-		Name: "fg", Args: "[JOB]", Max: 1,
+		Name: "fg", Args: "[JOB]", Max: 1, Place: interp.InShell,
 		Summary: "continue a job in the foreground",
 		Detail:  "Continue a job in the foreground, where it has the console, and wait for it.\n" + whichJob,
 		Choices: interp.JobChoices,
@@ -58,14 +59,14 @@ func Fg() *interp.Command {
 // Bg returns the command bg.
 func Bg() *interp.Command {
 	return &interp.Command{
-		Name: "bg", Args: "[JOB]", Max: 1,
+		Name: "bg", Args: "[JOB]", Max: 1, Place: interp.InShell,
 		Summary: "continue a stopped job in the background",
 		Detail:  "Continue a stopped job in the background. If it reads, it waits for fg.\n" + whichJob,
 		Choices: interp.JobChoices,
 		Run: func(c *interp.Call) error {
 			j, err := resume(c, func(j *job.Job) { fmt.Fprintln(c.Stderr, j) })
 			if err == nil {
-				c.LastStarted = fmt.Sprint(j.PID)
+				c.LastStarted = j.PID
 			}
 			return err
 		},
@@ -83,6 +84,9 @@ func resume(c *interp.Call, tell func(*job.Job)) (*job.Job, error) {
 			return nil, err
 		}
 	}
+	if err := j.CheckOwn(); err != nil {
+		return nil, err
+	}
 	j.State = sys.WaitStatus{Phase: sys.Running}
 	c.Jobs.MarkReported(j) // so that the next stop is reported, however soon it comes
 	if c.Interactive {
@@ -94,7 +98,7 @@ func resume(c *interp.Call, tell func(*job.Job)) (*job.Job, error) {
 // Wait returns the command wait.
 func Wait() *interp.Command {
 	return &interp.Command{
-		Name: "wait", Args: "[JOB...]", Max: math.MaxInt,
+		Name: "wait", Args: "[JOB...]", Max: math.MaxInt, Place: interp.InShell,
 		Summary: "wait for jobs to end",
 		Detail: `Wait for jobs to end or stop, and take the status of the last. JOB is %N or a
 pid, such as $!. With none, wait for every job, and succeed.`,
@@ -113,7 +117,7 @@ func wait(c *interp.Call) error {
 		awaited = append(awaited, j)
 	}
 	if len(c.Args) == 0 {
-		awaited = c.Jobs.All()
+		awaited = slices.DeleteFunc(c.Jobs.All(), func(j *job.Job) bool { return j.Inherited })
 	}
 	for _, j := range awaited {
 		if err := c.Jobs.Await(c.Context, j); err != nil {

@@ -24,8 +24,8 @@ func Kill() *interp.Command {
 		Flags:   []interp.Flag{signalFlag, shortSignalFlag},
 		Summary: "end tasks, or send them a signal",
 		Detail: `Send a signal to tasks or jobs, and wait up to a second for those that it
-should end or stop. A thread stands for its program. -STOP stops a program and
--CONT continues it. If one id is bad, nothing is sent.`,
+should end or stop. A thread stands for its program, and %N for all of a job's.
+-STOP stops a program and -CONT continues it. If one id is bad, nothing is sent.`,
 		Choices: func(sh *interp.Shell, _ []string) []string {
 			return append(sh.Jobs.Names(), "-CONT", "-HUP", "-INT", "-KILL", "-QUIT", "-STOP", "-TERM")
 		},
@@ -41,13 +41,13 @@ func kill(c *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	var ids []abi.TaskID
+	var ids, leaders []abi.TaskID
 	for _, word := range c.Args {
 		task, err := c.FindTask(word)
 		if err != nil {
 			return err
 		}
-		if task.Program == c.Kernel.PID() {
+		if task.Program == c.PID {
 			return fmt.Errorf("task %d is the shell itself; poweroff stops the machine", task.ID)
 		}
 		if err := c.Kernel.Kill(task.ID, sys.SigCheck); err == syscall.EPERM {
@@ -56,9 +56,16 @@ func kill(c *interp.Call) error {
 		if task.Program == 0 && sig.Stops() {
 			return fmt.Errorf("%s is no program, and cannot be stopped", format.Task(task))
 		}
-		if id := sys.Owner(task); !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		named := []abi.TaskID{sys.Owner(task)}
+		if j, err := c.Jobs.Find(word); err == nil && word[0] == '%' {
+			named = c.Jobs.Processes(j)
+			leaders = append(leaders, named...)
+		}
+		for _, id := range named {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
 		}
 	}
-	return c.Send(sig, ids)
+	return c.Send(sig, ids, leaders...)
 }

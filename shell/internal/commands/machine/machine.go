@@ -1,8 +1,9 @@
 // Package machine has the commands that concern the machine and not its
-// scheduler: info, dmesg, free, ls, sleep and poweroff.
+// scheduler: info, dmesg, free, sleep and poweroff.
 package machine
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
@@ -84,12 +85,15 @@ func Sleep() *interp.Command {
 // Poweroff returns the command poweroff.
 func Poweroff() *interp.Command {
 	return &interp.Command{
-		Name: "poweroff", Args: "[STATUS]", Max: 1,
+		Name: "poweroff", Args: "[STATUS]", Max: 1, Place: interp.InShell,
 		Summary: "stop the machine",
 		Detail: `Stop the machine, with STATUS as lagom's exit status. The default is 0,
 unless something failed earlier on the same line or in the same -c script.`,
-		SuggestFor: []string{"exit", "quit", "halt", "shutdown", "logout", "reboot"},
+		SuggestFor: []string{"quit", "halt", "shutdown", "logout", "reboot"},
 		Run: func(c *interp.Call) error {
+			if c.Jobs.Nested {
+				return errors.New("only the first shell can stop the machine, and this one was started by another")
+			}
 			s, err := parse.Int[exit.Status]("status", c.Arg(fmt.Sprint(uint8(c.LastFailure))), 0, math.MaxUint8)
 			if err != nil {
 				return err

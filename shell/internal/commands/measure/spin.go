@@ -64,7 +64,7 @@ func spin(c *interp.Call) error {
 	if _, err := setting.Apply(c.Kernel, s, sys.FixedList(started), c.Warn); err != nil {
 		return undoSpin(c, started, err)
 	}
-	c.LastStarted = fmt.Sprint(started[count-1].ID)
+	c.LastStarted = started[count-1].ID
 	return interp.NewTable(c, []table.Column[abi.Task]{
 		{Key: "id", Heading: "ID", Cell: func(t abi.Task) table.Cell { return table.Int(t.ID) }},
 		{Key: "cpu", Heading: "CPU", Cell: func(t abi.Task) table.Cell { return table.Int(t.CPU) }},

@@ -106,7 +106,7 @@ func top(c *interp.Call) error {
 			quit()
 		})
 	}
-	live := c.In.IsTerminal() && !c.Has(plainFlag) && !c.Has(interp.JSONFlag)
+	live := c.WritesToTerminal() && !c.Has(plainFlag) && !c.Has(interp.JSONFlag)
 	before, err := takeSnapshot(c.Kernel, list.tasks)
 	for frame := 1; frame <= frames && err == nil; frame++ {
 		ctx, wait := watching, delay

@@ -84,7 +84,7 @@ func changeNamed(c *interp.Call, s setting.Setting, named []abi.Task) ([]setting
 	// listed yet, so it would be missed. Stopping the program rules that out.
 	for _, task := range named {
 		if pid := task.Program; pid != 0 && pid != c.Kernel.PID() && !sys.HasStopped(c.Kernel, pid) {
-			defer c.Kernel.Kill(pid, sys.SigCont) // which fails only if it has ended
+			defer c.Jobs.Kill(pid, sys.SigCont) // which fails only if it has ended
 			if err := c.Send(sys.SigStop, []abi.TaskID{pid}); err != nil {
 				return nil, err
 			}
