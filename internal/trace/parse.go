@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/trace/dump"
@@ -50,13 +51,15 @@ func Parse(log io.Reader) (*Dump, error) {
 
 // escapes matches what a terminal takes for a command: a control sequence, a
 // window title, or a shorter escape.
-var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*\a?|[ -/]*[0-~])`)
+var escapes = sync.OnceValue(func() *regexp.Regexp { // the shell, which never needs it, starts sooner so
+	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*\a?|[ -/]*[0-~])`)
+})
 
 // plain drops a line's escapes and control characters. That takes care of the
 // NULs of UTF-16, too.
 func plain(line string) string {
 	if strings.Contains(line, "\x1b") {
-		line = escapes.ReplaceAllString(line, "")
+		line = escapes().ReplaceAllString(line, "")
 	}
 	return strings.Map(func(r rune) rune {
 		if r < ' ' {

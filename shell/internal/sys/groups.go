@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"syscall"
 
@@ -37,9 +38,10 @@ func (set GroupSet) Name(id abi.GroupID) string { return GroupName(set[id]) }
 
 // Sorted returns the groups, each before those that are in it.
 func (set GroupSet) Sorted() []abi.Groups {
-	return slices.SortedFunc(maps.Values(set), func(a, b abi.Groups) int {
-		return slices.Compare(strings.Split(GroupName(a), "/"), strings.Split(GroupName(b), "/"))
-	})
+	groups := slices.Collect(maps.Values(set))
+	steps := func(i int) []string { return strings.Split(GroupName(groups[i]), "/") }
+	sort.SliceStable(groups, func(i, j int) bool { return slices.Compare(steps(i), steps(j)) < 0 })
+	return groups
 }
 
 // Names returns the paths of all groups, in the order of Sorted.

@@ -1,11 +1,12 @@
 package table
 
 import (
-	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A Cell is one value, in both forms.
@@ -32,9 +33,24 @@ func (c Cell) OrDash() Cell {
 }
 
 // String returns a cell that holds s.
-func String(s string) Cell {
-	quoted, _ := json.Marshal(s) // every string has an encoding
-	return Cell{s, string(quoted)}
+func String(s string) Cell { return Cell{s, quote(s)} }
+
+// quote returns a string as package json writes it. That package would be a twentieth of
+// the shell, which every machine loads.
+func quote(s string) string {
+	const short, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
+	quoted := []byte{'"'}
+	for i, r := range s {
+		switch at := strings.IndexRune(short, r); {
+		case at >= 0:
+			quoted = append(quoted, '\\', letters[at])
+		case r < ' ', strings.ContainsRune("<>&\u2028\u2029", r), r == utf8.RuneError && !strings.HasPrefix(s[i:], "\ufffd"):
+			quoted = fmt.Appendf(quoted, `\u%04x`, r)
+		default:
+			quoted = utf8.AppendRune(quoted, r)
+		}
+	}
+	return string(append(quoted, '"'))
 }
 
 // Bool returns a cell that reads yes or no.

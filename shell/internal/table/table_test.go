@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -32,4 +33,18 @@ func TestSidewaysWrapsToTheWidth(t *testing.T) {
 	if err := PrintSideways(&out, 17, columns, []int{2, 3, 4}); err != nil || out.String() != want {
 		t.Errorf("got %q, %v; want %q", &out, err, want)
 	}
+}
+
+func FuzzStringsAreQuotedAsPackageJSONDoes(f *testing.F) {
+	var everyByte []byte
+	for b := range 256 {
+		everyByte = append(everyByte, byte(b))
+	}
+	f.Add(string(everyByte))
+	f.Add("é\u2028\u2029\ufffd\U0001F600\xe2\x80")
+	f.Fuzz(func(t *testing.T, s string) {
+		if want, _ := json.Marshal(s); quote(s) != string(want) {
+			t.Errorf("got %s, want %s", quote(s), want)
+		}
+	})
 }

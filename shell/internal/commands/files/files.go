@@ -215,7 +215,7 @@ func changeModes(c *interp.Call) error {
 func Mktemp() *interp.Command {
 	return fileCommand(interp.Command{
 		Name: "mktemp", Flags: []interp.Flag{directoryFlag},
-		Summary: "make a file with a new name in TMPDIR, and print it",
+		Summary: "make a new file in TMPDIR, and print its name",
 		Run: func(c *interp.Call) error {
 			if len(c.Args) > 0 {
 				return c.Misused("too many arguments")

@@ -20,12 +20,12 @@ var (
 
 // Head returns the command head.
 func Head() *interp.Command {
-	return endCommand("head", "print the first lines of files, or of the input", "", head)
+	return endCommand("head", "print the first lines of files, or the input", "", head)
 }
 
 // Tail returns the command tail.
 func Tail() *interp.Command {
-	return endCommand("tail", "print the last lines of files, or of the input",
+	return endCommand("tail", "print the last lines of files, or the input",
 		"Print the last lines of files, or of the input. With +N, print from the Nth on.", tail)
 }
 

@@ -29,8 +29,8 @@ func Grep() *interp.Command {
 		Name: "grep", Args: "PATTERN [FILE...]", Min: 1,
 		Flags:   []interp.Flag{extendedFlag, fixedFlag, anyCaseFlag, invertFlag, numberFlag, totalFlag, quietFlag},
 		Summary: "print the lines that match a pattern",
-		Detail: `Print the lines of files, or of the input, that match a regular expression, which
-has no back-references. The status is 1 if there are none, and 2 after an error.`,
+		Detail: `Print the lines of files, or of the input, that match a regular expression. It
+has no back-references. The status is 1 without a match, and 2 after an error.`,
 		Run: grep,
 	})
 }

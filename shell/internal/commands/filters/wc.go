@@ -21,7 +21,7 @@ var countFlags = []interp.Flag{
 func Wc() *interp.Command {
 	return filter(interp.Command{
 		Name: "wc", Args: "[FILE...]", Flags: countFlags,
-		Summary: "count the lines, words and bytes of files, or of the input",
+		Summary: "count lines, words and bytes",
 		Run:     wc,
 	})
 }

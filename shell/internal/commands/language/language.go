@@ -72,7 +72,7 @@ func Pwd() *interp.Command {
 func Export() *interp.Command {
 	return &interp.Command{
 		Name: "export", Args: "[NAME[=VALUE]...]", Max: math.MaxInt, Standard: true, Place: interp.InShell,
-		Summary:    "give variables to programs, or list those that are given",
+		Summary:    "give variables to programs, or list those",
 		SuggestFor: []string{"env", "printenv", "setenv"},
 		Run: func(c *interp.Call) error {
 			if len(c.Args) == 0 {
@@ -122,8 +122,8 @@ func Exit() *interp.Command {
 	return &interp.Command{
 		Name: "exit", Args: "[STATUS]", Max: 1, Standard: true, Place: interp.InShell,
 		Summary: "end the script, the subshell or the shell",
-		Detail: `End the script, the subshell or the shell, with STATUS or else $?. When the first
-shell ends, the machine stops.`,
+		Detail: `End the script, the subshell or the shell, with STATUS or else $?. When the
+first shell ends, the machine stops.`,
 		Run: func(c *interp.Call) error {
 			status, err := parse.Int[exit.Status]("status", c.Arg(fmt.Sprint(uint8(c.LastStatus))), 0, math.MaxUint8)
 			if err != nil {

@@ -46,8 +46,8 @@ func Printf() *interp.Command {
 	return &interp.Command{
 		Name: "printf", Args: "FORMAT [WORD...]", Min: 1, Max: math.MaxInt, Standard: true, Verbatim: true,
 		Summary: "print the words in a format",
-		Detail: `Print the words in a format, which is repeated until none is left. It has %s, %b,
-%c, %d, %o and %x, with widths, and escapes such as \n.`,
+		Detail: `Print the words in a format, which is repeated until none is left. It has %s,
+%b, %c, %d, %o and %x, with widths, and escapes such as \n.`,
 		Run: printf,
 	}
 }
