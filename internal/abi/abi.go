@@ -271,6 +271,7 @@ type Spawn struct {
 	Files   [3]int32 // in: the caller's descriptors that become 0, 1 and 2
 	Stopped bool     // in: it waits for SIGCONT, so that its settings can be changed first
 	PID     TaskID
+	Joins   bool // in: it is in the caller's process group, and does not lead a new one
 }
 
 // Tune changes what all CPUs share. System reads it. EINVAL: a Reserve whose

@@ -23,6 +23,7 @@ type family struct {
 	byPID    tree.Node[Process]
 
 	spawned, keepsTree bool
+	startsGroup        bool // it begins as the leader of a new process group
 	orphan             bool
 	deathSignal        unix.Signal // that it gets when it becomes an orphan, or 0
 
@@ -86,7 +87,7 @@ func (t *Thread) addChild(build func() (*Process, unix.Errno)) (*Process, unix.E
 		return nil, err
 	}
 	child.parent, child.inherited = p, p.inherited
-	if child.spawned {
+	if child.startsGroup {
 		child.group = child.pid
 	}
 	p.children.Append(child, &child.asChild)

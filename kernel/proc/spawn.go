@@ -124,7 +124,7 @@ func (p *Process) addFirstThread(pid abi.TaskID, parent *Thread, affinity abi.CP
 	return 0
 }
 
-// Spawn starts a program as a child of t's process, in a process group of its own.
+// Spawn starts a program as a child of t's process.
 func (t *Thread) Spawn(r *abi.Spawn) unix.Errno {
 	var c command
 	defer c.release()
@@ -147,6 +147,7 @@ func (t *Thread) Spawn(r *abi.Spawn) unix.Errno {
 			}
 		}
 		child.spawned, child.keepsTree, child.stopped = true, true, r.Stopped
+		child.startsGroup = !r.Joins
 		return child, child.addFirstThread(0, t, c.Affinity)
 	})
 	if err == 0 {
