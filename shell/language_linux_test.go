@@ -64,6 +64,7 @@ func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
 		{"cp nope f d; ls d", "cp: nope: no such file or directory\nf\n", 1},
 		{"mv d f nope", "mv: nope: not a directory\n", 1},
 		{"mv d f; cat f", "mv: d to f: not a directory\nkept\n", 1},
+		{"mkdir d/f; mv f d; cat f", "mv: d/f: file exists\nkept\n", 1},
 		{"echo new > g; mv -n g f; cp -n g f; cat f", "kept\n", 0},
 		{"ln -sf f f; cat f", "ln: f and f are the same file\nkept\n", 1},
 		{"chmod u+q f", "chmod: \"u+q\" is not a mode such as 644 or u+x; usage: chmod [-R] MODE FILE...\n", 2},

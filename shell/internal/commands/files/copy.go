@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/u-root/u-root/pkg/core/cp"
+	"github.com/u-root/u-root/pkg/core/mv"
 
 	"github.com/lagom-os/lagom/shell/internal/interp"
 )
@@ -137,16 +138,21 @@ func Mv() *interp.Command {
 		Summary: "move or rename files",
 		Detail: `Rename a file, or move files into a directory. Between file systems it copies,
 and removes the original only once the copy is whole.`,
-		Run: func(c *interp.Call) error { return forEachPair(c, move) },
+		Run: func(c *interp.Call) error {
+			return forEachPair(c, func(from, to string) error { return move(c, from, to) })
+		},
 	})
 }
 
-// move is not u-root's, which cannot cross from /tmp to a shared folder.
-func move(from, to string) error {
+// move adds to u-root's mv the copy between file systems, as from /tmp to a shared folder.
+func move(c *interp.Call, from, to string) error {
 	if _, err := os.Lstat(from); err != nil {
 		return err
 	}
-	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
+	if info, err := os.Lstat(to); err == nil && info.IsDir() { // u-root would move it one level further
+		return interp.FileError{Name: to, Err: syscall.EEXIST}
+	}
+	if err := run(c, mv.New(), operand(from), operand(to)); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
 	// A copy that fails must leave alone whatever it was to replace.

@@ -66,7 +66,8 @@ func endCommand(name, summary, detail string, print func(io.Writer, io.Reader, a
 // head reads a buffer at a time, and prints each at once, since more may be long in coming.
 func head(w io.Writer, r io.Reader, want amount) error {
 	if want.bytes {
-		return stream(w, io.LimitReader(r, want.count))
+		_, err := stream(w, io.LimitReader(r, want.count))
+		return err
 	}
 	lines := bufio.NewReaderSize(r, bufferSize)
 	for want.count > 0 {
@@ -101,7 +102,8 @@ func tail(w io.Writer, r io.Reader, want amount) error {
 		if err := head(io.Discard, rest, want); err != nil {
 			return err
 		}
-		return stream(w, rest)
+		_, err := stream(w, rest)
+		return err
 	}
 	var kept []byte
 	for chunk, trimAt := make([]byte, bufferSize), bufferSize; ; {

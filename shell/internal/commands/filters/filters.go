@@ -9,6 +9,8 @@ import (
 	"math"
 	"os"
 
+	"github.com/u-root/u-root/pkg/core/cat"
+
 	"github.com/lagom-os/lagom/shell/internal/interp"
 )
 
@@ -64,22 +66,39 @@ func explain(err error) error {
 }
 
 // stream copies with plain reads and writes, whose errors name the file that failed.
-func stream(to io.Writer, from io.Reader) error {
-	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, bufferSize))
-	return err
+func stream(to io.Writer, from io.Reader) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, bufferSize))
 }
 
 const bufferSize = 64 << 10
 
-// Cat returns the command cat. It is not u-root's, which does not say why a write failed.
+// Cat returns the command cat.
 func Cat() *interp.Command {
 	return filter(interp.Command{
 		Name: "cat", Args: "[FILE...]",
 		Summary: "print files, or the input",
 		Run: func(c *interp.Call) error {
-			return forEachInput(c, c.Args, func(_ string, input *os.File) error { return stream(c.Stdout, input) })
+			return forEachInput(c, c.Args, func(_ string, input *os.File) error { return concatenate(c, input) })
 		},
 	})
+}
+
+func concatenate(c *interp.Call, input io.Reader) error {
+	cmd, source := cat.New(), &explainedSource{Reader: input}
+	cmd.SetIO(source, c.Stdout, c.Stderr)
+	err := cmd.RunContext(c.Context)
+	return cmp.Or(source.err, err)
+}
+
+// An explainedSource keeps the reason why copying it failed, which u-root's cat discards.
+type explainedSource struct {
+	io.Reader
+	err error
+}
+
+func (s *explainedSource) WriteTo(w io.Writer) (n int64, err error) {
+	n, s.err = stream(w, s.Reader)
+	return n, s.err
 }
 
 var appendFlag = interp.Flag{Name: "-a", Long: "--append", Help: "add to the files' ends"}
@@ -107,5 +126,6 @@ func tee(c *interp.Call) (err error) {
 		defer func() { err = cmp.Or(err, explain(file.Close())) }()
 		outputs = append(outputs, file)
 	}
-	return explain(stream(io.MultiWriter(outputs...), os.Stdin))
+	_, err = stream(io.MultiWriter(outputs...), os.Stdin)
+	return explain(err)
 }

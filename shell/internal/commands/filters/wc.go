@@ -64,7 +64,7 @@ func wc(c *interp.Call) error {
 	var total tally
 	status := forEachInput(c, c.Args, func(name string, input *os.File) error {
 		var t tally
-		if err := stream(&t, input); err != nil {
+		if _, err := stream(&t, input); err != nil {
 			return err
 		}
 		total = tally{lines: total.lines + t.lines, words: total.words + t.words, bytes: total.bytes + t.bytes}
