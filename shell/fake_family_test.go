@@ -153,10 +153,10 @@ func (*family) Dir() string       { return "/home" }
 func (*family) Environ() []string { return []string{"A=1", "AB=2"} }
 
 // The fake has no process groups. pipeline_linux_test.go has real ones.
-func (*family) LeadGroup(abi.TaskID) error             { return syscall.EPERM }
+func (*family) Descendants(abi.TaskID) []abi.TaskID    { return nil }
 func (*family) KillGroup(abi.TaskID, sys.Signal) error { return syscall.ESRCH }
 
-func (k *fakeKernel) Spawn(command *abi.Command, streams sys.Streams, held bool) (abi.TaskID, error) {
+func (k *fakeKernel) Spawn(command *abi.Command, streams sys.Streams, how sys.SpawnOptions) (abi.TaskID, error) {
 	if k.onRun != nil {
 		k.onRun()
 	}
@@ -171,14 +171,14 @@ func (k *fakeKernel) Spawn(command *abi.Command, streams sys.Streams, held bool)
 	c := &fakeChild{Command: *command, family: &k.family, pid: k.nextID, stdin: streams[sys.Stdin]}
 	c.Path = path.Clean(c.Path)
 	c.alive, c.die = context.WithCancel(context.Background())
-	if held {
+	if how.Stopped {
 		c.state.Phase = sys.Stopped
 	}
 	k.nextID++
 	k.add(c.pid, c.pid, path.Base(c.Path))
 	k.change(func() { k.children = append(k.children, c) })
 	go func() {
-		if !held || k.when(c.alive, func() bool { return c.state.Phase == sys.Running }) == nil {
+		if !how.Stopped || k.when(c.alive, func() bool { return c.state.Phase == sys.Running }) == nil {
 			c.enter(sys.WaitStatus{Phase: sys.Done, Code: c.run()})
 		}
 	}()

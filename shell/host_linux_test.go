@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -61,13 +62,31 @@ func (linux) Task(t *abi.Task) error {
 	return nil
 }
 
-// Spawn makes the process group at once, since Linux allows no setpgid after an exec.
-func (k linux) Spawn(command *abi.Command, streams sys.Streams, _ bool) (abi.TaskID, error) {
+func (linux) Spawn(command *abi.Command, streams sys.Streams, how sys.SpawnOptions) (abi.TaskID, error) {
 	pid, err := syscall.ForkExec(command.Path, command.Args, &syscall.ProcAttr{
 		Dir: command.Dir, Env: command.Env, Files: []uintptr{uintptr(streams[0]), uintptr(streams[1]), uintptr(streams[2])},
-		Sys: &syscall.SysProcAttr{Setpgid: k.PID() == firstProgram, Pdeathsig: syscall.SIGKILL},
+		Sys: &syscall.SysProcAttr{Setpgid: !how.Joins, Pdeathsig: syscall.SIGKILL},
 	})
 	return abi.TaskID(pid), err
+}
+
+func (k linux) Pipe() (sys.Pipe, error) {
+	p, err := k.Kernel.Pipe()
+	return polledPipe{p}, err
+}
+
+// A polledPipe looks again and again, since Linux wakes a writer only if the pipe was full.
+type polledPipe struct{ sys.Pipe }
+
+func (p polledPipe) AwaitEmpty(ctx context.Context) error {
+	for {
+		briefly, cancel := context.WithTimeout(ctx, time.Millisecond)
+		err := p.Pipe.AwaitEmpty(briefly)
+		cancel()
+		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
 }
 
 // hostTimeout only ends a test that hangs.

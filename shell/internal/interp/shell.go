@@ -13,10 +13,11 @@
 //
 // ps is a subshell and prog a program, and nice and the redirection are the shell's work.
 //
-// Package mvdan.cc/sh/v3/interp cannot do this. It runs the stages of a pipeline and
-// background commands as goroutines, which cannot be stopped, and tells its handlers
-// nothing of which job a program belongs to. Its $! is not a pid, and it would make
-// the shell a quarter larger. So only its parser and its expansion of words are used.
+// Package mvdan.cc/sh/v3/interp cannot replace this one without losing job control. It runs
+// subshells, the stages of a pipeline and background commands as goroutines, which Ctrl-Z
+// cannot stop and no setting can reach. It tells its handlers nothing of which job a program
+// belongs to, and its $! is "g1", where kill, renice and sched need a pid. So the shell uses
+// that module's packages syntax, expand and pattern, and runs the statements itself.
 package interp
 
 import (

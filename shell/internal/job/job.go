@@ -87,12 +87,9 @@ func (t *Table) Start(j *Job, command *abi.Command, streams sys.Streams, stopped
 	if t.closedBy != 0 {
 		return 0, context.Canceled
 	}
-	pid, err := t.kernel.Spawn(command, streams, stopped)
+	pid, err := t.kernel.Spawn(command, streams, sys.SpawnOptions{Stopped: stopped, Joins: t.Nested})
 	if err != nil {
 		return 0, err
-	}
-	if !t.Nested {
-		_ = t.kernel.LeadGroup(pid) // without a group, it is signalled alone
 	}
 	j.stages = append(j.stages, &stage{pid: pid, isShell: command.Path == t.kernel.Self()})
 	if j.PID == 0 {

@@ -9,7 +9,8 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/sys"
 )
 
-// A stage is one process of a job. It leads a process group, in which are the programs that it starts.
+// A stage is one process of a job. Unless the shell is nested, it leads a process group,
+// which holds the programs that it starts.
 type stage struct {
 	pid     abi.TaskID // 0 if it never started
 	isShell bool
@@ -98,10 +99,17 @@ func (t *Table) kill(id abi.TaskID, sig sys.Signal, group bool) error {
 	if s := t.stageOf(id); s != nil && s.isShell {
 		group = sig.Stops() || sig == sys.SigCont
 	}
-	if group {
-		if err := t.kernel.KillGroup(id, sig); err != syscall.ESRCH {
-			return err
-		}
+	if !group {
+		return t.kernel.Kill(id, sig)
 	}
-	return t.kernel.Kill(id, sig)
+	if err := t.kernel.KillGroup(id, sig); err != syscall.ESRCH {
+		return err
+	}
+	// It leads no group, as no stage of a nested shell does.
+	descendants := t.kernel.Descendants(id)
+	err := t.kernel.Kill(id, sig)
+	for _, pid := range descendants {
+		_ = t.kernel.Kill(pid, sig) // it may have ended with its parent
+	}
+	return err
 }

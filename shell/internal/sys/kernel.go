@@ -45,9 +45,9 @@ type Kernel interface {
 	SetNice(abi.TaskID, abi.Nice) error
 	SetAffinity(abi.TaskID, abi.CPUSet) error
 	Kill(id abi.TaskID, sig Signal) error
-	// LeadGroup makes a child the leader of a new process group, which KillGroup signals.
-	LeadGroup(abi.TaskID) error
 	KillGroup(leader abi.TaskID, sig Signal) error
+	// Descendants returns the programs beneath one, as far as they are in its process group.
+	Descendants(pid abi.TaskID) []abi.TaskID
 
 	Files
 	// Self returns the path of the shell's own executable.
@@ -55,10 +55,15 @@ type Kernel interface {
 	Dir() string
 	Environ() []string
 	Pipe() (Pipe, error)
-	// Spawn starts a program. A stopped one waits for SIGCONT.
-	Spawn(command *abi.Command, streams Streams, stopped bool) (abi.TaskID, error)
+	Spawn(command *abi.Command, streams Streams, how SpawnOptions) (abi.TaskID, error)
 	// Collect returns a child that has ended, stopped or continued, or 0.
 	Collect() (abi.TaskID, WaitStatus)
+}
+
+// SpawnOptions say how a program begins.
+type SpawnOptions struct {
+	Stopped bool // it waits for SIGCONT
+	Joins   bool // it is in the shell's process group, and does not lead a new one
 }
 
 // A Pipe is a program's stdin, of which the shell keeps both ends.

@@ -79,15 +79,13 @@ func (lagom) Kill(id abi.TaskID, sig Signal) error {
 	return unix.Kill(int(id), unix.Signal(sig))
 }
 
-func (lagom) LeadGroup(pid abi.TaskID) error { return unix.Setpgid(int(pid), int(pid)) }
-
 func (k lagom) KillGroup(leader abi.TaskID, sig Signal) error { return k.Kill(-leader, sig) }
 
 func (lagom) Self() string      { return "/bin/shell" }
 func (k lagom) Dir() string     { return k.dir }
 func (lagom) Environ() []string { return os.Environ() }
 
-func (lagom) Spawn(command *abi.Command, streams Streams, stopped bool) (abi.TaskID, error) {
+func (lagom) Spawn(command *abi.Command, streams Streams, how SpawnOptions) (abi.TaskID, error) {
 	packed, err := command.Pack()
 	if err != nil {
 		return 0, err
@@ -95,7 +93,7 @@ func (lagom) Spawn(command *abi.Command, streams Streams, stopped bool) (abi.Tas
 	var pinner runtime.Pinner
 	pinner.Pin(&packed[0])
 	defer pinner.Unpin()
-	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Stopped: stopped}
+	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Stopped: how.Stopped, Joins: how.Joins}
 	for i, fd := range streams {
 		spawn.Files[i] = int32(fd)
 	}

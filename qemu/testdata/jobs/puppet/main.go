@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
 	"strconv"
@@ -27,6 +28,10 @@ var acts = map[string]func(args []string){
 	},
 	"show": func(args []string) {
 		fmt.Printf("args %q, X=%s, %d CPUs\n", args, os.Getenv("X"), runtime.NumCPU())
+	},
+	"wait": func([]string) {
+		fmt.Println("waiting as", os.Getpid())
+		time.Sleep(time.Hour)
 	},
 	"sleep": func([]string) { time.Sleep(time.Hour) },
 	"burn": func(words []string) {
@@ -67,6 +72,8 @@ var acts = map[string]func(args []string){
 		time.Sleep(100 * time.Millisecond)
 		fmt.Println("tidied up after", s)
 	},
+	"parent":  parent,
+	"breed":   breed,
 	"neglect": neglect,
 	"panic":   func([]string) { panic("on purpose") },
 	"fault":   fault,
@@ -85,6 +92,25 @@ func cat([]string) {
 			return
 		}
 		fmt.Printf("read %q\n", buffer[:n])
+	}
+}
+
+// parent runs another puppet by os/exec, and says how that ended. It outlives the signals
+// that end its child, so that the child cannot have ended merely with its parent.
+func parent(args []string) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM)
+	child := exec.Command("puppet", args...)
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	fmt.Println("the child:", child.Run())
+}
+
+// breed starts programs without end, and waits for none. It prints the first refusal.
+func breed(args []string) {
+	for refused := false; ; {
+		if err := exec.Command("puppet", args...).Start(); err != nil && !refused {
+			fmt.Println("refused:", err)
+			refused = true
+		}
 	}
 }
 
