@@ -89,11 +89,11 @@ func (p *probed) read(address uint64) uint32 {
 	return uint32(value)
 }
 
-// The registers of the distributor of QEMU's GICv3, and the ID of its serial port.
+// The registers of the distributor of QEMU's GICv3, and the IDs of its serial port and of the streams' PCI slot.
 const (
 	gicGroups, gicEnable, gicPend = 0x8000080, 0x8000100, 0x8000200
 	gicTriggers, gicRoutes        = 0x8000c00, 0x8006000
-	serialID                      = 33
+	serialID, streamsID           = 33, 36
 )
 
 // inject raises interrupt n on a CPU, and returns once it has been taken.
@@ -103,13 +103,14 @@ func (p *probed) inject(arch image.Arch, cpu, n uint64) {
 		return
 	}
 	word, bit := n/32*4, uint32(1)<<(n%32)
-	if n != serialID {
+	hasDriver := n == serialID || n == streamsID
+	if !hasDriver {
 		p.write(gicRoutes+8*n, uint32(cpu))
 		p.write(gicGroups+word, p.read(gicGroups+word)|bit)
 		p.write(gicEnable+word, bit)
 	}
 	p.write(gicPend+word, bit)
-	for n != serialID && p.read(gicEnable+word)&bit != 0 { // the kernel masks what it does not know
+	for !hasDriver && p.read(gicEnable+word)&bit != 0 { // the kernel masks what it does not know
 	}
 }
 
@@ -124,9 +125,9 @@ func TestBootSurvivesEveryStrayInterrupt(t *testing.T) {
 		}
 		// Each has been counted only if the one before it was ended.
 		const all = last - first + 1
-		want := []uint64{all - 1, all - 1, all - 1} // less the serial port's
+		want := []uint64{all - 2, all - 2, all - 2} // less the serial port's and the streams'
 		if arch == image.AMD64 {
-			want = []uint64{all - 3, all - 2, all - 2} // less the timer's, the IPI, and on CPU 0 the serial port's
+			want = []uint64{all - 4, all - 2, all - 2} // less the timer's, the IPI, and on CPU 0 those two
 		}
 		var got []uint64
 		for _, c := range rows[abi.Counters](t, p.finish().succeeds().stdout, "Strays") {
