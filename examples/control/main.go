@@ -1,20 +1,18 @@
-// Control runs a 1 kHz control loop in the same program as two kinds of background work, and
-// prints how many periods the loop missed.
+// Control runs a 1 kHz control loop beside two kinds of background work, and prints how many
+// periods the loop missed.
 //
 //	lagom run ./examples/control
+//	lagom run ./examples/control -split
 //
-// The loop is a real-time thread. Telemetry, at nice 19, makes JSON and so keeps the collector
-// busy. Compression, under IDLE, takes whatever is left. Every collection stops all three,
-// twice, so the loop depends on the other two getting out of its way.
+// The loop is a real-time thread. Telemetry, at nice 19, makes JSON of its samples and so keeps
+// the collector busy. Compression, under IDLE, takes whatever is left. In one program, every
+// collection stops all three, twice, so the loop depends on the other two getting out of its way.
+// With -split they are three programs that share the samples, and the loop's never collects.
 package main
 
 import (
-	"bytes"
-	"compress/flate"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"math"
 	"runtime"
@@ -27,41 +25,42 @@ import (
 
 const period = time.Millisecond
 
+// A board is all that the loop and the workers share. It holds no pointer, so it can lie in a file.
+type board struct {
+	steps     atomic.Int64
+	positions [64]atomic.Uint64 // the bits of the latest, each at its step modulo the length
+
+	// What the workers have done.
+	reports, compressed atomic.Int64
+	reported            atomic.Int64 // the latest step that telemetry has seen
+	collections         atomic.Int64 // in programs other than the loop's
+}
+
 // A plant is what the loop controls: a mass that is to follow a moving target.
 type plant struct {
 	steps           int
 	position, speed float64
-	published       atomic.Uint64 // the position's bits, for telemetry
 }
 
 // step allocates nothing and takes no lock, as a real-time job should.
-func (p *plant) step() {
+func (p *plant) step(b *board) {
 	const stiffness, damping = 400, 40
 	p.steps++
 	target := math.Sin(float64(p.steps) * period.Seconds())
 	p.speed += (stiffness*(target-p.position) - damping*p.speed) * period.Seconds()
 	p.position += p.speed * period.Seconds()
-	p.published.Store(math.Float64bits(p.position))
+	b.positions[p.steps%len(b.positions)].Store(math.Float64bits(p.position))
+	b.steps.Store(int64(p.steps))
 }
 
-type sample struct {
-	Time     time.Time         `json:"time"`
-	Position float64           `json:"position"`
-	Labels   map[string]string `json:"labels"`
-}
-
-func telemetry(p *plant) []byte {
-	samples := make([]sample, 50)
-	for i := range samples {
-		samples[i] = sample{time.Now(), math.Float64frombits(p.published.Load()), map[string]string{"axis": "x", "unit": "m"}}
-	}
-	return must(json.Marshal(samples))
-}
-
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
 }
 
@@ -81,36 +80,29 @@ func periodsInPauses() (periods uint64) {
 
 func main() {
 	periods := flag.Int("n", 2000, "how many `periods` to run for")
+	split := flag.Bool("split", false, "run the background work as two other programs")
+	role := flag.String("worker", "", "be the worker with this `name`; -split gives it to the programs that it starts")
 	flag.Parse()
 	if *periods < 1 || flag.NArg() > 0 {
-		log.Fatal("usage: control [-n PERIODS], with at least 1")
+		log.Fatal("usage: control [-split] [-n PERIODS], with at least 1")
+	}
+	if *role != "" {
+		serve(*role)
+		return
 	}
 
-	var (
-		p                   plant
-		done                atomic.Bool
-		reports, compressed int
-	)
-	reporter := must(sched.Go(func() {
-		for ; !done.Load(); reports++ {
-			telemetry(&p)
-		}
-	}, sched.Nice(19)))
-	compressor := must(sched.Go(func() {
-		text, w := bytes.Repeat(telemetry(&p), 10), must(flate.NewWriter(io.Discard, flate.BestCompression))
-		for !done.Load() {
-			compressed += must(w.Write(text))
-		}
-	}, sched.Idle))
-
+	startWorkers := startThreads
+	if *split {
+		startWorkers = startPrograms
+	}
+	b, stopWorkers := startWorkers()
+	var p plant
 	loop := must(sched.Every(period, func() bool {
-		p.step()
+		p.step(b)
 		return p.steps < *periods
 	}, sched.FIFO(90)))
 	loop.Wait()
-	done.Store(true)
-	reporter.Wait()
-	compressor.Wait()
+	stopWorkers()
 
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
@@ -122,5 +114,8 @@ func main() {
 	fmt.Printf("missed %d of %d periods; the worst response took %v\n", t.Missed, t.Jobs, t.Worst.Round(time.Microsecond))
 	fmt.Printf("pauses that last a period or more can explain %d\n", periodsInPauses())
 	fmt.Printf("beside %d reports, %d KiB compressed, and %d collections, which paused the program for up to %v each\n",
-		reports, compressed>>10, memory.NumGC, longest.Round(time.Microsecond))
+		b.reports.Load(), b.compressed.Load()>>10, memory.NumGC, longest.Round(time.Microsecond))
+	if *split {
+		fmt.Printf("the other two programs collected %d times, and saw the samples up to step %d\n", b.collections.Load(), b.reported.Load())
+	}
 }
