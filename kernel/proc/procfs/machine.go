@@ -66,6 +66,10 @@ func uptime(r *reader) bool {
 	return false
 }
 
+// netstat has two lines for each protocol that counts, and there is no network.
+// Prometheus's process collector reports an error if the file is missing.
+func netstat(*reader) bool { return false }
+
 func cpuList(r *reader) bool {
 	if last := kernel.Online().Len() - 1; last > 0 {
 		r.printf("0-%d\n", last)

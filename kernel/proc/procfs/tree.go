@@ -50,6 +50,8 @@ const (
 	limitsFile
 	mapsFile
 	mountinfoFile
+	netDir
+	netstatFile
 	statFile
 	statmFile
 	statusFile
@@ -100,6 +102,8 @@ var nodes = [...]struct {
 	limitsFile:    {processDir, "limits", file, limits},
 	mapsFile:      {processDir, "maps", file, maps},
 	mountinfoFile: {processDir, "mountinfo", file, mountinfo},
+	netDir:        {processDir, "net", dir, nil},
+	netstatFile:   {netDir, "netstat", file, netstat},
 	statFile:      {processDir, "stat", file, stat},
 	statmFile:     {processDir, "statm", file, statm},
 	statusFile:    {processDir, "status", file, status},
