@@ -28,7 +28,7 @@ import (
 	"strings"
 )
 
-var catalogue = slices.Concat(inScheduler, inKernel)
+var catalogue = slices.Concat(inScheduler, inKernel, inShell)
 
 // A Fault is one bug, and what must catch it.
 type Fault struct {
