@@ -83,6 +83,11 @@ func (fs *FS) Locate(h vfs.Handle) vfs.Location {
 	return vfs.Location{Dir: dir, Name: vfs.NameOf(name)}
 }
 
+// ReadLink implements vfs.FileSystem.
+func (fs *FS) ReadLink(link vfs.Handle, p []byte) (int, unix.Errno) {
+	return copy(p, fs.entry(link).Data), 0
+}
+
 // Stat implements vfs.FileSystem.
 func (fs *FS) Stat(o vfs.Opened) (vfs.Stat, unix.Errno) {
 	e := fs.entry(o.Inode)
