@@ -25,9 +25,9 @@ func fileopsArgs(more ...string) []string {
 	return slices.Concat([]string{fileops, "-seed", fmt.Sprint(*fileopsSeed), "-rounds", fmt.Sprint(*fileopsRounds)}, more)
 }
 
-// fileopsOnLinux returns what the host's kernel makes of the operations, in its own file system in memory.
-func fileopsOnLinux(t *testing.T, flags ...string) string {
-	dir, err := os.MkdirTemp("/dev/shm", "lagom-fileops-")
+// fileopsOnLinux returns what the host's kernel makes of the operations, in the file system of a directory.
+func fileopsOnLinux(t *testing.T, parent string, flags ...string) string {
+	dir, err := os.MkdirTemp(parent, "lagom-fileops-")
 	check(t, err)
 	defer os.RemoveAll(dir)
 	return finish(t, exec.CommandContext(t.Context(), "go", slices.Concat([]string{"run"}, fileopsArgs(flags...), []string{dir})...)).succeeds().stdout
@@ -50,8 +50,19 @@ func wantSameLines(t *testing.T, got, want string) {
 }
 
 func TestBootRandomFileOperationsMatchLinux(t *testing.T) {
-	want := fileopsOnLinux(t)
+	want := fileopsOnLinux(t, "/dev/shm")
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		wantSameLines(t, boot(t, arch, fileopsArgs("/tmp")...).succeeds().stdout, want)
+	})
+}
+
+// Each operation takes several requests to the host, so this plays a part of the rounds.
+func TestBootRandomFileOperationsInAShareMatchLinux(t *testing.T) {
+	flags := []string{"-9p", "-rounds", fmt.Sprint(max(*fileopsRounds/10, 1))}
+	want := fileopsOnLinux(t, t.TempDir(), flags...)
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		dir := t.TempDir()
+		o := boot(t, arch, slices.Concat([]string{"-timeout", "5m", "-share", dir}, fileopsArgs(flags...), []string{dir})...)
+		wantSameLines(t, o.succeeds().stdout, want)
 	})
 }

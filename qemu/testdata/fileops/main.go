@@ -3,7 +3,7 @@
 // Fileops does a seeded random sequence of file operations in an empty directory, and prints what came of
 // each. Nothing that it prints depends on where the directory is, so two kernels' outputs can be compared.
 //
-//	fileops [-seed N] [-rounds N] [-steps N] [-without OP,OP] DIR
+//	fileops [-seed N] [-rounds N] [-steps N] [-without OP,OP] [-9p] DIR
 package main
 
 import (
@@ -25,6 +25,7 @@ func main() {
 	rounds := flag.Uint64("rounds", 1, "each has a seed and a directory of its own")
 	steps := flag.Int("steps", 1000, "in each round")
 	without := flag.String("without", "", "operations to leave out")
+	ninep := flag.Bool("9p", false, "leave out what a shared folder cannot do")
 	flag.Parse()
 
 	var choices []operation
@@ -39,7 +40,7 @@ func main() {
 		base := filepath.Join(flag.Arg(0), fmt.Sprint(round))
 		must(os.MkdirAll(filepath.Join(base, top), 0o755))
 		must(os.Chdir(filepath.Join(base, top)))
-		p := player{Rand: rand.New(rand.NewPCG(round, 0))}
+		p := player{Rand: rand.New(rand.NewPCG(round, 0)), ninep: *ninep, lostName: map[int]bool{}}
 		for step := range *steps {
 			op := pick(&p, choices...)
 			p.notes = p.notes[:0]
@@ -69,6 +70,9 @@ type player struct {
 	*rand.Rand
 	open  []int
 	notes []string
+
+	ninep    bool         // see ninep.go
+	lostName map[int]bool // by descriptor
 }
 
 func pick[T any](p *player, from ...T) T { return from[p.IntN(len(from))] }
@@ -130,6 +134,7 @@ func (p *player) keep(fd int, err error) error {
 	}
 	i := p.IntN(len(p.open))
 	p.open[i], fd = fd, p.open[i]
+	delete(p.lostName, fd)
 	return unix.Close(fd)
 }
 

@@ -18,7 +18,7 @@ type operation struct {
 var operations = []operation{
 	{"create", 6, func(p *player) error { return p.openWith(unix.O_CREAT | p.flags(4, unix.O_EXCL)) }},
 	{"open", 6, func(p *player) error { return p.openWith(p.flags(8, unix.O_DIRECTORY, unix.O_PATH)) }},
-	{"dup", 1, func(p *player) error { return p.keep(unix.Dup(p.fd())) }},
+	{"dup", 1, dup},
 	{"write", 5, func(p *player) error { return p.count(unix.Write(p.fd(), p.bytes())) }},
 	{"pwrite", 4, func(p *player) error { return p.count(unix.Pwrite(p.fd(), p.bytes(), p.size())) }},
 	{"writev", 1, func(p *player) error { return p.count(unix.Writev(p.fd(), [][]byte{p.bytes(), p.bytes()})) }},
@@ -27,10 +27,13 @@ var operations = []operation{
 		return p.readWith(func(fd int, b []byte) (int, error) { return unix.Pread(fd, b, p.size()) })
 	}},
 	{"lseek", 2, seek},
-	{"ftruncate", 2, func(p *player) error { return unix.Ftruncate(p.fd(), p.size()) }},
+	{"ftruncate", 2, func(p *player) error { return unix.Ftruncate(p.namedFD(), p.size()) }},
 	{"truncate", 1, func(p *player) error { return unix.Truncate(p.noted(p.names()), p.size()) }},
 	{"fallocate", 1, func(p *player) error {
 		mode := pick(p, 0, unix.FALLOC_FL_KEEP_SIZE, unix.FALLOC_FL_KEEP_SIZE|unix.FALLOC_FL_PUNCH_HOLE)
+		if p.ninep {
+			return nil
+		}
 		return unix.Fallocate(p.fd(), uint32(mode), p.size(), p.size())
 	}},
 	{"fsync", 1, func(p *player) error { return unix.Fsync(p.fd()) }},
@@ -40,12 +43,13 @@ var operations = []operation{
 	}},
 	{"lock", 3, recordLock},
 	{"mkdir", 5, func(p *player) error { dir, path := p.path(); return unix.Mkdirat(dir, path, p.mode()) }},
-	{"rmdir", 3, func(p *player) error { dir, path := p.path(); return unix.Unlinkat(dir, path, unix.AT_REMOVEDIR) }},
-	{"unlink", 5, func(p *player) error { dir, path := p.path(); return unix.Unlinkat(dir, path, 0) }},
+	{"rmdir", 3, func(p *player) error { return p.remove(unix.AT_REMOVEDIR) }},
+	{"unlink", 5, func(p *player) error { return p.remove(0) }},
 	{"rename", 5, func(p *player) error {
 		fromDir, from := p.path()
 		toDir, to := p.path()
-		return unix.Renameat2(fromDir, from, toDir, to, uint(p.flags(4, unix.RENAME_NOREPLACE)))
+		flags := p.renameFlags()
+		return p.takeName(toDir, to, func() error { return unix.Renameat2(fromDir, from, toDir, to, flags) })
 	}},
 	{"link", 2, func(p *player) error {
 		fromDir, from := p.path()
@@ -75,7 +79,7 @@ var operations = []operation{
 	}},
 	{"access", 1, func(p *player) error { return unix.Access(p.noted(p.names()), unix.R_OK|unix.W_OK) }},
 	{"chmod", 1, func(p *player) error { dir, path := p.path(); return unix.Fchmodat(dir, path, p.mode(), 0) }},
-	{"fchmod", 1, func(p *player) error { return unix.Fchmod(p.fd(), p.mode()) }},
+	{"fchmod", 1, func(p *player) error { return unix.Fchmod(p.namedFD(), p.mode()) }},
 	{"utimes", 1, setTimes},
 	{"list", 2, list},
 }
@@ -88,6 +92,18 @@ func (p *player) noted(s string) string {
 func (p *player) count(n int, err error) error {
 	p.note("= %d", n)
 	return err
+}
+
+func dup(p *player) error {
+	old := p.fd()
+	fd, err := unix.Dup(old)
+	p.lostName[fd] = p.lostName[old]
+	return p.keep(fd, err)
+}
+
+func (p *player) remove(flags int) error {
+	dir, path := p.path()
+	return p.takeName(dir, path, func() error { return unix.Unlinkat(dir, path, flags) })
 }
 
 func (p *player) openWith(flags int) error {
