@@ -48,11 +48,12 @@ const (
 	taskSelector = 5 << 3
 )
 
-// Segment descriptors (SDM volume 3, figure 3-8).
+// Segment descriptors (SDM volume 3, figure 3-8). The stack's B bit means nothing in 64-bit mode, but
+// SYSCALL and SYSRET set it, and QEMU translates code once for each value that it is run with.
 const (
 	segmentPresent = 1 << 47
 	segmentUser    = 3 << 45
-	segmentData    = segmentPresent | 0x13<<40         // writable, accessed
+	segmentData    = segmentPresent | 0x13<<40 | 1<<54 // writable, accessed, B
 	segmentTask    = segmentPresent | 0x09<<40         // an available TSS
 	SegmentCode    = segmentPresent | 0x1b<<40 | 1<<53 // readable, accessed, 64-bit
 )
