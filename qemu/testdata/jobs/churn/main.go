@@ -100,8 +100,11 @@ func pack(cpus abi.CPUSet, args ...string) []byte {
 	return packed
 }
 
+// spawn is not local, because abi.Call would move it to the heap.
+var spawn abi.Spawn
+
 func start(packed []byte) int {
-	spawn := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{0, 1, 2}}
+	spawn = abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{0, 1, 2}}
 	check(abi.Call(&spawn))
 	return int(spawn.PID)
 }
