@@ -36,6 +36,27 @@ const (
 	// StackSize is the bytes of stack that a program starts with.
 	StackSize = 8 << 20
 
+	// NetworkShare divides the machine's memory, to give the room for all packets and all that sockets hold.
+	NetworkShare = 4
+	// MaxSocketBuffer is the bytes that a socket may ask to hold, each way.
+	MaxSocketBuffer = 4 << 20
+	// MaxBacklog is the connections that may wait for one listener to accept them.
+	MaxBacklog = 4096
+	// MaxHalfOpen is the machine's connections that are in their handshake. Past it, SYNs are answered with cookies.
+	MaxHalfOpen = 256
+	// MaxOrphans is the closed connections that are still delivering, and again those that are in TIME-WAIT or FIN-WAIT-2.
+	MaxOrphans = 8192
+	// MaxPortSharers is the sockets that may be bound to one port.
+	MaxPortSharers = 64
+	// MaxNeighbors is the machines on the link whose Ethernet addresses are remembered.
+	MaxNeighbors = 128
+	// MaxReassemblies is the datagrams that may be arriving in fragments at once.
+	MaxReassemblies = 16
+	// MaxChores is how many packets of one kind, which are for no program, may wait.
+	MaxChores = 128
+	// MaxPassedFiles is the descriptors in one message over a Unix socket.
+	MaxPassedFiles = 253
+
 	// MaxCommand is the bytes in a packed Command.
 	MaxCommand = 256 << 10
 	// MaxPath is the bytes in a packed file's path, once it is absolute and clean.
