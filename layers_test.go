@@ -11,7 +11,7 @@ import (
 var layers = []string{
 	"cmd", "tools", "examples", "qemu", "image", "shell", "sched",
 	"boot", "selftest",
-	"kernel/linux", "kernel/diag", "kernel/goruntime", "kernel/proc", "kernel/vfs", "kernel/vm", "kernel/dev", "kernel", "kernel/mem",
+	"kernel/linux", "kernel/diag", "kernel/goruntime", "kernel/proc", "kernel/net", "kernel/vfs", "kernel/vm", "kernel/dev", "kernel", "kernel/mem",
 	"arch", "rq", "eevdf", "internal",
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/console"
+	"github.com/lagom-os/lagom/kernel/net"
 )
 
 var lineSymptoms = [...]string{console.LineSilent: "never comes", console.LineStuck: "keeps coming without a cause"}
@@ -24,10 +25,10 @@ func checkUARTLine() {
 }
 
 // findVirtio looks for the devices that a host has given the machine. Without a
-// host no driver wants any, so a real machine's buses are left alone. It comes
+// host or ip= no driver wants any, so a real machine's buses are left alone. It comes
 // before the allocator, which may reuse the memory of the firmware's tables.
 func findVirtio() {
-	if !console.Framed() {
+	if !console.Framed() && options.network == (net.Settings{}) {
 		return
 	}
 	if err := addVirtio(); err != nil {

@@ -72,6 +72,7 @@ func mountFiles(files archive.Archive, workDir string) {
 	mountUnder("/run", fixedVolume.Root(newRoot(&fixedFiles, 0o755)))
 	mountUnder("/proc", processVolume.Root(procfs.Proc))
 	mountUnder("/sys", processVolume.Root(procfs.Sys))
+	mountUnder("/etc", processVolume.Root(procfs.Etc))
 
 	start, _ := vfs.Files.Find(workDir)
 	for _, place := range &memoryPlaces {

@@ -23,6 +23,7 @@ import (
 	"github.com/lagom-os/lagom/kernel/goruntime"
 	"github.com/lagom-os/lagom/kernel/linux"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/selftest"
 )
@@ -114,6 +115,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 
 	mountFiles(section(header.Archive), proc.FirstDir(section(header.Command)))
 	mountShares(section(header.Shares))
+	net.Start(&options.network)
 	diag.SetLab(diag.Lab{Machine: &machine, Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve})
 	goruntime.Start(section(header.Runtimes), options.goRuntime)
 	arch.HandleSyscalls(linux.Syscall)

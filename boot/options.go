@@ -12,6 +12,7 @@ import (
 	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/kernel/diag"
 	"github.com/lagom-os/lagom/kernel/goruntime"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/selftest"
 )
 
@@ -25,6 +26,7 @@ type settings struct {
 	wakeEarly bool
 	idlePolls bool
 	watchdog  time.Duration
+	network   net.Settings
 
 	hostHasDate, stdinIsDevice bool
 	trustTSC, noTSCDeadline    bool // for x86-64
@@ -111,12 +113,21 @@ func (s *settings) set(word string) complaint {
 		s.noTSCDeadline = true
 	case key == "watchdog":
 		return s.setWatchdog(value)
+	case word == abi.InboundWord:
+		s.network.Inbound = true
+	case word == "ip=dhcp":
+		s.network.DHCP, s.network.IPv4 = true, abi.IPConfig{}
+	case key == "ip":
+		s.network.DHCP = false
+		if !s.network.IPv4.Parse(value) {
+			return complaint{"boot line: cannot use %s; give " + abi.IPForms, word}
+		}
 	case word == abi.TraceWord:
 		s.trace = true
 	case key == "drill" && hasDrills:
 		s.drill = value
 	default:
-		return complaint{"boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, goruntime=on|readonly|off, timers=coarse|fine, wake=due|early, idle=halt|poll, watchdog=SECONDS|off, tsc=reliable, lapic=notscdeadline and trace=on", word}
+		return complaint{"boot line: cannot use %s; the words are selftest=on|off|NAME,..., sleep=credit|carry, goruntime=on|readonly|off, timers=coarse|fine, wake=due|early, idle=halt|poll, watchdog=SECONDS|off, ip=dhcp|ADDRESS/BITS,..., tsc=reliable, lapic=notscdeadline and trace=on", word}
 	}
 	return complaint{}
 }

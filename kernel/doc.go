@@ -15,6 +15,7 @@
 //	the task table
 //	package proc's processLock, DonationLock, a futex bucket
 //	package vfs's table of descriptors, then watchLock or useLock; a file system's own
+//	package net's stack or its Unix sockets, then its workers or its card
 //	a WaitQueue's watchers
 //	an epoll, then a pipe, a timerfd or a Go runtime's alarm
 //	the groups and the tuning

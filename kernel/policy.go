@@ -87,3 +87,13 @@ func (t *Task) SetAlarm(onCPU time.Duration) {
 // DonationLock guards every Turnstile. One lock does for all, since a change at one can
 // reach any other along a chain of owners, and it is taken only when a lock is contended.
 var DonationLock Lock
+
+// A Standing is what decides a task's claim on a CPU, but for its slice. Two can be compared.
+type Standing struct {
+	PID   abi.TaskID
+	Rank  rq.Rank
+	group *group
+}
+
+// Standing returns t's, with no lock. So it may just have changed.
+func (t *Task) Standing() Standing { return Standing{t.pid, t.sched.Rank(), t.group} }

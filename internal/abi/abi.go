@@ -47,6 +47,9 @@ const (
 	OpTraceTasks
 	OpStall
 	OpFlush
+	OpNetwork
+	OpConfigure
+	OpSockets
 )
 
 // FirstSize returns the size that an operation's struct had when it was first released.
@@ -56,6 +59,7 @@ var firstSizes = [...]uint16{
 	OpSystem: 56, OpCPUStats: 672, OpTask: 176, OpTasks: 1416, OpQueue: 1552, OpSetSleepRule: 2, OpSpin: 24,
 	OpProbe: 112, OpSelfTest: 1584, OpLog: 1040, OpSpawn: 32, OpTune: 24, OpGroup: 160, OpGroups: 184, OpMove: 132,
 	OpMachine: 3272, OpTrace: 72, OpTraceEvents: 3864, OpTraceTasks: 2060, OpStall: 24, OpFlush: 8,
+	OpNetwork: 464, OpConfigure: 65, OpSockets: 1424,
 }
 
 // A TaskID names a task. A program's pid is the id of its first task, and the

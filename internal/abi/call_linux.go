@@ -32,6 +32,9 @@ func (*Trace) op() Op        { return OpTrace }
 func (*TraceEvents) op() Op  { return OpTraceEvents }
 func (*TraceTasks) op() Op   { return OpTraceTasks }
 func (*Stall) op() Op        { return OpStall }
+func (*Network) op() Op      { return OpNetwork }
+func (*Configure) op() Op    { return OpConfigure }
+func (*Sockets) op() Op      { return OpSockets }
 
 // Call makes the private call from a program. An error is a syscall.Errno; on
 // Linux it is always ENOSYS.

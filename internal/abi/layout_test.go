@@ -13,7 +13,7 @@ var requests = map[Op]any{
 	OpSystem: System{}, OpCPUStats: CPUStats{}, OpTask: Task{}, OpTasks: Tasks{}, OpQueue: Queue{}, OpSetSleepRule: SetSleepRule{},
 	OpSpin: Spin{}, OpProbe: Probe{}, OpSelfTest: SelfTest{}, OpLog: Log{}, OpSpawn: Spawn{}, OpTune: Tune{}, OpGroup: Group{},
 	OpGroups: Groups{}, OpMove: Move{}, OpMachine: Machine{}, OpTrace: Trace{}, OpTraceEvents: TraceEvents{},
-	OpTraceTasks: TraceTasks{}, OpStall: Stall{}, OpFlush: Flush{},
+	OpTraceTasks: TraceTasks{}, OpStall: Stall{}, OpFlush: Flush{}, OpNetwork: Network{}, OpConfigure: Configure{}, OpSockets: Sockets{},
 }
 
 // fields returns "offset+size" for each field of a struct, in order. An array is one

@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vm"
 	"github.com/lagom-os/lagom/rq"
@@ -74,6 +75,12 @@ func Serve(t *proc.Thread, op abi.Op, b vm.Buffer) unix.Errno {
 		return serve(op, b, WatchForStall)
 	case abi.OpFlush:
 		return serve(op, b, flush)
+	case abi.OpNetwork:
+		return serve(op, b, net.Describe)
+	case abi.OpConfigure:
+		return serve(op, b, net.Configure)
+	case abi.OpSockets:
+		return serve(op, b, net.List)
 	case abi.OpLog:
 		return serve(op, b, readLog)
 	}

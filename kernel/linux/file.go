@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
@@ -102,15 +103,30 @@ func dup3(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	})
 }
 
-// ioctl(fd, request, argument) does FIONREAD, FIONBIO, FIOCLEX and FIONCLEX. Any other is
+// held returns the bytes that wait to be read from f, or to be sent.
+func held(f *vfs.File, toBeRead bool) (int64, unix.Errno) {
+	switch s := net.SocketOf(f); {
+	case s != nil && toBeRead:
+		n, _ := s.Held()
+		return int64(n), 0
+	case s != nil:
+		_, n := s.Held()
+		return int64(n), 0
+	case toBeRead:
+		return f.Unread()
+	}
+	return 0, unix.ENOTTY
+}
+
+// ioctl(fd, request, argument) does FIONREAD, SIOCOUTQ, FIONBIO, FIOCLEX and FIONCLEX. Any other is
 // ENOTTY: nothing is a terminal, not even the console.
 func ioctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	const unread, setNonblock, keepOnExec, closeOnExec = 0x541b, 0x5421, 0x5450, 0x5451
 	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
 		var word int32
 		switch request := a.int(1); request {
-		case unread:
-			n, err := f.Unread()
+		case unread, unix.SIOCOUTQ:
+			n, err := held(f, request == unread)
 			if err != 0 {
 				return 0, err
 			}
@@ -181,30 +197,33 @@ func pipeSize(f *vfs.File, sets bool, wanted int) (uintptr, unix.Errno) {
 
 // pipe2(fds, flags) opens a pipe that holds 64 KiB.
 func pipe2(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	var fds [2]int32
 	flags := a.int(1)
 	if flags&^(unix.O_CLOEXEC|unix.O_NONBLOCK) != 0 {
 		return 0, unix.EINVAL
 	}
-	if err := vm.Store(a[0], &fds); err != 0 {
+	if err := vm.Store(a[0], &[2]int32{}); err != 0 {
 		return 0, err
 	}
 	readEnd, writeEnd, err := vfs.NewPipe(flags, t.Process().Tier())
 	if err != 0 {
 		return 0, err
 	}
-	reader, err := install(t, readEnd, 0, flags&unix.O_CLOEXEC != 0)
+	return 0, installPair(t, readEnd, writeEnd, a[0], flags&unix.O_CLOEXEC != 0)
+}
+
+// installPair is install for two files, whose descriptors it stores at an address. It gives both one, or neither.
+func installPair(t *proc.Thread, first, second *vfs.File, at uintptr, closeOnExec bool) unix.Errno {
+	one, err := install(t, first, 0, closeOnExec)
 	if err != 0 {
-		writeEnd.Unref()
-		return 0, err
+		second.Unref()
+		return err
 	}
-	writer, err := install(t, writeEnd, 0, flags&unix.O_CLOEXEC != 0)
+	other, err := install(t, second, 0, closeOnExec)
 	if err != 0 {
-		t.Process().Files().Close(vfs.FD(reader))
-		return 0, err
+		t.Process().Files().Close(vfs.FD(one))
+		return err
 	}
-	fds = [2]int32{int32(reader), int32(writer)}
-	return 0, vm.Store(a[0], &fds)
+	return vm.Store(at, &[2]int32{int32(one), int32(other)})
 }
 
 // eventfd2(count, flags) opens a counter. EFD_SEMAPHORE is EINVAL.

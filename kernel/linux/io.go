@@ -3,11 +3,11 @@
 package linux
 
 import (
-	"math"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
@@ -17,13 +17,28 @@ import (
 
 // read(fd, buffer, length) returns what is there, waiting only if nothing is.
 func read(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return f.Read(a.buffer(1)) })
+	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
+		if s := net.SocketOf(f); s != nil {
+			return readSocket(s, vm.VectorOf(a.buffer(1)))
+		}
+		return f.Read(a.buffer(1))
+	})
 }
 
 // write(fd, buffer, length) writes all of it, unless a signal, an error or
 // O_NONBLOCK cuts it short.
 func write(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	n, err := withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return f.Write(a.buffer(1)) })
+	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
+		if s := net.SocketOf(f); s != nil {
+			return writeSocket(t, s, vm.VectorOf(a.buffer(1)))
+		}
+		n, err := f.Write(a.buffer(1))
+		return writeResult(t, n, err)
+	})
+}
+
+// writeResult is partialResult, and raises SIGPIPE if nobody reads any more.
+func writeResult(t *proc.Thread, n uintptr, err unix.Errno) (uintptr, unix.Errno) {
 	if err == unix.EPIPE {
 		t.Raise(unix.SIGPIPE)
 	}
@@ -87,54 +102,57 @@ func pwrite(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 }
 
 // A mover reads or writes one buffer of a vector, after so many bytes of those before it.
-type mover func(f *vfs.File, b vm.Buffer, done int64) (uintptr, unix.Errno)
+type mover func(b vm.Buffer, done int64) (uintptr, unix.Errno)
 
-// eachBuffer goes through the vector in a call's second and third arguments, until one buffer falls short.
-// It returns both how much was moved and why it stopped.
-func eachBuffer(t *proc.Thread, a *args, move mover) (uintptr, unix.Errno) {
-	const maxBuffers = 1024 // IOV_MAX
-	count := uintptr(a.int(2))
-	if count > maxBuffers {
-		return 0, unix.EINVAL
-	}
-	return withFile(t, a.fd(0), func(f *vfs.File) (total uintptr, err unix.Errno) {
-		_, err = move(f, vm.Buffer{}, 0) // for its errors, even if the vector is empty
-		for i := uintptr(0); i < count && err == 0; i++ {
-			var b vm.Buffer // it is an iovec
-			var n uintptr
-			if err = vm.Load(&b, a[1]+i*unsafe.Sizeof(b)); err != 0 {
-				break
-			}
-			if b.Len > math.MaxInt64 {
-				return total, unix.EINVAL
-			}
-			n, err = move(f, b, int64(total))
-			total += n
-			if n < b.Len {
-				break
-			}
+// withVector calls use with a call's file, and the vector in its next two arguments.
+func withVector(t *proc.Thread, a *args, use func(*vfs.File, vm.Vector) (uintptr, unix.Errno)) (uintptr, unix.Errno) {
+	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
+		v, err := vm.LoadVector(a[1], uintptr(a.int(2)))
+		if err != 0 {
+			return 0, err
 		}
-		return total, err
+		return partialResult(use(f, v))
 	})
+}
+
+// eachBuffer goes through a vector until one buffer falls short. It returns both how much was moved and why it stopped.
+func eachBuffer(v vm.Vector, move mover) (total uintptr, err unix.Errno) {
+	_, err = move(vm.Buffer{}, 0) // for its errors, even if the vector is empty
+	for whole := true; whole && v.Len > 0 && err == 0; {
+		var b vm.Buffer
+		var n uintptr
+		if b, err = v.Next(v.Len); err == 0 {
+			n, err = move(b, int64(total))
+		}
+		total, whole = total+n, n == b.Len
+	}
+	return total, err
 }
 
 // readv(fd, vector, count) reads into one buffer after another, and waits only for the first byte.
 func readv(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return partialResult(eachBuffer(t, a, func(f *vfs.File, b vm.Buffer, done int64) (uintptr, unix.Errno) {
-		if done > 0 {
-			return f.ReadReady(b)
+	return withVector(t, a, func(f *vfs.File, v vm.Vector) (uintptr, unix.Errno) {
+		if s := net.SocketOf(f); s != nil {
+			return readSocket(s, v)
 		}
-		return f.Read(b)
-	}))
+		return eachBuffer(v, func(b vm.Buffer, done int64) (uintptr, unix.Errno) {
+			if done > 0 {
+				return f.ReadReady(b)
+			}
+			return f.Read(b)
+		})
+	})
 }
 
-// writev(fd, vector, count) makes a write of each buffer, so another program's may come in between.
+// writev(fd, vector, count) makes a write of each buffer, so another program's may come in between. A socket takes them as one.
 func writev(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	n, err := eachBuffer(t, a, func(f *vfs.File, b vm.Buffer, _ int64) (uintptr, unix.Errno) { return f.Write(b) })
-	if err == unix.EPIPE {
-		t.Raise(unix.SIGPIPE)
-	}
-	return partialResult(n, err)
+	return withVector(t, a, func(f *vfs.File, v vm.Vector) (uintptr, unix.Errno) {
+		if s := net.SocketOf(f); s != nil {
+			return writeSocket(t, s, v)
+		}
+		n, err := eachBuffer(v, func(b vm.Buffer, _ int64) (uintptr, unix.Errno) { return f.Write(b) })
+		return writeResult(t, n, err)
+	})
 }
 
 // preadv(fd, vector, count, offset) is readv at an offset.
@@ -143,7 +161,9 @@ func preadv(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if offset < 0 {
 		return 0, unix.EINVAL
 	}
-	return partialResult(eachBuffer(t, a, func(f *vfs.File, b vm.Buffer, done int64) (uintptr, unix.Errno) { return f.ReadAt(b, offset+done) }))
+	return withVector(t, a, func(f *vfs.File, v vm.Vector) (uintptr, unix.Errno) {
+		return eachBuffer(v, func(b vm.Buffer, done int64) (uintptr, unix.Errno) { return f.ReadAt(b, offset+done) })
+	})
 }
 
 // pwritev(fd, vector, count, offset) is writev at an offset.
@@ -152,7 +172,9 @@ func pwritev(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	if offset < 0 {
 		return 0, unix.EINVAL
 	}
-	return partialResult(eachBuffer(t, a, func(f *vfs.File, b vm.Buffer, done int64) (uintptr, unix.Errno) { return f.WriteAt(b, offset+done) }))
+	return withVector(t, a, func(f *vfs.File, v vm.Vector) (uintptr, unix.Errno) {
+		return eachBuffer(v, func(b vm.Buffer, done int64) (uintptr, unix.Errno) { return f.WriteAt(b, offset+done) })
+	})
 }
 
 // fsync(fd) makes a file in a shared folder last. For one in memory there is nothing to do.

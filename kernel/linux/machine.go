@@ -25,7 +25,7 @@ func (o *logOnce) log(t *proc.Thread, lack string) {
 	}
 }
 
-var noEntropy, noNetwork logOnce
+var noEntropy logOnce
 
 // getrandom(buffer, length, flags) reads random bytes, or is EIO if neither the
 // CPU nor the loader gave any entropy.
@@ -56,11 +56,4 @@ func sysinfo(_ *proc.Thread, a *args) (uintptr, unix.Errno) {
 	return 0, vm.Store(a[0], &unix.Sysinfo_t{
 		Uptime: int64(arch.Uptime() / time.Second), Totalram: total, Freeram: free, Procs: uint16(kernel.TaskCount()), Unit: 1,
 	})
-}
-
-// socket(...) fails with EAFNOSUPPORT, and says once in the log that there is no
-// network.
-func socket(t *proc.Thread, _ *args) (uintptr, unix.Errno) {
-	noNetwork.log(t, "it asked for a socket, and Lagom has no network")
-	return 0, unix.EAFNOSUPPORT
 }

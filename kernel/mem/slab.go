@@ -31,7 +31,12 @@ func (c *Cache[T]) New(tier Tier) *T {
 	return (*T)(unsafe.Pointer(o))
 }
 
-// Delete frees what New returned.
+// Take is New without the zeroing.
+func (c *Cache[T]) Take(tier Tier) *T {
+	return (*T)(unsafe.Pointer(c.cache.get(unsafe.Sizeof(*(*T)(nil)), tier)))
+}
+
+// Delete frees what either returned.
 func (c *Cache[T]) Delete(o *T) { c.cache.put((*object)(unsafe.Pointer(o))) }
 
 // An object is the start of one that is free.

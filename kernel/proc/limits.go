@@ -19,6 +19,8 @@ const (
 	TooManyMappings
 	TooManyFiles
 	ReadOnlyPlace
+	NoWayOut
+	unpublished
 )
 
 var limits = [...]struct {
@@ -31,11 +33,18 @@ var limits = [...]struct {
 	TooManyMappings:   {"was refused a mapping", "a program may have %d mappings", abi.MaxMappings},
 	TooManyFiles:      {"was refused a descriptor", "a program may have %d open files", abi.MaxFiles},
 	ReadOnlyPlace:     {"was refused a write", "the place is read-only; -share DIR lets it write to a folder of the host's", 0},
+	NoWayOut:          {"was refused a connection", "the machine has no way out; -net user gives it one", 0},
+	unpublished:       {"listens, but only this machine can call it", "-publish %d lets the host do so", 0},
 }
 
 // Explain names a limit, the first time that the calling program meets it.
-func Explain(l Limit) {
+func Explain(l Limit) { explain(l, limits[l].limit) }
+
+// ExplainPort says likewise how a port that the calling program listens on could be reached.
+func ExplainPort(port uint16) { explain(unpublished, int(port)) }
+
+func explain(l Limit, figure int) {
 	if t := threadOf(kernel.Current()); t != nil && !t.process.isExiting() && t.process.explained.Or(1<<l)&(1<<l) == 0 {
-		t.process.report(limits[l].what, limits[l].why, limits[l].limit)
+		t.process.report(limits[l].what, limits[l].why, figure)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
@@ -228,6 +229,7 @@ func (p *Process) end(t *Thread) {
 		if s := p.status.signal(); s != 0 && s != unix.SIGINT && s != unix.SIGPIPE && !p.aborted {
 			kernel.Reportf(abi.Stderr, "lagom: %s was ended by signal %d", p.name.Bytes(), int(s))
 		}
+		net.Drain(&p.files)
 		finish(p.status.shellStatus())
 	}
 	if p.runtime != nil {
@@ -235,7 +237,9 @@ func (p *Process) end(t *Thread) {
 	}
 	p.files.CloseAll()
 	p.SetDir(vfs.Inode{})
+	forSockets := net.ProgramEnds(p.pid)
 	processLock.Lock()
+	p.exitedUsage.OnCPU += forSockets
 	p.leaveImage()
 	processLock.Unlock()
 	if p.space.Usage().Resident > largeSpace {

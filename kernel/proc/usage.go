@@ -2,7 +2,11 @@
 
 package proc
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagom-os/lagom/kernel/net"
+)
 
 // A Usage is what some threads have had of the machine.
 type Usage struct {
@@ -28,13 +32,15 @@ func (t *Thread) Usage() Usage {
 	return Usage{OnCPU: c.OnCPU, Voluntary: c.Voluntary, Involuntary: c.Involuntary}
 }
 
-// Usage returns that of p's threads, past and present. It lets go of the lock between one
+// Usage returns that of p's threads, past and present, and the time spent on its sockets. It lets go of the lock between one
 // thread and the next, and so starts again if the list has changed meanwhile.
 func (p *Process) Usage() Usage {
+	forSockets := net.WorkFor(p.pid)
 	processLock.Lock()
 	defer processLock.Unlock()
 	for {
 		total, seen := p.exitedUsage, p.reorderings
+		total.OnCPU += forSockets
 		if !p.exiting {
 			total.add(memoryUsage(p.space))
 		}

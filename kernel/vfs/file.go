@@ -21,7 +21,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
@@ -135,15 +134,12 @@ var (
 	writeWait = kernel.Reason{Name: "write", State: abi.Sleeping}
 )
 
-// await sleeps until f has one of the events, or has hung up or failed.
+// await is Await, if f's flags allow that.
 func (f *File) await(events kernel.Events, reason *kernel.Reason) unix.Errno {
 	if f.status.Load()&unix.O_NONBLOCK != 0 {
 		return unix.EAGAIN
 	}
-	events |= alwaysReported
-	return kernel.Interruptibly(func() kernel.Outcome {
-		return f.queue.Await(events, reason, abi.Never, func() bool { return f.ops.Poll()&events != 0 })
-	})
+	return f.Await(events, reason, abi.Never)
 }
 
 // check says why b cannot be moved, given whether f was opened for that.
@@ -151,7 +147,7 @@ func (f *File) check(b vm.Buffer, allowed bool) unix.Errno {
 	switch {
 	case !allowed:
 		return unix.EBADF
-	case !arch.IsUser(b.Address, b.Len):
+	case !b.Possible():
 		return unix.EFAULT
 	}
 	return 0
@@ -191,3 +187,23 @@ func (f *File) Write(b vm.Buffer) (written uintptr, err unix.Errno) {
 	}
 	return written, err
 }
+
+// WriteSome writes as much of b as f takes at once. It waits, if it may, only if that is nothing.
+func (f *File) WriteSome(b vm.Buffer, waits bool) (written uintptr, err unix.Errno) {
+	err = f.check(b, f.writes())
+	for err == 0 && written < b.Len {
+		var n uintptr
+		n, err = f.ops.Write(b.After(written))
+		written += n
+		if err == unix.EAGAIN && waits && written == 0 {
+			err = f.await(Writable, &writeWait)
+		}
+	}
+	return written, err
+}
+
+// IsRegular reports whether f is an open regular file.
+func (f *File) IsRegular() bool { return f.inode.kind.IsRegular() }
+
+// SameInode reports whether two files that were opened by paths are of one inode.
+func (f *File) SameInode(other *File) bool { return f.inode.Is(other.inode) }

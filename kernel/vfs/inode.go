@@ -60,7 +60,8 @@ func (n Inode) Unref() {
 // Is reports whether two inodes are the same.
 func (n Inode) Is(other Inode) bool { return n.volume == other.volume && n.handle == other.handle }
 
-func (n Inode) before(other Inode) bool {
+// Before orders inodes.
+func (n Inode) Before(other Inode) bool {
 	return n.volume.id < other.volume.id || n.volume == other.volume && n.handle < other.handle
 }
 

@@ -33,7 +33,7 @@ var (
 
 // findUse returns n's use, or nil. useLock is held.
 func (n Inode) findUse() *use {
-	u := uses.Search(func(u *use) bool { return !u.inode.before(n) })
+	u := uses.Search(func(u *use) bool { return !u.inode.Before(n) })
 	if u == nil || !u.inode.Is(n) {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (n Inode) refUse(tier mem.Tier) *use {
 			return nil
 		}
 		u.inode = n
-		uses.Insert(u, &u.node, func(a, b *use) bool { return a.inode.before(b.inode) })
+		uses.Insert(u, &u.node, func(a, b *use) bool { return a.inode.Before(b.inode) })
 	}
 	u.refs++
 	return u

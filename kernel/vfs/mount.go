@@ -60,10 +60,10 @@ func (ns *Namespace) number(v *Volume) {
 	}
 }
 
-func rootBefore(a, b *Mount) bool { return a.root.before(b.root) }
+func rootBefore(a, b *Mount) bool { return a.root.Before(b.root) }
 
 func (m *Mount) placeBefore(dir Inode, name string) bool {
-	return m.dir.before(dir) || m.dir.Is(dir) && m.name.String() < name
+	return m.dir.Before(dir) || m.dir.Is(dir) && m.name.String() < name
 }
 
 // Root returns the directory "/".
@@ -93,7 +93,7 @@ func (ns *Namespace) mountAfter(dir Inode, last *Mount) *Mount {
 
 // mountOf returns the mount whose root an inode is, or nil.
 func (ns *Namespace) mountOf(root Inode) *Mount {
-	m := ns.byRoot.Search(func(m *Mount) bool { return !m.root.before(root) })
+	m := ns.byRoot.Search(func(m *Mount) bool { return !m.root.Before(root) })
 	if m == nil || !m.root.Is(root) {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (ns *Namespace) NextMounted(after Inode) Inode {
 	if !after.Exists() {
 		return ns.root.root
 	}
-	m := ns.byRoot.Search(func(m *Mount) bool { return m.root.volume != ns.root.root.volume && after.before(m.root) })
+	m := ns.byRoot.Search(func(m *Mount) bool { return m.root.volume != ns.root.root.volume && after.Before(m.root) })
 	if m == nil {
 		return Inode{}
 	}
@@ -163,7 +163,11 @@ func (ns *Namespace) PathTo(n Inode, room []byte) (path []byte, removed bool, er
 // Describe returns what /proc shows as the target of a link to an inode, in room.
 func (ns *Namespace) Describe(n Inode, room *PathRoom) ([]byte, unix.Errno) {
 	if n.volume == &unnamed {
-		return text.Append(room[:0], "pipe:[%d]", uint64(fileOf(n.handle).id)), 0
+		f, kind := fileOf(n.handle), "pipe"
+		if f.isSocket() {
+			kind = "socket"
+		}
+		return text.Append(room[:0], "%s:[%d]", kind, uint64(f.id)), 0
 	}
 	const suffix = " (deleted)"
 	path, removed, err := ns.PathTo(n, room[:len(room)-len(suffix)])

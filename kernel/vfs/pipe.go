@@ -262,3 +262,23 @@ func (f *File) PipeSize() (size int, isPipe bool) {
 	_, isPipe = f.ops.(*pipeEnd)
 	return pipeSize, isPipe
 }
+
+// PeekPipe copies the oldest bytes of a pipe to a buffer of the kernel's, and leaves them there.
+func (f *File) PeekPipe(b vm.Buffer, waits bool) (n uintptr, err unix.Errno) {
+	p := f.ops.(*pipeEnd).pipe
+	for err = f.check(b, f.reads()); err == 0; err = f.await(Readable, &readWait) {
+		p.lock.Lock()
+		first, wrapped := p.buffer.data.Oldest(min(p.buffer.data.Len(), int(b.Len)))
+		b.Put(first)
+		b.Put(wrapped)
+		ended := p.buffer.writers == 0
+		p.lock.Unlock()
+		if n = uintptr(len(first) + len(wrapped)); n > 0 || ended {
+			break
+		}
+		if !waits {
+			return 0, unix.EAGAIN
+		}
+	}
+	return n, err
+}

@@ -49,7 +49,7 @@ func LoadString(p []byte, address uintptr) (n int, ended bool, err syscall.Errno
 	const piece = 128 // most strings are shorter
 	for n < len(p) {
 		at := address + uintptr(n)
-		b := Buffer{at, min(piece, arch.PageSize-at%arch.PageSize)}
+		b := Buffer{Address: at, Len: min(piece, arch.PageSize-at%arch.PageSize)}
 		part := b.Fit(p[n:])
 		if err := b.Take(part); err != 0 {
 			return n, false, err
@@ -66,22 +66,45 @@ func LoadString(p []byte, address uintptr) (n int, ended bool, err syscall.Errno
 
 // A Buffer is a stretch of the calling program's memory. It is passed by value, down to
 // the code that has the data, so that each byte is copied once.
-type Buffer struct{ Address, Len uintptr }
+type Buffer struct {
+	Address, Len uintptr
+	inKernel     bool
+}
+
+// KernelBuffer lets memory of the kernel's own, which is not on a stack, stand in for a program's.
+func KernelBuffer(p []byte) Buffer {
+	return Buffer{uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), true}
+}
+
+// Possible reports whether b lies where a Buffer of its kind can.
+func (b Buffer) Possible() bool { return arch.IsUser(b.Address, b.Len) || b.inKernel }
+
+func (b Buffer) kernelBytes() []byte { return unsafe.Slice((*byte)(arch.At(b.Address)), b.Len) }
 
 // Fit returns as much of p as b would fill.
 func (b Buffer) Fit(p []byte) []byte { return p[:min(uintptr(len(p)), b.Len)] }
 
 // First returns up to n bytes from the start of b.
-func (b Buffer) First(n uintptr) Buffer { return Buffer{b.Address, min(b.Len, n)} }
+func (b Buffer) First(n uintptr) Buffer { return Buffer{b.Address, min(b.Len, n), b.inKernel} }
 
 // After returns b without its first n bytes, which it must have.
-func (b Buffer) After(n uintptr) Buffer { return Buffer{b.Address + n, b.Len - n} }
+func (b Buffer) After(n uintptr) Buffer { return Buffer{b.Address + n, b.Len - n, b.inKernel} }
 
 // Take fills p, which must fit, from the start of b, and moves b past it.
-func (b *Buffer) Take(p []byte) syscall.Errno { return b.advance(p, arch.CopyFromUser(p, b.Address)) }
+func (b *Buffer) Take(p []byte) syscall.Errno {
+	if b.inKernel {
+		return b.advance(p, copy(p, b.kernelBytes()) == len(p))
+	}
+	return b.advance(p, arch.CopyFromUser(p, b.Address))
+}
 
 // Put copies p, which must fit, to the start of b, and moves b past it.
-func (b *Buffer) Put(p []byte) syscall.Errno { return b.advance(p, arch.CopyToUser(b.Address, p)) }
+func (b *Buffer) Put(p []byte) syscall.Errno {
+	if b.inKernel {
+		return b.advance(p, copy(b.kernelBytes(), p) == len(p))
+	}
+	return b.advance(p, arch.CopyToUser(b.Address, p))
+}
 
 func (b *Buffer) advance(p []byte, copied bool) syscall.Errno {
 	if copied {
@@ -93,6 +116,9 @@ func (b *Buffer) advance(p []byte, copied bool) syscall.Errno {
 // FaultIn makes b, which is from one byte to a page long, present for an access, and changes
 // none of it. A call that would lose its data if the copy failed uses it to check b beforehand.
 func (b Buffer) FaultIn(access arch.Access) syscall.Errno {
+	if b.inKernel {
+		return 0
+	}
 	program, last := kernel.Current().Program(), b.Address+b.Len-1
 	onePage := mem.PageDown(last) == mem.PageDown(b.Address)
 	return faultUnless(program.FaultIn(b.Address, access) && (onePage || program.FaultIn(last, access)))

@@ -23,7 +23,7 @@ func TestGrowingStructIsReadInAnyVersion(t *testing.T) {
 		"more than a page more": {"abcd" + string(make([]byte, arch.PageSize+1)), "", syscall.E2BIG},
 	} {
 		var known [4]byte
-		b := Buffer{uintptr(unsafe.Pointer(&program)), uintptr(copy(program[:], test.given))}
+		b := Buffer{Address: uintptr(unsafe.Pointer(&program)), Len: uintptr(copy(program[:], test.given))}
 		if err := b.LoadGrowing(known[:]); err != test.err || err == 0 && string(known[:]) != test.want {
 			t.Errorf("%s: got %q, errno %d; want %q, errno %d", name, known, err, test.want, test.err)
 		}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package procfs is /proc and /sys: as much of them as Go's runtime, Prometheus's process
+// Package procfs is /proc, /sys and /etc: as much of them as Go's runtime, Prometheus's process
 // collector and the usual ps and free read, in Linux's formats.
 //
 // It stores nothing. A Handle says which file it is and whose, and the text is made as it is read.
@@ -14,17 +14,19 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
 )
 
-// An FS has both trees. It implements vfs.FileSystem.
+// An FS has all three trees. It implements vfs.FileSystem.
 type FS struct{ vfs.Defaults }
 
-// The roots of the two.
+// Their roots.
 const (
 	Proc = vfs.Handle(procDir)
 	Sys  = vfs.Handle(sysDir)
+	Etc  = vfs.Handle(etcDir)
 )
 
 // A kind is a row of the table of nodes.
@@ -37,6 +39,10 @@ const (
 	systemStatFile
 	uptimeFile
 	mountsFile
+	settingsDir
+	netSettingsDir
+	coreDir
+	somaxconnFile
 
 	processDir
 	cgroupFile
@@ -68,6 +74,12 @@ const (
 	cpuMaxFile
 	cpuStatFile
 	cpuWeightFile
+
+	etcDir
+	groupFile
+	hostsFile
+	passwdFile
+	resolvConfFile
 )
 
 const (
@@ -89,6 +101,10 @@ var nodes = [...]struct {
 	systemStatFile: {procDir, "stat", file, systemStat},
 	uptimeFile:     {procDir, "uptime", file, uptime},
 	mountsFile:     {procDir, "mounts", file, mounts},
+	settingsDir:    {procDir, "sys", dir, nil},
+	netSettingsDir: {settingsDir, "net", dir, nil},
+	coreDir:        {netSettingsDir, "core", dir, nil},
+	somaxconnFile:  {coreDir, "somaxconn", file, somaxconn},
 
 	processDir:    {procDir, "", dir, nil},
 	cgroupFile:    {processDir, "cgroup", file, cgroup},
@@ -120,6 +136,12 @@ var nodes = [...]struct {
 	cpuMaxFile:    {cgroupDir, "cpu.max", file, cpuMax},
 	cpuStatFile:   {cgroupDir, "cpu.stat", file, cpuStat},
 	cpuWeightFile: {cgroupDir, "cpu.weight", file, cpuWeight},
+
+	etcDir:         {0, "", dir, nil},
+	groupFile:      {etcDir, "group", file, group},
+	hostsFile:      {etcDir, "hosts", file, hosts},
+	passwdFile:     {etcDir, "passwd", file, passwd},
+	resolvConfFile: {etcDir, "resolv.conf", file, resolvConf},
 }
 
 // A node is what a Handle stands for.
@@ -282,6 +304,9 @@ func (*FS) Locate(h vfs.Handle) vfs.Location {
 func (*FS) Stat(o vfs.Opened) (vfs.Stat, unix.Errno) {
 	n, boot := nodeOf(o.Inode), unix.NsecToTimespec(int64(proc.BootTime()))
 	s := vfs.Stat{ID: vfs.InodeID(o.Inode), Mode: nodes[n.kind].mode, Links: 1, Accessed: boot, Modified: boot, Changed: boot}
+	if nodes[n.kind].parent == etcDir {
+		s.Size, s.Modified = sizeOf(n), unix.NsecToTimespec(int64(proc.BootTime()+net.ConfiguredAt().Since(0)))
+	}
 	if n.kind == fdDir {
 		proc.Inspect(n.pid(), func(p *proc.Process) {
 			_, open := p.Files().Limit()
