@@ -4,7 +4,7 @@
 # make test                        host tests, then boots of both architectures
 # make test-toolchains             the self-tests and the Linux calls, under each supported release of Go
 # make lint                        gofmt, go vet and staticcheck
-# make conformance                 tests of Go's standard library, on both architectures
+# make conformance [CPUS=4]        tests of Go's standard library, on both architectures
 # make software                    bbolt, SQLite and esbuild, on both architectures
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
@@ -81,7 +81,7 @@ test-toolchains:
 # Without a package as its argument, go test shows the table and caches nothing.
 conformance:
 	@$(GET_QEMU) $(ARCHES)
-	go test -C tools/conformance -tags conformance -timeout 60m -v
+	go test -C tools/conformance -tags conformance -timeout 60m -v $(if $(CPUS),-cpus $(CPUS))
 
 software:
 	@$(GET_QEMU) $(ARCHES)

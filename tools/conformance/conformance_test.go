@@ -5,6 +5,7 @@ package conformance
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,6 +21,8 @@ import (
 )
 
 var arches = []image.Arch{image.AMD64, image.ARM64}
+
+var cpus = flag.String("cpus", "2", "of each machine")
 
 // TestConformance runs one machine at a time, since many of the tests measure time.
 func TestConformance(t *testing.T) {
@@ -74,7 +77,7 @@ func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
 		}
 	}
 	// With one package there is one machine, so -p only speeds up the build.
-	cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", string(arch), "-cpus", "2", s.path, fmt.Sprint("-p=", runtime.NumCPU()),
+	cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", string(arch), "-cpus", *cpus, s.path, fmt.Sprint("-p=", runtime.NumCPU()),
 		"-short", "-json", "-vet=off", "-timeout=5m", "-run="+s.run)
 	if len(leftOut) > 0 {
 		cmd.Args = append(cmd.Args, "-skip=^("+strings.Join(leftOut, "|")+")$")

@@ -18,11 +18,16 @@ var suites = []suite{
 	{path: "context", quick: true},
 	{path: "crypto/sha256"},
 	{path: "encoding/json"},
+	{path: "io/fs"},
 	{path: "math/rand/v2"},
+	{path: "os"},
+	{path: "os/exec"},
 	{path: "os/signal"},
+	{path: "path/filepath", quick: true},
 	{path: "runtime", run: runtimeTests},
 	{path: "runtime/debug"},
 	{path: "runtime/metrics"},
+	{path: "runtime/pprof"},
 	{path: "sort"},
 	{path: "sync", quick: true},
 	{path: "sync/atomic"},
@@ -42,10 +47,7 @@ const runtimeTests = `^Test(StopTheWorldDeadlock|Yield|GoroutineParallelism$|Blo
 type lack string
 
 const (
-	noExec    lack = "exec"
 	noSockets lack = "sockets"
-	noWrites  lack = "writable files"
-	noPrctl   lack = "prctl"
 )
 
 // skips are all the tests that are left out of the suites.
@@ -55,15 +57,4 @@ var skips = []struct {
 }{
 	{"context", "ExampleAfterFunc_connection", noSockets},
 	{"encoding/json", "TestHTTPDecoding", noSockets},
-	{"os/signal", "TestAllThreadsSyscallSignals", noPrctl},
-	{"os/signal", "TestAtomicStop", noExec},
-	{"os/signal", "TestDetectNohup", noExec},
-	{"os/signal", "TestNohup", noExec},
-	{"os/signal", "TestNotifyContextNotifications", noExec},
-	{"runtime/debug", "TestSetCrashOutput", noExec},
-	{"runtime/debug", "TestWriteHeapDumpFinalizers", noWrites},
-	{"runtime/debug", "TestWriteHeapDumpNonempty", noWrites},
-	{"runtime/debug", "TestWriteHeapDumpTypeName", noWrites},
-	{"sync", "TestIssue76126", noExec},
-	{"sync", "TestMutexMisuse", noExec},
 }
