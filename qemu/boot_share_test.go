@@ -148,6 +148,10 @@ func TestBootShareHasWhatWasWritten(t *testing.T) {
 
 func TestBootShareHasMappingsHoweverTheMachineEnds(t *testing.T) {
 	tell := func(line string) func(clerk) { return func(c clerk) { fmt.Fprintln(c.stdin, line) } }
+	closeStdout := func(c clerk) {
+		check(c.t, c.pipe.Close())
+		fmt.Fprintln(c.stdin, "size")
+	}
 	signal := func(signals ...syscall.Signal) func(clerk) {
 		return func(c clerk) {
 			for _, s := range signals {
@@ -166,6 +170,7 @@ func TestBootShareHasMappingsHoweverTheMachineEnds(t *testing.T) {
 			{"SIGKILL", "", tell("kill"), 137},
 			{"the end of the grace period", "-grace 100ms", signal(syscall.SIGTERM), 143},
 			{"two Ctrl-C", "", signal(syscall.SIGINT, syscall.SIGINT), 130},
+			{"a closed stdout", "", closeStdout, 141},
 			{"a time-out", "-timeout 6s", signal(), 124},
 		} {
 			t.Run(test.name, func(t *testing.T) {

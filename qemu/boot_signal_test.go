@@ -22,6 +22,7 @@ const signalsProgram = "./testdata/signals"
 type signalled struct {
 	*exec.Cmd
 	t      *testing.T
+	pipe   *os.File // that stdout reads
 	stdout *bufio.Reader
 	stderr strings.Builder
 }
@@ -35,7 +36,7 @@ func startSignalled(t *testing.T, cmd *exec.Cmd) *signalled {
 	r, w, err := os.Pipe()
 	check(t, err)
 	t.Cleanup(func() { r.Close() })
-	s := &signalled{Cmd: cmd, t: t, stdout: bufio.NewReader(r)}
+	s := &signalled{Cmd: cmd, t: t, pipe: r, stdout: bufio.NewReader(r)}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = w, &s.stderr, &syscall.SysProcAttr{Setpgid: true}
 	check(t, cmd.Start())
 	w.Close()

@@ -3,6 +3,7 @@ package qemu
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -116,9 +117,13 @@ func (r *run) awaitWriteBack(drained <-chan struct{}) {
 			if s == syscall.SIGINT {
 				return
 			}
+		case <-drained: // perhaps since Stdout has failed. The kernel must still get its last words out
+			drained = nil
+			go io.Copy(io.Discard, r.qemu.output)
+			go io.Copy(io.Discard, r.qemu.fast)
 		case <-limit:
 			return
-		case <-drained:
+		case <-r.qemu.gone:
 			return
 		}
 	}
