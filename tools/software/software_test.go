@@ -72,9 +72,13 @@ func output(t *testing.T, cmd *exec.Cmd, status int) string {
 func TestBboltPassesItsOwnTests(t *testing.T) {
 	const leastPasses = 150
 	eachArch(t, func(t *testing.T, arch string) {
-		// TestBucket_Put_ValueTooLarge has Go clear a value of 2 GiB.
-		cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", arch, "-mem", "3G", "go.etcd.io/bbolt",
-			"-short", "-json", "-vet=off", "-timeout=60m")
+		// One test has a value of 2 GiB, after which Go lets the heap grow to twice that.
+		machine := []string{"test", "-arch", arch, "-mem", "6G"}
+		if arch == "amd64" {
+			// Another allows 5 s to copy 128 MiB. Without AVX, Go does that with REP MOVSB, which QEMU emulates byte by byte.
+			machine = append(machine, "-qemu", "-cpu max")
+		}
+		cmd := exec.CommandContext(t.Context(), lagom, append(machine, "go.etcd.io/bbolt", "-short", "-json", "-vet=off", "-timeout=30m")...)
 		cmd.Stderr = t.Output()
 		stdout, err := cmd.Output()
 		said, counts := map[string]string{}, map[string]int{}
