@@ -26,11 +26,15 @@ type clerk struct {
 	stdin io.WriteCloser
 }
 
+func buildClerk(t *testing.T, arch image.Arch, dir string) (program string) {
+	program = filepath.Join(dir, "clerk")
+	finish(t, commandIn(t, ".", image.Target(arch), "go", "build", "-o", program, "./testdata/clerk")).succeeds()
+	return program
+}
+
 // clerkIn prepares a clerk that starts in dir.
 func clerkIn(t *testing.T, arch image.Arch, dir string, flags ...string) *exec.Cmd {
-	program := filepath.Join(t.TempDir(), "clerk")
-	finish(t, commandIn(t, ".", image.Target(arch), "go", "build", "-o", program, "./testdata/clerk")).succeeds()
-	cmd := lagomRun(t, arch, append(flags, program)...)
+	cmd := lagomRun(t, arch, append(flags, buildClerk(t, arch, t.TempDir()))...)
 	cmd.Dir = dir
 	return cmd
 }
@@ -261,6 +265,16 @@ func TestBootShareReplacesFilesAtomically(t *testing.T) {
 		c, _ := sharedClerk(t, arch)
 		c.does("race", ".")
 		c.ends("")
+	})
+}
+
+func TestBootShareHoldsProgramsThatRun(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		host := folder{t, t.TempDir()}
+		buildClerk(t, arch, host.dir)
+		host.write("f", "the host's")
+		o := script(t, arch, fmt.Sprintf("%s '%s'", host.path("clerk"), action("read", host.path("f"))), "-cpus", "1", "-share", host.dir+":ro")
+		wantMatch(t, o.succeeds().stdout, `\Athe host's\n\z`)
 	})
 }
 
