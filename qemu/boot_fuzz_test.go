@@ -58,14 +58,14 @@ func kernelsCalls(t *testing.T) (names []string) {
 }
 
 func TestLongRandomCalls(t *testing.T) {
-	alwaysRefused := strings.Fields(`prctl arch_prctl ioctl socket socketpair unknown unknown_operation
-		readlinkat mkdirat symlinkat truncate unlinkat renameat linkat fchmodat fchownat utimensat`)
+	neverSeenToSucceed := strings.Fields(`prctl arch_prctl ioctl unknown unknown_operation execve Configure
+		getxattr lgetxattr fgetxattr setxattr lsetxattr fsetxattr listxattr llistxattr flistxattr`)
 	seed := cmp.Or(*monkeySeed, rand.Uint64())
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		report := fmt.Sprintf("\n%-24s %9s %9s", "CALL", "SUCCESSES", "ERRORS")
 		for _, c := range makeRandomCalls(t, arch, seed, *monkeyCalls, 2*bootTimeout+time.Duration(*monkeyCalls)*time.Millisecond) {
 			report += fmt.Sprintf("\n%-24s %9d %9d", c.Call, c.Successes, c.Errors)
-			if c.Successes == 0 && (c.Errors == 0 || !slices.Contains(alwaysRefused, c.Call)) {
+			if c.Successes == 0 && (c.Errors == 0 || !slices.Contains(neverSeenToSucceed, c.Call)) {
 				t.Errorf("%s never succeeded, so its arguments are drawn too badly to test it", c.Call)
 			}
 		}

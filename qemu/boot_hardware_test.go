@@ -16,10 +16,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/u-root/u-root/pkg/dt"
+
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu"
-	"github.com/u-root/u-root/pkg/dt"
 )
 
 // A ramRange is one of info's rows.

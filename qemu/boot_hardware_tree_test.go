@@ -14,9 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/u-root/u-root/pkg/dt"
+
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/qemu"
-	"github.com/u-root/u-root/pkg/dt"
 )
 
 // A virtTree is the device tree of QEMU's arm64 machine.

@@ -12,8 +12,9 @@ import (
 	"testing"
 
 	"github.com/Netflix/go-expect"
-	"github.com/lagom-os/lagom/image"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/lagom-os/lagom/image"
 )
 
 const scriptLines = 200

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/Netflix/go-expect"
+
 	"github.com/lagom-os/lagom/image"
 )
 

@@ -201,11 +201,11 @@ func TestLongStreamsLoseNothingToAStalledReader(t *testing.T) {
 func TestBootLogNamesEachLackOnce(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := boot(t, arch, "-v", subject, "lack").succeeds()
-		const errors = "listen: listen tcp 127.0.0.1:0: socket: address family not supported by protocol\nsysinfo: function not implemented\n"
+		const errors = "chroot: function not implemented\n"
 		if o.stdout != errors+errors {
 			t.Errorf("want stdout to hold, twice:\n%s", errors)
 		}
-		for _, text := range []string{"Lagom has no network", "(sysinfo) is not supported", "is not supported"} {
+		for _, text := range []string{"(chroot) is not supported", "is not supported"} {
 			if n := strings.Count(o.stderr, text); n != 1 {
 				t.Errorf("the log says %q %d times, want once", text, n)
 			}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	vmtest "github.com/hugelgupf/vmtest/qemu"
+
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu"

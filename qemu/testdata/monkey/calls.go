@@ -31,13 +31,19 @@ const unknown = ^uintptr(0)
 var calls = [...]row{
 	{"mmap", unix.SYS_MMAP, often, func(m *monkey) args {
 		flags := m.oneOf(unix.MAP_PRIVATE, unix.MAP_SHARED) | m.someOf(unix.MAP_FIXED, unix.MAP_FIXED_NOREPLACE, unix.MAP_NORESERVE)
-		return args{m.page(), m.span(), m.protection(), flags | m.optional(unix.MAP_ANONYMOUS), m.fd(plainFile), m.upTo(10) * pageSize}
+		return args{m.page(), m.span(), m.protection(), flags | m.optional(unix.MAP_ANONYMOUS), m.file(), m.upTo(4) * pageSize}
 	}},
 	{"munmap", unix.SYS_MUNMAP, plain, func(m *monkey) args { return args{m.page(), m.span()} }},
 	{"mprotect", unix.SYS_MPROTECT, often, func(m *monkey) args { return args{m.page(), m.span(), m.protection()} }},
 	{"madvise", unix.SYS_MADVISE, often, func(m *monkey) args {
 		return args{m.page(), m.span(), m.oneOf(unix.MADV_DONTNEED, unix.MADV_FREE, m.below(20))}
 	}},
+	{"msync", unix.SYS_MSYNC, seldom, pageAndSpan},
+	{"mincore", unix.SYS_MINCORE, seldom, func(m *monkey) args { return args{m.page(), m.span(), m.buffer()} }},
+	{"mlock", unix.SYS_MLOCK, plain, pageAndSpan},
+	{"munlock", unix.SYS_MUNLOCK, plain, pageAndSpan},
+	{"mlockall", unix.SYS_MLOCKALL, seldom, func(m *monkey) args { return args{m.oneOf(unix.MCL_FUTURE, unix.MCL_FUTURE, m.below(8))} }},
+	{"munlockall", unix.SYS_MUNLOCKALL, seldom, anything},
 	{"getrandom", unix.SYS_GETRANDOM, plain, func(m *monkey) args { return args{m.buffer(), m.upTo(13), m.below(8)} }},
 
 	{"clone", unix.SYS_CLONE, plain, func(m *monkey) args {
@@ -53,6 +59,17 @@ var calls = [...]row{
 		return args{m.oneOf(signed(-1), m.task()), m.optional(m.buffer()), options, m.optional(m.buffer())}
 	}},
 	{"prlimit64", unix.SYS_PRLIMIT64, seldom, func(m *monkey) args { return args{m.task(), m.below(17), 0, m.buffer()} }},
+	{"execve", unix.SYS_EXECVE, rarely, (*monkey).execve},
+	{"waitid", unix.SYS_WAITID, plain, func(m *monkey) args {
+		return args{m.below(3), m.task(), m.buffer(), unix.WEXITED | m.someOf(unix.WNOHANG, unix.WNOWAIT, unix.WSTOPPED)}
+	}},
+	{"getrlimit", unix.SYS_GETRLIMIT, seldom, func(m *monkey) args { return args{m.below(17), m.buffer()} }},
+	{"setrlimit", unix.SYS_SETRLIMIT, seldom, func(m *monkey) args { return args{unix.RLIMIT_CORE, in(m, unix.Rlimit{})} }},
+	{"getpgid", unix.SYS_GETPGID, seldom, taskAndBuffer},
+	{"getsid", unix.SYS_GETSID, seldom, taskAndBuffer},
+	{"setpgid", unix.SYS_SETPGID, seldom, func(m *monkey) args { return args{m.task(), m.task()} }},
+	{"setsid", unix.SYS_SETSID, seldom, anything},
+	{"getgroups", unix.SYS_GETGROUPS, seldom, anything},
 	{"prctl", unix.SYS_PRCTL, seldom, anything},
 	{"arch_prctl", sysArchPrctl, seldom, func(m *monkey) args { return args{setFS, m.wild()} }},
 	{"getpid", unix.SYS_GETPID, seldom, anything},
@@ -132,8 +149,8 @@ var calls = [...]row{
 	{"kill", unix.SYS_KILL, plain, func(m *monkey) args { return args{m.task(), m.signal()} }},
 	{"tgkill", unix.SYS_TGKILL, plain, func(m *monkey) args { return args{m.oneOf(troop.pid, troop.pid, m.task()), m.task(), m.signal()} }},
 
-	{"read", unix.SYS_READ, often, func(m *monkey) args { return args{m.fd(pipeReader, eventFile, plainFile), m.buffer(), m.length()} }},
-	{"write", unix.SYS_WRITE, often, func(m *monkey) args { return args{m.fd(pipeWriter, eventFile), m.buffer(), m.length()} }},
+	{"read", unix.SYS_READ, often, func(m *monkey) args { return args{m.oneOf(m.file(), m.stream()), m.buffer(), m.length()} }},
+	{"write", unix.SYS_WRITE, often, func(m *monkey) args { return args{m.oneOf(m.file(), m.stream()), m.buffer(), m.length()} }},
 	{"close", unix.SYS_CLOSE, often, func(m *monkey) args { return args{m.spareFD()} }},
 	{"dup", unix.SYS_DUP, plain, func(m *monkey) args { return args{m.fd()} }},
 	{"dup3", unix.SYS_DUP3, plain, func(m *monkey) args { return args{m.fd(), m.spareFD(), m.optional(unix.O_CLOEXEC)} }},
@@ -145,15 +162,42 @@ var calls = [...]row{
 		return args{m.fd(epollFile), m.oneOf(unix.EPOLL_CTL_ADD, 1+m.below(3)), m.stream(), in(m, event)}
 	}},
 	{"epoll_pwait", unix.SYS_EPOLL_PWAIT, often, func(m *monkey) args { return args{m.fd(epollFile), m.buffer(), 1 + m.upTo(6), m.upTo(2)} }},
-	{"fcntl", unix.SYS_FCNTL, plain, func(m *monkey) args {
-		return args{m.fd(), m.oneOf(m.below(5), m.below(5), unix.F_DUPFD_CLOEXEC), m.oneOf(unix.O_NONBLOCK, m.upTo(10))}
+	{"fcntl", unix.SYS_FCNTL, often, (*monkey).fcntl},
+	{"close_range", unix.SYS_CLOSE_RANGE, seldom, func(m *monkey) args { return args{m.spareFD(), m.spareFD(), m.optional(unix.CLOSE_RANGE_CLOEXEC)} }},
+	{"ppoll", unix.SYS_PPOLL, plain, (*monkey).ppoll},
+	{"pselect6", unix.SYS_PSELECT6, plain, (*monkey).pselect},
+	{"timerfd_create", unix.SYS_TIMERFD_CREATE, seldom, func(m *monkey) args { return args{m.below(2), m.optional(unix.TFD_NONBLOCK)} }},
+	{"timerfd_settime", unix.SYS_TIMERFD_SETTIME, plain, func(m *monkey) args {
+		return args{m.fd(timerFile), m.below(2), in(m, unix.ItimerSpec{Interval: m.timespec(), Value: m.timespec()}), m.optional(m.buffer())}
 	}},
+	{"timerfd_gettime", unix.SYS_TIMERFD_GETTIME, seldom, func(m *monkey) args { return args{m.fd(timerFile), m.buffer()} }},
 	{"ioctl", unix.SYS_IOCTL, seldom, func(m *monkey) args { return args{m.fd(), m.wild(), m.buffer()} }},
 
-	{"openat", unix.SYS_OPENAT, often, func(m *monkey) args {
-		flags := m.someOf(unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_EXCL, unix.O_TRUNC, unix.O_DIRECTORY, unix.O_NONBLOCK)
-		return args{m.directory(), m.path(), m.optional(flags)}
+	{"openat", unix.SYS_OPENAT, often, (*monkey).openat},
+	{"memfd_create", unix.SYS_MEMFD_CREATE, seldom, func(m *monkey) args { return args{m.buffer()} }},
+	{"pwrite64", unix.SYS_PWRITE64, often, func(m *monkey) args { return args{m.file(), m.buffer(), m.length(), m.size()} }},
+	{"readv", unix.SYS_READV, plain, vectorAt},
+	{"writev", unix.SYS_WRITEV, plain, vectorAt},
+	{"preadv", unix.SYS_PREADV, plain, vectorAt},
+	{"pwritev", unix.SYS_PWRITEV, plain, vectorAt},
+	{"ftruncate", unix.SYS_FTRUNCATE, often, func(m *monkey) args { return args{m.file(), m.size()} }},
+	{"fallocate", unix.SYS_FALLOCATE, plain, func(m *monkey) args { return args{m.file(), m.below(4), m.size(), m.upTo(15)} }},
+	{"flock", unix.SYS_FLOCK, plain, func(m *monkey) args {
+		return args{m.file(), m.oneOf(unix.LOCK_SH, unix.LOCK_EX, unix.LOCK_UN) | m.optional(unix.LOCK_NB)}
 	}},
+	{"sendfile", unix.SYS_SENDFILE, plain, func(m *monkey) args { return args{m.stream(), m.file(), m.offset(), m.length()} }},
+	{"splice", unix.SYS_SPLICE, plain, func(m *monkey) args {
+		return args{m.oneOf(pipeReader, m.socket(), m.file()), 0, m.oneOf(pipeWriter, m.socket(), m.file()), m.offset(), m.length(), m.below(4)}
+	}},
+	{"copy_file_range", unix.SYS_COPY_FILE_RANGE, plain, func(m *monkey) args { return args{m.file(), m.offset(), m.file(), m.offset(), m.length()} }},
+	{"fsync", unix.SYS_FSYNC, seldom, fileOnly},
+	{"fdatasync", unix.SYS_FDATASYNC, seldom, fileOnly},
+	{"fadvise64", unix.SYS_FADVISE64, seldom, fileOnly},
+	{"fchmod", unix.SYS_FCHMOD, seldom, fileOnly},
+	{"fchown", unix.SYS_FCHOWN, seldom, fileOnly},
+	{"fstatfs", unix.SYS_FSTATFS, seldom, fileAndBuffer},
+	{"sync", unix.SYS_SYNC, seldom, anything},
+	{"umask", unix.SYS_UMASK, seldom, anything},
 	{"pread64", unix.SYS_PREAD64, plain, func(m *monkey) args { return args{m.fd(plainFile), m.buffer(), m.length(), m.upTo(22)} }},
 	{"lseek", unix.SYS_LSEEK, often, func(m *monkey) args {
 		return args{m.fd(plainFile, directory), m.oneOf(0, m.upTo(8), m.upTo(23), m.wild()), m.upTo(2)}
@@ -167,20 +211,60 @@ var calls = [...]row{
 	{"getcwd", unix.SYS_GETCWD, plain, func(m *monkey) args { return args{m.buffer(), m.length()} }},
 	{"chdir", unix.SYS_CHDIR, plain, onePath},
 	{"fchdir", unix.SYS_FCHDIR, plain, func(m *monkey) args { return args{m.fd(directory)} }},
-	{"readlinkat", unix.SYS_READLINKAT, seldom, pathAt},
-	{"mkdirat", unix.SYS_MKDIRAT, seldom, pathAt},
-	{"symlinkat", unix.SYS_SYMLINKAT, seldom, func(m *monkey) args { return args{m.path(), m.directory(), m.path()} }},
-	{"truncate", unix.SYS_TRUNCATE, seldom, onePath},
-	{"unlinkat", unix.SYS_UNLINKAT, seldom, pathAt},
-	{"renameat", unix.SYS_RENAMEAT, seldom, pathAt},
-	{"linkat", unix.SYS_LINKAT, seldom, pathAt},
-	{"fchmodat", unix.SYS_FCHMODAT, seldom, pathAt},
-	{"fchownat", unix.SYS_FCHOWNAT, seldom, pathAt},
-	{"utimensat", unix.SYS_UTIMENSAT, seldom, pathAt},
+	{"readlinkat", unix.SYS_READLINKAT, plain, func(m *monkey) args { return args{m.directory(), m.scratchPath(), m.buffer(), m.length()} }},
+	{"mkdirat", unix.SYS_MKDIRAT, plain, scratchAt},
+	{"mknodat", unix.SYS_MKNODAT, plain, func(m *monkey) args { return args{m.directory(), m.scratchPath(), m.optional(unix.S_IFIFO)} }},
+	{"symlinkat", unix.SYS_SYMLINKAT, plain, func(m *monkey) args { return args{m.scratchPath(), m.directory(), m.scratchPath()} }},
+	{"unlinkat", unix.SYS_UNLINKAT, often, func(m *monkey) args { return args{m.directory(), m.scratchPath(), m.optional(unix.AT_REMOVEDIR)} }},
+	{"renameat", unix.SYS_RENAMEAT, plain, twoPaths},
+	{"renameat2", unix.SYS_RENAMEAT2, plain, twoPaths},
+	{"linkat", unix.SYS_LINKAT, plain, twoPaths},
+	{"truncate", unix.SYS_TRUNCATE, plain, func(m *monkey) args { return args{m.scratchPath(), m.size()} }},
+	{"fchmodat", unix.SYS_FCHMODAT, seldom, scratchAt},
+	{"fchmodat2", unix.SYS_FCHMODAT2, seldom, scratchAt},
+	{"fchownat", unix.SYS_FCHOWNAT, seldom, scratchAt},
+	{"faccessat2", unix.SYS_FACCESSAT2, seldom, scratchAt},
+	{"utimensat", unix.SYS_UTIMENSAT, seldom, func(m *monkey) args {
+		return args{m.directory(), m.scratchPath(), m.optional(in(m, [...]unix.Timespec{m.timespec(), m.timespec()}))}
+	}},
+	{"statx", unix.SYS_STATX, seldom, func(m *monkey) args { return args{m.directory(), m.scratchPath(), 0, m.wild(), m.buffer()} }},
+	{"statfs", unix.SYS_STATFS, seldom, func(m *monkey) args { return args{m.scratchPath(), m.buffer()} }},
+	{"getxattr", unix.SYS_GETXATTR, rarely, anything},
+	{"lgetxattr", unix.SYS_LGETXATTR, rarely, anything},
+	{"fgetxattr", unix.SYS_FGETXATTR, rarely, anything},
+	{"setxattr", unix.SYS_SETXATTR, rarely, anything},
+	{"lsetxattr", unix.SYS_LSETXATTR, rarely, anything},
+	{"fsetxattr", unix.SYS_FSETXATTR, rarely, anything},
+	{"listxattr", unix.SYS_LISTXATTR, rarely, anything},
+	{"llistxattr", unix.SYS_LLISTXATTR, rarely, anything},
+	{"flistxattr", unix.SYS_FLISTXATTR, rarely, anything},
 
+	{"socket", unix.SYS_SOCKET, often, (*monkey).newSocket},
+	{"socketpair", unix.SYS_SOCKETPAIR, plain, (*monkey).newSocket},
+	{"bind", unix.SYS_BIND, often, socketAndAddress},
+	{"listen", unix.SYS_LISTEN, plain, func(m *monkey) args { return args{m.freshSocket(), m.upTo(3)} }},
+	{"connect", unix.SYS_CONNECT, often, socketAndAddress},
+	{"accept", unix.SYS_ACCEPT, plain, (*monkey).accept},
+	{"accept4", unix.SYS_ACCEPT4, plain, (*monkey).accept},
+	{"sendto", unix.SYS_SENDTO, often, (*monkey).sendto},
+	{"recvfrom", unix.SYS_RECVFROM, often, func(m *monkey) args {
+		return args{m.socket(), m.buffer(), m.length(), m.messageFlags(), m.optional(m.buffer()), in(m, m.upTo(7))}
+	}},
+	{"sendmsg", unix.SYS_SENDMSG, often, oneMessage},
+	{"recvmsg", unix.SYS_RECVMSG, often, oneMessage},
+	{"sendmmsg", unix.SYS_SENDMMSG, plain, messages},
+	{"recvmmsg", unix.SYS_RECVMMSG, plain, messages},
+	{"shutdown", unix.SYS_SHUTDOWN, seldom, func(m *monkey) args { return args{m.oneOf(m.socket(), listener), m.below(3)} }},
+	{"setsockopt", unix.SYS_SETSOCKOPT, plain, (*monkey).option},
+	{"getsockopt", unix.SYS_GETSOCKOPT, plain, (*monkey).readOption},
+	{"getsockname", unix.SYS_GETSOCKNAME, seldom, socketAndRoom},
+	{"getpeername", unix.SYS_GETPEERNAME, seldom, socketAndRoom},
+	{"Network", abi.Syscall, seldom, func(m *monkey) args { return request(m, abi.OpNetwork, abi.Network{}) }},
+	{"Configure", abi.Syscall, seldom, func(m *monkey) args { return request(m, abi.OpConfigure, abi.Configure{}) }},
+	{"Sockets", abi.Syscall, seldom, func(m *monkey) args { return request(m, abi.OpSockets, abi.Sockets{}) }},
+
+	{"sysinfo", unix.SYS_SYSINFO, seldom, twoBuffers},
 	{"uname", unix.SYS_UNAME, seldom, twoBuffers},
-	{"socket", unix.SYS_SOCKET, seldom, anything},
-	{"socketpair", unix.SYS_SOCKETPAIR, seldom, anything},
 	{"unknown", unknown, plain, anything},
 	{"unknown_operation", abi.Syscall, seldom, func(m *monkey) args { return args{m.wild(), m.buffer(), m.length()} }},
 

@@ -87,6 +87,7 @@ func (k *keeper) prepare(seed random) {
 		call(unix.SYS_FCNTL, args{uintptr(k.reports[0]), unix.F_SETFL, unix.O_NONBLOCK}) < 0 {
 		fail("the keeper could not set itself up")
 	}
+	call(unix.SYS_CLOSE, args{uintptr(call(unix.SYS_SOCKET, args{unix.AF_INET, unix.SOCK_DGRAM}))}) // which starts the network's tasks
 	touch(landmarks.data, landmarks.end)
 	const stackDepth = 16 * pageSize
 	touch(addressOf(&attributes)-stackDepth, addressOf(&attributes))
@@ -181,6 +182,9 @@ func (k *keeper) count() bool {
 func (k *keeper) clearUp(before *abi.System) abi.System {
 	for giveUp := system().Uptime + patience; ; pause() {
 		k.tend(giveUp)
+		for _, folder := range [...]string{abi.TempDir, abi.SharedMemoryDir} {
+			empty(folder)
+		}
 		private(abi.OpMove, &abi.Move{})
 		private(abi.OpTrace, &abi.Trace{Action: abi.ClearTrace})
 		private(abi.OpSetSleepRule, &abi.SetSleepRule{Rule: before.SleepRule})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -61,6 +62,7 @@ var troop struct {
 	recruited atomic.Uint32
 	threads   [maxMonkeys]atomic.Uintptr
 	futexes   [4]uint32
+	port      uint16 // of its listener, as a sockaddr has it
 
 	// Half of the calls are from a few rows that lie together, so that they race.
 	favourite uintptr
@@ -74,6 +76,14 @@ const (
 	epollFile
 	plainFile
 	directory
+	scratchFile
+	timerFile
+	listener
+	client
+	server
+	datagrams
+	pairOne
+	pairTwo
 	firstUnused
 )
 
@@ -81,7 +91,9 @@ func runTroop(seed random, calls uint64) {
 	troop.pid, troop.favourite = uintptr(call(unix.SYS_GETPID, args{})), uintptr(seed.next()>>1)
 	troop.callsLeft.Store(int64(min(calls, troopCalls)))
 	handleSignals()
-	openFiles(seed.oneOf(0, unix.O_NONBLOCK))
+	flags := seed.oneOf(0, unix.O_NONBLOCK)
+	openFiles(flags)
+	openSockets(&seed, flags)
 	const readWrite, zeros = unix.PROT_READ | unix.PROT_WRITE, unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_FIXED
 	call(unix.SYS_MMAP, args{monkeysAt, maxMonkeys * unsafe.Sizeof(monkey{}), readWrite, zeros})
 	call(unix.SYS_MMAP, args{playgroundAt, playgroundPages * pageSize, readWrite, zeros})
@@ -121,7 +133,9 @@ func openFiles(flags uintptr) {
 	call(unix.SYS_EVENTFD2, args{0, flags})
 	call(unix.SYS_EPOLL_CREATE1, args{})
 	open(self, unix.O_RDONLY)
-	open("/bin", unix.O_RDONLY)
+	call(unix.SYS_FCHDIR, args{uintptr(open(playroom, unix.O_RDONLY))})
+	open("/dev/shm/shared", unix.O_RDWR|unix.O_CREAT)
+	call(unix.SYS_TIMERFD_CREATE, args{unix.CLOCK_MONOTONIC, flags})
 }
 
 // recruit returns a monkey that has no thread yet, or nil if there are no more.
@@ -212,12 +226,19 @@ func spareKeeper(number uintptr, a *args) {
 		if int32(a[0]) == keeperID {
 			a[0] = troop.pid
 		}
+	case unix.SYS_SETPGID:
+		if int32(a[1]) == keeperID {
+			a[1] = 0
+		}
+	case unix.SYS_CLOSE_RANGE:
+		a[1] = uintptr(min(uint32(a[1]), toKeeper-1))
 	}
 }
 
 func (m *monkey) unknownNumber() uintptr {
 	for {
-		number, known := m.oneOf(m.below(512), m.wild()), false
+		number := m.oneOf(m.below(512), m.wild())
+		known := slices.Contains(olderCalls[:], number)
 		for i := range calls {
 			known = known || calls[i].number == number
 		}

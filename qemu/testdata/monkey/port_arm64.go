@@ -8,3 +8,5 @@ const (
 	frameSP    = 70      // the word of a signal's frame that has SP; PC and the flags follow
 	singleStep = 1 << 21 // among the flags
 )
+
+var olderCalls [0]uintptr

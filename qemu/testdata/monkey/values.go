@@ -104,7 +104,9 @@ func (m *monkey) fd(usual ...uintptr) uintptr {
 	return m.below(firstUnused + m.upTo(6))
 }
 
-func (m *monkey) stream() uintptr { return m.fd(pipeReader, pipeWriter, eventFile) }
+func (m *monkey) stream() uintptr {
+	return m.fd(pipeReader, pipeWriter, eventFile, timerFile, m.socket())
+}
 
 // spareFD is seldom one that the troop started with.
 func (m *monkey) spareFD() uintptr {

@@ -155,7 +155,9 @@ func checkArguments() {
 }
 
 func checkPath() {
-	longest := "/" + strings.Repeat("x", abi.MaxPath-1)
-	refused("a byte too many", unix.Access(longest+"x", 0), unix.ENAMETOOLONG)
-	refused("the longest path", unix.Access(longest, 0), unix.ENOENT)
+	name, longest := "/tmp/"+strings.Repeat("x", abi.MaxName), strings.Repeat("/", unix.PathMax-1)
+	refused("a name with a byte too many", unix.Access(name+"x", 0), unix.ENAMETOOLONG)
+	refused("the longest name", unix.Access(name, 0), unix.ENOENT)
+	refused("a path with a byte too many", unix.Access(longest+"/", 0), unix.ENAMETOOLONG)
+	want("the longest path", unix.Access(longest, 0), nil)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -105,12 +104,9 @@ func warm() {
 	}
 }
 
-// askForWhatIsLacking asks for each thing twice.
 func askForWhatIsLacking() {
 	for range 2 {
-		_, err := net.Listen("tcp", "127.0.0.1:0")
-		fmt.Println("listen:", err)
-		fmt.Println("sysinfo:", unix.Sysinfo(new(unix.Sysinfo_t)))
+		fmt.Println("chroot:", unix.Chroot("/"))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/layout"
 )
 
@@ -89,11 +90,18 @@ func (s scene) descriptor(fd int, err error) arg {
 	s.check(err)
 	s.Cleanup(func() { unix.Close(fd) })
 	a := word(fd)
-	a.wild = append(a.wild, 1024, math.MaxUint64)
+	a.wild = append(a.wild, abi.MaxFiles, math.MaxUint64)
 	return a
 }
 
 func (s scene) open(path string) arg { return s.descriptor(unix.Open(path, unix.O_RDONLY, 0)) }
+
+func (s scene) scratch() arg { return s.descriptor(unix.MemfdCreate("", 0)) }
+
+func (s scene) timerFile() arg { return s.descriptor(unix.TimerfdCreate(unix.CLOCK_MONOTONIC, 0)) }
+
+// vector points to one iovec.
+func (s scene) vector() arg { return s.in(bytesOf([...]uintptr{s.out(8).good, 8})) }
 
 // counter is an eventfd that can be read and written.
 func (s scene) counter() arg { return s.descriptor(unix.Eventfd(1, unix.EFD_NONBLOCK)) }

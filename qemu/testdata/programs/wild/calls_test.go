@@ -2,7 +2,6 @@ package wild
 
 import (
 	"os"
-	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -29,7 +28,6 @@ const (
 	futexWait, futexWake, futexLock, futexUnlock = 128, 129, 134, 135
 
 	threadFlags = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD
-	archPrctl   = 158 // on amd64
 )
 
 var (
@@ -37,7 +35,17 @@ var (
 	noTimer = bytesOf(unix.ItimerSpec{})
 )
 
-func none(scene) args      { return nil }
+func none(scene) args       { return nil }
+func twoPaths(s scene) args { return append(onePath(s), word(int(s.open(".").good)), s.path("new")) }
+func scratch(s scene) args  { return args{s.scratch()} }
+func page(s scene) args     { return args{s.mapping(), length(pageSize)} }
+func vectors(s scene) args  { return args{s.scratch(), s.vector(), word(1)} }
+
+// somePages is page for the calls that, as on Linux, round an address down.
+func somePages(s scene) args {
+	return args{{good: s.mapping().good, wild: foreign}, loose(length(pageSize))}
+}
+
 func onePath(s scene) args { return args{word(int(s.open(".").good)), s.path(file)} }
 
 // untried are the calls that do not return. TestWildStateEndsOnlyItsProgram has them.
@@ -54,8 +62,23 @@ var calls = []call{
 	{"munmap", unix.SYS_MUNMAP, 0, func(s scene) args { return args{s.mapping(), length(pageSize)} }},
 	{"mprotect", unix.SYS_MPROTECT, 0, func(s scene) args { return args{s.mapping(), length(pageSize), word(unix.PROT_READ)} }},
 	{"madvise", unix.SYS_MADVISE, 0, func(s scene) args { return args{s.mapping(), length(pageSize), word(unix.MADV_DONTNEED)} }},
+	{"msync", unix.SYS_MSYNC, 0, func(s scene) args { return args{s.mapping(), loose(length(pageSize)), word(0)} }},
+	{"mincore", unix.SYS_MINCORE, 0, func(s scene) args { return append(page(s), s.out(1)) }},
+	{"mlock", unix.SYS_MLOCK, 0, somePages},
+	{"munlock", unix.SYS_MUNLOCK, 0, somePages},
+	{"mlockall", unix.SYS_MLOCKALL, 0, func(scene) args { return args{word(unix.MCL_FUTURE)} }},
+	{"munlockall", unix.SYS_MUNLOCKALL, 0, none},
 
 	// Threads and programs.
+	{"execve", unix.SYS_EXECVE, unix.EACCES, func(s scene) args { return args{s.path(file), s.in(make([]byte, 8)), s.in(make([]byte, 8))} }},
+	{"waitid", unix.SYS_WAITID, unix.ECHILD, func(s scene) args { return args{word(unix.P_ALL), {}, s.out(128), word(unix.WEXITED)} }},
+	{"getrlimit", unix.SYS_GETRLIMIT, 0, func(s scene) args { return args{word(unix.RLIMIT_CORE), s.out(16)} }},
+	{"setrlimit", unix.SYS_SETRLIMIT, 0, func(s scene) args { return args{word(unix.RLIMIT_CORE), s.in(make([]byte, 16))} }},
+	{"getpgid", unix.SYS_GETPGID, 0, func(scene) args { return args{word(0)} }},
+	{"setpgid", unix.SYS_SETPGID, 0, func(scene) args { return args{word(0), word(0)} }},
+	{"getsid", unix.SYS_GETSID, 0, func(scene) args { return args{word(0)} }},
+	{"setsid", unix.SYS_SETSID, unix.EPERM, none},
+	{"getgroups", unix.SYS_GETGROUPS, 0, none},
 	{"clone", unix.SYS_CLONE, unix.EPERM, func(scene) args {
 		return args{word(threadFlags | unix.CLONE_SETTLS), {}, {}, {good: foreign[0], wild: foreign}, {good: foreign[0], wild: foreign}}
 	}},
@@ -155,8 +178,55 @@ var calls = []call{
 	{"epoll_pwait", unix.SYS_EPOLL_PWAIT, 0, func(s scene) args {
 		return args{s.epoll(), s.out(unsafe.Sizeof(unix.EpollEvent{})), loose(word(1)), loose(word(0)), {wild: foreign}}
 	}},
+	{"close_range", unix.SYS_CLOSE_RANGE, 0, func(scene) args { return args{{good: 5000}, {good: 5001}, word(0)} }},
+	{"ppoll", unix.SYS_PPOLL, 0, func(s scene) args { return args{s.out(8), word(1), s.in(instant), {wild: foreign}} }},
+	{"pselect6", unix.SYS_PSELECT6, 0, func(s scene) args { return args{{good: 64}, s.out(8), s.out(8), s.out(8), s.in(instant), {wild: foreign}} }},
+	{"timerfd_create", unix.SYS_TIMERFD_CREATE, 0, func(scene) args { return args{word(unix.CLOCK_MONOTONIC), word(0)} }},
+	{"timerfd_settime", unix.SYS_TIMERFD_SETTIME, 0, func(s scene) args { return args{s.timerFile(), word(0), s.in(noTimer), s.out(32)} }},
+	{"timerfd_gettime", unix.SYS_TIMERFD_GETTIME, 0, func(s scene) args { return args{s.timerFile(), s.out(32)} }},
+
+	// Files in memory.
+	{"memfd_create", unix.SYS_MEMFD_CREATE, 0, func(s scene) args { return args{s.path(""), word(0)} }},
+	{"pwrite64", unix.SYS_PWRITE64, 0, func(s scene) args { return args{s.scratch(), s.in(make([]byte, 8)), length(8), loose(length(0))} }},
+	{"readv", unix.SYS_READV, 0, vectors},
+	{"writev", unix.SYS_WRITEV, 0, vectors},
+	{"preadv", unix.SYS_PREADV, 0, vectors},
+	{"pwritev", unix.SYS_PWRITEV, 0, vectors},
+	{"sendfile", unix.SYS_SENDFILE, 0, func(s scene) args { return args{s.scratch(), s.open(file), s.out(8), loose(length(8))} }},
+	{"splice", unix.SYS_SPLICE, 0, func(s scene) args {
+		_, w := s.pipe()
+		return args{s.open(file), s.out(8), w, {wild: foreign}, loose(length(8))}
+	}},
+	{"copy_file_range", unix.SYS_COPY_FILE_RANGE, 0, func(s scene) args {
+		return args{s.open(file), s.out(8), s.scratch(), s.out(8), loose(length(8)), word(0)}
+	}},
+	{"ftruncate", unix.SYS_FTRUNCATE, 0, func(s scene) args { return args{s.scratch(), loose(length(0))} }},
+	{"fallocate", unix.SYS_FALLOCATE, 0, func(s scene) args { return args{s.scratch(), word(0), loose(length(0)), length(1)} }},
+	{"fadvise64", unix.SYS_FADVISE64, 0, func(s scene) args { return args{s.scratch(), {}, {}, word(0)} }},
+	{"flock", unix.SYS_FLOCK, 0, func(s scene) args { return args{s.scratch(), word(unix.LOCK_EX)} }},
+	{"fsync", unix.SYS_FSYNC, 0, scratch},
+	{"fdatasync", unix.SYS_FDATASYNC, 0, scratch},
+	{"fchmod", unix.SYS_FCHMOD, 0, scratch},
+	{"fchown", unix.SYS_FCHOWN, 0, scratch},
+	{"sync", unix.SYS_SYNC, 0, none},
+	{"umask", unix.SYS_UMASK, 0, none},
+	{"getxattr", unix.SYS_GETXATTR, unix.EOPNOTSUPP, none},
+	{"lgetxattr", unix.SYS_LGETXATTR, unix.EOPNOTSUPP, none},
+	{"fgetxattr", unix.SYS_FGETXATTR, unix.EOPNOTSUPP, none},
+	{"setxattr", unix.SYS_SETXATTR, unix.EOPNOTSUPP, none},
+	{"lsetxattr", unix.SYS_LSETXATTR, unix.EOPNOTSUPP, none},
+	{"fsetxattr", unix.SYS_FSETXATTR, unix.EOPNOTSUPP, none},
+	{"listxattr", unix.SYS_LISTXATTR, unix.EOPNOTSUPP, none},
+	{"llistxattr", unix.SYS_LLISTXATTR, unix.EOPNOTSUPP, none},
+	{"flistxattr", unix.SYS_FLISTXATTR, unix.EOPNOTSUPP, none},
 
 	// Packed files.
+	{"statx", unix.SYS_STATX, 0, func(s scene) args { return append(onePath(s), word(0), arg{}, s.out(unsafe.Sizeof(unix.Statx_t{}))) }},
+	{"statfs", unix.SYS_STATFS, 0, func(s scene) args { return args{s.path(file), s.out(unsafe.Sizeof(unix.Statfs_t{}))} }},
+	{"fstatfs", unix.SYS_FSTATFS, 0, func(s scene) args { return args{s.open(file), s.out(unsafe.Sizeof(unix.Statfs_t{}))} }},
+	{"faccessat2", unix.SYS_FACCESSAT2, 0, func(s scene) args { return append(onePath(s), word(unix.R_OK), word(0)) }},
+	{"fchmodat2", unix.SYS_FCHMODAT2, unix.EROFS, onePath},
+	{"mknodat", unix.SYS_MKNODAT, unix.EEXIST, onePath},
 	{"openat", unix.SYS_OPENAT, 0, func(s scene) args { return append(onePath(s), loose(word(unix.O_RDONLY))) }},
 	{"pread64", unix.SYS_PREAD64, 0, func(s scene) args { return args{s.open(file), s.out(8), length(8), loose(length(0))} }},
 	{"lseek", unix.SYS_LSEEK, 0, func(s scene) args { return args{s.open(file), loose(length(0)), word(unix.SEEK_END)} }},
@@ -181,8 +251,9 @@ var calls = []call{
 	{"symlinkat", unix.SYS_SYMLINKAT, unix.EEXIST, func(s scene) args { return append(args{s.path(file)}, onePath(s)...) }},
 	{"truncate", unix.SYS_TRUNCATE, unix.EROFS, func(s scene) args { return args{s.path(file), length(0)} }},
 	{"unlinkat", unix.SYS_UNLINKAT, unix.EROFS, onePath},
-	{"renameat", unix.SYS_RENAMEAT, unix.EROFS, onePath},
-	{"linkat", unix.SYS_LINKAT, unix.EROFS, onePath},
+	{"renameat", unix.SYS_RENAMEAT, unix.EROFS, twoPaths},
+	{"renameat2", unix.SYS_RENAMEAT2, unix.EROFS, twoPaths},
+	{"linkat", unix.SYS_LINKAT, unix.EROFS, twoPaths},
 	{"fchmodat", unix.SYS_FCHMODAT, unix.EROFS, onePath},
 	{"fchownat", unix.SYS_FCHOWNAT, unix.EROFS, onePath},
 	{"utimensat", unix.SYS_UTIMENSAT, unix.EROFS, onePath},
@@ -190,22 +261,9 @@ var calls = []call{
 	// The machine.
 	{"getrandom", unix.SYS_GETRANDOM, 0, func(s scene) args { return args{s.out(8), length(8), word(0)} }},
 	{"uname", unix.SYS_UNAME, 0, func(s scene) args { return args{s.out(unsafe.Sizeof(unix.Utsname{}))} }},
-	{"socket", unix.SYS_SOCKET, unix.EAFNOSUPPORT, func(scene) args { return args{word(unix.AF_UNIX), word(unix.SOCK_STREAM), word(0)} }},
-	{"socketpair", unix.SYS_SOCKETPAIR, unix.EAFNOSUPPORT, func(s scene) args {
-		return args{word(unix.AF_UNIX), word(unix.SOCK_STREAM), word(0), s.out(8)}
-	}},
+	{"sysinfo", unix.SYS_SYSINFO, 0, func(s scene) args { return args{s.out(unsafe.Sizeof(unix.Sysinfo_t{}))} }},
 	{"private", abi.Syscall, 0, func(s scene) args {
 		size := unsafe.Sizeof(abi.System{})
 		return args{length(int(abi.OpSystem)), s.out(size), length(int(size))}
 	}},
-}
-
-func init() {
-	if runtime.GOARCH == "amd64" {
-		// A good thread pointer other than Go's own would end the test.
-		calls = append(calls, call{"arch_prctl", archPrctl, unix.EPERM, func(scene) args {
-			const setFS = 0x1002
-			return args{word(setFS), {good: foreign[0], wild: foreign}}
-		}})
-	}
 }
