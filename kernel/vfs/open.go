@@ -86,6 +86,8 @@ func (n Inode) Open(flags int, tier mem.Tier) (*File, unix.Errno) {
 	switch {
 	case flags&unix.O_DIRECTORY != 0 && !n.kind.IsDir():
 		return nil, unix.ENOTDIR
+	case n.volume == &unnamed && n.kind == unix.S_IFSOCK: // a file that held it open could be sent through it
+		return nil, unix.ENXIO
 	case flags&unix.O_PATH != 0:
 		return n.openPathOnly(tier)
 	case n.kind.IsLink():

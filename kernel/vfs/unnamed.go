@@ -60,7 +60,7 @@ func (f *File) reopen(flags int, tier mem.Tier) (*File, unix.Errno) {
 	if a, ok := f.ops.(*alias); ok {
 		f = a.of
 	}
-	if f.Epoll() != nil || f.isSocket() {
+	if f.Epoll() != nil {
 		return nil, unix.ENXIO
 	}
 	a := aliases.New(tier)

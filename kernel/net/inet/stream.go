@@ -72,7 +72,7 @@ func (st *Stack) ConnectOutcome(s *Socket) syscall.Errno {
 		return syscall.EISCONN
 	case state == tcp.SynSent || state == tcp.SynReceived:
 		return syscall.EALREADY
-	case state != tcp.Closed:
+	case state != tcp.Closed || s.Conn.Unread().Len > 0: // which a reader may be copying
 		s.phase = connected
 		return 0
 	}

@@ -227,6 +227,11 @@ func printf(format string, detail ...any) {
 // fail says why, lists the tasks and powers off.
 func fail(format string, detail ...any) {
 	printf(format, detail...)
+	for list := (abi.Sockets{}); private(abi.OpSockets, &list) && list.Count > 0; {
+		for _, s := range list.Batch[:list.Count] {
+			printf("socket %d to %d: %s, with %d bytes unsent", int(s.LocalPort), int(s.RemotePort), abi.SocketStates[s.State], int(s.Unsent))
+		}
+	}
 	for t := range tasks {
 		printf("task %d of %d, %s: %s %s on CPU %d, %s", t.ID, t.Program, t.Name.Bytes(), bytesOf(&t.State), t.WaitsIn.Bytes(), t.CPU, abi.PolicyNames[t.Policy])
 	}
