@@ -59,7 +59,7 @@ var calls = [...]row{
 		return args{m.oneOf(signed(-1), m.task()), m.optional(m.buffer()), options, m.optional(m.buffer())}
 	}},
 	{"prlimit64", unix.SYS_PRLIMIT64, seldom, func(m *monkey) args { return args{m.task(), m.below(17), 0, m.buffer()} }},
-	{"execve", unix.SYS_EXECVE, rarely, (*monkey).execve},
+	{"execve", unix.SYS_EXECVE, seldom, (*monkey).execve},
 	{"waitid", unix.SYS_WAITID, plain, func(m *monkey) args {
 		return args{m.below(3), m.task(), m.buffer(), unix.WEXITED | m.someOf(unix.WNOHANG, unix.WNOWAIT, unix.WSTOPPED)}
 	}},

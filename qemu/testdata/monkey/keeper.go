@@ -185,6 +185,8 @@ func (k *keeper) clearUp(before *abi.System) abi.System {
 		for _, folder := range [...]string{abi.TempDir, abi.SharedMemoryDir} {
 			empty(folder)
 		}
+		call(unix.SYS_FLOCK, args{uintptr(k.null), unix.LOCK_UN}) // the troops have shared that open file
+		call(unix.SYS_FCNTL, args{uintptr(k.null), unix.F_OFD_SETLK, addressOf(&unix.Flock_t{Type: unix.F_UNLCK})})
 		private(abi.OpMove, &abi.Move{})
 		private(abi.OpTrace, &abi.Trace{Action: abi.ClearTrace})
 		private(abi.OpSetSleepRule, &abi.SetSleepRule{Rule: before.SleepRule})
