@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -18,6 +19,9 @@ func BuildProgram(ctx context.Context, arch Arch, flags []string, packages ...st
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(packages[0]); err == nil && info.IsDir() && filepath.IsAbs(packages[0]) {
+		dir = packages[0] // whose module need not be the working directory's, which go test chooses
 	}
 	b := goBuild{dir: dir, arch: arch, flags: append([]string{"-buildvcs=false"}, flags...), packages: packages}
 	file, err := b.run(ctx, c)

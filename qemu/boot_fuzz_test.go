@@ -58,7 +58,7 @@ func kernelsCalls(t *testing.T) (names []string) {
 }
 
 func TestLongRandomCalls(t *testing.T) {
-	neverSeenToSucceed := strings.Fields(`prctl arch_prctl ioctl unknown unknown_operation execve Configure
+	neverSeenToSucceed := strings.Fields(`prctl arch_prctl ioctl unknown unknown_operation execve setsid Configure
 		getxattr lgetxattr fgetxattr setxattr lsetxattr fsetxattr listxattr llistxattr flistxattr`)
 	seed := cmp.Or(*monkeySeed, rand.Uint64())
 	eachArch(t, func(t *testing.T, arch image.Arch) {

@@ -43,6 +43,8 @@ var calls = [...]handler{
 	unix.SYS_GETEUID:    getuid,
 	unix.SYS_GETGID:     getuid,
 	unix.SYS_GETEGID:    getuid,
+	unix.SYS_SETUID:     setuid,
+	unix.SYS_SETGID:     setuid,
 	unix.SYS_GETGROUPS:  getuid,
 
 	// Scheduling.

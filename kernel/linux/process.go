@@ -79,6 +79,11 @@ func gettid(t *proc.Thread, _ *args) (uintptr, unix.Errno) {
 // getuid() returns 0: there are no users or groups.
 func getuid(*proc.Thread, *args) (uintptr, unix.Errno) { return 0, 0 }
 
+// setuid(id) accepts only 0, as does setgid.
+func setuid(_ *proc.Thread, a *args) (uintptr, unix.Errno) {
+	return 0, flagIf(a.int(0) != 0, unix.EPERM)
+}
+
 // getpgid(pid) returns a program's process group. Each program that the shell starts leads one.
 func getpgid(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	group, _, err := t.GroupOf(a.id(0))

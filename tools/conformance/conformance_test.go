@@ -77,8 +77,8 @@ func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
 		}
 	}
 	// With one package there is one machine, so -p only speeds up the build.
-	cmd := exec.CommandContext(t.Context(), lagom, "test", "-arch", string(arch), "-cpus", *cpus, s.path, fmt.Sprint("-p=", runtime.NumCPU()),
-		"-short", "-json", "-vet=off", "-timeout=5m", "-run="+s.run)
+	cmd := exec.CommandContext(t.Context(), lagom, slices.Concat([]string{"test", "-arch", string(arch), "-cpus", *cpus}, s.flags,
+		[]string{s.path, fmt.Sprint("-p=", runtime.NumCPU()), "-short", "-json", "-vet=off", "-timeout=10m", "-run=" + s.run})...)
 	if len(leftOut) > 0 {
 		cmd.Args = append(cmd.Args, "-skip=^("+strings.Join(leftOut, "|")+")$")
 	}

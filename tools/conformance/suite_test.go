@@ -2,14 +2,20 @@
 
 package conformance
 
+import (
+	"go/build"
+	"path/filepath"
+)
+
 // leastPasses is how many top-level tests and examples must pass on each architecture.
 const leastPasses = 680
 
 // A suite is the tests of one package, run with -short.
 type suite struct {
 	path  string
-	run   string // the pattern of -run; empty for all
-	quick bool   // also run by go test -short
+	run   string   // the pattern of -run; empty for all
+	flags []string // for lagom: what the tests expect to find on the machine
+	quick bool     // also run by go test -short
 }
 
 var suites = []suite{
@@ -17,13 +23,17 @@ var suites = []suite{
 	{path: "container/heap"},
 	{path: "context", quick: true},
 	{path: "crypto/sha256"},
+	{path: "crypto/tls"},
 	{path: "encoding/json"},
 	{path: "io/fs"},
 	{path: "math/rand/v2"},
-	{path: "os"},
+	{path: "net"},
+	{path: "net/http"},
+	{path: "net/http/httptest", quick: true},
+	{path: "os", flags: []string{"-share", "/usr/bin:ro", "-add", "./commands/pwd", "-add", "./commands/hostname"}},
 	{path: "os/exec"},
 	{path: "os/signal"},
-	{path: "path/filepath", quick: true},
+	{path: "path/filepath", flags: []string{"-add", filepath.Join(build.Default.GOROOT, "src/unicode") + "/."}, quick: true},
 	{path: "runtime", run: runtimeTests},
 	{path: "runtime/debug"},
 	{path: "runtime/metrics"},
@@ -54,7 +64,4 @@ const (
 var skips = []struct {
 	path, test string
 	needs      lack
-}{
-	{"context", "ExampleAfterFunc_connection", noSockets},
-	{"encoding/json", "TestHTTPDecoding", noSockets},
-}
+}{}

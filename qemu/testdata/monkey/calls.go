@@ -69,6 +69,8 @@ var calls = [...]row{
 	{"getsid", unix.SYS_GETSID, seldom, taskAndBuffer},
 	{"setpgid", unix.SYS_SETPGID, seldom, func(m *monkey) args { return args{m.task(), m.task()} }},
 	{"setsid", unix.SYS_SETSID, seldom, anything},
+	{"setuid", unix.SYS_SETUID, seldom, func(m *monkey) args { return args{m.below(2)} }},
+	{"setgid", unix.SYS_SETGID, seldom, func(m *monkey) args { return args{m.below(2)} }},
 	{"getgroups", unix.SYS_GETGROUPS, seldom, anything},
 	{"prctl", unix.SYS_PRCTL, seldom, anything},
 	{"arch_prctl", sysArchPrctl, seldom, func(m *monkey) args { return args{setFS, m.wild()} }},

@@ -24,6 +24,11 @@ func openSockets(seed *random, flags uintptr) {
 	call(unix.SYS_CONNECT, args{datagrams, addressOf(&address), size})
 	call(unix.SYS_SOCKETPAIR, args{unix.AF_UNIX, seed.socketType() | flags, 0, addressOf(&ends)})
 	troop.port = address.Port
+	for range 3 { // so that there is something to accept
+		fd := uintptr(call(unix.SYS_SOCKET, args{unix.AF_INET, unix.SOCK_STREAM}))
+		call(unix.SYS_CONNECT, args{fd, addressOf(&address), size})
+		call(unix.SYS_CLOSE, args{fd})
+	}
 }
 
 func (r *random) socketType() uintptr {

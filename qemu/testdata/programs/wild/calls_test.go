@@ -78,6 +78,8 @@ var calls = []call{
 	{"setpgid", unix.SYS_SETPGID, 0, func(scene) args { return args{word(0), word(0)} }},
 	{"getsid", unix.SYS_GETSID, 0, func(scene) args { return args{word(0)} }},
 	{"setsid", unix.SYS_SETSID, unix.EPERM, none},
+	{"setuid", unix.SYS_SETUID, 0, func(scene) args { return args{word(0)} }},
+	{"setgid", unix.SYS_SETGID, 0, func(scene) args { return args{word(0)} }},
 	{"getgroups", unix.SYS_GETGROUPS, 0, none},
 	{"clone", unix.SYS_CLONE, unix.EPERM, func(scene) args {
 		return args{word(threadFlags | unix.CLONE_SETTLS), {}, {}, {good: foreign[0], wild: foreign}, {good: foreign[0], wild: foreign}}
