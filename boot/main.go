@@ -127,6 +127,9 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 // finish follows the end of the first program.
 func finish(status uint8) {
 	diag.DumpRun()
+	if options.network.Relayed {
+		kernel.AwaitPowerOff(status)
+	}
 	kernel.PowerOff(status)
 }
 

@@ -115,7 +115,9 @@ func (s *settings) set(word string) complaint {
 		return s.setWatchdog(value)
 	case word == abi.InboundWord:
 		s.network.Inbound = true
-	case word == "ip=dhcp":
+	case word == abi.RelayWord:
+		s.network.Relayed = true
+	case word == abi.DHCPWord:
 		s.network.DHCP, s.network.IPv4 = true, abi.IPConfig{}
 	case key == "ip":
 		s.network.DHCP = false

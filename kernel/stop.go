@@ -35,6 +35,13 @@ func PowerOff(status uint8) {
 	powerOff(status)
 }
 
+// AwaitPowerOff is PowerOff for a machine whose host turns it off. Its devices go on working until then.
+func AwaitPowerOff(status uint8) {
+	StopMachine()
+	console.Close(status)
+	arch.Freeze()
+}
+
 func powerOff(status uint8) {
 	console.Close(status)
 	arch.PowerOff()

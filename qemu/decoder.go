@@ -11,7 +11,7 @@ import (
 // A Decoder takes what the kernel writes to its serial port and hands each
 // stream to its own writer. A stream whose writer is nil is dropped.
 type Decoder struct {
-	Stdout, Stderr, Log, Fatal, Trace io.Writer
+	Stdout, Stderr, Log, Fatal, Trace, Ports io.Writer
 
 	onFrame func(kind byte) // if not nil, hears of each frame once it is whole
 
@@ -96,7 +96,7 @@ func (d *Decoder) frame(kind byte) error {
 	case abi.FrameHello:
 		d.greeted = true
 	case abi.FrameGrant:
-	case byte(abi.Stdout), byte(abi.Stderr), byte(abi.KernelLog), byte(abi.Fatal), byte(abi.TraceDump):
+	case byte(abi.Stdout), byte(abi.Stderr), byte(abi.KernelLog), byte(abi.Fatal), byte(abi.TraceDump), byte(abi.Ports):
 		d.stream = abi.Stream(kind)
 	default:
 		if !d.greeted {
@@ -132,6 +132,8 @@ func (d *Decoder) flush() error {
 		w = d.Fatal
 	case abi.TraceDump:
 		w = d.Trace
+	case abi.Ports:
+		w = d.Ports
 	}
 	if w == nil || len(data) == 0 {
 		return nil

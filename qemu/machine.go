@@ -17,6 +17,7 @@ import (
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/layout"
+	"github.com/lagom-os/lagom/qemu/relay"
 )
 
 // A Machine is a virtual machine and what it boots.
@@ -29,6 +30,7 @@ type Machine struct {
 	Kernel   string   // if set, the path of its kernel's ELF file: a time-out then says what each CPU was doing
 	BootLine []string // words for the kernel, after abi.FramedWord
 	Shares   []Share
+	Network  Network
 	Extra    []string // more arguments for QEMU
 }
 
@@ -62,15 +64,19 @@ const virtUnderKVM = "virt,gic-version=host"
 
 // Command returns QEMU's name and arguments. The serial port is QEMU's standard
 // input and output, with no byte given a meaning of its own. The command works
-// by itself: Run adds the fast line, which would not.
-func (m Machine) Command() []string {
+// by itself: Run adds the fast line and the relay, which would not.
+func (m Machine) Command() []string { return m.command(m.Network.Published) }
+
+// command is Command, with the ports that QEMU is to forward.
+func (m Machine) command(forwards []relay.Publication) []string {
 	folders, devices := m.shareFlags()
+	backend, card := m.networkFlags(forwards)
 	return slices.Concat([]string{boards[m.Arch].program}, m.Platform(), []string{
 		"-smp", strconv.Itoa(m.CPUs), "-m", m.Memory.Truncate(MiB).String(),
 		"-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-		"-kernel", m.Image, "-append", strings.Join(append([]string{abi.FramedWord}, m.BootLine...), " "),
-	}, folders, m.Extra, devices) // Extra may -set an option of a folder, or ask for a device's slot
+		"-kernel", m.Image, "-append", strings.Join(slices.Concat([]string{abi.FramedWord}, m.Network.words(), m.BootLine), " "),
+	}, folders, backend, m.Extra, devices, card) // Extra may -set an option of a folder, or ask for a device's slot
 }
 
 // Platform returns the first of Command's arguments, which choose the board, the accelerator and the CPU.
@@ -110,7 +116,7 @@ func (m Machine) extra(name string) (value string, given bool) {
 	return "", false
 }
 
-// A RangeError is a number of CPUs or a size of memory that no image can boot with.
+// A RangeError is a number of CPUs, a size of memory or a network that no image can boot with.
 type RangeError struct{ error }
 
 // Check says why m cannot boot, if that can be known without starting it.
@@ -124,6 +130,9 @@ func (m Machine) Check() error {
 	}
 	if len(m.Shares) > abi.MaxShares {
 		return fmt.Errorf("%d shared folders are too many: a machine may have %d", len(m.Shares), abi.MaxShares)
+	}
+	if err := m.Network.check(); err != nil {
+		return err
 	}
 	if m.Image != "" {
 		info, err := os.Stat(m.Image)

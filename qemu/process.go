@@ -20,8 +20,11 @@ type process struct {
 	input, output *os.File // the serial line
 	monitor       *os.File // of use if the command has monitorFlags
 	fast          *os.File // of use if it has fastLineFlags
-	gone          chan struct{}
-	err           error // how it ended; set before gone is closed
+	// These are of use if it has frameFlags.
+	framesIn, framesOut *os.File
+
+	gone chan struct{}
+	err  error // how it ended; set before gone is closed
 }
 
 func start(command []string, stderr io.Writer) (*process, error) {
@@ -29,19 +32,23 @@ func start(command []string, stderr io.Writer) (*process, error) {
 	output, itsOutput, outputErr := os.Pipe()
 	monitor, itsMonitor, monitorErr := socketPair()
 	fast, itsFast, fastErr := socketPair()
+	framesIn, itsFramesIn, inErr := socketPair()
+	framesOut, itsFramesOut, outErr := socketPair()
 	// A nil file can be closed too.
 	defer itsInput.Close()
 	defer itsOutput.Close()
 	defer itsMonitor.Close()
 	defer itsFast.Close()
+	defer itsFramesIn.Close()
+	defer itsFramesOut.Close()
 
 	cmd := exec.Command(command[0], command[1:]...)
-	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, fast: fast, gone: make(chan struct{})}
-	if err := cmp.Or(inputErr, outputErr, monitorErr, fastErr); err != nil {
+	p := &process{cmd: cmd, input: input, output: output, monitor: monitor, fast: fast, framesIn: framesIn, framesOut: framesOut, gone: make(chan struct{})}
+	if err := cmp.Or(inputErr, outputErr, monitorErr, fastErr, inErr, outErr); err != nil {
 		p.close()
 		return nil, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = itsInput, itsOutput, stderr, []*os.File{itsMonitor, itsFast}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = itsInput, itsOutput, stderr, []*os.File{itsMonitor, itsFast, itsFramesIn, itsFramesOut}
 	cmd.WaitDelay = time.Second // a child of QEMU's may hold its stderr open
 	started := make(chan error)
 	go func() {
@@ -83,4 +90,6 @@ func (p *process) close() {
 	p.output.Close()
 	p.monitor.Close()
 	p.fast.Close()
+	p.framesIn.Close()
+	p.framesOut.Close()
 }

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu/job"
+	"github.com/lagom-os/lagom/qemu/relay"
 )
 
 // A Session connects a machine to its user. Every field is optional.
@@ -39,6 +41,9 @@ type Session struct {
 	Grace   time.Duration // how long the program may run on after SIGTERM or SIGHUP
 	Timeout time.Duration // after it the program gets SIGQUIT, and a moment to print its goroutines
 
+	// Relay listens on the ports that the machine publishes. Without it QEMU does, with the faults that package relay lists.
+	Relay *relay.Relay
+
 	Loaded func() // called when the kernel runs, and the image's file is needed no more
 }
 
@@ -57,21 +62,31 @@ func (m Machine) Run(ctx context.Context, s Session) (status int, err error) {
 	if err := m.Check(); err != nil {
 		return 0, err
 	}
+	if !m.Network.IsUser() {
+		s.Relay = nil
+	}
+	command, err := m.commandFor(s)
+	if err != nil {
+		return 0, err
+	}
 	r := &run{Session: s, machine: m, programEnded: make(chan struct{})}
 	r.stderr.to = cmp.Or(s.Stderr, io.Discard)
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	defer r.end(nil)
-	if r.qemu, err = start(m.commandFor(s), cmp.Or[io.Writer](s.QEMULog, &r.qemuTail)); err != nil {
+	if r.qemu, err = start(command, cmp.Or[io.Writer](s.QEMULog, &r.qemuTail)); err != nil {
 		return 0, fmt.Errorf("starting QEMU: %w", err)
 	}
 	defer r.qemu.close()
 	defer r.qemu.stop(0)
 	r.input = newInput(r.qemu.input, r.qemu.fast)
+	if s.Relay != nil {
+		s.Relay.Start(r.qemu.framesIn, r.qemu.framesOut)
+	}
 	return r.supervise()
 }
 
 // commandFor adds to Command what needs Run at its other end.
-func (m Machine) commandFor(s Session) []string {
+func (m Machine) commandFor(s Session) (command []string, err error) {
 	var words []string
 	if !m.countsInstructions() { // such a clock is not the host's, and a wait for the host would change the counts
 		words = append(words, abi.DateWord)
@@ -79,11 +94,21 @@ func (m Machine) commandFor(s Session) []string {
 	if s.StdinIsDevice {
 		words = append(words, abi.StdinDeviceWord)
 	}
+	forwards := m.Network.Published
+	if s.Relay != nil {
+		words = append(words, abi.RelayWord)
+		if forwards, err = s.Relay.Forwards(m.Network.Restricted()); err != nil {
+			return nil, err
+		}
+		if s.Relay.NeedsFrames() {
+			m.Extra = slices.Concat(m.Extra, frameFlags)
+		}
+	}
 	m.BootLine = slices.Concat(words, m.BootLine)
 	if m.Kernel != "" && s.Timeout > 0 {
 		m.Extra = slices.Concat(m.Extra, monitorFlags)
 	}
-	return append(m.Command(), m.fastLineFlags()...)
+	return append(m.command(forwards), m.fastLineFlags()...), nil
 }
 
 // A run is the state of one Machine.Run.
@@ -98,6 +123,7 @@ type run struct {
 	logTail, qemuTail tail
 	hasKernel         atomic.Bool // it has sent its first frame
 	hasProgram        atomic.Bool // a frame has shown that the first program runs
+	hasExited         atomic.Bool // the kernel has sent its last frame
 	stderr            meter
 
 	// programEnded is closed when the trace's dump begins. Without a trace, the output ends with the program.
@@ -125,6 +151,9 @@ func (r *run) supervise() (int, error) {
 	decoder := &Decoder{
 		Stdout: r.Stdout, Stderr: &r.stderr, Fatal: r.Stderr, Trace: r.Trace,
 		Log: cmp.Or[io.Writer](r.Log, &r.logTail), onFrame: r.noteFrame,
+	}
+	if r.Relay != nil {
+		decoder.Ports = r.Relay
 	}
 	drained := r.spawn(func() error { return decodeOutput(decoder, r.qemu.output, r.qemu.fast) })
 	r.spawn(func() error { return r.input.forward(r.ctx, cmp.Or[io.Reader](r.Stdin, strings.NewReader(""))) })
@@ -191,6 +220,8 @@ func (r *run) noteFrame(kind byte) {
 		if r.Loaded != nil {
 			r.Loaded()
 		}
+	case abi.FrameExit:
+		r.hasExited.Store(true)
 	case abi.FrameToFast:
 		r.input.isFast.Store(true)
 	case abi.FrameAskDate:
@@ -207,6 +238,9 @@ func (r *run) noteFrame(kind byte) {
 
 // finish ends a run whose output has ended.
 func (r *run) finish(d *Decoder) (int, error) {
+	if _, exited := d.Exit(); exited && r.Relay != nil {
+		r.finishRelay()
+	}
 	r.qemu.stop(powerOffTime)
 	if status, ok := d.Exit(); ok {
 		return status, nil
@@ -215,6 +249,16 @@ func (r *run) finish(d *Decoder) (int, error) {
 		return 0, fmt.Errorf("QEMU failed: %w%s", r.qemu.err, r.evidence())
 	}
 	return 0, fmt.Errorf("the machine stopped without an exit status: it was reset or turned off%s%s", r.silence(), r.evidence())
+}
+
+// finishRelay waits until the clients have had their last bytes, or for a signal, and then turns the machine off.
+func (r *run) finishRelay() {
+	select {
+	case <-r.Relay.Finish():
+	case <-r.Signals:
+	case <-r.ctx.Done():
+	}
+	r.qemu.cmd.Process.Signal(syscall.SIGTERM)
 }
 
 // timeOut ends a run that has taken too long, and returns the reason. It looks at

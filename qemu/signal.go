@@ -118,6 +118,9 @@ func (r *run) awaitWriteBack(drained <-chan struct{}) {
 				return
 			}
 		case <-drained: // perhaps since Stdout has failed. The kernel must still get its last words out
+			if r.hasExited.Load() {
+				return
+			}
 			drained = nil
 			go io.Copy(io.Discard, r.qemu.output)
 			go io.Copy(io.Discard, r.qemu.fast)

@@ -25,6 +25,8 @@ type recipe struct {
 	files    []image.File
 	shares   []abi.Share
 	swaps    bool // the image is for a machine that NeedsSwaps
+
+	certificates bool // it holds the host's authorities
 }
 
 // A builder writes an image, and returns the path of its kernel's ELF file,
@@ -74,6 +76,9 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 		return "", err
 	}
 	files, err := withTimeZones(append(r.forMachine(own), users...), zones, r.first.Env, os.Stderr)
+	if err == nil && r.certificates {
+		files, err = withCertificates(files, os.Stderr)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -36,7 +36,7 @@ func (f *guestFlags) declare(flags *flag.FlagSet) {
 		parseInto(&m.Memory, qemu.ParseSize))
 	flags.Func("accel", "the `accelerator`: tcg, kvm, hvf, or auto for a hypervisor if it works (default auto)",
 		parseInto(&m.Accel, qemu.ParseAccel))
-	flags.Func("append", "`words` for the kernel's boot line: selftest=off|NAME,..., sleep=carry|credit, goruntime=readonly|off, timers=fine, wake=early, idle=poll and watchdog=SECONDS|off", func(words string) error {
+	flags.Func("append", "`words` for the kernel's boot line: selftest=off|NAME,..., sleep=carry|credit, goruntime=readonly|off, timers=fine, wake=early, idle=poll, ip=dhcp|ADDRESS/BITS,GATEWAY,DNS and watchdog=SECONDS|off", func(words string) error {
 		m.BootLine = append(m.BootLine, strings.Fields(words)...)
 		return nil
 	})
@@ -61,6 +61,7 @@ func (f *guestFlags) declare(flags *flag.FlagSet) {
 		f.shared = append(f.shared, s)
 		return err
 	})
+	declareNetwork(flags, &m.Network)
 	flags.Func("env", "set `NAME=VALUE` in the environment; NAME alone passes on the host's value", f.setEnv)
 }
 

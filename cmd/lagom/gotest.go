@@ -53,6 +53,11 @@ func (t *tester) test(_ context.Context, _ builder, args []string) (int, error) 
 	if err := t.mountShares(); err != nil { // once, and not in every package
 		return 0, err
 	}
+	ports, err := takePorts(*m) // likewise
+	if err != nil {
+		return 0, err
+	}
+	ports.Close()
 	if dir := os.Getenv(sourceVariable); dir != "" {
 		os.Setenv(sourceVariable, absolute(dir)) // each test runs in its own directory
 	}
@@ -67,7 +72,11 @@ func (t *tester) test(_ context.Context, _ builder, args []string) (int, error) 
 	}
 
 	// A guest's CPUs each want one of the host's, or tests that measure time fail.
-	ours := []string{"-exec=" + run, fmt.Sprint("-p=", max(1, runtime.GOMAXPROCS(0)/m.CPUs))}
+	machines := max(1, runtime.GOMAXPROCS(0)/m.CPUs)
+	if len(m.Network.Published) > 0 || m.Network.Uplink.Tap != "" {
+		machines = 1 // a port or a device serves one at a time
+	}
+	ours := []string{"-exec=" + run, fmt.Sprint("-p=", machines)}
 	cmd := exec.Command(goPath, slices.Concat([]string{"test"}, slices.Insert(args, chdirWords(args), ours...))...)
 	cmd.Env = append(cmd.Environ(), image.Target(m.Arch)...)
 	// Becoming the go command gives it lagom's signals, and lagom its status.
@@ -116,6 +125,7 @@ func (t *tester) runCommand() (string, error) {
 	}
 	m := t.machine
 	words := []string{self, "run", "-arch=" + string(m.Arch), fmt.Sprint("-cpus=", m.CPUs), "-mem=" + m.Memory.String(), "-accel=" + string(m.Accel)}
+	words = append(words, networkWords(m.Network)...)
 	for _, word := range m.BootLine {
 		words = append(words, "-append="+word)
 	}

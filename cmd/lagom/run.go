@@ -19,6 +19,7 @@ import (
 	"github.com/lagom-os/lagom/internal/output"
 	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/qemu/job"
+	"github.com/lagom-os/lagom/qemu/relay"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 	"mvdan.cc/sh/v3/syntax"
@@ -32,7 +33,8 @@ var runCommand = command{
 files as for "go run", or a static ELF file. It gets lagom's input, output and
 working directory, but of the host's files and environment only those of -add,
 -share and -env. It can write in /tmp, /dev/shm and $HOME, which end with the
-machine, and in the folders of -share.
+machine, and in the folders of -share. Its network is only loopback, unless
+-publish lets the host call it, or -net gives it a way out.
 
 Ctrl-C interrupts it, and a second one within two seconds quits. It also gets
 lagom's SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2. Ctrl-Z stops the machine.
@@ -74,6 +76,7 @@ type runner struct {
 	args     []string  // the program's
 	terminal *terminal // nil unless the shell is interactive
 	images   scratch
+	ports    *relay.Relay
 	results  results
 }
 
@@ -114,6 +117,15 @@ func (r *runner) run(ctx context.Context, build builder, args []string) (status 
 	if err := r.mountShares(); err != nil {
 		return 0, err
 	}
+	if r.printOnly {
+		if err := checkPrintable(r.machine.Network); err != nil {
+			return 0, err
+		}
+	}
+	if r.ports, err = takePorts(r.machine); err != nil {
+		return 0, err
+	}
+	defer r.ports.Close()
 	var traceFile *output.File
 	if r.tracePath != "" {
 		if traceFile, err = output.Check(r.tracePath, dumpOutput, append(r.inputs(), output.Stdin)...); err != nil {
@@ -291,6 +303,7 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 	return recipe{
 		arch: r.machine.Arch, tags: r.tags, goFlags: r.goFlags, first: r.firstCommand(dir),
 		programs: c.programs, files: r.mounts.arrange(c.files), shares: r.mounts.forKernel(),
+		certificates: r.machine.Network.Uplink.Exists(),
 	}, nil
 }
 
@@ -324,7 +337,7 @@ func (r *runner) banner(choice qemu.Choice) string {
 func (r *runner) session(signals <-chan os.Signal) qemu.Session {
 	s := qemu.Session{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Signals: signals, Grace: r.grace, Timeout: r.timeout,
+		Signals: signals, Grace: r.grace, Timeout: r.timeout, Relay: r.ports,
 		Loaded: r.images.remove, // so that not even SIGKILL leaves them behind
 	}
 	if info, err := os.Stdin.Stat(); err == nil {

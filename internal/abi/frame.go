@@ -38,6 +38,7 @@ const (
 	KernelLog Stream = 'l' // the boot log and the self-tests
 	Fatal     Stream = 'f' // what is never hidden: why the kernel stops, or the report of a stall
 	TraceDump Stream = 't' // after TraceWord
+	Ports     Stream = 'p' // after RelayWord: a line such as 8080/tcp when a program opens a port to the network
 )
 
 // The kernel's other frames.

@@ -6,6 +6,11 @@ import "time"
 const (
 	// InboundWord says that the network is only for connections that come in: lagom's -publish without -net.
 	InboundWord = "net=inbound"
+	// DHCPWord says that a program is to find the address, and Configure it.
+	DHCPWord = "ip=dhcp"
+	// RelayWord says that the host relays the machine's connections. It is told of Ports, and it
+	// is the one to turn the machine off after FrameExit, when it has passed on all that they hold.
+	RelayWord = "net=relayed"
 )
 
 // An IP is an address. One of IPv4 is held as IPv6 maps it.

@@ -73,6 +73,9 @@ func bind(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 		if err == 0 {
 			err = s.Bind(&address)
 		}
+		if err == 0 && !s.IsStream() {
+			s.Announce()
+		}
 		address.Inode.Unref()
 		return 0, err
 	})
@@ -83,6 +86,9 @@ func listen(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	return withSocket(t, a.fd(0), func(s *net.Socket) (uintptr, unix.Errno) {
 		var own net.Address
 		err := s.Listen(a.int(1))
+		if err == 0 {
+			s.Announce()
+		}
 		if err == 0 && s.IsInternet() && net.MachineReach() == net.LoopbackOnly && s.Name(&own, false) == 0 && own.IP.Addr.IsAny() {
 			proc.ExplainPort(uint16(own.IP.Port))
 		}

@@ -23,7 +23,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/internal/text"
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/dev/console"
 	"github.com/lagom-os/lagom/kernel/mem"
 	"github.com/lagom-os/lagom/kernel/net/inet"
 	"github.com/lagom-os/lagom/kernel/net/packet"
@@ -38,6 +40,7 @@ var (
 	buffers      bufferSource
 	inetSockets  socketSource
 	wantsDHCP    bool
+	relayed      bool // see abi.RelayWord
 	configuredAt atomic.Int64
 )
 
@@ -53,8 +56,8 @@ func (s *socketSource) Delete(o *inet.Socket) { s.cache.Delete(o) }
 
 // Settings are what the boot line says.
 type Settings struct {
-	IPv4          abi.IPConfig
-	DHCP, Inbound bool
+	IPv4                   abi.IPConfig
+	DHCP, Inbound, Relayed bool
 }
 
 // Start brings up loopback, and the first virtio network device if there is one.
@@ -66,7 +69,7 @@ func Start(s *Settings) {
 	total, _ := mem.Usage()
 	pool.Init(&buffers, int64(total/abi.NetworkShare))
 	stack.Init(&pool, &inetSockets, secret, &nobody)
-	wantsDHCP = s.DHCP
+	wantsDHCP, relayed = s.DHCP, s.Relayed
 	if !card.start(s.Inbound) {
 		if s.DHCP || s.IPv4 != (abi.IPConfig{}) {
 			kernel.Reportf(abi.Stderr, "lagom: the boot line has ip=, but the machine has no virtio network device")
@@ -135,6 +138,21 @@ func List(r *abi.Sockets) unix.Errno {
 		}
 	}
 	return 0
+}
+
+// Announce follows a listen, or the bind of a socket of datagrams. A host that relays keeps its clients waiting until then.
+func (s *Socket) Announce() {
+	var own Address
+	if !relayed || !s.IsInternet() || s.Name(&own, false) != 0 || own.IP.Addr.IsLoopback() {
+		return
+	}
+	var line [len("65535/tcp\n")]byte
+	switch s.Protocol {
+	case unix.IPPROTO_TCP:
+		console.Print(abi.Ports, text.Append(line[:0], "%d/tcp\n", int(own.IP.Port)))
+	case unix.IPPROTO_UDP:
+		console.Print(abi.Ports, text.Append(line[:0], "%d/udp\n", int(own.IP.Port)))
+	}
 }
 
 // Drain comes before the machine is powered off. It closes the sockets among the first program's
