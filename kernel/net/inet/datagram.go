@@ -113,7 +113,7 @@ func (st *Stack) addHeader(s *Socket, p *packet.Buffer) syscall.Errno {
 
 // enqueue gives s a packet that begins with its protocol's header, and reports false if there is no room.
 func (st *Stack) enqueue(s *Socket, p *packet.Buffer) bool {
-	if held := s.queue.Memory(); held > 0 && held >= st.pool.Allowance(s.queueLimit()) {
+	if held := s.queue.Memory(); held > 0 && held >= s.queueLimit() || held >= packet.FairShare && st.pool.Tight() {
 		s.drops++
 		st.drop(p, abi.DropSocketFull)
 		return false

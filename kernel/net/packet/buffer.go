@@ -120,7 +120,8 @@ type Source[T any] interface {
 }
 
 // A Pool gives out Buffers, up to a limit. Once half are taken it is Tight, and then a socket that holds
-// FairShare or more gets none. So peers that hoard cannot shut out those that keep up.
+// FairShare or more gets none. Once three quarters are, that goes for a stream that holds one Buffer's worth. So peers
+// that hoard cannot shut out those that keep up, nor take the Buffers in which acknowledgements arrive.
 type Pool struct {
 	source Source[Buffer] // which need not clear them
 	limit  int64
@@ -139,12 +140,15 @@ func (p *Pool) Usage() (used, limit int64) { return p.used.Load() * Footprint, p
 // Tight reports whether half of p is in use.
 func (p *Pool) Tight() bool { return 2*p.used.Load() >= p.limit }
 
-// Allowance returns how much a socket may hold just now, if it would like to hold so many bytes.
+// Allowance returns how much a stream may hold just now, if it would like to hold so many bytes.
 func (p *Pool) Allowance(wanted int) int {
-	if p.Tight() {
+	switch used := p.used.Load(); {
+	case 2*used < p.limit:
+		return wanted
+	case 4*used < 3*p.limit:
 		return min(wanted, FairShare)
 	}
-	return wanted
+	return min(wanted, Size)
 }
 
 // New returns an empty Buffer with some room before its start, or nil.

@@ -100,7 +100,7 @@ func (c *Conn) inputFIN(now abi.Time) {
 // keepInOrder reports whether there was memory for all of the data.
 func (c *Conn) keepInOrder(data packet.Span) bool {
 	r := &c.rcv
-	if c.pool.Tight() && r.data.Len() >= packet.FairShare {
+	if r.data.Len() >= c.pool.Allowance(unbounded) {
 		return false
 	}
 	n := r.data.Write(c.pool, data)
@@ -131,7 +131,9 @@ func (c *Conn) keepEarly(numbers wire.Range, data packet.Span) bool {
 		r.newest = numbers.Start
 		return true
 	}
-	if c.pool.Tight() || r.earlyCount >= maxEarly || !r.held.hasRoomFor(gap) {
+	// However few bytes a Buffer has, it counts as full. A window of full segments still fits.
+	taken := r.data.Len() + r.earlyCount*packet.Size
+	if taken >= c.pool.Allowance(2*c.ReceiveBuffer) || r.earlyCount >= maxEarly || !r.held.hasRoomFor(gap) {
 		return false
 	}
 	first := c.pool.Copy(0, data.After(gap.Start.Minus(numbers.Start)).First(gap.Len()))
