@@ -176,17 +176,16 @@ func (c *Conn) timestampRoom() int {
 
 // establish follows the acknowledgement of c's SYN.
 func (c *Conn) establish(now abi.Time, seg *Segment) {
-	c.state, c.synDue = Established, false
-	if c.snd.ended {
-		c.state = FinWait1
-	}
 	c.snd.congestion = congestion{window: initialWindow * c.mss, threshold: unbounded}
 	if c.resends > 0 { // RFC 5681, 3.1
 		c.snd.window = c.mss
 	}
 	c.snd.advance(seg.Ack)
 	c.noteProgress(now, seg)
-	c.resendAt = abi.Never
+	c.state, c.synDue, c.resendAt = Established, false, abi.Never
+	if c.snd.ended {
+		c.state = FinWait1
+	}
 }
 
 // CanWrite reports whether c is in a state to take data.

@@ -108,7 +108,7 @@ func (c *Conn) inputReset(now abi.Time, seg *Segment) Verdict {
 		return Ignored
 	case c.state == SynReceived:
 		c.end(syscall.ECONNREFUSED)
-	case c.state == CloseWait:
+	case r.finished: // the stream that has arrived is whole
 		c.end(syscall.EPIPE)
 	default:
 		c.end(syscall.ECONNRESET)

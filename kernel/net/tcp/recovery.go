@@ -30,8 +30,11 @@ type sender struct {
 	largestOffer  int
 	scale         uint8
 
-	sacked     ranges
-	duplicates int // acknowledgements. From a peer without SACK, each stands for a segment that has left the network
+	sacked ranges
+	// Duplicate acknowledgements that have no blocks. Each stands for a segment that has left the network. A peer that
+	// has agreed to SACK may send them too: gVisor does once it has sent its FIN.
+	duplicates int
+	newReno    bool // they began the recovery, so only partial acknowledgements show what else is lost
 
 	congestion
 	phase       phase
@@ -113,7 +116,9 @@ func (c *Conn) inputAck(now abi.Time, seg *Segment) {
 	if acked < 0 {
 		return
 	}
-	if acked > 0 || !seg.Seq.Before(s.edgeSeq) {
+	// A segment that seems old may still open the window. A peer whose own data has been turned away numbers its
+	// acknowledgements from before that data, and might never send anything newer.
+	if acked > 0 || !seg.Seq.Before(s.edgeSeq) || s.edge.Before(seg.Ack.Add(int(seg.Window)<<s.scale)) {
 		s.setWindow(&seg.TCP, s.scale)
 	}
 	if acked > 0 {
@@ -123,7 +128,7 @@ func (c *Conn) inputAck(now abi.Time, seg *Segment) {
 		s.advance(seg.Ack)
 		c.noteProgress(now, seg)
 		c.noteDelivery(acked)
-	} else if !c.sacks && s.phase != restarting && s.next != s.unacked && seg.end() == seg.Seq && s.edge == oldEdge {
+	} else if s.edge == oldEdge && s.isDuplicate(seg) {
 		s.duplicates = min(s.duplicates+1, s.outstanding().Len()/c.mss+lossThreshold)
 	}
 	if s.edge == s.unacked && !c.orphan { // a peer that answers may keep its window shut for ever
@@ -135,6 +140,7 @@ func (c *Conn) inputAck(now abi.Time, seg *Segment) {
 	for _, block := range seg.SACKs[:seg.SACKCount] {
 		if c.sacks && block.Len() > 0 && s.inFlight(block.Start-1) && s.inFlight(block.End-1) {
 			s.sacked.add(block)
+			s.duplicates, s.newReno = 0, false
 		}
 	}
 	if s.sacked.count > 0 || s.duplicates > 0 {
@@ -146,6 +152,11 @@ func (c *Conn) inputAck(now abi.Time, seg *Segment) {
 	if acked > 0 && s.ended && s.unacked == s.end() {
 		c.finAcked()
 	}
+}
+
+// isDuplicate reports whether an acknowledgement of nothing new is the only sign that a segment has been overtaken.
+func (s *sender) isDuplicate(seg *Segment) bool {
+	return s.next != s.unacked && s.phase != restarting && seg.end() == seg.Seq && seg.SACKCount == 0 && s.sacked.count == 0
 }
 
 func (c *Conn) finAcked() {
@@ -167,7 +178,7 @@ func (c *Conn) noteDelivery(acked int) {
 	}
 	switch {
 	case s.phase == recovering && s.unacked.Before(s.recoveryEnd):
-		if !c.sacks { // the next segment is lost too (RFC 6582)
+		if s.newReno { // the next segment is lost too (RFC 6582)
 			s.duplicates = max(s.duplicates-(acked/c.mss-1), 0)
 			c.loseFirst()
 		}
@@ -215,7 +226,7 @@ func (c *Conn) findLosses(now abi.Time) {
 func (c *Conn) beginRecovery(now abi.Time) {
 	s := &c.snd
 	c.halveWindow(recovering)
-	s.window, s.resent = s.threshold, s.unacked
+	s.window, s.resent, s.newReno = s.threshold, s.unacked, s.sacked.count == 0
 	c.loseFirst()
 	if s.sacked.count > 0 {
 		s.lostEnd = later(s.lostEnd, s.sacked.end())

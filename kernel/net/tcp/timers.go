@@ -62,8 +62,10 @@ func (c *Conn) noteProgress(now abi.Time, seg *Segment) {
 		c.measure(now.Since(c.timedAt))
 	case c.resends > 0 && c.timestamps && seg.Timestamped && echoAge >= 0: // it tells which sending is answered
 		c.measure(time.Duration(echoAge) * time.Millisecond)
-	case c.resends > 0 && c.roundTrip == 0: // the first time-out may be too short for this path
+	case c.resends > 0 && c.state < Established: // RFC 6298, 5.7
 		c.timeout = 3 * firstTimeout
+	case c.resends > 0: // the path may have slowed, and with the old time-out nothing would ever be measured (Karn's rule)
+		c.timeout = c.backedOff()
 	}
 	c.progressAt, c.resends, c.tailProbed, c.softError = now, 0, false, 0
 }
