@@ -58,12 +58,12 @@ func (st *Stack) inputICMP(w *Work, p *packet.Buffer) {
 	st.pool.Free(p)
 }
 
-// inputError passes on an error about a packet of this machine's, of which it has the start.
+// inputError passes on an error about a packet that this machine has sent to another, of which it has the start.
 func (st *Stack) inputError(w *Work, quote []byte, h *wire.ICMP) {
 	var ip wire.IP
 	var echo wire.ICMP
 	size := ip.Parse(quote)
-	if size == 0 || len(quote) < size+8 || ip.Offset != 0 || !st.isLocal(ip.From) {
+	if size == 0 || len(quote) < size+8 || ip.Offset != 0 || !st.isLocal(ip.From) || st.isLocal(ip.To) {
 		st.drop(nil, abi.DropMalformed)
 		return
 	}

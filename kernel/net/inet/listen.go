@@ -171,8 +171,11 @@ func (st *Stack) sendCookie(w *Work, l *Socket, f *Flow, syn *tcp.Segment) {
 func (st *Stack) redeemCookie(w *Work, l *Socket, f *Flow, seg *tcp.Segment) {
 	cookie, syn := seg.Ack-1, wire.TCP{Seq: seg.Seq - 1, Flags: wire.SYN, Timestamped: seg.Timestamped, Timestamp: seg.Timestamp}
 	expected, options := st.cookies > 0 && st.Now.Since(st.cookieAt) < 2*cookieLife, uint8(cookie)
-	switch {
-	case !expected || cookie != st.cookie(f, syn.Seq, options, 0) && cookie != st.cookie(f, syn.Seq, options, 1):
+	switch valid := expected && (cookie == st.cookie(f, syn.Seq, options, 0) || cookie == st.cookie(f, syn.Seq, options, 1)); {
+	case !valid && expected && (seg.Data.Len > 0 || seg.Has(wire.FIN)):
+		// It may follow a first segment that was lost. Only that one has the number that the cookie was made from.
+		st.drop(nil, abi.DropNoSocket)
+	case !valid:
 		st.drop(nil, abi.DropNoSocket)
 		st.refuse(w, f, seg)
 	case l.full():

@@ -181,6 +181,8 @@ func (st *Stack) inputDiscovery(p *packet.Buffer, h *wire.ICMP, body []byte) {
 	case h.Message == wire.NeighborAdvertisement:
 		if n := st.neighbors.find(d.Target); n != nil && d.MAC == (wire.MAC{}) {
 			d.MAC = n.mac
+		} else if n != nil && n.known() && n.mac != d.MAC && h.Rest&wire.Override == 0 { // RFC 4861, 7.2.5
+			return
 		}
 		st.learn(d.Target, d.MAC, false)
 	case h.Message == wire.NeighborSolicitation && st.isLocal(d.Target) && !d.Target.IsLoopback():
@@ -204,8 +206,9 @@ func (st *Stack) noteRouter(from wire.Addr, routes bool, prefix wire.Prefix) {
 	} else if st.router == from {
 		st.router = wire.Addr{}
 	}
-	if a := prefix.Addr; prefix.Bits != 0 && !a.IsLinkLocal() && !a.IsMulticast() && !a.Is4() {
-		st.global = wire.Prefix{Addr: a.WithInterface(st.MAC), Bits: prefix.Bits}
+	own := wire.Prefix{Addr: prefix.Addr.WithInterface(st.MAC), Bits: prefix.Bits}
+	if own.Bits != 0 && !own.Addr.IsLinkLocal() && !own.Addr.IsMulticast() && !own.Contains(wire.Any4) {
+		st.global = own
 	}
 }
 

@@ -162,8 +162,11 @@ func (st *Stack) output(w *Work, s *Socket) bool {
 func (st *Stack) sendSegment(w *Work, f *Flow, options *Options, seg *tcp.Segment) {
 	seg.From, seg.To = f.Local.Port, f.Remote.Port
 	if st.isLocal(f.Remote.Addr) {
-		count(&st.looped, seg.Data.Len)
-		st.inputSegment(w, &Flow{f.Remote, f.Local}, seg)
+		st.loopSegment(w, f, seg)
+		return
+	}
+	if !st.isLocal(f.Local.Addr) { // the interface has lost that address, and the segment may be of loopback's size
+		st.drop(nil, abi.DropNotOurs)
 		return
 	}
 	p := st.pool.Copy(packet.Headroom, seg.Data)
@@ -178,6 +181,23 @@ func (st *Stack) sendSegment(w *Work, f *Flow, options *Options, seg *tcp.Segmen
 		p.Cut = uint16(seg.Cut)
 	}
 	st.send(p)
+}
+
+// loopSegment delivers one to this machine. Its data is read straight from the sender's queue, unless the sender is
+// connected to itself: the segment's own acknowledgement would then change that queue.
+func (st *Stack) loopSegment(w *Work, f *Flow, seg *tcp.Segment) {
+	var copied *packet.Buffer
+	if f.Local == f.Remote && seg.Data.Len > 0 {
+		copied = st.pool.Copy(0, seg.Data)
+		if copied == nil {
+			st.drop(nil, abi.DropNoMemory)
+			return
+		}
+		seg.Data = copied.All()
+	}
+	count(&st.looped, seg.Data.Len)
+	st.inputSegment(w, &Flow{f.Remote, f.Local}, seg)
+	st.pool.Free(copied)
 }
 
 // inputQueued takes in the first of the segments that wait for s.
@@ -201,7 +221,7 @@ func (st *Stack) inputPacket(w *Work, p *packet.Buffer) {
 
 func (st *Stack) inputSegment(w *Work, f *Flow, seg *tcp.Segment) {
 	s := st.connection(f)
-	if s != nil && (s.Conn.State() == tcp.Closed || s.Conn.Supersedes(&seg.TCP)) {
+	if s != nil && (s.Conn.State() == tcp.Closed || s.Conn.Supersedes(&seg.TCP) && st.receiver(wire.ProtocolTCP, f) != nil) {
 		s.Conn.Abort()
 		st.add(nil, s)
 		st.retire(s)

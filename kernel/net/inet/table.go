@@ -128,13 +128,22 @@ func (st *Stack) portFree(s *Socket, port wire.Port, shares bool) bool {
 			return false
 		}
 	}
-	if s.isStream() && !(shares && (s.ReuseAddr || s.ReusePort)) {
-		start := Flow{Local: wire.AddrPort{Addr: s.Local.Addr, Port: port}}
-		if c := st.flowFrom(&start); c != nil && c.Local.Port == port && s.covers(c.Local.Addr) {
-			return false
-		}
+	if s.isStream() && !(shares && (s.ReuseAddr || s.ReusePort)) && st.hasConnection(s, port) {
+		return false
 	}
 	return company < abi.MaxPortSharers
+}
+
+// hasConnection reports whether any has a port at an address that s covers.
+func (st *Stack) hasConnection(s *Socket, port wire.Port) bool {
+	// IPv4's addresses lie among IPv6's, and a socket that is only for IPv6 must look beyond them too.
+	for _, from := range [...]wire.Addr{s.Local.Addr, wire.Broadcast} {
+		c := st.flowFrom(&Flow{Local: wire.AddrPort{Addr: from, Port: port}})
+		if c != nil && c.Local.Port == port && s.covers(c.Local.Addr) {
+			return true
+		}
+	}
+	return false
 }
 
 // choosePort tries ports at random (RFC 6056), and returns 0 if it has had no luck.
