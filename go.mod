@@ -9,6 +9,7 @@ require (
 	github.com/diskfs/go-diskfs v1.9.4
 	github.com/dustin/go-humanize v1.0.1
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
+	github.com/gopacket/gopacket v1.8.0
 	github.com/hugelgupf/p9 v0.5.1
 	github.com/hugelgupf/vmtest v0.0.0-20240307030256-5d9f3d34a58d
 	github.com/schollz/progressbar/v3 v3.19.1
