@@ -43,13 +43,22 @@ func measureYields(c *crowd) trial.Report {
 }
 
 // futexTrip measures a call and its answer, between two threads.
+//
+// Whether a woken thread preempts its waker depends on their lags, which fall into one of several cycles and then
+// stay in it. A trip costs up to a sixth more in one than in another. So now and then the caller takes a few
+// hundred instructions longer, and the figure is a mean over the cycles and not the luck of the start.
 func futexTrip() (trial.Report, error) {
+	const nudgeEvery = 50
 	var call, answer event
 	made := 0
 	trips := func(n int) int {
 		for range n {
 			made++
 			call.signal()
+			if made%nudgeEvery == 0 {
+				for range made * 7 % 397 {
+				}
+			}
 			answer.await(made)
 		}
 		return n
