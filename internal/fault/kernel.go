@@ -226,7 +226,7 @@ var inFiles = []Fault{
 		replace("kernel/vfs/pipe.go", "more = b.First(min(held, pipeChunk)).FaultIn(arch.Write) == 0", "more = false"),
 		guest(arm64, "linux", "TestPipeCopiesThroughAbsentPages")},
 	{"only-first-reader-tells-of-room",
-		replace("kernel/vfs/pipe.go", "\tp.notify(unix.O_WRONLY, Writable)", "\tif total > pipeSize-pipeChunk {\n\t\tp.notify(unix.O_WRONLY, Writable)\n\t}"),
+		replace("kernel/vfs/pipe.go", "\tp.queues[unix.O_WRONLY].Notify(Writable)", "\tif total > pipeSize-pipeChunk {\n\t\tp.queues[unix.O_WRONLY].Notify(Writable)\n\t}"),
 		cooperation(arm64, "TestPreemptedReaderKeepsNoWriterWaiting")},
 	{"check-of-a-buffer-rewrites-it",
 		replace("kernel/vm/user.go", "\tonePage :=", "\tvar old byte\n\tLoad(&old, b.Address)\n\tdefer Store(b.Address, &old)\n\tonePage :="),

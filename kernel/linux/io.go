@@ -33,6 +33,9 @@ func write(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 			return writeSocket(t, s, vm.VectorOf(a.buffer(1)))
 		}
 		n, err := f.Write(a.buffer(1))
+		if err == 0 {
+			return n, 0
+		}
 		return writeResult(t, n, err)
 	})
 }

@@ -102,6 +102,7 @@ func (t *Thread) FutexWake(f Futex, limit int) (woken uintptr) {
 		if !b.urgent.Empty() {
 			sleeper = b.mostUrgent(sleeper, last)
 		}
+		alone := sleeper.waiter.next == sleeper
 		b.remove(sleeper, link)
 		mayLend := sleeper.napping
 		cpus := t.WakeUnder(&sleeper.Task)
@@ -111,7 +112,7 @@ func (t *Thread) FutexWake(f Futex, limit int) (woken uintptr) {
 		}
 		t.LetRun(cpus)
 		woken++
-		if int(woken) >= limit {
+		if alone || int(woken) >= limit {
 			return woken
 		}
 		arch.EnableInterrupts() // let any that are waiting in

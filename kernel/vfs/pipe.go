@@ -162,9 +162,8 @@ func (e *pipeEnd) count(change int) {
 	}
 }
 
-// notify tells the ends that can read, or those that can write.
-func (p *pipe) notify(access int, events kernel.Events) {
-	p.queues[access].Notify(events)
+// notifyBothWays tells the ends that can both read and write, which only a FIFO has.
+func (p *pipe) notifyBothWays(events kernel.Events) {
 	if p.use != nil {
 		p.queues[unix.O_RDWR].Notify(events)
 	}
@@ -197,7 +196,8 @@ func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
 	}
 	// Every read notifies, even of a pipe that was not full. That is how the shell
 	// learns that a program has taken its line.
-	p.notify(unix.O_WRONLY, Writable)
+	p.queues[unix.O_WRONLY].Notify(Writable)
+	p.notifyBothWays(Writable)
 	return total, 0
 }
 
@@ -208,7 +208,8 @@ func (e *pipeEnd) Write(b vm.Buffer) (uintptr, unix.Errno) {
 		n, err := p.buffer.write(b)
 		p.lock.Unlock()
 		if err == 0 {
-			p.notify(unix.O_RDONLY, Readable)
+			p.queues[unix.O_RDONLY].Notify(Readable)
+			p.notifyBothWays(Readable)
 		}
 		if err != unix.EFAULT || b.First(pipeChunk).FaultIn(arch.Read) != 0 {
 			return n, err
@@ -238,8 +239,8 @@ func (e *pipeEnd) Release() {
 	p.lock.Lock()
 	e.count(-1)
 	p.lock.Unlock()
-	p.notify(unix.O_RDONLY, HungUp)
-	p.notify(unix.O_WRONLY, Failed)
+	p.queues[unix.O_RDONLY].Notify(HungUp)
+	p.queues[unix.O_WRONLY].Notify(Failed)
 	pipeEnds.Delete(e)
 
 	useLock.Lock()

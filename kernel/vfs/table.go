@@ -117,7 +117,11 @@ func (t *Table) set(fd FD, f *File, closeOnExec bool) (old *File) {
 // Get returns a new reference to a descriptor's file, or nil.
 func (t *Table) Get(fd FD) (f *File) {
 	t.lock.Lock()
-	if c, i := t.slot(fd); c != nil && c.files[i] != nil {
+	c, i := t.chunks[0], int(fd)
+	if uint(fd) >= chunkFiles { // most descriptors can do without the division
+		c, i = t.slot(fd)
+	}
+	if c != nil && c.files[i] != nil {
 		f = c.files[i].Ref()
 	}
 	t.lock.Unlock()
