@@ -25,7 +25,9 @@ func userBuffer(size int) vm.Buffer {
 
 var badBuffer = vm.Buffer{Address: arch.UserTop, Len: 8}
 
-func newPipeBuffer(size int) *pipeBuffer { return &pipeBuffer{readers: 1, writers: 1, data: ring.Over(make([]byte, size))} }
+func newPipeBuffer(size int) *pipeBuffer {
+	return &pipeBuffer{readers: 1, writers: 1, data: ring.Over(make([]byte, size))}
+}
 
 func TestPipeKeepsBytesInOrderAndSmallWritesWhole(t *testing.T) {
 	const size = 3*pipeChunk + 100 // so that it soon fills, and wraps at odd places

@@ -58,7 +58,6 @@ type result struct {
 	path           string
 	passed, failed int
 	declined       int // skipped themselves, as many do with -short
-	leftOut        int // are in skips
 	elapsed        time.Duration
 }
 
@@ -70,22 +69,13 @@ type event struct {
 
 // judge runs a suite, and fails t with the output of whatever does not pass.
 func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
-	var leftOut []string
-	for _, skip := range skips {
-		if skip.path == s.path {
-			leftOut = append(leftOut, skip.test)
-		}
-	}
 	// With one package there is one machine, so -p only speeds up the build.
 	cmd := exec.CommandContext(t.Context(), lagom, slices.Concat([]string{"test", "-arch", string(arch), "-cpus", *cpus}, s.flags,
 		[]string{s.path, fmt.Sprint("-p=", runtime.NumCPU()), "-short", "-json", "-vet=off", "-timeout=10m", "-run=" + s.run})...)
-	if len(leftOut) > 0 {
-		cmd.Args = append(cmd.Args, "-skip=^("+strings.Join(leftOut, "|")+")$")
-	}
 	cmd.Stderr = t.Output()
 	stdout, runErr := cmd.Output()
 
-	r := result{arch: arch, path: s.path, leftOut: len(leftOut)}
+	r := result{arch: arch, path: s.path}
 	unexcused := map[string]string{} // the output of each test that has not passed, and the package's own
 	for line := range bytes.Lines(stdout) {
 		var e event
@@ -121,9 +111,9 @@ func (s suite) judge(t *testing.T, lagom string, arch image.Arch) result {
 func printTable(results []result) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	row := func(r result) {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%.1fs\n", r.arch, r.path, r.passed, r.failed, r.declined, r.leftOut, r.elapsed.Seconds())
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%.1fs\n", r.arch, r.path, r.passed, r.failed, r.declined, r.elapsed.Seconds())
 	}
-	fmt.Fprintln(table, "ARCH\tPACKAGE\tPASSED\tFAILED\tSELF-SKIPPED\tLEFT OUT\tTIME")
+	fmt.Fprintln(table, "ARCH\tPACKAGE\tPASSED\tFAILED\tSELF-SKIPPED\tTIME")
 	for _, arch := range arches {
 		total := result{arch: arch, path: "total"}
 		for _, r := range results {
@@ -132,17 +122,10 @@ func printTable(results []result) {
 				total.passed += r.passed
 				total.failed += r.failed
 				total.declined += r.declined
-				total.leftOut += r.leftOut
 				total.elapsed += r.elapsed
 			}
 		}
 		row(total)
-	}
-	fmt.Fprintln(table, "\nLEFT OUT\tTEST\tNEEDS")
-	for _, skip := range skips {
-		if slices.ContainsFunc(results, func(r result) bool { return r.path == skip.path }) {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", skip.path, skip.test, skip.needs)
-		}
 	}
 	table.Flush()
 }

@@ -2,6 +2,5 @@
 // lagom test. They are the outside judge of the kernel's system calls.
 //
 // It holds only tests, behind the build tag conformance: "make conformance"
-// runs them all, and "make test" a quick part. The packages, and the one list
-// of the tests that are left out, are in suite_test.go.
+// runs them all, and "make test" a quick part. The packages are in suite_test.go.
 package conformance

@@ -10,7 +10,7 @@ import (
 // leastPasses is how many top-level tests and examples must pass on each architecture.
 const leastPasses = 680
 
-// A suite is the tests of one package, run with -short.
+// A suite is the tests of one package, run with -short. None is left out.
 type suite struct {
 	path  string
 	run   string   // the pattern of -run; empty for all
@@ -52,16 +52,3 @@ const runtimeTests = `^Test(StopTheWorldDeadlock|Yield|GoroutineParallelism$|Blo
 	`Gc(Deep|Map|Array|Rescan|Last)|PeriodicGC|UserForcedGC|ReadMemStats$|Sema|RWMutex|ParallelRWMutex|` +
 	`Finalizer(Type|Interface|Zero|OnGlobal)|Cleanup|Stack(Mem|Growth|Cache)|DeferLeafSigpanic|` +
 	`SetPanicOnFault|Mem(move|clr)$)`
-
-// A lack is something that Lagom does without. Nothing else excuses a test.
-type lack string
-
-const (
-	noSockets lack = "sockets"
-)
-
-// skips are all the tests that are left out of the suites.
-var skips = []struct {
-	path, test string
-	needs      lack
-}{}
