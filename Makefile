@@ -6,6 +6,7 @@
 # make lint                        gofmt, go vet and staticcheck
 # make conformance [CPUS=4]        tests of Go's standard library, on both architectures
 # make software                    bbolt, SQLite and esbuild, on both architectures
+# make network                     the kernel's TCP against gVisor's, on the host
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
 # make search [SEED=7 CHECKS=5000] random workloads, against the scheduler's promises
@@ -42,7 +43,7 @@ GET_QEMU := scripts/install-qemu
 endif
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run quick test test-toolchains conformance software boots lab search explore mutants soak fuzz bench image flash test-hardware test-kvm dist lint clean
+.PHONY: build/lagom run quick test test-toolchains conformance software network boots lab search explore mutants soak fuzz bench image flash test-hardware test-kvm dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -86,6 +87,9 @@ conformance:
 software:
 	@$(GET_QEMU) $(ARCHES)
 	go test -C tools/software -timeout 150m -v
+
+network:
+	go test -C tools/netpeer -v $(if $(SEED),-seed $(SEED))
 
 dist:
 	scripts/dist dist
