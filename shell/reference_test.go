@@ -50,6 +50,9 @@ var jsonReports = map[string]jsonReport{
 	"group move":   {examples: []string{"group move batch 10"}},
 	"group list":   {},
 	"info":         {notes: "There is one row for the machine, then one for each CPU, then one for each range of RAM."},
+	"ip":           {examples: []string{"ip address", "ip route", "ip -s link"}},
+	"ping":         {[]string{"ping -c 1 localhost"}, "There is one row for each answer, and then the summary."},
+	"ss":           {notes: "´pid´ is 0 once the program has closed the socket or ended. ´protocol´ is tcp, udp or icmp."},
 	"jobs":         {notes: "´state´ is running, stopped, done or killed."},
 	"latency": {
 		[]string{"latency", "latency -h 100"},

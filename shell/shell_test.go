@@ -85,8 +85,8 @@ func TestTerminal(t *testing.T) {
 
 func TestChoices(t *testing.T) {
 	for words, want := range map[string]string{
-		"": ": [ ask bg break cat cd chmod chrt clear continue cp dmesg echo exit export false fg free grep group head help info jobs kill latency ln ls " +
-			"mkdir mkfifo mktemp mv nap nice poweroff printf ps pwd read renice rm rmdir sched selftest show sleep spin stubborn tail taskset tee test top touch trace true unset vmstat wait wc",
+		"": ": [ ask bg break cat cd chmod chrt clear continue cp dmesg echo exit export false fg free grep group head help info ip jobs kill latency ln ls " +
+			"mkdir mkfifo mktemp mv nap nice ping poweroff printf ps pwd read renice rm rmdir sched selftest show sleep spin ss stubborn tail taskset tee test top touch trace true unset vmstat wait wc",
 		"A=1 B=2 nap":    "notes.txt sub/",
 		"ls":             "notes.txt sub/ -l -a --all -d --directory -R --recursive -1 -json",
 		"ps >":           "notes.txt sub/",

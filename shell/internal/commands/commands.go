@@ -13,6 +13,7 @@ import (
 	"github.com/lagom-os/lagom/shell/internal/commands/machine"
 	"github.com/lagom-os/lagom/shell/internal/commands/measure"
 	"github.com/lagom-os/lagom/shell/internal/commands/monitor"
+	"github.com/lagom-os/lagom/shell/internal/commands/network"
 	"github.com/lagom-os/lagom/shell/internal/commands/tracing"
 	"github.com/lagom-os/lagom/shell/internal/commands/tune"
 	"github.com/lagom-os/lagom/shell/internal/exit"
@@ -56,6 +57,10 @@ func All() []*interp.Command {
 		tracing.Trace(),
 		monitor.Vmstat(),
 		jobctl.Wait(),
+
+		network.IP(),
+		network.Ping(),
+		network.SS(),
 
 		filters.Cat(),
 		files.Chmod(),

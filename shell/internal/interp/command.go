@@ -39,7 +39,7 @@ type Command struct {
 	// StartsTasks is set if the command can follow one that Wraps, as a program can.
 	StartsTasks bool
 	Place       Place
-	// Standard marks one of POSIX's commands, whose words may be any text. A program of
+	// Standard marks one of POSIX's or Linux's commands, whose words may be any text. A program of
 	// the same name comes before it, unless its Place is InShell.
 	Standard bool
 	// Verbatim is set if all its words are arguments, even those that look like flags.

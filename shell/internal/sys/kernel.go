@@ -6,6 +6,7 @@ package sys
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -35,6 +36,10 @@ type Kernel interface {
 	Trace(*abi.Trace) error
 	TraceEvents(*abi.TraceEvents) error
 	TraceTasks(*abi.TraceTasks) error
+	Network(*abi.Network) error
+	Sockets(*abi.Sockets) error
+
+	OpenEcho(to netip.Addr, hopLimit uint8) (EchoSocket, error)
 
 	// Measure returns once the plan is carried out, or ctx is cancelled.
 	Measure(ctx context.Context, plan *latency.Plan) ([]*latency.Result, error)
