@@ -24,12 +24,12 @@ func TestInstallingFetchesAllThatImagesNeed(t *testing.T) {
 	fetched := list(t, nil, "{{.Module.Path}}", "./cmd/lagom")
 	for _, arch := range []string{"amd64", "arm64"} {
 		target := []string{"GOOS=linux", "GOARCH=" + arch, "CGO_ENABLED=0"}
-		for _, path := range list(t, target, "{{if .Module.Main}}{{.ImportPath}}{{end}}", "./boot", "./shell", "./cmd/bench") {
+		for _, path := range list(t, target, "{{if .Module.Main}}{{.ImportPath}}{{end}}", "./boot", "./shell", "./cmd/bench", "./cmd/dhcp") {
 			if _, err := fs.Stat(Source, strings.TrimPrefix(path, "github.com/lagom-os/lagom/")); err != nil {
 				t.Errorf("%s: add %s to Source", arch, path)
 			}
 		}
-		for _, module := range list(t, target, "{{.Module.Path}}", "./boot", "./shell", "./cmd/bench") {
+		for _, module := range list(t, target, "{{.Module.Path}}", "./boot", "./shell", "./cmd/bench", "./cmd/dhcp") {
 			if !slices.Contains(fetched, module) {
 				t.Errorf("%s: import a package of %s in source.go", arch, module)
 			}

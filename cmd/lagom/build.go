@@ -27,6 +27,7 @@ type recipe struct {
 	swaps    bool // the image is for a machine that NeedsSwaps
 
 	certificates bool // it holds the host's authorities
+	dhcp         bool // the first program waits for an address
 }
 
 // A builder writes an image, and returns the path of its kernel's ELF file,
@@ -50,6 +51,7 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	}
 	var kernel *image.Kernel
 	var users, zones []image.File
+	var client []byte
 	packages := r.ownPackages()
 	own := make([]image.File, len(packages))
 	group, ctx := errgroup.WithContext(ctx)
@@ -65,6 +67,12 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 		zones, err = image.TimeZones(ctx)
 		return err
 	})
+	if r.dhcp {
+		group.Go(func() (err error) {
+			client, err = source.Program(ctx, r.arch, "./cmd/dhcp")
+			return err
+		})
+	}
 	for i, pkg := range packages {
 		group.Go(func() error {
 			data, err := source.Program(ctx, r.arch, pkg)
@@ -74,6 +82,10 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	}
 	if err := group.Wait(); err != nil {
 		return "", err
+	}
+	if r.dhcp {
+		own = append(own, image.File{Path: dhcpPath, Mode: 0o755, Data: client})
+		r.first = afterDHCP(r.first)
 	}
 	files, err := withTimeZones(append(r.forMachine(own), users...), zones, r.first.Env, os.Stderr)
 	if err == nil && r.certificates {

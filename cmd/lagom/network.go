@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lagom-os/lagom/image"
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/qemu/relay"
 )
@@ -54,6 +55,16 @@ func checkPrintable(n qemu.Network) error {
 		return usagef("-n: without lagom beside it, QEMU drops the answers from a port of UDP unless the machine has -net user")
 	}
 	return nil
+}
+
+// dhcpPath is outside binDir, where a program of the user's may have the same name.
+const dhcpPath = "/sbin/dhcp"
+
+// afterDHCP returns the command that gets the machine an address, and then becomes first.
+func afterDHCP(first abi.Command) abi.Command {
+	first.Args = append([]string{dhcpPath, first.Path}, first.Args...)
+	first.Path = dhcpPath
+	return first
 }
 
 // certificateFiles are where systems keep their bundle of authorities. A program for Linux looks at the first one first.

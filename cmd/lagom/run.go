@@ -303,7 +303,7 @@ func (r *runner) recipe(ctx context.Context) (recipe, error) {
 	return recipe{
 		arch: r.machine.Arch, tags: r.tags, goFlags: r.goFlags, first: r.firstCommand(dir),
 		programs: c.programs, files: r.mounts.arrange(c.files), shares: r.mounts.forKernel(),
-		certificates: r.machine.Network.Uplink.Exists(),
+		certificates: r.machine.Network.Uplink.Exists(), dhcp: r.machine.WantsDHCP(),
 	}, nil
 }
 
