@@ -3,6 +3,8 @@
 package main
 
 import (
+	"math"
+
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/acpi"
 	"github.com/lagom-os/lagom/kernel/dev/pci"
@@ -23,7 +25,7 @@ func addVirtio() error {
 			return err
 		}
 	}
-	pciBus.Config = &pciPorts
+	pciBus.Config, pciBus.Last = &pciPorts, math.MaxUint8
 	pciBus.Free = pci.Range{Start: arch.Phys(buses.PCIMemory.Start), End: arch.Phys(buses.PCIMemory.End)}
 	return virtio.AddPCI(&pciBus)
 }

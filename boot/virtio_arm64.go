@@ -3,6 +3,8 @@
 package main
 
 import (
+	"math"
+
 	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/boot/internal/fdt"
 	"github.com/lagom-os/lagom/kernel/dev/pci"
@@ -22,8 +24,9 @@ func addVirtio() error {
 	if err != nil || pciHost.Config.End-pciHost.Config.Start < pci.ECAMSize {
 		return err
 	}
-	pciECAM.Base = arch.MapDevice(arch.Phys(pciHost.Config.Start), pci.ECAMSize)
-	pciBus.Config = &pciECAM
+	buses := min((pciHost.Config.End-pciHost.Config.Start)/pci.ECAMSize, math.MaxUint8+1)
+	pciECAM.Base = arch.MapDevice(arch.Phys(pciHost.Config.Start), buses*pci.ECAMSize)
+	pciBus.Config, pciBus.Last = &pciECAM, uint8(buses-1)
 	pciBus.Free = pci.Range{Start: arch.Phys(pciHost.Memory.Start), End: arch.Phys(pciHost.Memory.End)}
 	for slot := range pciHost.Pins {
 		for pin, id := range pciHost.Pins[slot] {

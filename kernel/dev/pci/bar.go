@@ -84,6 +84,9 @@ func (f *Function) Enable() error {
 		if size == 0 {
 			continue
 		}
+		if start == 0 && f.address.bus() != 0 { // b.Free is not among what its bridge passes on
+			return errNoRoom
+		}
 		if start == 0 {
 			if start = f.bus.allocate(size); start == 0 {
 				return errNoRoom
@@ -94,8 +97,12 @@ func (f *Function) Enable() error {
 			f.memory[b.index] = Range{start, start + size}
 		}
 	}
-	f.changeCommand(decodeMemory|busMaster, 0)
-	return nil
+	for way := *f; ; way.address = f.bus.above(way.address) {
+		way.changeCommand(decodeMemory|busMaster, 0)
+		if way.address.bus() == 0 {
+			return nil
+		}
+	}
 }
 
 // allocate returns the address for a block of registers, or 0.

@@ -14,13 +14,21 @@ var (
 
 // EnablePin lets f interrupt by its pin, and returns the line. Other functions may have the same one.
 func (f *Function) EnablePin() (arch.Line, error) {
-	lines := &f.bus.Pins[f.address/functionsPerSlot]
-	pin := int(uint8(f.Read(interruptPin) >> 8)) // 1 is INTA, and 0 is none
-	if pin < 1 || pin > len(lines) || lines[pin-1] == (arch.Line{}) {
+	const pins = len(f.bus.Pins[0])
+	pin := int(uint8(f.Read(interruptPin)>>8)) - 1 // there, 1 is INTA and 0 is none
+	if pin < 0 || pin >= pins {
 		return arch.Line{}, errNoPin
 	}
+	at := f.address
+	for ; at.bus() != 0; at = f.bus.above(at) { // each bridge rotates them (PCI-to-PCI Bridge Specification, 9.1)
+		pin = (pin + at.slot()) % pins
+	}
+	line := f.bus.Pins[at.slot()][pin]
+	if line == (arch.Line{}) {
+		return line, errNoPin
+	}
 	f.changeCommand(0, disablePin)
-	return lines[pin-1], nil
+	return line, nil
 }
 
 // An MSIX is a function's table of the messages that it interrupts with (6.8.2).

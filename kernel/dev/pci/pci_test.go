@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 
@@ -139,5 +140,42 @@ func TestListOfCapabilitiesEndsThoughItLoops(t *testing.T) {
 	got := slices.Collect(functionOf(m, nil).Capabilities(VendorSpecific))
 	if want := []Offset{0x40, 0xfc}; !slices.Equal(got, want) {
 		t.Errorf("got %#x, want %#x", got, want)
+	}
+}
+
+func TestAFunctionBehindBridgesIsFoundAndServed(t *testing.T) {
+	leadingTo := func(number uint32) *model { return newModel().set(headerType, bridgeLayout).set(busNumbers, number<<8) }
+	const port, inner, card, unplaced = 2 << 3, 1<<8 | 1<<3, 3<<8 | 2<<3, 3<<8 | 4<<3
+	all := models{
+		port: leadingTo(1), inner: leadingTo(3), card: newModel().with(0, 0, 0xfe00_0000, 0x1000).set(interruptPin, 1<<8),
+		unplaced: newModel().with(0, 0, 0, 0x1000),
+		3 << 3:   leadingTo(0), 3 << 8: leadingTo(1), // the firmware has skipped one, and the other would make a loop
+		2 << 8: newModel(), // no bridge leads there
+	}
+	b := Bus{Config: all, Last: 255, Free: Range{window, windowEnd}}
+	var someLine arch.Line
+	reflect.ValueOf(&someLine).Elem().Field(0).SetUint(1) // the ports' fields differ
+	b.Pins[2][3] = someLine
+	var got []Address
+	for f := range b.Functions() {
+		got = append(got, f.address)
+	}
+	if want := []Address{port, 3 << 3, inner, 3 << 8, card, unplaced}; !slices.Equal(got, want) {
+		t.Fatalf("found %#x, want %#x", got, want)
+	}
+	f := Function{bus: &b, address: card}
+	if err := f.Enable(); err != nil {
+		t.Fatal(err)
+	}
+	for address, m := range all {
+		if on := m.words[command/4] == decodeMemory|busMaster; on != (address == port || address == inner || address == card) {
+			t.Errorf("the command of %#x is %#x", address, m.words[command/4])
+		}
+	}
+	if line, err := f.EnablePin(); line != someLine {
+		t.Errorf("its INTA leads to %v, %v, want the port's INTD", line, err)
+	}
+	if err := (&Function{bus: &b, address: unplaced}).Enable(); err != errNoRoom {
+		t.Errorf("a function was placed where its bridge does not reach: %v", err)
 	}
 }
