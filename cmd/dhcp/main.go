@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4/nclient4"
+	"github.com/u-root/uio/rand"
 
 	"github.com/lagom-os/lagom/internal/abi"
 )
@@ -76,6 +77,7 @@ func awaitLease() error {
 
 // keepLease returns only if it cannot begin.
 func keepLease(mac net.HardwareAddr) error {
+	rand.Reader = runtimeRandom{}
 	socket, err := net.ListenUDP("udp4", &net.UDPAddr{Port: nclient4.ClientPort})
 	if err != nil {
 		return err
