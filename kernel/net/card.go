@@ -57,7 +57,7 @@ const (
 	maxBacklog  = 1024 * packet.Footprint
 )
 
-// start reports whether the machine has a card.
+// start reports whether the machine has a card. It can send from then on, and receives after TakeFrames.
 func (d *driver) start(inbound bool) bool {
 	for device := range virtio.Devices(virtio.Network) {
 		if err := d.device.Open(device, d); err != nil {
@@ -72,10 +72,17 @@ func (d *driver) start(inbound bool) bool {
 		enter()
 		stack.Attach(d, inet.Device{MAC: c.MAC, MTU: c.MTU, Checksums: c.Checksums, Cuts4: c.Cuts4, Cuts6: c.Cuts6, Inbound: inbound})
 		leave()
-		d.Start()
 		return true
 	}
 	return false
+}
+
+// TakeFrames starts the driver's task, if there is a card. It is the boot's last step: that runs as
+// an idle task, and so would never end while a flood kept the driver busy.
+func TakeFrames() {
+	if stack.HasLink() {
+		card.Start()
+	}
 }
 
 func newFrame() *packet.Buffer {

@@ -7,9 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
@@ -62,7 +64,10 @@ func Start(boot *Boot) {
 	p.coreLimit.Max = unix.RLIM_INFINITY
 	p.first.Context().InitUser(p.entry, p.sp)
 	p.list()
+	was := arch.DisableInterrupts() // either task may keep the boot from running again
 	p.first.start()
+	net.TakeFrames()
+	was.Restore()
 }
 
 // newProgram returns a process for a command, which has neither descriptors nor a thread. parent may be nil.
