@@ -168,15 +168,18 @@ func TestBootNetPublishedPortsWorkBesideAWayOut(t *testing.T) {
 	})
 }
 
+// The program exits with every buffer on the way full: the kernel's, QEMU's and the host's.
 func TestBootNetLastWordsArrive(t *testing.T) {
-	const size = 2 << 20
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		address := freeAddress(t)
-		cmd := lagomRun(t, arch, "-publish", address+":7", peerProgram, "farewell", fmt.Sprint(size))
+		cmd := lagomRun(t, arch, "-publish", address+":7", peerProgram, "farewell")
+		stdout, err := cmd.StdoutPipe()
+		check(t, err)
 		conn, stderr := callEarly(t, cmd, address)
-		check(t, conn.(*net.TCPConn).SetReadBuffer(64<<10))
-		if err := wantNoise(dawdler{conn}, size); err != nil {
-			t.Error(err)
+		var size int64
+		fmt.Fscanln(stdout, &size)
+		if err := wantNoise(dawdler{conn}, size); err != nil || size == 0 {
+			t.Errorf("%d bytes were written: %v", size, err)
 			cmd.Process.Signal(syscall.SIGTERM)
 		}
 		if err := cmd.Wait(); err != nil {
@@ -185,11 +188,11 @@ func TestBootNetLastWordsArrive(t *testing.T) {
 	})
 }
 
-// A dawdler reads more slowly than a machine writes.
+// A dawdler reads so slowly that the machine is done long before it.
 type dawdler struct{ io.Reader }
 
 func (d dawdler) Read(p []byte) (int, error) {
-	time.Sleep(20 * time.Millisecond)
+	time.Sleep(5 * time.Millisecond)
 	return d.Reader.Read(p)
 }
 

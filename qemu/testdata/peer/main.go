@@ -8,12 +8,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 )
 
-var modes = map[string]func(args []string){"echo": echo, "farewell": farewell, "call": call}
+var modes = map[string]func(args []string){"echo": echo, "farewell": farewell, "call": call, "sink": sink, "crowd": crowd}
 
 func main() {
 	log.SetFlags(0)
@@ -47,18 +46,36 @@ func echo([]string) {
 			if other, found := strings.CutPrefix(string(buffer[:n]), "tell "); found {
 				socket.WriteTo(buffer[:n], must(net.ResolveUDPAddr("udp", other))) // the test sees whether it arrives
 			}
-			must(socket.WriteTo(buffer[:n], from))
+			socket.WriteTo(buffer[:n], from) // which fails if that is forged
 		}
 	}()
 	fmt.Println("ready")
 	io.Copy(io.Discard, os.Stdin)
 }
 
-// farewell writes so many bytes to its first client, and exits without closing anything.
-func farewell(args []string) {
+// farewell writes to its first client until there is no more room, prints how much that was, and exits without closing anything.
+func farewell([]string) {
 	conn := must(must(net.Listen("tcp", ":7")).Accept())
-	must(io.CopyN(conn, rand.NewChaCha8([32]byte{}), must(strconv.ParseInt(args[0], 10, 64))))
-	os.Exit(0)
+	noise, piece := rand.NewChaCha8([32]byte{}), make([]byte, 64<<10)
+	for total := 0; ; {
+		noise.Read(piece)
+		conn.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
+		n, err := conn.Write(piece)
+		if total += n; os.IsTimeout(err) {
+			fmt.Println(total)
+			os.Exit(0)
+		}
+		must(n, err)
+	}
+}
+
+// sink reads the datagrams that come to port 7, and does nothing with them.
+func sink([]string) {
+	socket := must(net.ListenPacket("udp", ":7")).(*net.UDPConn)
+	fmt.Println("ready")
+	for buffer := make([]byte, 1<<16); ; {
+		must(socket.Read(buffer))
+	}
 }
 
 // call listens, and then prints what a server says, or why it cannot be reached and how long that took to learn.
