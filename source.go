@@ -10,7 +10,8 @@ import (
 	// The shell and dhcp need these modules and the command does not. Importing them makes
 	// go install fetch all that the command will need, so that it works offline.
 	_ "github.com/agnivade/levenshtein"
-	_ "github.com/insomniacslk/dhcp/dhcpv4/nclient4"
+	_ "github.com/insomniacslk/dhcp/dhcpv4"
+	_ "github.com/mdlayher/packet" // for dhcpv4/nclient4, which does not build on macOS
 )
 
 // Source is the part of this module that images are built from.
