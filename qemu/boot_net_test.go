@@ -4,6 +4,7 @@ package qemu_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -120,7 +121,7 @@ func TestBootNetServiceAnswersAClientThatCameEarly(t *testing.T) {
 		address := freeAddress(t)
 		cmd := lagomRun(t, arch, append(flags, "-publish", address+":8080", "../examples/service")...)
 		conn, stderr := callEarly(t, cmd, address)
-		client := http.Client{Transport: &http.Transport{Dial: func(_, _ string) (net.Conn, error) { return conn, nil }}}
+		client := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}}
 		var body []byte
 		response, err := client.Get("http://" + address)
 		if err == nil {

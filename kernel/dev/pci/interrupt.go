@@ -41,7 +41,7 @@ const (
 	msixEnable  = 1 << 31
 
 	msixTable   Offset = 4 // its offset, with the index of its BAR in the low bits
-	msixBARBits        = 7
+	msixBARBits uint32 = 7
 
 	entryAddressLow, entryAddressHigh, entryData, entryControl = 0, 4, 8, 12
 	entrySize                                                  = 16

@@ -61,7 +61,7 @@ type ConfigSpace interface {
 // The words of a function's header, and their fields (6.1).
 const (
 	identity Offset = 0x00
-	noVendor        = 0xffff
+	noVendor uint16 = 0xffff
 
 	command         Offset = 0x04 // the status is above it, and ignores the zeros that are written
 	commandBits            = 0xffff
