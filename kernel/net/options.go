@@ -18,7 +18,8 @@ type settings struct {
 	SendTimeout, ReceiveTimeout time.Duration // or 0
 	Lingers                     bool
 	Linger                      time.Duration
-	values                      [len(options)]int32
+	flags                       uint32 // a bit for each Option from firstFlag on
+	values                      [firstFlag]int32
 }
 
 // An Option is one whose value is an int.
@@ -26,30 +27,33 @@ type Option uint8
 
 // The options. The exported ones ask for something to be told with each datagram.
 const (
-	reuseAddr Option = iota
-	reusePort
-	keepAlive
-	broadcast
-	sendBuffer
+	sendBuffer Option = iota
 	receiveBuffer
-	noDelay
 	keepIdle
 	keepInterval
 	keepCount
 	userTimeout
-	v6Only
 	hopLimit4
 	hopLimit6
 	class4
 	class6
 	discoverMTU4
 	discoverMTU6
+
+	reuseAddr
+	reusePort
+	keepAlive
+	broadcast
+	noDelay
+	v6Only
 	TellAddress4
 	TellAddress6
 	TellHopLimit4
 	TellHopLimit6
 	TellClass4
 	TellClass6
+
+	firstFlag = reuseAddr
 )
 
 const (
@@ -57,7 +61,6 @@ const (
 	leastBuffer   = 4 << 10
 )
 
-// A row whose most is 0 is a flag.
 var options = [...]struct {
 	level, name          int
 	initial, least, most int32
@@ -89,13 +92,28 @@ var options = [...]struct {
 }
 
 func (s *settings) init() {
-	for o := range options {
+	for o := range s.values {
 		s.values[o] = options[o].initial
 	}
 }
 
 // Has reports whether a flag is set.
-func (s *settings) Has(o Option) bool { return s.values[o] != 0 }
+func (s *settings) Has(o Option) bool { return s.flags>>o&1 != 0 }
+
+func (s *settings) get(o Option) int32 {
+	if o >= firstFlag {
+		return flagIf[int32](s.Has(o), 1)
+	}
+	return s.values[o]
+}
+
+func (s *settings) set(o Option, value int32) {
+	if o >= firstFlag {
+		s.flags = s.flags&^(1<<o) | flagIf[uint32](value != 0, 1<<o)
+	} else {
+		s.values[o] = value
+	}
+}
 
 func (s *Socket) findOption(level, name int) (Option, unix.Errno) {
 	switch {
@@ -118,8 +136,7 @@ func (s *Socket) SetOption(level, name int, value int32) unix.Errno {
 	switch row := &options[o]; {
 	case err != 0:
 		return err
-	case row.most == 0:
-		value = flagIf[int32](value != 0, 1)
+	case o >= firstFlag:
 	case o == sendBuffer || o == receiveBuffer: // Linux doubles it, to allow for its overhead
 		value = max(2*int32(min(uint32(value), uint32(row.most/2))), row.least)
 	case value == -1 && level != unix.SOL_TCP:
@@ -128,7 +145,7 @@ func (s *Socket) SetOption(level, name int, value int32) unix.Errno {
 		return unix.EINVAL
 	}
 	if s.local != nil {
-		s.local.change(func() { s.values[o] = value })
+		s.local.change(func() { s.set(o, value) })
 		return 0
 	}
 	var w inet.Work
@@ -137,7 +154,7 @@ func (s *Socket) SetOption(level, name int, value int32) unix.Errno {
 	if o == v6Only && s.inet.Local.Port != 0 {
 		return unix.EINVAL
 	}
-	s.values[o] = value
+	s.set(o, value)
 	s.applyInet()
 	stack.Review(&w, s.inet)
 	return 0
@@ -159,7 +176,7 @@ func (s *Socket) Option(level, name int) (int32, unix.Errno) {
 		return flagIf[int32](s.local != nil && s.local.listening || s.inet != nil && s.inet.Listening(), 1), 0
 	}
 	o, err := s.findOption(level, name)
-	return s.values[o], err
+	return s.get(o), err
 }
 
 func (s *Socket) takeError() (err unix.Errno) {

@@ -8,7 +8,7 @@ import (
 
 	"gvisor.dev/gvisor/pkg/tcpip"
 
-	"github.com/lagom-os/lagom/internal/netsim"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/netsim"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/netsim"
 	"github.com/lagom-os/lagom/kernel/net/inet"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 	"github.com/lagom-os/lagom/kernel/net/packet"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/netsim"
 	"github.com/lagom-os/lagom/kernel/net/inet"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 

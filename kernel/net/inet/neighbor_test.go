@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lagom-os/lagom/internal/abi"
-	"github.com/lagom-os/lagom/internal/netsim"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagom-os/lagom/internal/netsim"
 	"github.com/lagom-os/lagom/kernel/net/inet"
+	"github.com/lagom-os/lagom/kernel/net/netsim"
 )
 
 func TestTimerRingsOnTime(t *testing.T) {

@@ -182,7 +182,9 @@ var calls = []call{
 	}},
 	{"close_range", unix.SYS_CLOSE_RANGE, 0, func(scene) args { return args{{good: 5000}, {good: 5001}, word(0)} }},
 	{"ppoll", unix.SYS_PPOLL, 0, func(s scene) args { return args{s.out(8), word(1), s.in(instant), {wild: foreign}} }},
-	{"pselect6", unix.SYS_PSELECT6, 0, func(s scene) args { return args{{good: 64}, s.out(8), s.out(8), s.out(8), s.in(instant), {wild: foreign}} }},
+	{"pselect6", unix.SYS_PSELECT6, 0, func(s scene) args {
+		return args{{good: 64}, s.out(8), s.out(8), s.out(8), s.in(instant), {wild: foreign}}
+	}},
 	{"timerfd_create", unix.SYS_TIMERFD_CREATE, 0, func(scene) args { return args{word(unix.CLOCK_MONOTONIC), word(0)} }},
 	{"timerfd_settime", unix.SYS_TIMERFD_SETTIME, 0, func(s scene) args { return args{s.timerFile(), word(0), s.in(noTimer), s.out(32)} }},
 	{"timerfd_gettime", unix.SYS_TIMERFD_GETTIME, 0, func(s scene) args { return args{s.timerFile(), s.out(32)} }},
