@@ -28,6 +28,13 @@ func TestBootKernelHelpsGosRuntime(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) { passTests(t, arch, append(onOneCPU(3, ""), cooperation)...) })
 }
 
+// At 32 ns an instruction, the shortest loan is spent on the switch to its borrower.
+func TestBootLoansGetSomewhereOnASlowMachine(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		passTests(t, arch, append(onOneCPU(5, ""), cooperation, "-run", "TestRealTimeThreadStopsTheWorld", "-stop", "100ms")...)
+	})
+}
+
 // Short sleeps then need timers=fine.
 func TestBootKernelHelpsARuntimeThatItCannotRead(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {

@@ -131,6 +131,14 @@ const (
 // the runtime changes the word first.
 func (r *Runtime) waitLending(t *proc.Thread, address uintptr, expected uint32, until abi.Time) (over bool, err unix.Errno) {
 	w := waiter{Runtime: r, thread: t, since: kernel.Now(), traced: t.Traced()}
+	if until.Since(w.since) <= longestPoll {
+		// A thread that stops the world polls, and signals the others again each time. If its loans began
+		// afresh with each poll, they could all go on that signal's handler. So a run of polls is one wait.
+		if w.since.Since(t.Polls.Last) > longestLoan {
+			t.Polls.First = w.since
+		}
+		w.since = t.Polls.First
+	}
 	arch.EnableInterrupts()
 	defer arch.DisableInterrupts()
 	defer w.finish()
@@ -221,6 +229,7 @@ func (w *waiter) record(why *cause, borrower abi.TaskID) {
 
 func (w *waiter) finish() {
 	markParked(w.thread, false)
+	w.thread.Polls.Last = kernel.Now()
 	if w.watchesWorld {
 		w.worldWatch.Store(false)
 	}
@@ -311,7 +320,6 @@ func (r *Runtime) lendForStep(t *proc.Thread) (lent bool) {
 	}
 	w.record(&forStep, borrower)
 	lent = t.LendUntil(borrower, kernel.Now().Add(length))
-	t.Polls.Last = kernel.Now()
 	w.finish()
 	return lent
 }

@@ -4,11 +4,14 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -88,4 +91,28 @@ func TestNoCollectionStallsBesideAStarvedThread(t *testing.T) {
 			wantUnder(t, "the slowest", times[len(times)-1], 400*time.Millisecond)
 		})
 	}
+}
+
+var longestStop = flag.Duration("stop", 10*time.Millisecond, "how long a real-time thread may take to stop the world and start it")
+
+// Sysmon sleeps while the world is being stopped, and a task outside the program goes on spinning. So
+// the starved threads reach their safe points only by what the one that waits for them lends.
+func TestRealTimeThreadStopsTheWorldPromptly(t *testing.T) {
+	spinner := abi.Spin{Affinity: abi.AnyCPU}
+	check(t, abi.Call(&spinner))
+	t.Cleanup(func() { syscall.Kill(int(spinner.ID), syscall.SIGKILL) })
+	for range 2 {
+		hog(t, sched.Nice(19))
+	}
+	var times []time.Duration
+	stopper, err := sched.Go(func() {
+		var stats runtime.MemStats
+		for range 10 {
+			sched.SleepUntil(time.Now().Add(50 * time.Millisecond)) // the others take up their Ps again
+			times = append(times, timed(1, func() { runtime.ReadMemStats(&stats) })...)
+		}
+	}, sched.FIFO(1))
+	check(t, err)
+	stopper.Wait()
+	wantUnder(t, "the slowest", slices.Max(times), *longestStop)
 }
