@@ -31,7 +31,7 @@ var inVirtio = []Fault{
 		boot(arm64, "TestBootPanicFollowsTheOutputThatWasWaiting")},
 	{"input-ends-before-it-has-come",
 		replace("kernel/dev/console/input.go", "in.ended && in.read >= in.size", "in.ended"),
-		boot(arm64, "TestBootStreamsCopyEveryByte")},
+		host("kernel/dev/console", "TestInputEndsOnlyOnceAllOfItHasBeenRead")},
 	{"date-ignores-the-uptime",
 		replace("kernel/dev/console/date.go", "answer.date-time.Duration(asked.Add(trip/2))", "answer.date"),
 		boot(amd64, "TestBootDateIsTheHosts")},

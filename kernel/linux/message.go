@@ -25,7 +25,7 @@ type msghdr struct {
 
 // An mmsghdr is Linux's too.
 type mmsghdr struct {
-	msghdr
+	_     msghdr
 	moved uint32
 }
 

@@ -161,5 +161,8 @@ func (in *inputState) readFast(p []byte) (n int, readable bool) {
 	n, more := fast.port.Receive(p)
 	fast.check()
 	in.read += uint64(n)
-	return n, more || in.ended && in.read >= in.size
+	return n, more || in.exhausted()
 }
+
+// exhausted reports whether all that the fast line will ever bring has been read.
+func (in *inputState) exhausted() bool { return in.ended && in.read >= in.size }

@@ -54,6 +54,7 @@ func execFromAnotherThread([]string) error {
 	for range 3 {
 		go func() {
 			for {
+				spin()
 			}
 		}()
 	}

@@ -117,7 +117,7 @@ func TestDescriptorsSurviveTheTablesGrowth(t *testing.T) {
 	first, err := unix.Open(digits, unix.O_RDONLY, 0)
 	check(t, err)
 	fds := []int{first}
-	for _, lowest := range []int{31, 32, 511, 512, 1000} {
+	for _, lowest := range []int{31, 447, 448, 896, 1000} {
 		fd, err := unix.FcntlInt(uintptr(first), unix.F_DUPFD, lowest)
 		check(t, err)
 		fds = append(fds, fd)
