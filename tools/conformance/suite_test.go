@@ -8,7 +8,7 @@ import (
 )
 
 // leastPasses is how many top-level tests and examples must pass on each architecture.
-const leastPasses = 680
+const leastPasses = 2150
 
 // A suite is the tests of one package, run with -short. None is left out.
 type suite struct {
