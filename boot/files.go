@@ -18,34 +18,17 @@ import (
 
 // The machine's file systems.
 var (
-	packedFiles             packedfs.FS
-	memoryFiles, fixedFiles memfs.FS
-	processFiles            procfs.FS
+	packedFiles  packedfs.FS
+	memoryFiles  memfs.FS
+	processFiles procfs.FS
 
 	packedVolume  = vfs.Volume{FS: &packedFiles, Kind: "rootfs", ReadOnly: true}
 	memoryVolume  = vfs.Volume{FS: &memoryFiles, Kind: "tmpfs"}
-	fixedVolume   = vfs.Volume{FS: &fixedFiles, Kind: "devtmpfs", ReadOnly: true} // /dev and /run
+	fixedVolume   = vfs.Volume{FS: &processFiles, Kind: "devtmpfs", ReadOnly: true} // /dev, /run and /etc
 	processVolume = vfs.Volume{FS: &processFiles, Kind: "proc", ReadOnly: true}
 
 	mounts mem.Cache[vfs.Mount]
 )
-
-var devices = [...]struct {
-	name   string
-	device vfs.Device
-	target string // if it is a link instead
-}{
-	{"null", vfs.Null, ""},
-	{"zero", vfs.Zero, ""},
-	{"full", vfs.Full, ""},
-	{"random", vfs.Random, ""},
-	{"urandom", vfs.URandom, ""},
-	{"tty", vfs.Terminal, ""},
-	{"fd", 0, "/proc/self/fd"},
-	{"stdin", 0, "/proc/self/fd/0"},
-	{"stdout", 0, "/proc/self/fd/1"},
-	{"stderr", 0, "/proc/self/fd/2"},
-}
 
 var memoryPlaces = [...]string{abi.TempDir, abi.SharedMemoryDir, abi.HomeDir, abi.SpareTempDir}
 
@@ -59,25 +42,18 @@ func mountFiles(files archive.Archive, workDir string) {
 
 	total, _ := mem.Usage()
 	memoryFiles.Init(int64(total/abi.MemoryFilesShare), proc.WallClock)
-	fixedFiles.Init(int64(total), proc.WallClock)
-	dev := newRoot(&fixedFiles, 0o755)
-	for i := range devices {
-		if d := &devices[i]; d.target != "" {
-			mustFit(fixedFiles.Make(dev, d.name, unix.S_IFLNK|0o777, d.target) == 0)
-		} else {
-			mustFit(fixedFiles.MakeDevice(dev, d.name, d.device) == 0)
-		}
-	}
-	mountUnder("/dev", fixedVolume.Root(dev))
-	mountUnder("/run", fixedVolume.Root(newRoot(&fixedFiles, 0o755)))
+	mountUnder("/dev", fixedVolume.Root(procfs.Dev))
+	mountUnder("/run", fixedVolume.Root(procfs.Run))
 	mountUnder("/proc", processVolume.Root(procfs.Proc))
 	mountUnder("/sys", processVolume.Root(procfs.Sys))
-	mountUnder("/etc", processVolume.Root(procfs.Etc))
+	mountUnder("/etc", fixedVolume.Root(procfs.Etc))
 
 	start, _ := vfs.Files.Find(workDir)
 	for _, place := range &memoryPlaces {
 		if packed, _ := vfs.Files.Find(place); !packed.Exists() || !packed.Is(start) {
-			mountUnder(place, memoryVolume.Root(newRoot(&memoryFiles, unix.S_ISVTX|0o777)))
+			root := memoryFiles.NewRoot(unix.S_ISVTX | 0o777)
+			mustFit(root != 0)
+			mountUnder(place, memoryVolume.Root(root))
 		}
 	}
 }
@@ -86,12 +62,6 @@ func mustFit(fits bool) {
 	if !fits {
 		kernel.Fatalf("too little memory to mount the image's files")
 	}
-}
-
-func newRoot(fs *memfs.FS, permissions vfs.Mode) vfs.Handle {
-	root := fs.NewRoot(permissions)
-	mustFit(root != 0)
-	return root
 }
 
 // mountUnder is mountAt, but what the image has packed in that directory stays on top.

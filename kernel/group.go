@@ -143,6 +143,13 @@ func removeGroup(path []byte) syscall.Errno {
 	return 0
 }
 
+// HasGroups reports whether there is any but the top level.
+func HasGroups() bool {
+	policyLock.Lock()
+	defer policyLock.Unlock()
+	return groups != [len(groups)]*group{}
+}
+
 // DescribeGroup answers a program's abi.Groups.
 func DescribeGroup(r *abi.Groups) syscall.Errno {
 	policyLock.Lock()

@@ -250,3 +250,10 @@ func TestBootRunsTheExamples(t *testing.T) {
 			`^time.Sleep, alone`+figures, `^SleepUntil, alone`+figures, `^beside spinners`+figures, `^beside spinners, short slice`+figures)
 	})
 }
+
+func TestBootGOMAXPROCSFollowsTheQuota(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		const commands = "subject procs; group create g -quota 200ms; group run g subject procs; subject procs"
+		wantMatch(t, script(t, arch, commands, "-cpus", "4", "-add", subject).succeeds().stdout, `(?s)^GOMAXPROCS 4$.*^GOMAXPROCS 2\nGOMAXPROCS 4$`)
+	})
+}

@@ -65,6 +65,9 @@ func (t *tree) open(blob []byte) error {
 	if t.reservations == nil || t.structure == nil || t.strings == nil {
 		return errDamaged
 	}
+	for n := len(t.strings); n > 0 && t.strings[n-1] != 0; n-- { // so that every name in it has an end
+		t.strings = t.strings[:n-1]
+	}
 	return nil
 }
 
@@ -108,8 +111,13 @@ func cut(s string, separator byte) (before, after string, found bool) {
 // A token is one item of the structure block.
 type token struct {
 	kind  tokenKind
-	name  string // of a node or property
+	name  string // a node's. A property's runs on past its NUL, since most are only stepped over
 	value []byte // of a property; never nil, even if it is empty
+}
+
+// isProperty reports whether tok is the one with a name.
+func (tok *token) isProperty(name string) bool {
+	return tok.kind == property && len(tok.name) > len(name) && tok.name[len(name)] == 0 && tok.name[:len(name)] == name
 }
 
 type tokenKind uint32
@@ -136,12 +144,12 @@ func (t *tree) token(offset int) (tok token, next int) {
 		tok.name, _, whole = cut(view(body), 0)
 		length = len(tok.name) + 1
 	case property:
-		if len(body) < 2*cellSize || uint64(cell(body, cellSize)) > uint64(len(t.strings)) {
+		if len(body) < 2*cellSize || uint64(cell(body, cellSize)) >= uint64(len(t.strings)) {
 			return token{}, offset
 		}
-		tok.name, _, whole = cut(view(t.strings[cell(body, cellSize):]), 0)
+		tok.name = view(t.strings[cell(body, cellSize):])
 		tok.value = block(body, 2*cellSize, cell(body, 0))
-		length, whole = 2*cellSize+len(tok.value), whole && tok.value != nil
+		length, whole = 2*cellSize+len(tok.value), tok.value != nil
 	}
 	if !whole {
 		return token{}, offset

@@ -113,7 +113,7 @@ func (c *cursor) propertyAt(depth int, name string) []byte {
 	}
 	for offset := c.path[depth-1].properties; ; {
 		tok, next := c.tree.token(offset)
-		if tok.kind == property && tok.name == name {
+		if tok.isProperty(name) {
 			return tok.value
 		}
 		if tok.kind != property && tok.kind != nop {

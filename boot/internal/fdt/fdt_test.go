@@ -8,8 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/u-root/u-root/pkg/dt"
+
+	"github.com/lagom-os/lagom/boot/internal/firmware"
 )
 
 func load(t testing.TB, name string) []byte {

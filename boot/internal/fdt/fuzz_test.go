@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagom-os/lagom/boot/internal/firmware"
 	"github.com/u-root/u-root/pkg/dt"
+
+	"github.com/lagom-os/lagom/boot/internal/firmware"
 )
 
 // seeds are QEMU's trees, and one with what other boards have. They lack the devices

@@ -3,7 +3,7 @@
 // Package procfs is /proc, /sys and /etc: as much of them as Go's runtime, Prometheus's process
 // collector and the usual ps and free read, in Linux's formats.
 //
-// It stores nothing. A Handle says which file it is and whose, and the text is made as it is read.
+// It also has /dev and /run, which never change. It stores nothing. A Handle says which file it is and whose, and the text is made as it is read.
 package procfs
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/lagom-os/lagom/kernel/vfs"
 )
 
-// An FS has all three trees. It implements vfs.FileSystem.
+// An FS has all the trees. It implements vfs.FileSystem.
 type FS struct{ vfs.Defaults }
 
 // Their roots.
@@ -27,6 +27,8 @@ const (
 	Proc = vfs.Handle(procDir)
 	Sys  = vfs.Handle(sysDir)
 	Etc  = vfs.Handle(etcDir)
+	Dev  = vfs.Handle(devDir)
+	Run  = vfs.Handle(runDir)
 )
 
 // A kind is a row of the table of nodes.
@@ -80,12 +82,26 @@ const (
 	hostsFile
 	passwdFile
 	resolvConfFile
+
+	runDir
+	devDir
+	nullDevice
+	zeroDevice
+	fullDevice
+	randomDevice
+	urandomDevice
+	ttyDevice
+	ownFilesLink
+	stdinLink
+	stdoutLink
+	stderrLink
 )
 
 const (
-	dir  = unix.S_IFDIR | 0o555
-	file = unix.S_IFREG | 0o444
-	link = unix.S_IFLNK | 0o777
+	dir    = unix.S_IFDIR | 0o555
+	file   = unix.S_IFREG | 0o444
+	link   = unix.S_IFLNK | 0o777
+	device = unix.S_IFCHR | 0o666
 )
 
 // nodes has no name for those that are named by a number, or after a group.
@@ -142,7 +158,29 @@ var nodes = [...]struct {
 	hostsFile:      {etcDir, "hosts", file, hosts},
 	passwdFile:     {etcDir, "passwd", file, passwd},
 	resolvConfFile: {etcDir, "resolv.conf", file, resolvConf},
+
+	runDir:        {0, "", dir, nil},
+	devDir:        {0, "", dir, nil},
+	nullDevice:    {devDir, "null", device, nil},
+	zeroDevice:    {devDir, "zero", device, nil},
+	fullDevice:    {devDir, "full", device, nil},
+	randomDevice:  {devDir, "random", device, nil},
+	urandomDevice: {devDir, "urandom", device, nil},
+	ttyDevice:     {devDir, "tty", device, nil},
+	ownFilesLink:  {devDir, "fd", link, nil},
+	stdinLink:     {devDir, "stdin", link, nil},
+	stdoutLink:    {devDir, "stdout", link, nil},
+	stderrLink:    {devDir, "stderr", link, nil},
 }
+
+var (
+	devices = [len(nodes)]vfs.Device{
+		nullDevice: vfs.Null, zeroDevice: vfs.Zero, fullDevice: vfs.Full, randomDevice: vfs.Random, urandomDevice: vfs.URandom, ttyDevice: vfs.Terminal,
+	}
+	fixedTargets = [len(nodes)]string{
+		ownFilesLink: "/proc/self/fd", stdinLink: "/proc/self/fd/0", stdoutLink: "/proc/self/fd/1", stderrLink: "/proc/self/fd/2",
+	}
+)
 
 // A node is what a Handle stands for.
 type node struct {
@@ -216,11 +254,20 @@ func (n node) name() vfs.Name {
 // numbered is the offset of a directory's first entry that has no fixed name.
 const numbered = int64(len(nodes))
 
+// has reports false for the files that are about groups, where there is none. Go's runtime
+// then stops looking for a quota at its first step, which shortens every program's start.
+func (n node) has(child kind) bool {
+	if child == cgroupFile {
+		return kernel.HasGroups()
+	}
+	return n.kind != cgroupDir || n.owner != 0
+}
+
 // child returns a directory's first entry from an offset on, and that one's offset.
 func (n node) child(offset int64) (child node, at int64, found bool) {
 	for ; offset < numbered; offset++ {
 		row := &nodes[offset]
-		if row.parent == n.kind && row.name != "" && (n.kind != cgroupDir || n.owner != 0) {
+		if row.parent == n.kind && row.name != "" && n.has(kind(offset)) {
 			return node{kind: kind(offset), owner: n.owner}, offset, true
 		}
 	}
@@ -303,7 +350,7 @@ func (*FS) Locate(h vfs.Handle) vfs.Location {
 
 func (*FS) Stat(o vfs.Opened) (vfs.Stat, unix.Errno) {
 	n, boot := nodeOf(o.Inode), unix.NsecToTimespec(int64(proc.BootTime()))
-	s := vfs.Stat{ID: vfs.InodeID(o.Inode), Mode: nodes[n.kind].mode, Links: 1, Accessed: boot, Modified: boot, Changed: boot}
+	s := vfs.Stat{ID: vfs.InodeID(o.Inode), Mode: nodes[n.kind].mode, Links: 1, Device: devices[n.kind], Accessed: boot, Modified: boot, Changed: boot}
 	if nodes[n.kind].parent == etcDir {
 		s.Size, s.Modified = sizeOf(n), unix.NsecToTimespec(int64(proc.BootTime()+net.ConfiguredAt().Since(0)))
 	}
@@ -320,6 +367,9 @@ func (*FS) Space() (vfs.Space, unix.Errno) { return vfs.Space{Magic: unix.PROC_S
 
 // ReadLink is also asked about a link that would Jump, if what it led to has gone.
 func (*FS) ReadLink(h vfs.Handle, p []byte) (int, unix.Errno) {
+	if target := fixedTargets[nodeOf(h).kind]; target != "" {
+		return copy(p, target), 0
+	}
 	own := proc.Current()
 	if nodeOf(h).kind != selfLink || own == nil {
 		return 0, unix.ENOENT

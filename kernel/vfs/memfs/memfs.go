@@ -239,21 +239,11 @@ func (fs *FS) Create(dir vfs.Handle, name string, mode vfs.Mode, _ int, _ mem.Ti
 }
 
 func (fs *FS) Make(dir vfs.Handle, name string, mode vfs.Mode, target string) unix.Errno {
-	return fs.make(dir, name, mode, target, 0)
-}
-
-// MakeDevice is Make for a character device.
-func (fs *FS) MakeDevice(dir vfs.Handle, name string, device vfs.Device) unix.Errno {
-	return fs.make(dir, name, unix.S_IFCHR|0o666, "", device)
-}
-
-func (fs *FS) make(dir vfs.Handle, name string, mode vfs.Mode, target string, device vfs.Device) unix.Errno {
 	n := fs.newInode(mode)
 	if n == nil {
 		return fs.noRoomFor(dir, name)
 	}
 	defer n.unref()
-	n.stat.Device = device
 	if mode.IsLink() {
 		page, err := n.NewPage(0)
 		if err != 0 {

@@ -18,7 +18,7 @@ import (
 // This file is the tree of names. It neither locks nor allocates: its caller holds the
 // FS's lock, brings any entry that is needed, and afterwards frees what a leftover names.
 
-// An inode is a file, a directory, a symbolic link, a FIFO or a device.
+// An inode is a file, a directory, a symbolic link, a FIFO or a socket.
 type inode struct {
 	fs   *FS
 	refs atomic.Int32 // its users, its names, and the entries in it

@@ -23,6 +23,7 @@ var acts = map[string]func(){
 	"idle":     idle,
 	"profile":  profile,
 	"lack":     askForWhatIsLacking,
+	"procs":    func() { fmt.Println("GOMAXPROCS", runtime.GOMAXPROCS(0)) },
 }
 
 func main() {
