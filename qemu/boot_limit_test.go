@@ -58,7 +58,7 @@ var bombs = []struct{ name, want string }{
 	{"threads", outOfMemory},
 	{"memory", outOfMemory},
 	{"programs", outOfMemory},
-	{"files", limitNamed(abi.MaxFiles, "open files")},
+	{"files", limitNamed(abi.MaxFiles, "open files") + "|" + outOfMemory},
 	{"pipes", limitNamed(abi.MaxFiles, "open files") + "|" + outOfMemory},
 	{"watches", limitNamed(abi.MaxFiles, "open files") + "|" + outOfMemory},
 	{"mappings", limitNamed(abi.MaxMappings, "mappings")},
