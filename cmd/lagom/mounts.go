@@ -19,12 +19,12 @@ import (
 //
 // A folder may have several names on the host, and the guest must reach the same
 // files by each, or a write would go astray. So a folder is mounted once, at its
-// real path, and the host's links on the way there are packed as links. If /work
-// is a link to /disk/work, then "-share /work/db -add /work/app.conf" gives:
+// real path, and the host's links on the way there are packed as links. If /srv
+// is a link to /disk/srv, then "-share /srv/db -add /srv/app.conf" gives:
 //
-//	/work                 a packed link to /disk/work
-//	/disk/work/db         the mount
-//	/disk/work/app.conf   a packed file
+//	/srv                 a packed link to /disk/srv
+//	/disk/srv/db         the mount
+//	/disk/srv/app.conf   a packed file
 //
 // The zero value has no folders, and changes no path.
 type mounts struct {

@@ -13,19 +13,19 @@ import (
 
 func TestSharesAreMountedOnceAndReachedByEveryName(t *testing.T) {
 	root := makeTree(t, tree{
-		"disk/work/db/inner/f": "", "disk/work/app.conf": "", "disk/work/db/out": "-> ../../other", "disk/other/g": "",
-		"work": "-> disk/work", "chain": "-> work/db", "a b,c/é\xff/f": "", "odd:ro/f": "",
+		"disk/srv/db/inner/f": "", "disk/srv/app.conf": "", "disk/srv/db/out": "-> ../../other", "disk/other/g": "",
+		"srv": "-> disk/srv", "chain": "-> srv/db", "a b,c/é\xff/f": "", "odd:ro/f": "",
 	})
 	for _, test := range []struct{ name, dir, flags, want string }{
-		{"a plain folder", "disk", "-share|work/db", "share /disk/work/db"},
-		{"the same one twice", "disk", "-share|work/db/|-share|./work/db", "share /disk/work/db"},
-		{"an inner one comes later", "disk", "-share|work/db/inner:ro|-share|work", "share /disk/work|share /disk/work/db/inner:ro"},
+		{"a plain folder", "disk", "-share|srv/db", "share /disk/srv/db"},
+		{"the same one twice", "disk", "-share|srv/db/|-share|./srv/db", "share /disk/srv/db"},
+		{"an inner one comes later", "disk", "-share|srv/db/inner:ro|-share|srv", "share /disk/srv|share /disk/srv/db/inner:ro"},
 		{"odd names", "", "-share|a b,c/é\xff:ro|-share|odd:ro/", "share /a b,c/é\xff:ro|share /odd:ro/"},
-		{"through a link", "", "-share|work/db|-add|work/app.conf", "/disk/work/app.conf|/work -> /disk/work|share /disk/work/db"},
-		{"through two", "", "-share|chain", "/chain -> /disk/work/db|/work -> /disk/work|share /disk/work/db"},
-		{"from a directory behind a link", "work/db", "-share|" + root + "/disk", "/work -> /disk/work|share /disk"},
-		{"through a link in another", "disk", "-share|work/db/out|-share|work", "share /disk/other|share /disk/work"},
-		{"what is shared is not packed", "disk", "-share|work/db|-add|work", "/disk/work/app.conf|/disk/other/g|share /disk/work/db"},
+		{"through a link", "", "-share|srv/db|-add|srv/app.conf", "/disk/srv/app.conf|/srv -> /disk/srv|share /disk/srv/db"},
+		{"through two", "", "-share|chain", "/chain -> /disk/srv/db|/srv -> /disk/srv|share /disk/srv/db"},
+		{"from a directory behind a link", "srv/db", "-share|" + root + "/disk", "/srv -> /disk/srv|share /disk"},
+		{"through a link in another", "disk", "-share|srv/db/out|-share|srv", "share /disk/other|share /disk/srv"},
+		{"what is shared is not packed", "disk", "-share|srv/db|-add|srv", "/disk/srv/app.conf|/disk/other/g|share /disk/srv/db"},
 	} {
 		in := boot(t, "describe", append(strings.Split(test.flags, "|"), "-c", "x")...)
 		in.Dir = strings.TrimSuffix(root+"/"+test.dir, "/")

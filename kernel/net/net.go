@@ -7,6 +7,7 @@
 //	packet   buffers, and the limit on them
 //	tcp      one connection
 //	inet     addresses, ports, and whose a packet is
+//	netsim   a simulated link, for tests on the host
 //
 // The receiver's priority is the packet's. The driver's task only queues a frame at its socket. The rest is done in
 // the program's own call if it is in one, and otherwise by a worker: a kernel task with the class, the nice and
