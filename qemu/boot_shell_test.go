@@ -93,6 +93,7 @@ func TestBootShellOutlivesAFullTmp(t *testing.T) {
 
 func TestBootShellOutlivesEndlessExecs(t *testing.T) {
 	// Memory runs out first, whether the children sleep or breed too, and all the sooner with /tmp full.
+	// What finds it gone is a start, which is refused, or a page fault, which ends the program.
 	const commands = `
 		puppet breed sleep; echo $?
 		cat /dev/zero > /tmp/zeros
@@ -101,7 +102,7 @@ func TestBootShellOutlivesEndlessExecs(t *testing.T) {
 		rm /tmp/zeros && ls -d /proc/[0-9]*; poweroff 7`
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := piped(t, arch, "", "-mem", "64M", "-c", commands).exits(7)
-		wantMatch(t, o.stdout, `\A137\n137\n/proc/1\n\z`)
+		wantMatch(t, o.stdout, `\A(refused: fork/exec /bin/puppet: cannot allocate memory\n)?137\n137\n/proc/1\n\z`)
 		wantMatch(t, o.stderr, `^lagom: puppet \(pid \d+\) was ended: out of memory`)
 	})
 }

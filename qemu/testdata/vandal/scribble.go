@@ -52,6 +52,7 @@ var (
 	osyield                   func() // the runtime's, which the kernel knows by its address
 	pid, epoll, pipe, seed    uintptr
 
+	catcher  uintptr // the id of the thread that catches the others
 	threads  [maxThreads]thread
 	caught   atomic.Int32
 	made     atomic.Int32 // calls
@@ -124,12 +125,12 @@ func word(address uintptr) *uintptr { return (*uintptr)(unsafe.Add(nil, address)
 //
 //go:nosplit
 func catchAll() {
-	self := raw(unix.SYS_GETTID, 0, 0, 0, 0)
+	catcher = raw(unix.SYS_GETTID, 0, 0, 0, 0)
 	var t thread
 	for before, others := int32(0), int32(-1); before != others; t.sleep(time.Millisecond) {
 		before, others = caught.Load(), 0 // in that order, since a free thread can start another
 		for id := pid; id < pid+maxThreads; id++ {
-			if id != self && raw(unix.SYS_TGKILL, pid, id, uintptr(unix.SIGUSR1), 0) == 0 {
+			if id != catcher && raw(unix.SYS_TGKILL, pid, id, uintptr(unix.SIGUSR1), 0) == 0 {
 				others++
 			}
 		}
@@ -147,8 +148,7 @@ func catchAll() {
 			addVictim(address)
 		}
 	}
-	underWay.Store(true)
-	raw(unix.SYS_TGKILL, pid, self, uintptr(unix.SIGUSR1), 0)
+	raw(unix.SYS_TGKILL, pid, catcher, uintptr(unix.SIGUSR1), 0)
 }
 
 //go:nosplit
@@ -184,6 +184,9 @@ func runAmok() {
 	t := &threads[caught.Add(1)-1]
 	t.m, t.id = m, raw(unix.SYS_GETTID, 0, 0, 0, 0)
 	t.dice = seed ^ t.id<<32 | 1
+	if t.id == catcher { // not sooner, or the M that it has just read could be a damaged one
+		underWay.Store(true)
+	}
 	for !underWay.Load() {
 		t.sleep(time.Millisecond)
 	}
