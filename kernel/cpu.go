@@ -48,6 +48,16 @@ func thisCPU() *cpu { return (*cpu)(unsafe.Pointer(arch.ThisCPU())) }
 
 func (c *cpu) current() *Task { return taskIn(c.hardware.Current()) }
 
+// isRunning reports whether some CPU runs t just now. It does not look at t, which may have exited.
+func isRunning(t *Task) bool {
+	for id := range Online().All() {
+		if cpus[id].current() == t {
+			return true
+		}
+	}
+	return false
+}
+
 // Now returns the time since boot.
 func Now() abi.Time { return abi.Time(arch.Uptime()) }
 

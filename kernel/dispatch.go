@@ -72,13 +72,18 @@ func SendIPI(set abi.CPUSet) {
 }
 
 // restoreInterrupts ends a stretch with interrupts off. A task that was woken
-// onto this CPU meanwhile got no IPI, so this is where it may take over.
+// onto this CPU meanwhile got no IPI, so this is where it may take over, or
+// else once the caller holds no PreemptibleLock.
 func restoreInterrupts(was arch.Interrupts) {
 	if was == arch.Off {
 		return
 	}
 	if c := thisCPU(); c.queue.HasWoken() {
-		c.reschedule()
+		if p := &c.current().preemption; p.locks > 0 {
+			p.deferred = true
+		} else {
+			c.reschedule()
+		}
 	}
 	arch.EnableInterrupts()
 }

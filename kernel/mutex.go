@@ -11,7 +11,7 @@ import (
 //
 // Fair tasks donate nothing, so a fair holder can be starved or throttled while others wait.
 // The wait is therefore interruptible, and a Mutex is only for an object whose users have
-// chosen to share it. What the whole machine needs goes under a Lock.
+// chosen to share it. What the whole machine needs goes under a Lock or a PreemptibleLock.
 //
 // The zero Mutex is unlocked.
 type Mutex struct {

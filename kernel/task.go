@@ -27,8 +27,9 @@ type Task struct {
 	killable      bool
 
 	// Written by the task itself.
-	space   *mem.Translation
-	waitsIn *Reason
+	space      *mem.Translation
+	waitsIn    *Reason
+	preemption preemption
 
 	cpu *cpu // that runs it; for its own use, with interrupts off
 

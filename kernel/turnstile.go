@@ -6,7 +6,7 @@ import (
 )
 
 // A Turnstile is where tasks sleep for a lock, while its owner inherits their priority.
-// Mutex and the PI futexes are built on it, and rq.Turnstile works out who inherits what.
+// Mutex, PreemptibleLock and the PI futexes are built on it, and rq.Turnstile works out who inherits what.
 // Every function in this file is called under DonationLock, except AwaitHandOver.
 //
 // A waiter calls Add, drops the lock, calls AwaitHandOver, and then takes the lock
@@ -38,9 +38,12 @@ func (t *Task) FirstDonor() *Task {
 }
 
 // Add makes t, the caller, wait for owner, which must be ts's if it has one.
-func (ts *Turnstile) Add(t, owner *Task) {
+func (ts *Turnstile) Add(t, owner *Task) { ts.AddAtLeast(t, owner, rq.EffectivePriority{}) }
+
+// AddAtLeast is Add for a task that donates no less than a given priority.
+func (ts *Turnstile) AddAtLeast(t, owner *Task, least rq.EffectivePriority) {
 	t.handedOver.Store(false)
-	SendIPI(ts.queue.Add(&t.sched, &owner.sched))
+	SendIPI(ts.queue.AddAtLeast(&t.sched, &owner.sched, least))
 	owner.tellChainEnd()
 }
 
@@ -67,6 +70,15 @@ func (ts *Turnstile) HandOver() {
 	SendIPI(ts.queue.HandOver())
 	next.handedOver.Store(true)
 	next.Wake()
+}
+
+// WakeAll ends the wait of each of ts's waiters as HandOver does, but leaves it no owner.
+func (ts *Turnstile) WakeAll() {
+	for t := ts.First(); t != nil; t = ts.First() {
+		SendIPI(ts.queue.Remove(&t.sched))
+		t.handedOver.Store(true)
+		t.Wake()
+	}
 }
 
 // PriorityChanged must follow a change of t's settings.

@@ -35,6 +35,7 @@ type donation struct {
 	waitsAt  *Turnstile // or nil
 	node     tree.Node[Task]
 	priority EffectivePriority // as it was when the task last took its place
+	least    EffectivePriority // that it donates there
 	arrival  uint64            // at that turnstile
 }
 
@@ -89,13 +90,21 @@ func (t *Task) ChainEnd() *Task {
 
 // Add makes t wait for owner, which must be ts's if it has one. t must wait nowhere else.
 func (ts *Turnstile) Add(t, owner *Task) abi.CPUSet {
+	return ts.AddAtLeast(t, owner, EffectivePriority{})
+}
+
+// AddAtLeast is Add for a task that donates no less than a given priority, even if it is fair.
+func (ts *Turnstile) AddAtLeast(t, owner *Task, least EffectivePriority) abi.CPUSet {
 	ts.arrivals++
-	t.donation.waitsAt, t.donation.arrival = ts, ts.arrivals
+	t.donation.waitsAt, t.donation.arrival, t.donation.least = ts, ts.arrivals, least
 	ts.leaveOwner()
-	ts.place(t, t.Status().Effective)
+	ts.place(t, t.donates())
 	ts.joinOwner(owner)
 	return owner.propagate()
 }
+
+// donates returns the priority that t, which waits, has to give.
+func (t *Task) donates() EffectivePriority { return t.Status().Effective.Max(t.donation.least) }
 
 // Remove ends the wait of t, which waits at ts, and takes back what it donated.
 func (ts *Turnstile) Remove(t *Task) abi.CPUSet {
@@ -161,7 +170,7 @@ func (t *Task) propagate() (interrupt abi.CPUSet) {
 		if ts == nil {
 			break
 		}
-		u := t.Status().Effective
+		u := t.donates()
 		if u == t.donation.priority {
 			break
 		}

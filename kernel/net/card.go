@@ -32,7 +32,7 @@ type driver struct {
 	wasted    int // frames, since periodEnd was set
 	periodEnd abi.Time
 
-	lock               kernel.Lock // under the stack's
+	lock               kernel.PreemptibleLock // under the stack's
 	device             ethernet.Card
 	receiving, sending [ethernet.QueueSize]*packet.Buffer // by token
 	nextToken          virtio.Token
@@ -44,7 +44,7 @@ var card driver
 
 var (
 	urgent    = rq.Attributes{Policy: abi.PolicyFIFO, Priority: 50}
-	underLoad = rq.Attributes{Nice: choreNice, Slice: abi.MinSlice}
+	underLoad = rq.Attributes{Nice: choreNice, Slice: floodSlice}
 	cardWait  = kernel.Reason{Name: "frame", State: abi.Uninterruptible}
 )
 
@@ -52,6 +52,8 @@ const (
 	// A flood is more than floodWaste frames thrown away in one floodPeriod. It is over after a period with few.
 	floodWaste  = 32
 	floodPeriod = 20 * time.Millisecond
+	// floodSlice is short, so that a frame does not wait long. With the shortest, so many more switches would delay timers.
+	floodSlice = 3 * abi.MinSlice
 
 	refillBatch = 32
 	maxBacklog  = 1024 * packet.Footprint

@@ -13,7 +13,8 @@
 // the program's own call if it is in one, and otherwise by a worker: a kernel task with the class, the nice and
 // the group of the thread that last read from that socket. So a flood at a batch job is that job's to pay for.
 //
-// One spin lock guards all of TCP/IP, and is dropped after each segment. Programs' bytes are copied outside it.
+// One lock guards all of TCP/IP, and is dropped after each segment. Programs' bytes are copied outside it. It
+// leaves interrupts on, as the card's and the Unix sockets' do, so no protocol work holds up a more urgent task.
 package net
 
 import (
@@ -34,7 +35,7 @@ import (
 )
 
 var (
-	lock  kernel.Lock
+	lock  kernel.PreemptibleLock
 	stack inet.Stack
 
 	pool         packet.Pool

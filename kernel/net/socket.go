@@ -29,7 +29,7 @@ type Socket struct {
 	local *unixEnd
 
 	standing kernel.Standing // of the thread for which inet's Owner was last chosen
-	// reading keeps what has arrived in place, while one thread copies it out with no spin lock held.
+	// reading keeps what has arrived in place, while one thread copies it out with no other lock held.
 	reading kernel.Mutex
 }
 

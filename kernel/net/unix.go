@@ -69,7 +69,7 @@ type unixEnd struct {
 }
 
 var (
-	unixLock  kernel.Lock
+	unixLock  kernel.PreemptibleLock
 	unixNames tree.Tree[unixEnd]
 	unixEnds  mem.Cache[unixEnd]
 	lastName  uint32 // of those that are made up

@@ -42,6 +42,7 @@ func build(t *testing.T, faults ...fault.Fault) string {
 		"kernel/waitqueue.go":                       scenario + "waitqueue.go",
 		"kernel/turnstile.go":                       scenario + "turnstile.go",
 		"kernel/mutex.go":                           scenario + "mutex.go",
+		"kernel/preemptible.go":                     scenario + "preemptible.go",
 		"kernel/mem/mmu.go":                         scenario + "mmu.go",
 		"rq/export_test.go":                         "rq/export.go",
 		"rq/internal/explore/testdata/rq/inside.go": "rq/inside.go",

@@ -115,6 +115,16 @@ func unlock(mutex int) act {
 	}
 }
 
+func lockPreemptible(*Task) {
+	world.preemptible.Lock()
+	enter(0)
+}
+
+func unlockPreemptible(*Task) {
+	world.inside[0].Store(false)
+	world.preemptible.Unlock()
+}
+
 // lockOrGiveUp is for a task that may be interrupted.
 func lockOrGiveUp(t *Task) {
 	if world.mutexes[0].Lock() == Ready {

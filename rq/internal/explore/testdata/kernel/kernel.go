@@ -21,6 +21,7 @@ var world struct {
 	queue             WaitQueue
 	watchers          [2]watcher
 	mutexes           [2]Mutex
+	preemptible       PreemptibleLock
 	inside            [2]machine.Bool // some task holds the mutex
 	donationLock      Lock
 	space, otherSpace Translation
@@ -55,6 +56,7 @@ type Task struct {
 	signalPending machine.Bool
 	sharedPending *machine.Bool
 	waiter        waiter
+	preemption    preemption
 	handedOver    machine.Bool
 	program       *absent
 	space         *Translation
@@ -71,6 +73,9 @@ func Now() abi.Time           { return abi.Time(machine.Uptime()) }
 func Current() *Task          { return (*Task)(unsafe.Pointer(machine.Current())) }
 func thisCPU() *cpu           { return &cpus[machine.ThisCPU().ID] }
 func (c *cpu) current() *Task { return Current() }
+
+// isRunning has a waiter sleep at once. To spin first would change nothing that is shared.
+func isRunning(*Task) bool { return false }
 
 func (*cpu) check(*Task) {} // scenario.check stands in for it
 

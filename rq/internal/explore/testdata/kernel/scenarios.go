@@ -60,6 +60,9 @@ var (
 	spinner = pinned("spinner", 0, spin)
 	hog     = spinner.with(rq.Attributes{Policy: abi.PolicyFIFO, Priority: 2}) // keeps a mover waiting
 	lateHog = pinned("hog", 0, await, spin).with(hog.attributes)
+
+	// earlyWaiter is asleep by the start of the race, so the clock's jump outlasts its patience.
+	earlyWaiter = pinned("waiter", 1, awaitOther, lockPreemptible, unlockPreemptible)
 )
 
 // other acts from CPU 1, which then falls idle and looks for work.
@@ -126,6 +129,19 @@ var scenarios = []scenario{
 	{"mutex/class", 2, false, []role{
 		pinned("waiter", 1, race, lock(0), spin), pinned("hog", 0, await, race, promote, spin).with(hog.attributes),
 		pinned("holder", 0, lock(0), wake(1), unlock(0), spin),
+	}},
+	{"preemptible/lock/lock", 2, false, []role{pinned("locker", 0, race, lockPreemptible, unlockPreemptible), other(lockPreemptible, unlockPreemptible)}},
+	{"preemptible/two", 2, false, []role{
+		pinned("holder", 0, lockPreemptible, race, unlockPreemptible), other(lockPreemptible, unlockPreemptible), pinned("second", 1, lockPreemptible, unlockPreemptible),
+	}},
+	{"preemptible/wake", 2, false, []role{pinned("sleeper", 0, await).with(fifo), pinned("holder", 0, lockPreemptible, race, signal(0), unlockPreemptible, spin), other()}},
+	{"preemptible/time-out", 2, true, []role{pinned("holder", 0, lockPreemptible, notify(1), race, unlockPreemptible), earlyWaiter}},
+	// In these two the waiter is fair, and a spinner starves the holder unless that is lifted.
+	{"preemptible/fair", 2, false, []role{
+		pinned("spinner", 0, await, spin), pinned("holder", 0, lockPreemptible, race, signal(0), yield, unlockPreemptible).with(meek), other(lockPreemptible, unlockPreemptible),
+	}},
+	{"preemptible/starved", 2, true, []role{
+		lateHog, pinned("holder", 0, lockPreemptible, notify(1), signal(0), yield, unlockPreemptible), earlyWaiter,
 	}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
