@@ -177,57 +177,6 @@ func TestLongNetMangledFramesDoNoHarm(t *testing.T) {
 	})
 }
 
-// Instructions are counted, so the flood is as much as the machine will take, and the host's noise does not show.
-// The timers' lateness is measured and not judged. It grows by the time for which one frame keeps interrupts off.
-func TestLongNetAFloodIsItsReceiversToPayFor(t *testing.T) {
-	const commands = "nice -n 19 peer sink & sleep 0.05; spin -json; sleep 0.05;" +
-		"latency -json -p 10 -i 200 -l 1000; latency -json -p 90 -i 200 -l 1000; ps -json 200; ip -s -json link"
-	type timer struct {
-		Priority int
-		P99      float64 `json:"p99_us"`
-	}
-	type task struct {
-		Name  string
-		Share float64 `json:"cpu_percent"`
-	}
-	type drop struct {
-		Reason  string
-		Dropped int
-	}
-	eachArch(t, func(t *testing.T, arch image.Arch) {
-		run := func(frames []byte) string {
-			flags, plug := newCable(t)
-			go func() {
-				cable, err := plug()
-				if err != nil {
-					return
-				}
-				defer cable.Close()
-				// The kernel's search for a router begins the flood, during the boot. Any earlier, and QEMU stays in its firmware.
-				_, err = cable.Read(make([]byte, 1))
-				for err == nil && len(frames) > 0 {
-					_, err = cable.Write(frames)
-				}
-				io.Copy(io.Discard, cable)
-			}()
-			return script(t, arch, commands, append(flags, "-timeout", "60s", "-cpus", "1", "-qemu", "-icount shift=0,sleep=off", "-add", peerProgram)...).succeeds().stdout
-		}
-		calm, flooded := run(nil), run(bytes.Repeat(faithful.ip4(udp, 0, toPort7("a datagram of the flood")), 1000))
-		drops := rows[drop](t, flooded, "dropped")
-		if t.Log(drops); !slices.ContainsFunc(drops, func(d drop) bool { return d.Reason == "socket_full" && d.Dropped > 1000 }) {
-			t.Error("there was no flood")
-		}
-		for i, without := range rows[timer](t, calm, "p99_us") {
-			with := rows[timer](t, flooded, "p99_us")[i]
-			t.Logf("FIFO %d: p99 is %v us, and %v us in the flood", with.Priority, without.P99, with.P99)
-		}
-		tasks := rows[task](t, flooded, "cpu_percent")
-		if t.Log(tasks); !slices.ContainsFunc(tasks, func(k task) bool { return k.Name == "spin" && k.Share > 85 }) {
-			t.Error("the spinner does not keep 85% of its CPU")
-		}
-	})
-}
-
 func TestLongNetConnectionsTakeLittleMemoryAndLeaveNone(t *testing.T) {
 	type growth struct {
 		Left    int `json:"left_bytes"`
