@@ -20,8 +20,8 @@ import (
 // To poll is to yield, or to wait very briefly for a futex. A real-time thread must do that
 // several times in a row, since one yield is no wish for a lower class to run. A sleep, which
 // sysmon takes every 10 ms, counts only for a fair thread and a sibling that has waited long.
-// Sysmon may itself get stuck behind that sibling, at one of the runtime's locks, while a goroutine
-// that needs no lock keeps the CPU. So a thread that has slept goes on lending while it waits for a futex.
+// That is slow help for those who wait at one of the runtime's locks, and sysmon may be among them. So a
+// fair thread goes on lending while it waits for a futex, if it has just yielded or has ever slept.
 
 const (
 	// longestPoll is the longest time-out, and the longest gap between two in a row.
@@ -29,6 +29,8 @@ const (
 	realTimePolls = 3
 	// longWait keeps what sleeps give a starved spinner under 0.4% of a CPU.
 	longWait = 50 * time.Millisecond
+	// firstPatience is how long a thread waits at a lock before it lends again.
+	firstPatience = 2 * time.Millisecond
 	// shortestMonitorSleep is less than any of sysmon's, and more than those of the other Ms.
 	shortestMonitorSleep = 10 * time.Microsecond
 )
@@ -69,6 +71,7 @@ func yieldBlind(t *proc.Thread, notRuntimes bool) {
 		if borrower != 0 && t.LendUntil(borrower, kernel.Now().Add(rq.TurnLength)) {
 			t.Polls.Count = 0
 		}
+		endPoll(t)
 	}
 }
 
@@ -91,7 +94,6 @@ func pollFutex(t *proc.Thread, address uintptr, expected uint32, timeOut time.Du
 	if err == unix.ETIMEDOUT && (borrower == 0 || kernel.Now() < until) {
 		err = t.FutexWaitFor(address, expected, until.Since(kernel.Now()))
 	}
-	t.Polls.Last = kernel.Now()
 	return noRestart(err)
 }
 
@@ -118,13 +120,24 @@ func lendWhileAsleep(t *proc.Thread, until abi.Time) unix.Errno {
 	return 0
 }
 
-// lendWhileWaiting is t.FutexWait, for a thread that Monitors.
+// mayBeAtLock reports whether t's wait for a futex looks like one for a lock of the runtime's.
+func mayBeAtLock(t *proc.Thread) bool {
+	return t.Polls.Monitors || kernel.Now().Since(t.Polls.Last) <= longestPoll
+}
+
+// lendWhileWaiting is t.FutexWait, for a thread that mayBeAtLock. The holder may take the lock again
+// within its turn, so it can need many. But the wait may be no such thing, so the turns get ever rarer.
 func lendWhileWaiting(t *proc.Thread, address uintptr, expected uint32) unix.Errno {
-	for {
-		nap := proc.Nap{Reason: &futexWait, Until: kernel.Now().Add(longWait), Futex: address, Expected: expected}
-		if nap.Borrower = starvedOfTurns(t, nil); nap.Borrower != 0 {
-			nap.Until = kernel.Now().Add(rq.TurnLength)
+	for patience := firstPatience; ; patience = min(2*patience, 2*longWait) {
+		nap := proc.Nap{Reason: &futexWait, Until: kernel.Now().Add(patience), Futex: address, Expected: expected}
+		if err := t.Nap(nap); err != unix.ETIMEDOUT {
+			return err
 		}
+		nap.Borrower = longestWaiting(t, func(s proc.Sibling) bool { return s.Waited >= patience/2 })
+		if nap.Borrower == 0 {
+			continue
+		}
+		nap.Until = kernel.Now().Add(rq.TurnLength)
 		if err := t.Nap(nap); err != unix.ETIMEDOUT {
 			return err
 		}

@@ -80,10 +80,10 @@ func FutexWait(t *proc.Thread, address uintptr, expected uint32) unix.Errno {
 		defer t.LetRun(0)
 	}
 	if r := runtimeOf(t); r != nil && r.causeOf(mOf(t), address) != nil {
-		if over, err := r.waitLending(t, address, expected, abi.Never); over {
+		if over, err := r.waitLending(t, address, expected, kernel.Now(), abi.Never); over {
 			return err
 		}
-	} else if r == nil && t.Polls.Monitors && t.IsFair() && t.MayOutrankSibling() {
+	} else if r == nil && t.IsFair() && t.MayOutrankSibling() && mayBeAtLock(t) {
 		return lendWhileWaiting(t, address, expected)
 	}
 	return t.FutexWait(address, expected)
@@ -94,14 +94,19 @@ func FutexWaitFor(t *proc.Thread, address uintptr, expected uint32, timeOut time
 	if t.ReturnLoan() {
 		defer t.LetRun(0)
 	}
-	r := runtimeOf(t)
+	r, since := runtimeOf(t), kernel.Now()
+	polls := timeOut <= longestPoll && (r == nil && t.Uneven() || r != nil && r.causeOf(mOf(t), address) == &forOthers)
+	if polls {
+		since, timeOut = beginPoll(t, timeOut)
+		defer endPoll(t)
+	}
 	switch {
-	case r == nil && t.Uneven() && timeOut <= longestPoll:
+	case r == nil && polls:
 		return pollFutex(t, address, expected, timeOut)
 	case r == nil:
 	case (t.Uneven() || t.Traced()) && r.causeOf(mOf(t), address) != nil:
 		until := kernel.Now().Add(timeOut)
-		if over, err := r.waitLending(t, address, expected, until); over {
+		if over, err := r.waitLending(t, address, expected, since, until); over {
 			return noRestart(err)
 		}
 		timeOut = until.Since(kernel.Now())
@@ -110,6 +115,19 @@ func FutexWaitFor(t *proc.Thread, address uintptr, expected uint32, timeOut time
 	}
 	return t.FutexWaitFor(address, expected, timeOut)
 }
+
+// beginPoll is for a brief wait. A thread that stops the world makes one after another, and signals the others
+// again after each. On a slow machine, all the time that those get can go on the signal's handler, for ever. So
+// a run of polls counts as one wait, whose start it returns, and its time-outs and its loans grow with its age.
+func beginPoll(t *proc.Thread, asked time.Duration) (since abi.Time, timeOut time.Duration) {
+	now := kernel.Now()
+	if now.Since(t.Polls.Last) > longestLoan {
+		t.Polls.First = now
+	}
+	return t.Polls.First, max(asked, min(now.Since(t.Polls.First)/4, longestLoan))
+}
+
+func endPoll(t *proc.Thread) { t.Polls.Last = kernel.Now() }
 
 // noRestart is for a wait whose time-out would start afresh.
 func noRestart(err unix.Errno) unix.Errno {
@@ -129,16 +147,8 @@ const (
 // waitLending waits at one of the runtime's futexes for as long as that has a cause, and reports
 // whether the wait is over. It leaves the futex between naps, which loses no wake-up, since
 // the runtime changes the word first.
-func (r *Runtime) waitLending(t *proc.Thread, address uintptr, expected uint32, until abi.Time) (over bool, err unix.Errno) {
-	w := waiter{Runtime: r, thread: t, since: kernel.Now(), traced: t.Traced()}
-	if until.Since(w.since) <= longestPoll {
-		// A thread that stops the world polls, and signals the others again each time. If its loans began
-		// afresh with each poll, they could all go on that signal's handler. So a run of polls is one wait.
-		if w.since.Since(t.Polls.Last) > longestLoan {
-			t.Polls.First = w.since
-		}
-		w.since = t.Polls.First
-	}
+func (r *Runtime) waitLending(t *proc.Thread, address uintptr, expected uint32, since, until abi.Time) (over bool, err unix.Errno) {
+	w := waiter{Runtime: r, thread: t, since: since, traced: t.Traced()}
 	arch.EnableInterrupts()
 	defer arch.DisableInterrupts()
 	defer w.finish()

@@ -10,6 +10,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/sched"
@@ -115,4 +118,66 @@ func TestRealTimeThreadStopsTheWorldPromptly(t *testing.T) {
 	check(t, err)
 	stopper.Wait()
 	wantUnder(t, "the slowest", slices.Max(times), *longestStop)
+}
+
+func threadTime(t *testing.T) time.Duration {
+	var now unix.Timespec
+	check(t, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+	return time.Duration(now.Nano())
+}
+
+// Polls that never slacken take a third of this CPU, and the signals that they send most of the rest.
+func TestPollsForAStopSlacken(t *testing.T) {
+	const obstinacy = 100 * time.Millisecond
+	var ready, pinned atomic.Bool
+	obstacle, err := sched.Go(func() {
+		for !ready.Load() {
+		}
+		sched.Unpreempted(func() {
+			pinned.Store(true)
+			for start := time.Now(); time.Since(start) < obstinacy; {
+			}
+		})
+	})
+	check(t, err)
+	stopper, err := sched.Go(func() {
+		var stats runtime.MemStats
+		for ready.Store(true); !pinned.Load(); {
+		}
+		before := threadTime(t)
+		if took := timed(1, func() { runtime.ReadMemStats(&stats) })[0]; took < obstinacy*3/4 {
+			t.Errorf("the stop took only %v", took)
+		}
+		wantUnder(t, "the CPU time of one stop", threadTime(t)-before, obstinacy/4)
+	}, sched.Nice(1))
+	check(t, err)
+	obstacle.Wait()
+	stopper.Wait()
+}
+
+// A waiter at one of the runtime's locks yields once, and then waits for a futex. Sysmon lends only every 50 ms.
+func TestBlindWaiterAtALockGoesOnLending(t *testing.T) {
+	var self abi.Task
+	if check(t, abi.Call(&self)); self.GoRelease != (abi.Name{}) {
+		t.Skip("with a descriptor, the kernel knows that this futex is not the runtime's")
+	}
+	const futexWait, futexWake = 128, 129
+	locked := new(atomic.Uint32)
+	spin(t)
+	repeat(t, func(int) {
+		if locked.Load() == 1 {
+			for start := threadTime(t); threadTime(t)-start < 500*time.Microsecond; { // three turns
+			}
+			locked.Store(0)
+			unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(locked)), futexWake, 1)
+		}
+	}, sched.Nice(19))
+	times := timed(21, func() {
+		locked.Store(1)
+		unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		for locked.Load() == 1 {
+			unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(locked)), futexWait, 1, 0, 0, 0)
+		}
+	})
+	wantUnder(t, "the median wait", times[10], 18*time.Millisecond)
 }
