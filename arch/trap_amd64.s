@@ -55,10 +55,16 @@ TEXT stubs<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ REG(Registers_BP), BP; MOVQ REG(Registers_BX), BX; MOVQ REG(Registers_DX), DX;       \
 	MOVQ REG(Registers_AX), AX
 
+DATA  stackSelector<>(SB)/2, $const_kernelData
+GLOBL stackSelector<>(SB), RODATA, $2
+
+// A trap from a program clears SS, which SYSCALL sets. QEMU translates code once for each, so
+// setting it here too saves 6% of a start.
 TEXT trapEntry<>(SB), NOSPLIT|NOFRAME, $0
 	TESTB $3, (Frame_cs-Frame_vector)(SP)
-	JEQ   2(PC)
+	JEQ   3(PC)
 	SWAPGS
+	MOVW  stackSelector<>(SB), SS
 	CLD
 	SUBQ  $Frame_vector, SP
 	SAVE
