@@ -98,7 +98,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 	kernel.Logf("Lagom on %s: %d of %d CPUs, %d MiB free, clock %h MHz, sleep rule %s",
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
 	checkUARTLine()
-	console.UseFastLine()
+	meetHostDuring(mountImage)
 	console.SetInputIsDevice(options.stdinIsDevice)
 	if found.cpus.Found > abi.MaxCPUs {
 		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", abi.MaxCPUs)
@@ -113,15 +113,19 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		diag.TraceRun()
 	}
 
-	mountFiles(section(header.Archive), proc.FirstDir(section(header.Command)))
 	mountShares(section(header.Shares))
 	net.Start(&options.network)
 	diag.SetLab(diag.Lab{Machine: &machine, Spin: selftest.Spin, Probe: selftest.Probe, SelfTest: selftest.Serve})
 	goruntime.Start(section(header.Runtimes), options.goRuntime)
 	arch.HandleSyscalls(linux.Syscall)
-	proc.Start(&proc.Boot{Command: section(header.Command), Time: bootTime(), WakeEarly: options.wakeEarly,
+	proc.Start(&proc.Boot{Command: section(header.Command), Time: bootDate, WakeEarly: options.wakeEarly,
 		RuntimeFor: goruntime.For, Finish: finish})
 	kernel.Idle()
+}
+
+func mountImage() {
+	header := imageHeader()
+	mountFiles(section(header.Archive), proc.FirstDir(section(header.Command)))
 }
 
 // finish follows the end of the first program.
@@ -131,25 +135,6 @@ func finish(status uint8) {
 		kernel.AwaitPowerOff(status)
 	}
 	kernel.PowerOff(status)
-}
-
-// bootTime returns when the uptime was 0, since 1970.
-func bootTime() time.Duration {
-	if boot, ok := arch.HypervisorDate(); ok {
-		return boot
-	}
-	if options.hostHasDate {
-		if boot, ok := console.HostDate(); ok {
-			return boot
-		}
-	}
-	seconds, ok := readRTC()
-	if !ok {
-		kernel.Logf("no real-time clock answers, so the date is 1970")
-		return 0
-	}
-	// The clock counts whole seconds, so the middle of this one is the best guess.
-	return time.Duration(seconds)*time.Second + time.Second/2 - arch.Uptime()
 }
 
 func section(s layout.Section) []byte {

@@ -119,10 +119,14 @@ var (
 )
 
 // RunOn runs call on a CPU, after any that came first, and waits until it has returned.
-func (call *CrossCall) RunOn(id abi.CPU) {
+func (call *CrossCall) RunOn(id abi.CPU) { call.RunBeside(id, func() {}) }
+
+// RunBeside is RunOn, but the caller does something of its own before it waits.
+func (call *CrossCall) RunBeside(id abi.CPU, meanwhile func()) {
 	c := &cpus[id]
 	callDone.Await(AnyEvent, &callWait, abi.Never, func() bool { return c.call.CompareAndSwap(nil, call) })
 	c.idle.Wake()
+	meanwhile()
 	callDone.Await(AnyEvent, &callWait, abi.Never, func() bool { return c.call.Load() != call })
 }
 
