@@ -17,6 +17,26 @@ func pageUp(n uint64) uint64 { return (n + pageSize - 1) &^ (pageSize - 1) }
 // mounts shares, and its first program is started by the command first. It adds a descriptor
 // of each Go program's runtime, and tells the Source's Log of a program that gets none.
 func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File, shares ...abi.Share) error {
+	write := writePVH
+	if k.Arch == ARM64 {
+		write = writeLinuxImage
+	}
+	return k.pack(w, write, first, files, shares)
+}
+
+// PackDirect is Pack for QEMU's usual board with no firmware, in the form that it loads soonest.
+func (k *Kernel) PackDirect(w io.Writer, first abi.Command, files []File, shares ...abi.Share) error {
+	write := writePVH
+	if k.Arch == ARM64 {
+		write = writeVirtELF
+	}
+	return k.pack(w, write, first, files, shares)
+}
+
+// A format writes an image as some loader wants it. Entry is an offset in the image.
+type format func(w io.Writer, image []byte, entry uint64) error
+
+func (k *Kernel) pack(w io.Writer, write format, first abi.Command, files []File, shares []abi.Share) error {
 	command, err := first.Pack()
 	if err != nil {
 		return err
@@ -51,11 +71,7 @@ func (k *Kernel) Pack(w io.Writer, first abi.Command, files []File, shares ...ab
 	copy(image[header.Runtimes.Offset:], runtimes)
 	copy(image[header.Shares.Offset:], mounts)
 	copy(image[header.Archive.Offset:], archive)
-
-	if k.Arch == AMD64 {
-		return writePVH(w, image, k.Entry)
-	}
-	return writeLinuxImage(w, image, k.Entry)
+	return write(w, image, k.Entry)
 }
 
 // encode lays out a struct of fixed size, little-endian and without padding.

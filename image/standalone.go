@@ -54,10 +54,10 @@ func Standalone(arch Arch, packed []byte, s Settings) ([]byte, error) {
 
 // unwrapPVH undoes writePVH.
 func unwrapPVH(packed []byte) (image []byte, entry uint64, ok bool) {
-	if len(packed) < pvhImageOffset || !bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
+	if len(packed) < elfImageOffset || !bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
 		return nil, 0, false
 	}
-	return packed[pvhImageOffset:], decode[elf.Header64](packed).Entry - layout.LoadAddressAMD64, true
+	return packed[elfImageOffset:], decode[elf.Header64](packed).Entry - layout.LoadAddressAMD64, true
 }
 
 // unwrapLinuxImage undoes writeLinuxImage.

@@ -97,6 +97,10 @@ func (m Machine) Platform() []string {
 	return []string{"-M", machine, "-accel", accel, "-cpu", cpu}
 }
 
+// LoadsDirectly reports whether m can boot what image.Kernel.PackDirect writes. Extra flags could
+// give it firmware or another board, and only for a Linux Image does QEMU see to those.
+func (m Machine) LoadsDirectly() bool { return len(m.Extra) == 0 }
+
 func (m Machine) countsInstructions() bool {
 	_, given := m.extra("icount")
 	return given

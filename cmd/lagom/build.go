@@ -25,6 +25,7 @@ type recipe struct {
 	files    []image.File
 	shares   []abi.Share
 	swaps    bool // the image is for a machine that NeedsSwaps
+	direct   bool // and for one that LoadsDirectly
 
 	certificates bool // it holds the host's authorities
 	dhcp         bool // the first program waits for an address
@@ -93,6 +94,9 @@ func buildFromSource(ctx context.Context, r recipe, w io.Writer) (string, error)
 	}
 	if err != nil {
 		return "", err
+	}
+	if r.direct {
+		return kernel.ELF(), kernel.PackDirect(w, r.first, files, r.shares...)
 	}
 	return kernel.ELF(), kernel.Pack(w, r.first, files, r.shares...)
 }

@@ -243,6 +243,7 @@ func (r *runner) prepare(ctx context.Context, build builder) error {
 	if r.debug && m.Accel == qemu.Auto {
 		m.Accel = qemu.TCG // where a breakpoint can be set before its address is mapped
 	}
+	contents.direct = m.LoadsDirectly() && !r.printOnly && !r.debug // a printed command is there to be changed
 	pack := func() (err error) {
 		contents.swaps = m.NeedsSwaps()
 		if m.Image, m.Kernel, err = r.images.add(ctx, build, contents); err != nil {

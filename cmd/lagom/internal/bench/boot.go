@@ -76,7 +76,11 @@ func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*tr
 	const path = "/bin/bench"
 	var packed bytes.Buffer
 	first := abi.Command{Dir: "/", Path: path, Args: append([]string{path}, args...), Affinity: abi.AnyCPU}
-	if err := r.Kernel.Pack(&packed, first, r.programs(m, path, args)); err != nil {
+	pack := r.Kernel.Pack
+	if m.LoadsDirectly() {
+		pack = r.Kernel.PackDirect
+	}
+	if err := pack(&packed, first, r.programs(m, path, args)); err != nil {
 		return nil, err
 	}
 	m.Image, m.BootLine = filepath.Join(r.Dir, "lagom.img"), append([]string{"selftest=off"}, r.Machine.BootLine...)
