@@ -5,6 +5,7 @@ package qemu_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,8 +35,8 @@ type neighbours struct {
 	FIFO90 float64 `json:"fifo90_p99_us"`
 }
 
-// calmAndFlooded runs a machine twice, with the flags of newCable, and returns all that it printed in the flood too.
-func calmAndFlooded(t *testing.T, run func(flags []string) string) (calm, flooded neighbours, output string) {
+// calmAndFlooded runs a machine twice, with the flags of newCable and one for the program, and returns all that it printed in the flood too.
+func calmAndFlooded(t *testing.T, run func(flags []string, argument string) string) (calm, flooded neighbours, output string) {
 	measure := func(frames []byte) neighbours {
 		flags, plug := newCable(t)
 		go func() {
@@ -52,7 +53,7 @@ func calmAndFlooded(t *testing.T, run func(flags []string) string) (calm, floode
 			}
 			<-t.Context().Done()
 		}()
-		output = run(flags)
+		output = run(flags, fmt.Sprint("-await=", frames != nil))
 		return rows[neighbours](t, output, "spinner_percent")[0]
 	}
 	calm = measure(nil)
@@ -67,9 +68,9 @@ func TestLongNetAFloodIsItsReceiversToPayFor(t *testing.T) {
 		Dropped int
 	}
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		calm, flooded, output := calmAndFlooded(t, func(flags []string) string {
+		calm, flooded, output := calmAndFlooded(t, func(flags []string, argument string) string {
 			flags = append(flags, "-timeout", floodTimeout.String(), "-cpus", "1", "-qemu", floodClock, "-add", floodedProgram)
-			return script(t, arch, "flooded; ip -s -json link", flags...).succeeds().stdout
+			return script(t, arch, "flooded "+argument+"; ip -s -json link", flags...).succeeds().stdout
 		})
 		if !slices.ContainsFunc(rows[drop](t, output, "dropped"), func(d drop) bool { return d.Reason == "socket_full" && d.Dropped > 10_000 }) {
 			t.Error("there was no flood")
@@ -106,10 +107,10 @@ func TestLongNetTheSameFloodOnLinux(t *testing.T) {
 		check(t, os.WriteFile(initramfs, archive.Bytes(), 0o666))
 
 		console := map[image.Arch]string{image.AMD64: "console=ttyS0 tsc=reliable", image.ARM64: "console=ttyAMA0 kpti=0"}[arch]
-		calm, flooded, _ := calmAndFlooded(t, func(flags []string) string {
+		calm, flooded, _ := calmAndFlooded(t, func(flags []string, argument string) string {
 			card := flags[slices.Index(flags, "-qemu")+1]
 			m := qemu.Machine{Arch: arch, CPUs: 1, Memory: qemu.DefaultMemory, Image: linux, Extra: strings.Fields(floodClock + " " + card)}
-			m.Extra = append(m.Extra, "-initrd", initramfs, "-append", console+" quiet mitigations=off panic=-1 cryptomgr.notests audit=0 init_on_alloc=0 -- init")
+			m.Extra = append(m.Extra, "-initrd", initramfs, "-append", console+" quiet mitigations=off panic=-1 cryptomgr.notests audit=0 init_on_alloc=0 -- "+argument+" init")
 			ctx, cancel := context.WithTimeout(t.Context(), floodTimeout)
 			defer cancel()
 			var output strings.Builder

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math"
 	"net"
@@ -27,9 +28,12 @@ const (
 	samples  = 2000
 )
 
+var awaits = flag.Bool("await", false, "measure only once the flood has begun")
+
 func main() {
 	debug.SetGCPercent(-1)
-	switch role := os.Args[len(os.Args)-1]; role {
+	flag.Parse()
+	switch flag.Arg(0) {
 	case "sink":
 		sink()
 	case "spinner":
@@ -58,7 +62,7 @@ func measure() {
 
 // start runs this program in another role, and returns its first line. It inherits the nice of the thread that starts it.
 func start(role string, nice int) string {
-	cmd := exec.Command(os.Args[0], role)
+	cmd := exec.Command(os.Args[0], fmt.Sprint("-await=", *awaits), role)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr // Linux has no /dev/null yet
 	out := must(cmd.StdoutPipe())
 	check(sched.Run(func() { check(cmd.Start()) }, sched.Nice(nice)))
@@ -67,8 +71,12 @@ func start(role string, nice int) string {
 
 func sink() {
 	socket := must(net.ListenUDP("udp4", &net.UDPAddr{Port: 7}))
+	buffer := make([]byte, 1<<16)
+	if *awaits {
+		must(socket.Read(buffer))
+	}
 	fmt.Println("ready")
-	for buffer := make([]byte, 1<<16); ; {
+	for {
 		must(socket.Read(buffer))
 	}
 }
