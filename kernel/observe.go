@@ -117,6 +117,25 @@ func (c *TaskCursor) Advance(maxIDs, maxTasks int, visit func(*Task) bool) {
 // TraceCPU has a CPU's run queue record its events in ring, or with nil stop.
 func TraceCPU(id abi.CPU, ring *rq.Ring) { cpus[id].queue.Trace(ring) }
 
+// A Cause is an event in the trace, to which the caller's wake-ups are put down until its End.
+// Interrupts are off meanwhile, so that no handler's wake-up is taken for one of those.
+type Cause struct {
+	At  abi.Time // or 0 if there is no trace
+	was arch.Interrupts
+}
+
+// BeginCause records a step of a request.
+func BeginCause(e abi.Event) Cause {
+	was := arch.DisableInterrupts()
+	return Cause{thisCPU().queue.BeginCause(e), was}
+}
+
+// End must follow BeginCause.
+func (c Cause) End() {
+	thisCPU().queue.EndCause()
+	restoreInterrupts(c.was)
+}
+
 // Identity returns t's id, program and name.
 func (t *Task) Identity() abi.TraceTask {
 	return abi.TraceTask{ID: t.ID(), Program: t.pid, Name: t.name}

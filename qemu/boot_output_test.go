@@ -28,7 +28,7 @@ func TestBootOutputsReplaceTheirOwnKindOnly(t *testing.T) {
 
 		wantMatch(t, remake(dump).exits(1).stderr, `is not an image`)
 		wantMatch(t, boot(t, arch, "-trace", disk, "../examples/hello").exits(1).stderr, `is not a dump`)
-		if kept, err := os.ReadFile(dump); !strings.HasPrefix(string(kept), "@lagom2 begin ") {
+		if kept, err := os.ReadFile(dump); !strings.HasPrefix(string(kept), "@lagom3 begin ") {
 			t.Errorf("the dump is now %.40q, %v", kept, err)
 		}
 	})

@@ -80,6 +80,7 @@ type Queue struct {
 	ranBackground  bool       // the current task was an Idle one at the last planBalance
 	interrupt      abi.CPUSet // for Switched to return
 	unlocked       unlockedCounters
+	wakeCause      abi.Time // see BeginCause
 	_              cacheLine
 }
 

@@ -61,6 +61,20 @@ func (q *Queue) Record(kind abi.EventKind, other abi.TaskID) {
 	q.unlock()
 }
 
+// BeginCause records a step of a request by the running task, and returns its time, or 0 if q is not traced.
+// The wake-ups that q records until EndCause name it as their cause. Neither takes the lock.
+func (q *Queue) BeginCause(e abi.Event) abi.Time {
+	if q.tracing() {
+		e.At, e.Task = q.scheduler.Clock(), idOf(q.running())
+		q.record(nil, e)
+		q.wakeCause = e.At
+	}
+	return q.wakeCause
+}
+
+// EndCause follows BeginCause, before the CPU turns interrupts on.
+func (q *Queue) EndCause() { q.wakeCause = 0 }
+
 // record adds e to the trace, with the ID and settings of t, which may be nil.
 func (q *Queue) record(t *Task, e abi.Event) {
 	r := q.ring.Load()

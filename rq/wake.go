@@ -37,7 +37,7 @@ func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 	}
 	t.arrival, t.readyAt = abi.ArrivedWoken, now
 	if q.tracing() {
-		q.record(nil, abi.Event{At: now, Kind: abi.EventWake, Task: t.ID, Other: idOf(q.running()), CPU: uint8(home.cpu)})
+		q.record(nil, abi.Event{At: now, When: q.wakeCause, Kind: abi.EventWake, Task: t.ID, Other: idOf(q.running()), CPU: uint8(home.cpu)})
 		if home != last {
 			q.traceMove(t, home, now)
 		}

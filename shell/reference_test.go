@@ -79,14 +79,15 @@ var jsonReports = map[string]jsonReport{
 		[]string{"sched why 10"},
 		"The keys after ´waits´ are there only if the task waited. ´whole´ is true if the trace has both ends of the wait. ´origin´ is\n" +
 			"woken, timer, started, descheduled or before the trace. ´instead´ lists what ran meanwhile, longest first; its ´id´ is 0\n" +
-			"for a halted CPU.",
+			"for a halted CPU. ´requests´ and ´slowest_request´, a row of ´trace requests´, are there if its program read any.",
 	},
-	"selftest": {notes: "´verdict´ is PASS, FAIL or SKIP."},
-	"spin":     {},
-	"taskset":  {examples: []string{"taskset -p 10", "taskset -p 1 10"}},
-	"top":      {examples: []string{"top -n 1"}},
-	"trace":    {notes: "´state´ is off, recording or frozen."},
-	"vmstat":   {},
+	"selftest":       {notes: "´verdict´ is PASS, FAIL or SKIP."},
+	"spin":           {},
+	"taskset":        {examples: []string{"taskset -p 10", "taskset -p 1 10"}},
+	"top":            {examples: []string{"top -n 1"}},
+	"trace":          {notes: "´state´ is off, recording or frozen."},
+	"trace requests": {},
+	"vmstat":         {},
 }
 
 func TestReferenceIsUpToDate(t *testing.T) {
@@ -148,6 +149,7 @@ func (r *rig) keysOf(command string) (kinds []string) {
 	r.log = "a line\n"
 	r.must("group create batch; spin; nap 1h &")
 	r.stageWait(abi.Ready)
+	r.stageRequest()
 	stdout, stderr, s := r.run(command + " -json")
 	if s != exit.Success || stdout == "" {
 		r.Fatalf("%v, stdout %q, stderr %q", s, stdout, stderr)

@@ -34,6 +34,39 @@ func (r *rig) stageWait(claim abi.Readiness) {
 	}
 }
 
+// stageRequest follows stageWait. It makes a datagram the reason for that wake-up, which task 10 reads at 5 ms.
+func (r *rig) stageRequest() {
+	const came, read = abi.Time(900 * time.Microsecond), abi.Time(5 * time.Millisecond)
+	r.staged[0][0].When = came
+	r.staged[0] = slices.Insert(r.staged[0], 0, abi.Event{At: came, Kind: abi.EventReadable, Task: 1, Other: 53, Arrival: abi.ArrivedDatagram})
+	r.staged[r.cpus-1] = append(r.staged[r.cpus-1], abi.Event{At: read, When: came, Kind: abi.EventRead, Task: 10, Other: 53})
+}
+
+func TestARequestIsShownStepByStep(t *testing.T) {
+	withRig(t, "in text", func(r *rig) {
+		r.stageWait(abi.Ineligible)
+		r.stageRequest()
+		_, got, _ := strings.Cut(r.must("sched why 11"), "The slowest")
+		equal(r, "for any thread of its program", got, ` of its program's 1 request: a datagram on port 53 was read 4.1ms
+after it became readable at 60.000900s.
+
+AFTER  STEP      CPU  TASK              IT WAITED  REASON
+  0us  readable    0  task 1 (shell)            -  -
+100us  woken       0  task 10 (server)          -  -
+3.1ms  running     1  task 10 (server)        3ms  ineligible
+4.1ms  read        1  task 10 (server)          -  -
+
+Most of that was a wait of task 10 (server): ineligible, behind task 11
+(server).
+`)
+		equal(r, "for another program", strings.Contains(r.must("sched why 4"), "request"), false)
+		equal(r, "the list", r.must("trace requests"), `PORT  READER  INTERRUPT  QUEUED  PROTOCOL  READABLE  WOKEN  RUNNING   READ
+  53      10          -       -         -       0us  100us    3.1ms  4.1ms
+`)
+		equal(r, "the trace afterwards", r.values("trace -json", "state"), `"off"`)
+	})
+}
+
 func TestWhyTellsTheStoryOfAWait(t *testing.T) {
 	withRig(t, "in text", func(r *rig) {
 		r.run("chrt -f -p 50 11")

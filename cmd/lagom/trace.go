@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,6 +43,7 @@ type converter struct {
 	task    abi.TaskID
 	span    *timeline.Stretch // nil without -from and -to
 	salvage bool
+	request bool
 }
 
 func (c *converter) declare(flags *flag.FlagSet) {
@@ -69,6 +71,7 @@ func (c *converter) declare(flags *flag.FlagSet) {
 	}
 	flags.Func("from", "use only the part from this `time` since boot, such as 1.25s", bound(func() *abi.Time { return &c.span.From }))
 	flags.Func("to", "use only the part up to this `time` since boot", bound(func() *abi.Time { return &c.span.To }))
+	flags.BoolVar(&c.request, "request", false, "draw the slowest request to a socket, and not a wait; with -task, of those that it read")
 	flags.BoolVar(&c.salvage, "salvage", false, "use the good lines of a damaged dump")
 }
 
@@ -97,7 +100,7 @@ func (c *converter) run(ctx context.Context, args []string) error {
 	for _, note := range notes {
 		fmt.Fprintln(os.Stderr, "lagom:", note)
 	}
-	view, err := timeline.NewView(t, c.task, c.span)
+	view, sentences, err := c.choose(t, used)
 	if err != nil {
 		return err
 	}
@@ -115,8 +118,21 @@ func (c *converter) run(ctx context.Context, args []string) error {
 		names = append(names, file.String())
 	}
 	_, err = fmt.Fprintf(beside(files...), "%s\nWrote %s: %d events in %s.\n",
-		strings.Join(view.Caption, "\n"), strings.Join(names, " and "), len(t.EventsIn(used)), trace.Brief(used.Len()))
+		strings.Join(sentences, "\n"), strings.Join(names, " and "), len(t.EventsIn(used)), trace.Brief(used.Len()))
 	return err
+}
+
+// choose returns what to draw, and what to say. That includes the slowest request, even if it is not drawn.
+func (c *converter) choose(t *trace.Timeline, used trace.Span) (view timeline.View, sentences []string, err error) {
+	if c.request {
+		view, err = timeline.NewRequestView(t, c.task, used)
+		return view, view.Caption, err
+	}
+	view, err = timeline.NewView(t, c.task, c.span)
+	if requests := timeline.RequestsIn(t, used); len(requests) > 0 {
+		return view, slices.Concat(view.Caption, timeline.Describe(t, requests), []string{"-request draws it."}), err
+	}
+	return view, view.Caption, err
 }
 
 func (c *converter) read(path string) (*trace.Dump, error) {

@@ -85,6 +85,29 @@ func TestTracePictureShowsTheWaitThatFrozeIt(t *testing.T) {
 	}
 }
 
+func TestTraceShowsARequest(t *testing.T) {
+	dump, err := os.ReadFile("../../internal/trace/testdata/version3.dump")
+	check(t, err)
+	in := convert(t, string(dump), "-request", "run.log")
+	in.start().finish(0)
+	texts := svgText(t, in.read("run.svg"))
+	for _, want := range []string{
+		"The one request: data on port 80 was read 400us after the card's interrupt at 0.008500s.", "data on port 80", "waits to be read, 290us",
+	} {
+		if !slices.Contains(texts, want) {
+			t.Errorf("%q is not among %q", want, texts)
+		}
+	}
+	for _, want := range []string{
+		`"ph":"b","name":"data on port 80","cat":"request","ts":8500.000,"id":1`, `"ph":"e","name":"waits for TCP","cat":"request","ts":8600.000,"id":1`,
+	} {
+		if !strings.Contains(in.read("run.json"), want) {
+			t.Errorf("the JSON lacks %s", want)
+		}
+	}
+	convert(t, goldenDump(t), "-request", "run.log").start().finish(1)
+}
+
 func TestTraceForPerfettoHasTracksTurnsAndFlows(t *testing.T) {
 	in := convert(t, goldenDump(t), "run.log")
 	in.start().finish(0)
@@ -231,7 +254,7 @@ func TestTraceSaysWhatItDid(t *testing.T) {
 		{whole[:strings.Index(whole, "\n")], "-o a run.log", 0, "The 0 whole events", "a.json a.svg run.log"},
 		{damaged, "-salvage -o a.svg run.log", 0, "damaged: line 13", "a.svg run.log"},
 		{damaged, "run.log", statusFailed, "line 13 fails its checksum", "run.log"},
-		{strings.ReplaceAll(whole, "@lagom1 ", "@lagom3 "), "run.log", statusFailed, "version 3", "run.log"},
+		{strings.ReplaceAll(whole, "@lagom1 ", "@lagom4 "), "run.log", statusFailed, "version 4", "run.log"},
 		{"lagom> ps\n", "run.log", statusFailed, "run.log: there is no trace dump", "run.log"},
 		{whole, "nowhere", statusFailed, "no such file", "run.log"},
 		{whole, "-task 9 run.log", statusFailed, "no wait of task 9", "run.log"},

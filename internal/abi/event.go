@@ -4,13 +4,13 @@ package abi
 type Event struct {
 	At, When    Time
 	Task, Other TaskID
-	Group       GroupID // Task's; EventWake and EventMigrate leave it out, and Policy and Priority
+	Group       GroupID // Task's: see HasSettings
 	Kind        EventKind
 	CPU         uint8
 	Policy      Policy   // Task's
 	Priority    Priority // Task's, with what it has inherited
 	Readiness   Readiness
-	Arrival     Arrival // for EventReady
+	Arrival     Arrival // for EventReady and EventReadable
 }
 
 // An EventKind says what an Event records.
@@ -18,7 +18,8 @@ type EventKind uint8
 
 // The kinds. A trace dump holds their numbers, so new ones go last.
 const (
-	// Other, the task that was running here, woke Task for the queue of CPU.
+	// Other, the task that was running here, woke Task for the queue of CPU. Unless When is 0,
+	// it is the time of the step of a request that did so.
 	EventWake EventKind = iota + 1
 	// Task joined this queue. It has wanted a CPU since When, and has that Readiness.
 	// Other was running. If no EventWake led to it, it is new, moved or timed out.
@@ -62,8 +63,29 @@ const (
 	// Until When at the latest, Task runs ahead of the other fair tasks, on a turn that Other has lent it.
 	EventTurn
 
-	LastEventKind = EventTurn
+	// The next five are the steps of a request: something that comes for a socket. Task was running. When
+	// is the time of the same request's last step, or 0 if that was not recorded or there was none. But
+	// for the interrupt, Other is no task: it is the socket's port.
+
+	// The network card interrupted.
+	EventInterrupt
+	// Task queued a segment at a TCP socket.
+	EventQueued
+	// Task began TCP's work on that segment.
+	EventInput
+	// Task made something readable, which Arrival names. TCP's data counts only if the socket had none.
+	EventReadable
+	// Task read it, or accepted it.
+	EventRead
+
+	LastEventKind = EventRead
 )
+
+// OfRequest reports whether k is a step of a request.
+func (k EventKind) OfRequest() bool { return EventInterrupt <= k && k <= EventRead }
+
+// HasSettings reports whether an event of kind k has its Task's Group, Policy and Priority.
+func (k EventKind) HasSettings() bool { return k != EventWake && k != EventMigrate && !k.OfRequest() }
 
 // LentDeadline is an Event's Priority for a task that runs on the deadline of one that waits for it.
 const LentDeadline = MaxPriority + 1
@@ -80,7 +102,7 @@ const (
 	InLine                      // it is fair, and waits for its turn under round robin
 )
 
-// An Arrival says why a task joins a run queue.
+// An Arrival says why a task joins a run queue, or what has come for a socket.
 type Arrival uint8
 
 // The kinds of Arrival.
@@ -88,4 +110,8 @@ const (
 	ArrivedNew   Arrival = iota // starts with no lag and half a slice
 	ArrivedWoken                // gets a whole new slice
 	ArrivedMoved                // keeps what is left of its slice
+
+	ArrivedData
+	ArrivedConnection
+	ArrivedDatagram
 )

@@ -1,8 +1,10 @@
 package trace
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +16,7 @@ import (
 // past its checksum.
 func FuzzParse(f *testing.F) {
 	f.Add(golden(f))
-	f.Add(regexp.MustCompile(`(?m)^@lagom2 | \*....$`).ReplaceAllString(golden(f), ""))
+	f.Add(regexp.MustCompile(`(?m)^@lagom3 | \*....$`).ReplaceAllString(golden(f), ""))
 	f.Fuzz(func(t *testing.T, log string) {
 		lines := []string{log, "\n"}
 		for line := range strings.SplitSeq(log, "\n") {
@@ -67,6 +69,11 @@ func checkTrace(t *testing.T, trace *Trace) {
 		}
 		if words := timeline.HowLong(x) + timeline.HowBegun(x) + timeline.Why(x); sum != w.Len() {
 			t.Errorf("%s The shares add up to %v", words, sum)
+		}
+	}
+	for _, r := range timeline.Requests() {
+		if words := HowLongRequest(&r) + timeline.Chain(&r); !slices.IsSortedFunc(r.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) }) {
+			t.Errorf("%s They are out of order", words)
 		}
 	}
 }

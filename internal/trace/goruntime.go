@@ -120,6 +120,7 @@ func (w *Wait) endWith(last Wait) {
 func (w *Wait) beginWith(earlier Wait) {
 	w.legs = append(append(earlier.legs, leg{from: earlier.To, cpu: earlier.CPU(), place: onCPU}), w.legs...)
 	w.From, w.Origin, w.Waker, w.WakerCPU = earlier.From, earlier.Origin, earlier.Waker, earlier.WakerCPU
+	w.WokenFor = earlier.WokenFor
 	w.Runner = lessUrgent(earlier.Runner, w.Runner)
 }
 

@@ -37,8 +37,8 @@ func firstTrace() *Trace {
 	return t
 }
 
-// goldenTrace is what testdata/version2.dump holds. That file must never change either.
-func goldenTrace() *Trace {
+// secondTrace is what testdata/version2.dump holds. That file must never change either.
+func secondTrace() *Trace {
 	t := firstTrace()
 	t.Threads[3] = abi.NameOf("<a b>*@%\n\xff")
 	t.Events = append(t.Events,
@@ -48,7 +48,18 @@ func goldenTrace() *Trace {
 	return t
 }
 
-func golden(t testing.TB) string { return readDump(t, "testdata/version2.dump") }
+// goldenTrace is what testdata/version3.dump holds, likewise.
+func goldenTrace() *Trace {
+	t := secondTrace()
+	t.Events = append(t.Events,
+		step(8_500_000, abi.EventInterrupt, third, 0), step(8_510_000, abi.EventQueued, rival, 8_500_000),
+		step(8_600_000, abi.EventInput, third, 8_510_000), step(8_610_000, abi.EventReadable, third, 8_600_000),
+		step(8_900_000, abi.EventRead, third, 8_610_000),
+	)
+	return t
+}
+
+func golden(t testing.TB) string { return readDump(t, "testdata/version3.dump") }
 
 func readDump(t testing.TB, path string) string {
 	text, err := os.ReadFile(path)
@@ -71,13 +82,15 @@ func sealed(body string) string {
 	return fmt.Sprintf("%s%d %s%s%s\n", dump.Marker, dump.Version, body, dump.Seal, dump.Check([]byte(body)))
 }
 
-func TestVersion1IsStillReadWhole(t *testing.T) {
-	if d := parse(t, readDump(t, "testdata/version1.dump")); d.NoBegin || d.NoEnd || d.Damage != nil || !reflect.DeepEqual(&d.Trace, firstTrace()) {
-		t.Errorf("got %+v", d)
+func TestOlderVersionsAreStillReadWhole(t *testing.T) {
+	for path, want := range map[string]*Trace{"testdata/version1.dump": firstTrace(), "testdata/version2.dump": secondTrace()} {
+		if d := parse(t, readDump(t, path)); d.NoBegin || d.NoEnd || d.Damage != nil || !reflect.DeepEqual(&d.Trace, want) {
+			t.Errorf("%s: got %+v", path, d)
+		}
 	}
 }
 
-func TestVersion2IsWrittenAsItAlwaysWas(t *testing.T) {
+func TestVersion3IsWrittenAsItAlwaysWas(t *testing.T) {
 	var got strings.Builder
 	if err := goldenTrace().WriteDump(&got); err != nil || got.String() != golden(t) {
 		t.Errorf("got %v and\n%s", err, &got)
@@ -110,7 +123,7 @@ func TestALogGivesTheSameTraceWhateverSurroundsIt(t *testing.T) {
 		"a session around it":   "SeaBIOS\xfe\x00\nlagom> trace dump\n" + text + "lagom> poweroff\n",
 		"an endless line first": strings.Repeat("x", 1<<20) + text,
 		"a broken dump first":   text[:len(text)/2] + "^C\n" + text,
-		"a newer dump first":    strings.ReplaceAll(text, "@lagom2 ", "@lagom3 ") + text,
+		"a newer dump first":    strings.ReplaceAll(text, "@lagom3 ", "@lagom4 ") + text,
 		"a scrap afterwards":    text + sealed("lost 0 1"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,7 +136,7 @@ func TestALogGivesTheSameTraceWhateverSurroundsIt(t *testing.T) {
 
 func TestATruncatedLogGivesWhatIsWhole(t *testing.T) {
 	text, all := golden(t), goldenTrace().Events
-	wholeEvents := regexp.MustCompile(`@lagom2 e [\d ]+\*[0-9a-f]{4}`)
+	wholeEvents := regexp.MustCompile(`@lagom3 e [\d ]+\*[0-9a-f]{4}`)
 	for cut := strings.Index(text, "\n"); cut < strings.LastIndex(text, "@"); cut++ {
 		head, tail := text[:cut], text[cut:]
 		n := len(wholeEvents.FindAllString(head, -1))
@@ -163,13 +176,13 @@ func TestDamageIsNamed(t *testing.T) {
 		log, want string
 		events    int
 	}{
-		"a changed digit":         {garbled, "line 8 fails its checksum", 11},
-		"and no end":              {garbled[:len(garbled)-9], "line 8 fails its checksum", 11},
-		"a missing line":          {with(7), "lines are missing", 11},
-		"a repeated line":         {with(7, lines[7], lines[7]), "repeated", 13},
-		"a CPU out of range":      {with(7, sealed("e 64 2500 5 0 0 0 0 0 0 0 0 0")), "line 8", 11},
-		"too few fields":          {with(7, sealed("e 0 2500")), "line 8", 11},
-		"a line of no known kind": {with(7, sealed("mood good")), "line 8", 11},
+		"a changed digit":         {garbled, "line 8 fails its checksum", 16},
+		"and no end":              {garbled[:len(garbled)-9], "line 8 fails its checksum", 16},
+		"a missing line":          {with(7), "lines are missing", 16},
+		"a repeated line":         {with(7, lines[7], lines[7]), "repeated", 18},
+		"a CPU out of range":      {with(7, sealed("e 64 2500 5 0 0 0 0 0 0 0 0 0")), "line 8", 16},
+		"too few fields":          {with(7, sealed("e 0 2500")), "line 8", 16},
+		"a line of no known kind": {with(7, sealed("mood good")), "line 8", 16},
 	} {
 		if d := parse(t, test.log); !strings.Contains(fmt.Sprint(d.Damage), test.want) || len(d.Events) != test.events {
 			t.Errorf("%s: got %v and %d events, want %q and %d", name, d.Damage, len(d.Events), test.want, test.events)
@@ -178,13 +191,13 @@ func TestDamageIsNamed(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsRefused(t *testing.T) {
-	newer := strings.ReplaceAll(golden(t), "@lagom2 ", "@lagom3 ")
+	newer := strings.ReplaceAll(golden(t), "@lagom3 ", "@lagom4 ")
 	for name, test := range map[string]struct{ log, want string }{
 		"nothing":                  {"", "no trace dump"},
 		"other text":               {"lagom> ps\n@lagom1 begin\n", "no trace dump"},
-		"a newer version":          {newer, "has version 3, and this lagom reads up to version 2"},
-		"the end of a newer one":   {newer[len(newer)/2:], "has version 3"},
-		"a newer one after an old": {golden(t) + newer, "has version 3"},
+		"a newer version":          {newer, "has version 4, and this lagom reads up to version 3"},
+		"the end of a newer one":   {newer[len(newer)/2:], "has version 4"},
+		"a newer one after an old": {golden(t) + newer, "has version 4"},
 	} {
 		if _, err := Parse(strings.NewReader(test.log)); !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)

@@ -20,6 +20,7 @@ type Timeline struct {
 	Prompt time.Duration
 
 	waiting map[abi.TaskID]spans // what each task's Waits cover
+	steps   map[abi.Time]*Event  // those of requests: see findSteps
 }
 
 // A Runner is a task with the settings that ranked it. A halted CPU's ID is 0.
@@ -80,6 +81,7 @@ func NewTimeline(trace *Trace) *Timeline {
 	t := &Timeline{Trace: trace, Whole: Span{trace.Start, trace.End}, Turns: make([][]Turn, trace.CPUs)}
 	t.findTurns()
 	t.findPrompt()
+	t.findSteps()
 	t.findWaits()
 	t.joinRuntimeWaits()
 	t.waiting = map[abi.TaskID]spans{}
@@ -134,7 +136,7 @@ func (t *Timeline) findTurns() {
 	// A CPU's first event may name what it was running, and leave out the settings.
 	earliest := map[abi.TaskID]Runner{}
 	for _, e := range slices.Backward(t.Events) {
-		if e.Kind != abi.EventWake && e.Kind != abi.EventMigrate {
+		if e.Kind.HasSettings() {
 			earliest[e.Task] = e.Runner()
 		}
 	}
@@ -199,7 +201,8 @@ type Wait struct {
 	Origin     Origin
 	Waker      abi.TaskID // if it was Woken: what was running there, or 0
 	WakerCPU   abi.CPU
-	Unfinished bool // the trace ends first
+	WokenFor   *Event // the step of a request that woke it, or nil
+	Unfinished bool   // the trace ends first
 	legs       []leg
 }
 

@@ -60,6 +60,7 @@ func (f *waitFinder) ready(e *Event) {
 		switch waking := f.wakes[wake{e.Task, e.When}]; {
 		case waking != nil:
 			w.Origin, w.Waker, w.WakerCPU = Woken, waking.Other, waking.On
+			w.WokenFor = f.steps[waking.When]
 		case e.Arrival == abi.ArrivedNew:
 			w.Origin = Started
 		case e.Arrival == abi.ArrivedMoved:

@@ -24,7 +24,11 @@ func (t *Timeline) HowLong(x *Explanation) string {
 // HowBegun says what made the task want a CPU.
 func (t *Timeline) HowBegun(x *Explanation) string {
 	at := Instant(x.From)
-	switch {
+	switch step := x.WokenFor; {
+	case step != nil && step.Kind == abi.EventInterrupt:
+		return fmt.Sprintf("The network card's interrupt on CPU %d woke it at %s.", x.WakerCPU, at)
+	case step != nil:
+		return fmt.Sprintf("%s on CPU %d woke it at %s, for %s.", capital(t.Label(x.Waker)), x.WakerCPU, at, arrivalOf(step))
 	case x.Origin == Woken && x.Waker == 0:
 		return fmt.Sprintf("An interrupt on CPU %d woke it at %s.", x.WakerCPU, at)
 	case x.Origin == Woken:

@@ -9,6 +9,7 @@ import (
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/mem"
+	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/rq"
 )
 
@@ -114,6 +115,7 @@ func startTrace(long bool) syscall.Errno {
 	for id := range abi.CPU(r.span.CPUs) {
 		kernel.TraceCPU(id, &r.rings[id])
 	}
+	net.Trace(true)
 	tracer.current, r.span.Start = r, kernel.Now()
 	// Each CPU then records what it is running, even if that never changes.
 	kernel.SendIPI(kernel.Online())
@@ -149,6 +151,7 @@ func clearTrace() {
 }
 
 func stopQueues() {
+	net.Trace(false)
 	for id := range kernel.Online().All() {
 		kernel.TraceCPU(id, nil)
 	}

@@ -26,6 +26,7 @@ type driver struct {
 	kernel.Task
 	stirred, unflushed, started atomic.Bool
 	starved                     atomic.Uint64 // frames that were dropped for want of a buffer to lend in their place
+	interrupts                  interruptTimes
 
 	// The task's own.
 	flooded   bool
@@ -111,6 +112,18 @@ func (d *driver) lend(token virtio.Token, p *packet.Buffer) {
 
 // HandleInterrupt implements kernel.InterruptHandler.
 func (d *driver) HandleInterrupt() {
+	if !stack.Traced.Load() {
+		d.stir()
+		return
+	}
+	cause := kernel.BeginCause(abi.Event{Kind: abi.EventInterrupt})
+	first, count := d.device.Receive.Waiting()
+	d.interrupts.note(cause.At, first, count)
+	d.stir()
+	cause.End()
+}
+
+func (d *driver) stir() {
 	d.stirred.Store(true)
 	if d.started.Load() {
 		d.Wake()
@@ -172,6 +185,7 @@ func (d *driver) err() error {
 
 // receive passes a frame on, and reports whether a program wanted it.
 func (d *driver) receive(used virtio.Used) (wanted bool) {
+	interruptedAt := d.interrupts.take()
 	p, fresh := d.receiving[used.Token], newFrame()
 	if fresh == nil {
 		d.starved.Add(1)
@@ -183,7 +197,7 @@ func (d *driver) receive(used virtio.Used) (wanted bool) {
 	if p == nil {
 		return false
 	}
-	p.Verified = ethernet.Verified(p.Bytes())
+	p.Verified, p.Stamp = ethernet.Verified(p.Bytes()), interruptedAt
 	p.Truncate(max(used.Written, ethernet.HeaderSize))
 	p.Skip(ethernet.HeaderSize)
 	enter()
@@ -257,7 +271,7 @@ func (d *driver) pump() {
 		}
 	}
 	if d.backlog.First() != nil {
-		d.HandleInterrupt()
+		d.stir()
 	}
 }
 

@@ -114,6 +114,9 @@ func (s *Socket) receiveStream(m *Message) (uintptr, unix.Errno) {
 	s.enterAsOwner()
 	s.catchUp()
 	data, err := s.inet.Unread()
+	if data.Len > 0 {
+		stack.Reading(s.inet)
+	}
 	leave()
 	if data.Len == 0 {
 		return 0, err

@@ -71,6 +71,7 @@ func Start(s *Settings) {
 	total, _ := mem.Usage()
 	pool.Init(&buffers, int64(total/abi.NetworkShare))
 	stack.Init(&pool, &inetSockets, secret, &nobody)
+	stack.Tracer = &stackTracer
 	wantsDHCP, relayed = s.DHCP, s.Relayed
 	if !card.start(s.Inbound) {
 		if s.DHCP || s.IPv4 != (abi.IPConfig{}) {

@@ -12,7 +12,7 @@ import (
 // hexadecimal digits after it.
 const (
 	Marker  = "@lagom"
-	Version = 2
+	Version = 3
 	Seal    = " *"
 )
 

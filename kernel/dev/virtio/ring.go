@@ -220,6 +220,12 @@ func (r *Ring) Take() (used Used, ok bool) {
 	return Used{}, false
 }
 
+// Waiting returns how many chains have been taken, which wraps round, and how many more the device claims to have
+// finished with. It changes nothing, so a handler may call it without the lock, on the only CPU that calls Take.
+func (r *Ring) Waiting() (taken, more uint16) {
+	return r.taken, uint16(r.usedHead.Load()>>countShift) - r.taken
+}
+
 // release puts a chain at the front of the free list, and returns its token.
 func (r *Ring) release(head uint16) Token {
 	record, last := r.slots[head], head

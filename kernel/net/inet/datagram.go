@@ -120,10 +120,13 @@ func (st *Stack) enqueue(s *Socket, p *packet.Buffer) bool {
 	}
 	s.queue.Push(p)
 	if s.isStream() {
+		if st.Traced.Load() {
+			p.Stamp = st.note(abi.EventQueued, s, p.Stamp)
+		}
 		s.schedule()
 	} else {
 		s.solicits = s.solicits || !st.isLocal(p.From.Addr)
-		s.publish(Readable)
+		p.Stamp = st.announce(s, abi.ArrivedDatagram, p.Stamp)
 	}
 	return true
 }
@@ -163,10 +166,12 @@ func payloadOf(p *packet.Buffer) packet.Span {
 
 // Discard takes out the oldest datagram, and returns it to be freed.
 func (st *Stack) Discard(s *Socket, intact bool) *packet.Buffer {
-	if !intact {
+	p := s.queue.Pop()
+	if intact {
+		st.traceRead(s, &p.Stamp)
+	} else {
 		st.drop(nil, abi.DropChecksum)
 	}
-	p := s.queue.Pop()
 	s.publish(0)
 	return p
 }

@@ -39,6 +39,7 @@ func (st *Stack) Accept(l *Socket, watcher Watcher) (*Socket, syscall.Errno) {
 	s.join(nil)
 	s.parent, s.watcher = nil, watcher
 	s.SetOwner(l.owner)
+	st.traceRead(l, &s.openedAt)
 	l.publish(0)
 	return s, 0
 }

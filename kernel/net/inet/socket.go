@@ -33,6 +33,9 @@ type Socket struct {
 	queue packet.List // segments that TCP has yet to see, or datagrams
 	drops uint32
 
+	// The times of the events, if any, that announced it to its listener, and its oldest unread data.
+	openedAt, dataAt abi.Time
+
 	// A listener's connections that have not been accepted, each of which has it as parent.
 	handshaking, acceptable list.List[Socket]
 	backlog                 int

@@ -47,6 +47,7 @@ type Stack struct {
 	reassembly [abi.MaxReassemblies]datagram
 	chores
 	counters
+	tracing
 }
 
 type counters struct {

@@ -201,7 +201,11 @@ func (st *Stack) loopSegment(w *Work, f *Flow, seg *tcp.Segment) {
 }
 
 // inputQueued takes in the first of the segments that wait for s.
-func (st *Stack) inputQueued(w *Work, s *Socket) { st.inputPacket(w, s.queue.Pop()) }
+func (st *Stack) inputQueued(w *Work, s *Socket) {
+	st.traceInput(s)
+	st.inputPacket(w, s.queue.Pop())
+	st.inputAt = 0
+}
 
 // inputPacket takes in a packet of TCP from the link, and frees it.
 func (st *Stack) inputPacket(w *Work, p *packet.Buffer) {
@@ -257,9 +261,13 @@ func (st *Stack) inputConnection(w *Work, s *Socket, seg *tcp.Segment) {
 	if handshaking && c.State() >= tcp.Established {
 		st.halfOpen--
 		s.join(&l.acceptable)
-		l.publish(Readable)
+		s.openedAt = st.announce(l, abi.ArrivedConnection, st.inputAt)
 	}
-	s.publish(eventsIf(c.Unread().Len > unread, Readable))
+	if grew := c.Unread().Len > unread; grew && unread == 0 {
+		s.dataAt = st.announce(s, abi.ArrivedData, st.inputAt)
+	} else {
+		s.publish(eventsIf(grew, Readable))
+	}
 }
 
 func (st *Stack) refuse(w *Work, f *Flow, seg *tcp.Segment) {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 
@@ -43,6 +44,7 @@ type header struct {
 type Details struct {
 	From, To   wire.AddrPort
 	Attachment unsafe.Pointer // its socket's own business
+	Stamp      abi.Time       // of its last event in a trace, or 0
 	Fragment   wire.Fragment
 	Seq        wire.Seq // of TCP data that has come out of order
 	Protocol   wire.Protocol

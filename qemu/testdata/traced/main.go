@@ -4,6 +4,7 @@
 //	traced yield   prints the nanoseconds that a yield to another thread takes
 //	traced churn   starts, reads and clears traces while other threads fill them
 //	traced loop    runs a real-time loop beside busy goroutines, until it misses a period
+//	traced serve   takes a datagram, a connection and a request on port 7, and is slow to read the last
 package main
 
 import (
@@ -25,7 +26,7 @@ func init() { runtime.LockOSThread() }
 
 func main() {
 	debug.SetGCPercent(-1)
-	map[string]func(){"tick": tick, "yield": timeYields, "churn": churn, "loop": loop}[os.Args[1]]()
+	map[string]func(){"tick": tick, "yield": timeYields, "churn": churn, "loop": loop, "serve": serve}[os.Args[1]]()
 }
 
 func tick() {

@@ -29,11 +29,13 @@ type record struct {
 
 // The phases, and the values of Binds and Scope.
 const (
-	metadata  = "M"
-	slice     = "X"
-	instant   = "i"
-	flowStart = "s"
-	flowEnd   = "f"
+	metadata   = "M"
+	slice      = "X"
+	instant    = "i"
+	flowStart  = "s"
+	flowEnd    = "f"
+	asyncBegin = "b"
+	asyncEnd   = "e"
 
 	toEnclosingSlice = "e"
 	ofThread         = "t"
@@ -87,7 +89,7 @@ type exporter struct {
 }
 
 // WritePerfetto writes a span of t as JSON, with a track for each CPU and for each task,
-// and an arrow from each wake-up to the turn that it led to.
+// and an arrow from each wake-up to the turn that it led to, and the steps of each request.
 func WritePerfetto(out io.Writer, t *trace.Timeline, span trace.Span) error {
 	x := &exporter{Timeline: t, span: span, out: bufio.NewWriter(out), tracks: map[abi.TaskID]track{}}
 	x.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[`)
@@ -103,6 +105,9 @@ func WritePerfetto(out io.Writer, t *trace.Timeline, span trace.Span) error {
 		if w.Within(span).Len() > 0 {
 			x.wait(w, i+1)
 		}
+	}
+	for i, r := range RequestsIn(t, span) {
+		x.request(&r, i+1)
 	}
 	if m := t.Mark; m.Task != 0 && x.holds(m.To) {
 		x.add(record{Phase: instant, Scope: ofThread, Name: "froze the trace", At: micros(m.To), track: x.taskTrack(m.Task),
@@ -162,7 +167,7 @@ func (x *exporter) turns(cpu abi.CPU) {
 
 var eventNames = map[abi.EventKind]string{
 	abi.EventWake: "wake-up", abi.EventMigrate: "migration", abi.EventIPI: "IPI", abi.EventTimer: "timer",
-	abi.EventThrottle: "throttle", abi.EventResume: "resume",
+	abi.EventThrottle: "throttle", abi.EventResume: "resume", abi.EventInterrupt: "network interrupt",
 }
 
 func (x *exporter) event(e *trace.Event) {
@@ -210,6 +215,8 @@ func describe(t *trace.Trace, e *trace.Event) string {
 		return fmt.Sprintf("%s is throttled for %s", t.Label(e.Task), trace.Brief(e.When.Since(e.At)))
 	case abi.EventResume:
 		return "a group's next period begins"
+	case abi.EventInterrupt:
+		return "the network card interrupts"
 	}
 	return "an IPI arrives"
 }

@@ -46,6 +46,7 @@ var marks = []struct {
 	{abi.EventMigrate, "v8l8 -4z"},
 	{abi.EventThrottle, "h3v8h-6v-8z"},
 	{abi.EventResume, "h1v3h3v2h-3v3h-2v-3h-3v-2h3v-3z"},
+	{abi.EventInterrupt, "h4l-4 8l-4 -8z"},
 }
 
 type picture struct {
@@ -80,7 +81,7 @@ func WriteSVG(out io.Writer, t *trace.Timeline, v View, notes []string) error {
 	return err
 }
 
-// chooseRows takes the focus, its waker, those that it lent to, and then the tasks that ran or waited most.
+// chooseRows takes the focus, its waker, those that it lent to, those in a request, and then the tasks that ran or waited most.
 func (p *picture) chooseRows() {
 	present := map[abi.TaskID]time.Duration{}
 	count := func(id abi.TaskID, s trace.Span) {
@@ -102,6 +103,11 @@ func (p *picture) chooseRows() {
 			count(id, p.view.Span)
 		}
 		present[f.ID] = time.Duration(abi.Never)
+	}
+	if r := p.view.Request; r != nil {
+		for _, step := range r.Steps {
+			count(step.Task, p.view.Span)
+		}
 	}
 	p.rows = slices.Sorted(maps.Keys(present))
 	slices.SortStableFunc(p.rows, func(a, b abi.TaskID) int { return cmp.Compare(present[b], present[a]) })
@@ -148,6 +154,9 @@ func (p *picture) detail() {
 	firstCPU := top + gap
 	firstTask := firstCPU + length(p.CPUs)*cpuPitch + gap
 	bottom := firstTask + length(len(p.rows))*taskPitch
+	if p.view.Request != nil {
+		bottom += taskPitch
+	}
 	if f := p.view.Focus; f != nil {
 		x, w, _ := p.scale.place(f.Span)
 		p.box(x, top, w, bottom-top, glow, "")
@@ -155,6 +164,10 @@ func (p *picture) detail() {
 	p.axis(top, bottom)
 	for cpu := range abi.CPU(p.CPUs) {
 		p.cpuRow(cpu, firstCPU+length(cpu)*cpuPitch)
+	}
+	if r := p.view.Request; r != nil {
+		p.requestRow(r, firstTask)
+		firstTask += taskPitch
 	}
 	for i, id := range p.rows {
 		p.taskRow(id, firstTask+length(i)*taskPitch)
@@ -174,11 +187,13 @@ func (p *picture) detail() {
 }
 
 // axis shows times since boot, if the view was asked for in those. Otherwise it counts
-// from the beginning of the focus, or else of the view.
+// from the beginning of the focus or the request, or else of the view.
 func (p *picture) axis(top, bottom length) {
 	zero, step := p.view.From, p.scale.step()
 	if f := p.view.Focus; f != nil {
 		zero = f.From
+	} else if r := p.view.Request; r != nil {
+		zero = r.From
 	}
 	heading := "From " + trace.Instant(zero)
 	label := func(at abi.Time) string {

@@ -49,6 +49,7 @@ type View struct {
 	trace.Span
 	Unit    Unit               // of an axis in times since boot, or "" for one that counts from the focus
 	Focus   *trace.Explanation // the wait that it is about, or nil
+	Request *trace.Request     // the request that it is about, or nil
 	Caption []string           // sentences
 }
 

@@ -36,6 +36,12 @@ Perfetto.`,
 		Subs: []*interp.Command{
 			{Name: "trace start", Flags: []interp.Flag{longFlag}, Summary: "start recording, in place of a frozen trace", Run: startTrace},
 			{Name: "trace stop", Summary: "freeze the trace", Run: stopTrace},
+			{
+				Name: "trace requests", Flags: []interp.Flag{slowestFlag, interp.JSONFlag}, Timed: true,
+				Summary: "time the steps of the slowest requests to sockets",
+				Detail:  "Time the steps of the slowest requests in the trace, or else in the next second.",
+				Run:     listRequests,
+			},
 			{Name: "trace dump", Flags: []interp.Flag{newestFlag}, Summary: "freeze the trace, and print it for lagom trace", Run: dumpTrace},
 			{Name: "trace clear", Summary: "discard the trace, and free its memory", Run: Clear},
 		},

@@ -36,7 +36,7 @@ func printVerdict(c *interp.Call, v verdict) (err error) {
 	if v.unseen {
 		c.Paragraph("\nThe kernel has no descriptor of this program's Go runtime, so any wait in there looks like sleep.")
 	}
-	return cmp.Or(err, printOthers(c, t, v.others))
+	return cmp.Or(err, printOthers(c, t, v.others), printSlowestRequest(c, t, v.requests))
 }
 
 // printShares leaves out any share that is tiny beside the first.
@@ -162,6 +162,12 @@ func printVerdictJSON(c *interp.Call, v verdict) error {
 			{Key: "advice", Cell: table.String(v.advice.command)},
 			{Key: "advice_text", Cell: table.String(v.advice.says)},
 			{Key: "others", Cell: table.List(others)},
+		}...)
+	}
+	if len(v.requests) > 0 {
+		members = append(members, []table.Member{
+			{Key: "requests", Cell: table.Int(len(v.requests))},
+			{Key: "slowest_request", Cell: requestJSON(t, trace.Slowest(v.requests))},
 		}...)
 	}
 	_, err := fmt.Fprintln(c.Stdout, table.Object(members))

@@ -25,7 +25,8 @@ func Why() *interp.Command {
 		Detail: `Explain a task's longest recent wait, for a CPU or inside Go's runtime: what
 woke it, what ran instead, why, and what would help. It reads the trace, if one
 is recording or frozen, and prefers the wait that froze it. Otherwise it records
-a window of its own, 1000 ms by default.`,
+a window of its own, 1000 ms by default. It also follows the program's slowest
+request.`,
 		Choices: interp.JobChoices,
 		Run:     why,
 	}
@@ -37,11 +38,12 @@ type verdict struct {
 	timeline *trace.Timeline
 	id       abi.TaskID
 	waits    int
-	source   string        // the time that was looked at
-	which    string        // of the waits this is
-	holdup   *trace.Holdup // if one of the tasks froze the trace
-	others   []*waiter     // with -a, the other threads that waited
-	unseen   bool          // the kernel cannot see the program's waits in Go's runtime
+	source   string          // the time that was looked at
+	which    string          // of the waits this is
+	holdup   *trace.Holdup   // if one of the tasks froze the trace
+	others   []*waiter       // with -a, the other threads that waited
+	requests []trace.Request // that its program read
+	unseen   bool            // the kernel cannot see the program's waits in Go's runtime
 	advice   advice
 }
 
@@ -67,6 +69,7 @@ func judge(s subject) verdict {
 	t := s.Timeline
 	waits := t.WaitsOf(s.ids...)
 	v := verdict{timeline: t, id: s.ids[0], waits: len(waits), source: "the last " + trace.Brief(t.Whole.Len())}
+	v.requests = requestsOf(t, v.id)
 	if s.frozen {
 		v.source = "the frozen trace's " + trace.Brief(t.Whole.Len())
 	}
@@ -138,19 +141,25 @@ func recentTimeline(c *interp.Call) (s subject, err error) {
 	return s, nil
 }
 
+const defaultWindow = time.Second
+
 func recordWindow(c *interp.Call) error {
-	window := time.Second
+	window := defaultWindow
 	_, err := c.FindTask(c.Args[0])
 	if err == nil && len(c.Args) > 1 {
 		window, err = parse.Window.Parse(c.Args[1])
 	}
-	if err == nil {
-		err = startTrace(c)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = interp.Pause(c.Context, window)
+	return recordFor(c, window)
+}
+
+func recordFor(c *interp.Call, window time.Duration) error {
+	if err := startTrace(c); err != nil {
+		return err
 	}
-	return err
+	return interp.Pause(c.Context, window)
 }
 
 // tracedThreads is FindThreads for a trace, which has tasks that have ended too.
