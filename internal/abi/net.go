@@ -46,6 +46,7 @@ const (
 	DropNoNeighbor
 	DropLinkFull
 	DropNoMemory
+	DropStalled
 	Drops // how many there are
 )
 
@@ -63,6 +64,7 @@ var DropNames = [Drops]struct{ Name, Meaning string }{
 	DropNoNeighbor:   {"no_neighbor", "the next hop did not answer"},
 	DropLinkFull:     {"link_full", "the device could not send it in time"},
 	DropNoMemory:     {"no_memory", "the network has used up its memory"},
+	DropStalled:      {"stalled", "its peer was not reading while memory was short, so its connection was reset"},
 }
 
 // Traffic counts what has passed one way.

@@ -2,6 +2,7 @@ package inet_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -65,21 +66,90 @@ func TestClientIsServedDuringAFloodOfFragments(t *testing.T) {
 	})
 }
 
-func TestClientIsServedBesidePeersThatNeverRead(t *testing.T) {
-	r := newRig(t, netsim.Config{Memory: floodMemory}).meet()
-	l, answer := r.onPort(tcp, 80), make([]byte, 64<<10)
-	for port := range wire.Port(1000) {
-		ack := r.syn(2000 + port)
-		ack.Window = 0
-		r.arrive(r.segment(ack, ""))
-		s := r.accept(l)
-		for n := 1; n > 0; {
-			var err error
-			n, err = s.Write(answer)
-			equal(r, "write", err, nil)
-		}
+// fill writes until there is no more room.
+func (r *rig) fill(s *netsim.Socket) {
+	r.t.Helper()
+	for n := 1; n > 0; {
+		var err error
+		n, err = s.Write(zeros[:])
+		equal(r, "write", err, nil)
 	}
-	r.serveDuring(func(int) {})
+}
+
+var zeros [64 << 10]byte
+
+// hoarder has a peer call from some port and offer a window, and the program write all that it can. The peer
+// acknowledges none of that.
+func (r *rig) hoarder(l *netsim.Socket, port wire.Port, window uint16) (*netsim.Socket, wire.TCP) {
+	r.t.Helper()
+	r.sent = nil
+	ack := r.syn(port)
+	ack.Window = window
+	r.arrive(r.segment(ack, ""))
+	s := r.accept(l)
+	r.fill(s)
+	r.world.Run(0)
+	return s, ack
+}
+
+func TestClientIsServedBesidePeersThatNeverRead(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		peers  wire.Port
+		window uint16
+		resets bool
+	}{
+		{"few enough to be kept", 1000, 0, false},
+		{"more than there are buffers", 10_000, 0, true},
+		{"that offer a window and fall silent", 10_000, 15000, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := newRig(t, netsim.Config{Memory: floodMemory}).meet()
+			l := r.onPort(tcp, 80)
+			for port := range c.peers {
+				r.hoarder(l, 2000+port, c.window)
+				r.world.Run(time.Millisecond)
+			}
+			r.serveDuring(func(int) {})
+			equal(r, "some were reset", r.dropped(abi.DropStalled) > 0, c.resets)
+		})
+	}
+}
+
+func TestThePeerThatHasNotReadForLongestIsResetFirst(t *testing.T) {
+	r := newRig(t, netsim.Config{Memory: 1 << 20}).meet()
+	r.Defaults.SendBuffer = 4 * packet.Size
+	l := r.onPort(tcp, 80)
+	prompt, _ := r.call(l, 1000)
+	prompt.Write([]byte("on its way"))
+	slow, slowAck := r.hoarder(l, 1001, 25)
+	stuck, _ := r.hoarder(l, 1002, 0)
+	slowAck.Ack += 100
+	r.arrive(r.segment(slowAck, ""))
+	for port := wire.Port(2000); r.dropped(abi.DropStalled) == 0; port++ {
+		r.hoarder(l, port, 0)
+	}
+	reset := r.takeTCP()
+	equal(r, "the port", reset.To, 1002)
+	equal(r, "the flags", reset.Flags, wire.RST|wire.ACK)
+	equal(r, "its program is woken", stuck.Events()&inet.Failed, inet.Failed)
+	equal(r, "its error", stuck.TakeError(), syscall.ECONNABORTED)
+	equal(r, "the others are connected", prompt.Connected() && slow.Connected(), true)
+}
+
+func TestClientIsServedBesidePeersThatLeaveAGap(t *testing.T) {
+	const memory = 1 << 20
+	r := newRig(t, netsim.Config{Memory: memory}).meet()
+	l := r.onPort(tcp, 80)
+	for port := range wire.Port(memory / packet.Footprint) {
+		_, ack := r.call(l, 2000+port)
+		ack.Seq++
+		r.arrive(r.segment(ack, "x"))
+		r.take(1)
+	}
+	s, ack := r.call(l, 1000)
+	r.arrive(r.segment(ack, "hello"))
+	equal(r, "data", read(s), "hello")
 }
 
 func TestOrphansAreBounded(t *testing.T) {

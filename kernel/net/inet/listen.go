@@ -92,6 +92,9 @@ func (st *Stack) newChild(l *Socket, f *Flow) *Socket {
 // retire takes a connection that has ended out of the table. If it never got as far as its listener, nobody wants it.
 func (st *Stack) retire(s *Socket) {
 	st.leaveTable(s)
+	if s.ownsPort && !s.closed && st.sharers(s.binding()) < abi.MaxPortSharers {
+		st.enterBindings(s)
+	}
 	if s.parent != nil && s.family == &s.parent.handshaking {
 		st.disown(s)
 	}

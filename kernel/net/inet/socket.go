@@ -27,6 +27,7 @@ type Socket struct {
 	phase    phase
 	anyAddr  wire.Addr // what its address is when it has none
 	named    bool      // its program chose its address
+	ownsPort bool      // and its port, which so outlasts a connection
 	solicits bool      // it has had a datagram from the link, and so may answer there
 	onLoop   bool      // it is a connection over loopback
 
@@ -49,6 +50,9 @@ type Socket struct {
 	bySerial, inTable, inTimers tree.Node[Socket]
 	inReady, inFamily           list.Link[Socket] // inFamily is for its parent's lists, and later for the orphans'
 	family                      *list.List[Socket]
+
+	inStalled list.Link[Socket]
+	stalledAt wire.Seq // what the peer had acknowledged when it joined that list
 }
 
 // A phase is how far a program has got with a socket.

@@ -41,6 +41,7 @@ type Stack struct {
 	cookieConn tcp.Conn          // room for making one
 	orphans    list.List[Socket] // that have data or a FIN to deliver
 	lingering  list.List[Socket] // that have not
+	stalled    list.List[Socket] // see hoard.go
 
 	iface
 	neighbors  neighborCache

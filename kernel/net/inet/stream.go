@@ -77,7 +77,7 @@ func (st *Stack) ConnectOutcome(s *Socket) syscall.Errno {
 		return 0
 	}
 	err := s.TakeError()
-	st.leaveTable(s)
+	st.retire(s)
 	s.phase = fresh
 	s.unname()
 	if err == 0 {

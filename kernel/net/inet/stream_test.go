@@ -197,3 +197,35 @@ func TestConnectionWhoseAddressHasGoneSendsNothing(t *testing.T) {
 	s.Write(make([]byte, inet.MaxBurst))
 	r.take(0)
 }
+
+// As on Linux, only a port that the program has named is kept.
+func TestFailedConnectKeepsThePortThatWasChosen(t *testing.T) {
+	refuse := func(r *rig, s *netsim.Socket) (from wire.Port) {
+		equal(r, "connect", s.Connect(at(r.remote, 80)), syscall.EINPROGRESS)
+		syn := r.takeTCP()
+		r.arrive(r.segment(wire.TCP{From: 80, To: syn.From, Ack: syn.Seq + 1, Flags: wire.RST | wire.ACK}, ""))
+		return syn.From
+	}
+	bindAnother := func(r *rig, port wire.Port) syscall.Errno {
+		return r.Bind(r.open(tcp, wire.Addr{}).Socket, wire.AddrPort{Port: port})
+	}
+	inBothVersions(t, "by its program", func(r *rig) {
+		s := r.open(tcp, wire.Addr{})
+		r.Bind(s.Socket, wire.AddrPort{Port: 5000})
+		for range 2 {
+			equal(r, "the SYN's port", refuse(r, s), 5000)
+			equal(r, "another's bind", bindAnother(r, 5000), syscall.EADDRINUSE)
+			equal(r, "the outcome", s.Connect(at(r.remote, 80)), syscall.ECONNREFUSED)
+		}
+		equal(r, "a second bind", r.Bind(s.Socket, wire.AddrPort{Port: 5001}), syscall.EINVAL)
+		equal(r, "listen", r.Listen(s.Socket, 1), 0)
+		equal(r, "where", s.Local, wire.AddrPort{Port: 5000})
+		s.Close()
+		equal(r, "a bind after its close", bindAnother(r, 5000), 0)
+	})
+	inBothVersions(t, "but not by the stack", func(r *rig) {
+		s := r.open(tcp, wire.Addr{})
+		r.Bind(s.Socket, wire.AddrPort{})
+		equal(r, "another's bind", bindAnother(r, refuse(r, s)), 0)
+	})
+}

@@ -55,6 +55,14 @@ func (st *Stack) nextBound(b binding, after *Socket) *Socket {
 	return s
 }
 
+// sharers returns how many sockets have a binding.
+func (st *Stack) sharers(b binding) (n int) {
+	for s := st.nextBound(b, nil); s != nil; s = st.nextBound(b, s) {
+		n++
+	}
+	return n
+}
+
 func (st *Stack) enterBindings(s *Socket) {
 	s.table = &st.bindings
 	st.bindings.Insert(s, &s.inTable, func(a, b *Socket) bool {
@@ -165,16 +173,16 @@ func (st *Stack) Bind(s *Socket, local wire.AddrPort) syscall.Errno {
 	case !a.IsAny() && !st.isLocal(a) && (s.isStream() || !st.isGroup(a)):
 		return syscall.EADDRNOTAVAIL
 	}
-	old := s.Local.Addr
+	old, chosen := s.Local.Addr, local.Port != 0
 	s.Local.Addr = local.Addr
-	if local.Port == 0 {
+	if !chosen {
 		local.Port = st.choosePort(func(port wire.Port) bool { return st.portFree(s, port, false) })
 	}
 	if local.Port == 0 || !st.portFree(s, local.Port, true) {
 		s.Local.Addr = old
 		return syscall.EADDRINUSE
 	}
-	s.Local, s.named = local, !local.Addr.IsAny()
+	s.Local, s.named, s.ownsPort = local, !local.Addr.IsAny(), chosen
 	st.enterBindings(s)
 	return 0
 }

@@ -176,6 +176,12 @@ func (st *Stack) settle(s *Socket) {
 	if c.State() == tcp.Closed && s.table == &st.flows {
 		st.retire(s)
 	}
+	if c.Stalled() || s.inStalled.Listed() {
+		st.noteStall(s)
+	}
+	if st.pool.Critical() {
+		st.resetHoarders()
+	}
 	s.publish(0)
 	if s.closed && c.Finished() && s.holds == 0 && s.handshaking.Len()+s.acceptable.Len() == 0 {
 		st.free(s)

@@ -122,8 +122,9 @@ type Source[T any] interface {
 }
 
 // A Pool gives out Buffers, up to a limit. Once half are taken it is Tight, and then a socket that holds
-// FairShare or more gets none. Once three quarters are, that goes for a stream that holds one Buffer's worth. So peers
-// that hoard cannot shut out those that keep up, nor take the Buffers in which acknowledgements arrive.
+// FairShare or more gets none. Once three quarters are, that goes for a stream that holds one Buffer's worth. Enough streams
+// can fill it even so. At seven eighths it is Critical, and its user takes Buffers back from those that hoard them. So
+// they cannot shut out those that keep up, nor take the Buffers in which acknowledgements arrive.
 type Pool struct {
 	source Source[Buffer] // which need not clear them
 	limit  int64
@@ -141,6 +142,9 @@ func (p *Pool) Usage() (used, limit int64) { return p.used.Load() * Footprint, p
 
 // Tight reports whether half of p is in use.
 func (p *Pool) Tight() bool { return 2*p.used.Load() >= p.limit }
+
+// Critical reports whether seven eighths are.
+func (p *Pool) Critical() bool { return 8*p.used.Load() >= 7*p.limit }
 
 // Allowance returns how much a stream may hold just now, if it would like to hold so many bytes.
 func (p *Pool) Allowance(wanted int) int {

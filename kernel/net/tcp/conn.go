@@ -206,6 +206,15 @@ func (c *Conn) Unread() packet.Span { return c.rcv.data.All() }
 // Unsent returns how many bytes the peer has yet to acknowledge.
 func (c *Conn) Unsent() int { return c.snd.data.Len() }
 
+// Stalled reports whether c holds data because of its peer, which has no room for it or has let a time-out pass.
+func (c *Conn) Stalled() bool {
+	s := &c.snd
+	return s.data.Len() > 0 && (s.edge.Before(s.dataEnd()) || c.resends > 0)
+}
+
+// Acknowledged returns the number up to which the peer has everything.
+func (c *Conn) Acknowledged() wire.Seq { return c.snd.unacked }
+
 // Delivered reports whether the peer has all that it will get, the FIN too if there is one.
 func (c *Conn) Delivered() bool {
 	return c.state == Closed || c.snd.data.Len() == 0 && c.snd.unacked == c.snd.end()

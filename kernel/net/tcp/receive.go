@@ -131,8 +131,9 @@ func (c *Conn) keepEarly(numbers wire.Range, data packet.Span) bool {
 		r.newest = numbers.Start
 		return true
 	}
-	// However few bytes a Buffer has, it counts as full. A window of full segments still fits.
-	taken := r.data.Len() + r.earlyCount*packet.Size
+	// However few bytes a Buffer has, it counts as full. A window of full segments still fits. The new one counts
+	// too, so none is kept when a stream may hold only one: the gap may never be filled, and no program can free it.
+	taken := r.data.Len() + (r.earlyCount+1)*packet.Size
 	if taken >= c.pool.Allowance(2*c.ReceiveBuffer) || r.earlyCount >= maxEarly || !r.held.hasRoomFor(gap) {
 		return false
 	}

@@ -75,6 +75,34 @@ func TestClosedPortRefuses(t *testing.T) {
 	wantError(t, "UDP", err, unix.ECONNREFUSED)
 }
 
+func TestRefusedSocketKeepsThePortThatItWasBoundTo(t *testing.T) {
+	bound := func(port int) (fd int, err error) {
+		fd, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		check(t, err)
+		t.Cleanup(func() { unix.Close(fd) })
+		return fd, unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+	}
+	server, err := bound(0)
+	check(t, err)
+	address, err := unix.Getsockname(server)
+	check(t, err)
+	port := 20000 // below those that the system gives out
+	client, err := bound(port)
+	for err == unix.EADDRINUSE {
+		port++
+		client, err = bound(port)
+	}
+	check(t, err)
+	wantError(t, "connect", unix.Connect(client, address), unix.ECONNREFUSED)
+	_, err = bound(port)
+	wantError(t, "another's bind", err, unix.EADDRINUSE)
+	check(t, unix.Listen(server, 1))
+	check(t, unix.Connect(client, address))
+	if own, err := unix.Getsockname(client); err != nil || own.(*unix.SockaddrInet4).Port != port {
+		t.Errorf("the second connect is from %v, %v; want port %d", own, err, port)
+	}
+}
+
 func TestListenersThatShareAPortShareItsConnections(t *testing.T) {
 	config := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) (err error) {
 		c.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
