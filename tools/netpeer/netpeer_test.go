@@ -3,6 +3,7 @@ package netpeer
 import (
 	"flag"
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
@@ -51,14 +52,16 @@ func gVisorWith(congestion tcpip.CongestionControlOption) maker {
 	}
 }
 
-// rate returns the Mbit/s of some transfers at 1% loss.
+const loss = 0.01
+
+// rate returns the Mbit/s of some transfers at that loss.
 func rate(t *testing.T, sender, receiver maker, roundTrip time.Duration) float64 {
 	const transfers, size = 2, 8 << 20
 	var total time.Duration
 	for i := range uint64(transfers) {
 		w := netsim.NewWorld()
 		a, b := sender(t, w, 1), receiver(t, w, 2)
-		w.Join(a, b, netsim.Cable{Delay: roundTrip / 2, Loss: 0.01}, *firstSeed+i)
+		w.Join(a, b, netsim.Cable{Delay: roundTrip / 2, Loss: loss}, *firstSeed+i)
 		took, err := w.Complete(netsim.Exchange{Client: a, Server: b, To: wire.AddrPort{Addr: b.IPv4(), Port: 80}, Up: size, Down: 1, Answers: true})
 		if err != nil {
 			t.Fatal(err)
@@ -68,29 +71,31 @@ func rate(t *testing.T, sender, receiver maker, roundTrip time.Duration) float64
 	return 8 * transfers * size / total.Seconds() / 1e6
 }
 
-// gVisor's Reno is no fair measure of a sender where the congestion window is the limit. Its updateCongestionAvoidance
-// takes the remainder by the window that it has just raised, so from then on the window grows by a segment for each
-// acknowledgement, where RFC 5681 allows one for each round trip. Those figures are shown, and not judged.
+// mathisRate returns the Mbit/s of a sender that halves its window at a loss and adds a segment in each round trip, as
+// RFC 5681 says, when nothing else holds it back (Mathis and others, 1997).
+func mathisRate(roundTrip time.Duration) float64 {
+	const segmentBits = 8 * (netsim.MTU - wire.IPv4Size - wire.TCPSize - wire.TimestampSize)
+	return segmentBits / roundTrip.Seconds() * math.Sqrt(1.5/loss) / 1e6
+}
+
+// At 1 ms the cable is the limit, and beyond that the congestion window. There gVisor's Reno is no measure of a sender:
+// see TestWindowGrowsByASegmentInEachRoundTrip. So Lagom's is held to the rate that RFC 5681 allows instead.
 func TestThroughputUnderLossIsNearGVisors(t *testing.T) {
-	for _, c := range []struct {
-		congestion   tcpip.CongestionControlOption
-		roundTrip    time.Duration
-		judgesSender bool
-	}{
-		{"cubic", time.Millisecond, true},
-		{"cubic", 10 * time.Millisecond, true},
-		{"cubic", 50 * time.Millisecond, true},
-		{"reno", time.Millisecond, true},
-		{"reno", 10 * time.Millisecond, false},
-		{"reno", 50 * time.Millisecond, false},
-	} {
-		t.Run(fmt.Sprint(c.congestion, "/", c.roundTrip), func(t *testing.T) {
-			gVisor := gVisorWith(c.congestion)
-			own, sending, receiving := rate(t, gVisor, gVisor, c.roundTrip), rate(t, lagom, gVisor, c.roundTrip), rate(t, gVisor, lagom, c.roundTrip)
-			t.Logf("gVisor to itself %.1f Mbit/s, from Lagom %.1f (%.0f%%), to Lagom %.1f (%.0f%%)", own, sending, 100*sending/own, receiving, 100*receiving/own)
-			if receiving < 0.8*own || c.judgesSender && sending < 0.8*own {
-				t.Error("that is under 80%")
-			}
-		})
+	for _, congestion := range []tcpip.CongestionControlOption{"cubic", "reno"} {
+		for _, roundTrip := range []time.Duration{time.Millisecond, 10 * time.Millisecond, 50 * time.Millisecond} {
+			t.Run(fmt.Sprint(congestion, "/", roundTrip), func(t *testing.T) {
+				gVisor := gVisorWith(congestion)
+				own, sending, receiving := rate(t, gVisor, gVisor, roundTrip), rate(t, lagom, gVisor, roundTrip), rate(t, gVisor, lagom, roundTrip)
+				t.Logf("gVisor to itself %.1f Mbit/s, from Lagom %.1f (%.0f%%), to Lagom %.1f (%.0f%%)", own, sending, 100*sending/own, receiving, 100*receiving/own)
+				par := own
+				if congestion == "reno" && roundTrip > time.Millisecond {
+					par = mathisRate(roundTrip)
+					t.Logf("RFC 5681 allows %.1f, of which gVisor sends %.0f%% and Lagom %.0f%%", par, 100*own/par, 100*sending/par)
+				}
+				if receiving < 0.8*own || sending < 0.8*par {
+					t.Error("that is under 80%")
+				}
+			})
+		}
 	}
 }
