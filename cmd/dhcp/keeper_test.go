@@ -26,6 +26,12 @@ type server struct {
 	closed  chan struct{}
 	// mood returns what to add to an answer, or false for none.
 	mood func(request *dhcpv4.DHCPv4) (dhcpv4.Modifier, bool)
+	// encode returns the bytes of an answer.
+	encode func(answer *dhcpv4.DHCPv4) []byte
+}
+
+func newServer(t *testing.T) *server {
+	return &server{t: t, answers: make(chan []byte, 1), closed: make(chan struct{}), encode: (*dhcpv4.DHCPv4).ToBytes}
 }
 
 func (s *server) WriteTo(p []byte, _ net.Addr) (int, error) {
@@ -43,7 +49,7 @@ func (s *server) WriteTo(p []byte, _ net.Addr) (int, error) {
 		answer, _ := dhcpv4.NewReplyFromRequest(request, dhcpv4.WithMessageType(kind), dhcpv4.WithOption(dhcpv4.OptServerIdentifier(own)),
 			dhcpv4.WithYourIP(net.IPv4(192, 0, 2, 9)), dhcpv4.WithNetmask(net.CIDRMask(28, 32)), dhcpv4.WithRouter(own),
 			dhcpv4.WithDNS(own, own, own), dhcpv4.WithLeaseTime(100), change)
-		s.answers <- answer.ToBytes()
+		s.answers <- s.encode(answer)
 	}
 	return len(p), nil
 }
@@ -92,7 +98,7 @@ func TestTheMachineHasAnAddressExactlyWhileItHasALease(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start := time.Now()
 				second := func() int { return int(time.Since(start).Seconds()) }
-				s := &server{t: t, answers: make(chan []byte, 1), closed: make(chan struct{})}
+				s := newServer(t)
 				s.mood = func(*dhcpv4.DHCPv4) (dhcpv4.Modifier, bool) {
 					if test.from <= second() && second() < test.to {
 						return test.odd, test.odd != nil
