@@ -5,7 +5,7 @@
 # make test-toolchains             the self-tests and the Linux calls, under each supported release of Go
 # make lint                        gofmt, go vet and staticcheck
 # make conformance [CPUS=4]        tests of Go's standard library, on both architectures
-# make software                    bbolt, SQLite and esbuild, on both architectures
+# make software                    bbolt, SQLite, esbuild, Caddy, NATS and gRPC, on both architectures
 # make network                     the kernel's TCP against gVisor's, on the host
 # make dist [GOOS=.. GOARCH=..]    a release archive, in dist/
 # make lab                         every experiment of lab, on both architectures
@@ -84,9 +84,10 @@ conformance:
 	@$(GET_QEMU) $(ARCHES)
 	go test -C tools/conformance -tags conformance -timeout 60m -v $(if $(CPUS),-cpus $(CPUS))
 
+# Without cgo, the host's clients share their compiled packages with one of the guests.
 software:
 	@$(GET_QEMU) $(ARCHES)
-	go test -C tools/software -timeout 150m -v
+	CGO_ENABLED=0 go test -C tools/software -timeout 150m -v
 
 network:
 	go test -C tools/netpeer -v $(if $(SEED),-seed $(SEED))
