@@ -23,9 +23,10 @@ func TestBootNetShellRunsWithALease(t *testing.T) {
 	})
 }
 
+// Without IPv4, QEMU's network ignores the client. An empty hub would too, but with one qboot halts under QEMU 7.2.
 func TestLongNetProgramStartsWithoutALease(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "ip a", "-append", "ip=dhcp", "-qemu", "-netdev hubport,id=n,hubid=0 -device virtio-net-pci,netdev=n,romfile=").succeeds()
+		o := script(t, arch, "ip a", "-append", "ip=dhcp", "-qemu", "-netdev user,id=n,restrict=on,ipv4=off,ipv6=on -device virtio-net-pci,netdev=n,romfile=").succeeds()
 		wantMatch(t, o.stderr, `\Alagom: dhcp: no lease after 10s, .*\n\z`)
 		wantMatch(t, o.stdout, `waiting for a lease`)
 	})

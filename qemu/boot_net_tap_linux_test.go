@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/insomniacslk/dhcp/dhcpv4"
+	"github.com/insomniacslk/dhcp/dhcpv4/server4"
+
 	"github.com/lagom-os/lagom/image"
 )
 
@@ -18,7 +21,7 @@ import (
 func inOwnNetwork(t *testing.T) bool {
 	const variable = "LAGOM_TEST_HAS_NAMESPACE"
 	if os.Getenv(variable) != "" {
-		for _, words := range []string{"tuntap add tap0 mode tap", "address add 192.0.2.1/24 dev tap0", "address add fe80::1/64 dev tap0 nodad", "link set tap0 up"} {
+		for _, words := range []string{"tuntap add tap0 mode tap", "address add 192.0.2.1/24 dev tap0", "address add fe80::1/64 dev tap0 nodad", "link set tap0 up", "link set lo up"} {
 			if output, err := exec.Command("ip", strings.Fields(words)...).CombinedOutput(); err != nil {
 				t.Skipf("cannot make a tap device: ip %s: %v: %s", words, err, output)
 			}
@@ -57,6 +60,65 @@ func TestLongNetLinuxGetsBackWhatItSends(t *testing.T) {
 		t.Logf("100 MiB went each way in %v", time.Since(start))
 		check(t, echoStream("["+linkLocalOf(t)+"%tap0]:7", 2<<20))
 		echoDatagrams(t, "192.0.2.2:7")
+		echo.ends("")
+	})
+}
+
+// Unlike QEMU's own server, this one is reached through Linux, which checks the client's datagrams.
+func TestLongNetMachineOnATapGetsALeaseAndRenewsIt(t *testing.T) {
+	if !inOwnNetwork(t) {
+		return
+	}
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		own, leased := net.IPv4(192, 0, 2, 1), net.IPv4(192, 0, 2, 50)
+		renewals := make(chan net.Addr, 100)
+		server, err := server4.NewServer("tap0", &net.UDPAddr{Port: dhcpv4.ServerPort}, func(conn net.PacketConn, client net.Addr, request *dhcpv4.DHCPv4) {
+			kind := dhcpv4.MessageTypeAck
+			if request.MessageType() == dhcpv4.MessageTypeDiscover {
+				kind = dhcpv4.MessageTypeOffer
+			}
+			answer, _ := dhcpv4.NewReplyFromRequest(request, dhcpv4.WithMessageType(kind), dhcpv4.WithOption(dhcpv4.OptServerIdentifier(own)),
+				dhcpv4.WithYourIP(leased), dhcpv4.WithNetmask(net.CIDRMask(24, 32)), dhcpv4.WithOption(dhcpv4.OptRenewTimeValue(5*time.Second)))
+			conn.WriteTo(answer.ToBytes(), client) // an error shows as a machine without an address
+			if request.ClientIPAddr.Equal(leased) {
+				renewals <- client
+			}
+		})
+		check(t, err)
+		defer server.Close()
+		go server.Serve()
+
+		echo := startClerk(t, lagomRun(t, arch, "-net", "tap:tap0", peerProgram, "echo"))
+		check(t, echoStream("192.0.2.50:7", 100))
+		// If the first renewal got no answer, a second would not come for a long time.
+		for range 2 {
+			select {
+			case from := <-renewals:
+				wantMatch(t, from.String(), `^192\.0\.2\.50:68$`)
+			case <-time.After(bootTimeout):
+				t.Fatal("the lease is not renewed")
+			}
+		}
+		check(t, echoStream("192.0.2.50:7", 100))
+		echo.ends(`lagom: dhcp: the address is 192\.0\.2\.50/24\n`)
+	})
+}
+
+// In a network of its own, every socket is lagom's or QEMU's.
+func TestBootNetPublishedPortsAreOnLoopbackAlone(t *testing.T) {
+	if !inOwnNetwork(t) {
+		return
+	}
+	eachArch(t, func(t *testing.T, arch image.Arch) {
+		echo := startClerk(t, lagomRun(t, arch, "-publish", "7007:7", "-publish", "7007:7/udp", peerProgram, "echo"))
+		table, err := exec.Command("ss", "--no-header", "--listening", "--tcp", "--udp", "--numeric").Output()
+		check(t, err)
+		wantMatch(t, string(table), `^tcp .* 127\.0\.0\.1:7007 `, `^udp .* 127\.0\.0\.1:7007 `)
+		for line := range strings.Lines(string(table)) {
+			if local := strings.Fields(line)[4]; !strings.HasPrefix(local, "127.0.0.1:") {
+				t.Errorf("other computers can call %s", local)
+			}
+		}
 		echo.ends("")
 	})
 }

@@ -1,6 +1,6 @@
 package fault
 
-// inNetwork is the faults in TCP/IP.
+// inNetwork is the faults in TCP/IP, and in what joins it to the host.
 var inNetwork = []Fault{
 	{"checksum-ignores-odd-pieces",
 		replace("kernel/net/wire/checksum.go", "total = bits.RotateLeft64(total, 8)", ""),
@@ -65,4 +65,25 @@ var inNetwork = []Fault{
 	{"closed-socket-keeps-its-queue",
 		replace("kernel/net/inet/socket.go", "s.queue.Clear(st.pool)", ""),
 		host("kernel/net/inet", "TestInboundMachineOnlyAnswers")},
+	{"kernel-lets-calls-out",
+		replace("kernel/net/inet/iface.go", " || st.Inbound && !s.solicits", ""),
+		boot(arm64, "TestBootNetOnlyTheFlagGivesAWayOut")},
+	{"qemu-lets-datagrams-out",
+		replace("qemu/network.go", `",restrict=on,ipv6=off"`, `",ipv6=off"`),
+		boot(amd64, "TestBootNetPublishedPortsCarryStreamsAndDatagrams")},
+	{"port-is-published-to-all",
+		replace("qemu/relay/relay.go", "net.TCPAddrFromAddrPort(p.Host)", "&net.TCPAddr{Port: int(p.Host.Port())}"),
+		boot(amd64, "TestBootNetPublishedPortsAreOnLoopbackAlone")},
+	{"qemu-forwards-from-all",
+		replace("qemu/relay/relay.go", "Publication{s.inner, s.Guest}", "Publication{netip.AddrPortFrom(netip.IPv4Unspecified(), s.inner.Port()), s.Guest}"),
+		boot(amd64, "TestBootNetPublishedPortsAreOnLoopbackAlone")},
+	{"kernel-drops-last-words",
+		replace("kernel/net/net.go", "waiting := stack.Undelivered()", "waiting := false"),
+		boot(arm64, "TestBootNetLastWordsArrive")},
+	{"relay-drops-last-words",
+		replace("qemu/relay/relay.go", "r.deliveries.Wait()", ""),
+		boot(amd64, "TestBootNetLastWordsArrive")},
+	{"closed-connection-is-kept",
+		replace("kernel/net/inet/socket.go", "st.source.Delete(s)", ""),
+		boot(arm64, "TestLongNetConnectionsTakeLittleMemoryAndLeaveNone")},
 }
