@@ -17,7 +17,7 @@ import (
 var countedCPU = []string{"-cpus", "1", "-qemu", "-icount shift=3,sleep=off", "-timeout", "2m"}
 
 func TestBootLab(t *testing.T) {
-	experiments := []string{"nice", "reserve", "equals", "service", "deadline", "inversion", "groups"}
+	experiments := []string{"nice", "reserve", "equals", "service", "http", "deadline", "inversion", "groups"}
 	type labRow struct{ Experiment, What, Verdict string }
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := script(t, arch, "lab -json -icount "+strings.Join(experiments, " "), countedCPU...).succeeds()
@@ -56,7 +56,7 @@ func TestLabAll(t *testing.T) {
 			flags          []string
 		}{
 			{"2 CPUs", "lab all", []string{"-cpus", "2", "-timeout", "3m"}},
-			{"1 CPU under -icount", "lab -icount deadline", countedCPU},
+			{"1 CPU under -icount", "lab -icount service http deadline", countedCPU},
 		} {
 			o := script(t, arch, run.command, run.flags...)
 			fmt.Printf("%s, %s, %.0f s:\n%s\n", arch, run.title, o.elapsed.Seconds(), o.stdout)

@@ -75,6 +75,37 @@ func TestVerdictDecidesTheStatus(t *testing.T) {
 	}
 }
 
+func TestAVerdictNeedsEveryRoundToAgree(t *testing.T) {
+	type times = [rounds]time.Duration
+	tenth := func(reference float64) bound { return under(reference / 10) }
+	steady := estimate{300 * time.Millisecond, 280 * time.Millisecond, 320 * time.Millisecond}
+	for _, test := range []struct {
+		name   string
+		each   times // in milliseconds
+		stolen time.Duration
+		icount bool
+		want   verdict
+	}{
+		{"all are low", times{1, 1, 2, 1, 1, 1}, 0, false, ok},
+		{"all are high", times{9, 9, 8, 9, 9, 9}, 0, false, off},
+		{"one stall spoils the sum", times{1, 1, 40, 1, 1, 1}, 0, false, unsure},
+		{"the sum is low by luck", times{1, 1, 9, 1, 1, 1}, 0, false, unsure},
+		{"all are high on a busy host", times{9, 9, 8, 9, 9, 9}, 11 * time.Millisecond, false, unsure},
+		{"all are within the bound's own spread", times{5, 5, 5, 5, 5, 5}, 0, false, unsure},
+		{"under -icount one long wait is the kernel's", times{1, 1, 40, 1, 1, 1}, 100 * time.Millisecond, true, off},
+	} {
+		s := &stage{lab: &lab{report: new(report), icount: test.icount}, lasted: time.Second}
+		s.stolen.Store(int64(test.stolen))
+		for i := range test.each {
+			test.each[i] *= time.Millisecond
+		}
+		s.compare("w", tenth, steady, s.total(test.each))
+		if got := s.pending[0]; got.Verdict != test.want || (got.Reason != "") != (test.want == unsure) {
+			t.Errorf("%s: got %+v, want %s", test.name, got, test.want)
+		}
+	}
+}
+
 func TestServiceWorksAMillisecondWhateverItsCalibration(t *testing.T) {
 	l, err := newLab(t.Context(), new(report), false)
 	check(t, err)

@@ -38,6 +38,7 @@ var experiments = []experiment{
 	{"reserve", "what a real-time spinner leaves for a fair one", (*lab).reserve},
 	{"equals", "FIFO keeps the CPU from its equal, and RR takes turns", (*lab).equals},
 	{"service", "how a service responds beside spinners of each fair kind", (*lab).service},
+	{"http", "an HTTP service's responses beside a batch job, and a flood at that", (*lab).http},
 	{"runaway", "a service lives through a FIFO spinner, which can be stopped", (*lab).runaway},
 	{"deadline", "DEADLINE gets its budget on time, and is not overbooked", (*lab).deadline},
 	{"inversion", "the wait for a lock, with and without priority inheritance", (*lab).inversion},
@@ -81,6 +82,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "lab:", err)
 		return failure
 	}
+	if n := r.count[unsure]; n > 0 {
+		fmt.Fprintf(stderr, "lab: %d unsure, since the machine's timing varies too much\n", n)
+	}
 	fmt.Fprintf(stderr, "lab: %d ok, %d off, %d skipped\n", r.count[ok], r.count[off], r.count[skipped])
 	if r.count[off] > 0 {
 		return failure
@@ -122,7 +126,7 @@ func list(w io.Writer) {
 	}
 	fmt.Fprint(w, `
   -json      print one object for each row
-  -icount    no host can steal time, as under QEMU's -icount: judge deadlines
+  -icount    no host can steal time, as under QEMU's -icount: judge every row
 `)
 }
 

@@ -15,6 +15,7 @@ type verdict string
 const (
 	ok      verdict = "ok"
 	off     verdict = "off"
+	unsure  verdict = "unsure" // the host's noise could make it either
 	skipped verdict = "skip"
 	shown   verdict = "info" // nothing is promised
 )
@@ -27,7 +28,7 @@ type row struct {
 	Measured   *float64           `json:"measured,omitempty"`
 	Unit       string             `json:"unit,omitempty"`
 	Verdict    verdict            `json:"verdict"`
-	Reason     string             `json:"reason,omitempty"` // for a skip
+	Reason     string             `json:"reason,omitempty"` // for a skip, or if it is unsure
 	Details    map[string]float64 `json:"details,omitempty"`
 
 	details []detail // in order, for the table
@@ -67,7 +68,7 @@ func (r *report) expect(what string, want bound, got figure, details ...detail) 
 
 // The table fits in 80 columns.
 const (
-	rowFormat  = "%-9s %-37s %17s %9s %s\n"
+	rowFormat  = "%-9s %-37s %15s %9s %s\n"
 	noteIndent = "            "
 	width      = 80
 )
@@ -99,7 +100,7 @@ func (r *report) flush(experiment string) error {
 
 func (r row) print(w io.Writer) {
 	if r.Verdict == skipped {
-		fmt.Fprintf(w, "%-9s %-65s %s\n%s%s\n", r.Experiment, r.What, r.Verdict, noteIndent, r.Reason)
+		fmt.Fprintf(w, "%-9s %-63s %s\n%s%s\n", r.Experiment, r.What, r.Verdict, noteIndent, r.Reason)
 		return
 	}
 	fmt.Fprintf(w, rowFormat, r.Experiment, r.What, r.Expected, figure{*r.Measured, r.Unit}, r.Verdict)
@@ -117,5 +118,8 @@ func (r row) print(w io.Writer) {
 	}
 	if line != "" {
 		fmt.Fprintln(w, noteIndent+line)
+	}
+	if r.Reason != "" {
+		fmt.Fprintln(w, noteIndent+r.Reason)
 	}
 }

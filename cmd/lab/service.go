@@ -13,6 +13,7 @@ import (
 type service struct {
 	responses samples // from the end of a sleep to the end of its work
 	counters  abi.TaskCounters
+	waits     [rounds]time.Duration // for a CPU
 }
 
 func newService(requests int) *service { return &service{responses: make(samples, requests)} }
@@ -21,14 +22,23 @@ func newService(requests int) *service { return &service{responses: make(samples
 // less it would not need its share beside three spinners, and so would never wait.
 func (v *service) serve(s *stage) {
 	me, amount := self(), s.workOf(time.Millisecond)
+	answer := func(i int) {
+		arrives := now() + 2*time.Millisecond
+		s.sleepUntil(arrives)
+		before := s.cpuTime(me)
+		work(amount)
+		v.responses[i] = now() - arrives
+		amount = amount.toward(time.Millisecond, s.cpuTime(me)-before)
+	}
 	v.counters = s.counted(func() {
-		for i := 0; i < len(v.responses) && s.playing(); i++ {
-			arrives := now() + 2*time.Millisecond
-			s.sleepUntil(arrives)
-			before := s.cpuTime(me)
-			work(amount)
-			v.responses[i] = now() - arrives
-			amount = amount.toward(time.Millisecond, s.cpuTime(me)-before)
+		waited, i := s.waited(), 0
+		for round := range rounds {
+			for ; i < (round+1)*len(v.responses)/rounds && s.playing(); i++ {
+				answer(i)
+			}
+			before := waited
+			waited = s.waited()
+			v.waits[round] = waited - before
 		}
 	})
 }
@@ -46,24 +56,23 @@ func (v *service) details() []detail {
 }
 
 func (l *lab) service() error {
-	var ordinary float64 // the wait beside nice 0
-	anything := func() bound { return unjudged }
-	tenth := func() bound { return under(ordinary / 10) }
+	var ordinary estimate // the wait beside nice 0
+	tenth := func(ordinary float64) bound { return under(ordinary / 10) }
 	for _, rivals := range []struct {
 		name    string
 		count   int
 		setting sched.Setting
-		want    func() bound
+		want    func(ordinary float64) bound
 	}{
 		{"alone", 0, nil, anything},
 		{"beside 3 at nice 0", 3, sched.Nice(0), anything},
 		{"beside 3 at nice 10", 3, sched.Nice(10), anything},
 		{"beside 3 at nice 19", 3, sched.Nice(19), tenth},
-		{"beside 3 BATCH", 3, sched.Batch, func() bound { return over(ordinary / 2) }},
+		{"beside 3 BATCH", 3, sched.Batch, func(ordinary float64) bound { return over(ordinary / 2) }},
 		{"beside 3 IDLE", 3, sched.Idle, tenth},
 	} {
 		s, v := l.newStage(), newService(300)
-		s.spinners(rivals.count, rivals.setting)
+		s.batchJob(rivals.count, rivals.setting)
 		s.actor(func() {
 			s.sleep(settleTime)
 			v.serve(s)
@@ -72,11 +81,11 @@ func (l *lab) service() error {
 		if err := s.play(s.awaitEnd); err != nil {
 			return err
 		}
-		wait := millis(v.counters.Waiting)
+		wait := s.total(v.waits)
 		if rivals.setting == sched.Nice(0) {
-			ordinary = wait.value
+			ordinary = wait
 		}
-		l.expect("time waiting, "+rivals.name, rivals.want(), wait, v.details()...)
+		l.compare("time waiting, "+rivals.name, rivals.want, ordinary, wait, v.details()...)
 	}
 	return nil
 }

@@ -31,7 +31,9 @@ type stage struct {
 	begun, over event
 	expires     time.Duration // every actor stops then, whatever became of the director
 
-	err atomic.Pointer[error] // the first
+	err    atomic.Pointer[error] // the first
+	stolen atomic.Int64          // a time.Duration: see mayBeStolen
+	lasted time.Duration         // the director's script
 }
 
 // The limits of a stage.
@@ -127,7 +129,9 @@ func (s *stage) play(script func()) error {
 		s.ready.await(actors, s.expires)
 		s.begun.signal()
 		if s.playing() {
+			began := now()
 			script()
+			s.lasted = now() - began
 		}
 		s.over.signal()
 	}, s.control, s.director)
@@ -162,6 +166,13 @@ func (s *stage) counted(f func()) abi.TaskCounters {
 		Voluntary: after.Voluntary - before.Voluntary, Involuntary: after.Involuntary - before.Involuntary,
 		Migrations: after.Migrations - before.Migrations,
 	}
+}
+
+// waited returns how long the calling actor has waited for a CPU so far.
+func (s *stage) waited() time.Duration {
+	counters, err := s.kernel.counters(self())
+	s.check(err)
+	return counters.Waiting
 }
 
 // watch is for the director. It returns each thread's percentage of a CPU over a window.
