@@ -131,6 +131,23 @@ func (st *Stack) enqueue(s *Socket, p *packet.Buffer) bool {
 	return true
 }
 
+// enqueueForAll gives a broadcast to s, and a copy to each other socket that hears it. It reports whether any had room.
+func (st *Stack) enqueueForAll(s *Socket, p *packet.Buffer) (wanted bool) {
+	for other := st.nextBound(s.binding(), nil); other != nil; other = st.nextBound(s.binding(), other) {
+		if other == s || !other.covers(p.To.Addr) || other.phase == connected && !other.hears(p.From) {
+			continue
+		}
+		copied := st.pool.Copy(0, p.All())
+		if copied == nil {
+			st.drop(nil, abi.DropNoMemory)
+			continue
+		}
+		copied.Details = p.Details
+		wanted = st.enqueue(other, copied) || wanted
+	}
+	return st.enqueue(s, p) || wanted
+}
+
 // queueLimit is in bytes of memory. A connection's allows a whole window of full segments.
 func (s *Socket) queueLimit() int {
 	if s.isStream() {

@@ -178,6 +178,18 @@ func TestBroadcast(t *testing.T) {
 	equal(r, "next hop", r.take(1)[0].Ethernet.To, wire.GroupMAC(wire.Broadcast))
 }
 
+func TestBroadcastReachesEverySocketOnItsPort(t *testing.T) {
+	r, all, shared := newRig(t, netsim.Config{}), addr("10.0.255.255"), inet.Options{ReuseAddr: true}
+	first, second, named := r.bound(udp, at(wire.Addr{}, 7), shared), r.bound(udp, at(wire.Addr{}, 7), shared), r.bound(udp, at(all, 7), shared)
+	elsewhere, v6 := r.bound(udp, at(r.local, 7), shared), r.bound(udp, at(wire.Addr{}, 7), inet.Options{ReuseAddr: true, V6Only: true})
+	r.arrive(datagram(at(r.remote, 9), at(all, 7), "to all"), r.datagram("to one"))
+	r.expect(first, "to all")
+	r.expect(second, "to all")
+	r.expect(named, "to all")
+	r.expect(elsewhere, "to one")
+	r.expect(v6)
+}
+
 func TestInboundMachineOnlyAnswers(t *testing.T) {
 	r := newRig(t, netsim.Config{Inbound: true}).meet()
 	s := r.onPort(udp, 7)

@@ -97,6 +97,9 @@ func (st *Stack) deliver(p *packet.Buffer) (wanted bool) {
 		st.drop(p, abi.DropNotOurs)
 		return false
 	}
+	if s != nil && p.Protocol == wire.ProtocolUDP && st.isBroadcast(p.To.Addr) {
+		return st.enqueueForAll(s, p)
+	}
 	if s != nil {
 		return st.enqueue(s, p)
 	}
