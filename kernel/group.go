@@ -14,9 +14,16 @@ type group struct {
 	path     abi.GroupPath
 	pathLen  int // so that a search need not look for the end of every path
 	parent   *group
-	tasks    int
+	tasks    int // but for the lodgers
+	lodgers  int // see Spec.Lodger
 	children int
+	serial   groupSerial
 }
+
+// A groupSerial tells a group from those that came before it, which its id and its address do not. The top level's is 0.
+type groupSerial uint32
+
+var lastGroupSerial groupSerial
 
 // groups holds each at its id. The top level, 0, is nil.
 var groups [1 + abi.MaxGroups]*group
@@ -108,7 +115,8 @@ func (g *group) register(parentPath []byte, settings abi.GroupSettings) (err sys
 		}
 	}
 	g.sched.Init(g.parent.forScheduler(), settings)
-	groups[g.sched.ID] = g
+	lastGroupSerial++
+	groups[g.sched.ID], g.serial = g, lastGroupSerial
 	if g.parent != nil {
 		g.parent.children++
 	}
@@ -126,21 +134,43 @@ func setGroup(r *abi.Group) syscall.Errno {
 }
 
 func removeGroup(path []byte) syscall.Errno {
+	vacant, err := removeIfEmpty(path)
+	if vacant == 0 {
+		return err
+	}
+	evict := func(t *Task) {
+		policyLock.Lock()
+		defer policyLock.Unlock()
+		if t.lodger && t.groupSerial == vacant {
+			t.join(t.group.parent)
+		}
+	}
+	for id := WithNextTask(0, evict); id != 0; {
+		id = WithNextTask(id, evict)
+	}
+	_, err = removeIfEmpty(path)
+	return err
+}
+
+// removeIfEmpty also returns the group's serial, if only lodgers keep it in use.
+func removeIfEmpty(path []byte) (vacant groupSerial, err syscall.Errno) {
 	policyLock.Lock()
 	defer policyLock.Unlock()
 	g, err := findGroup(path)
 	switch {
 	case err != 0:
-		return err
+		return 0, err
 	case g.tasks+g.children > 0:
-		return syscall.EBUSY
+		return 0, syscall.EBUSY
+	case g.lodgers > 0:
+		return g.serial, syscall.EBUSY
 	}
 	groups[g.sched.ID] = nil
 	if g.parent != nil {
 		g.parent.children--
 	}
 	mem.Delete(g)
-	return 0
+	return 0, 0
 }
 
 // HasGroups reports whether there is any but the top level.
@@ -173,10 +203,14 @@ func (t *Task) MoveTo(path []byte) syscall.Errno {
 		err = syscall.ESRCH
 	}
 	if err == 0 {
-		t.count(g)
-		SendIPI(t.sched.SetGroup(g.forScheduler()))
+		t.join(g)
 	}
 	return err
+}
+
+func (t *Task) join(g *group) {
+	t.count(g)
+	SendIPI(t.sched.SetGroup(g.forScheduler()))
 }
 
 // GroupPath returns the path of t's group.
@@ -192,12 +226,20 @@ func (t *Task) GroupPath() abi.GroupPath {
 // count moves t from its group's count to g's.
 func (t *Task) count(g *group) {
 	if t.group != nil {
-		t.group.tasks--
+		*t.group.countOf(t)--
 	}
-	t.group = g
+	t.group, t.groupSerial = g, 0
 	if g != nil {
-		g.tasks++
+		*g.countOf(t)++
+		t.groupSerial = g.serial
 	}
+}
+
+func (g *group) countOf(t *Task) *int {
+	if t.lodger {
+		return &g.lodgers
+	}
+	return &g.tasks
 }
 
 // joinGroupOf counts the new task t in its parent's group, and returns that.
@@ -217,8 +259,7 @@ func (t *Task) leaveGroups() {
 	policyLock.Lock()
 	defer policyLock.Unlock()
 	t.exiting = true
-	t.count(nil)
-	SendIPI(t.sched.SetGroup(nil))
+	t.join(nil)
 }
 
 func (t *Task) groupID() abi.GroupID {

@@ -92,8 +92,8 @@ var DonationLock Lock
 type Standing struct {
 	PID   abi.TaskID
 	Rank  rq.Rank
-	group *group
+	group groupSerial
 }
 
 // Standing returns t's, with no lock. So it may just have changed.
-func (t *Task) Standing() Standing { return Standing{t.pid, t.sched.Rank(), t.group} }
+func (t *Task) Standing() Standing { return Standing{t.pid, t.sched.Rank(), t.groupSerial} }

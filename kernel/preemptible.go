@@ -31,8 +31,8 @@ type PreemptibleLock struct {
 
 // preemption is a task's part in all its PreemptibleLocks. Only the task uses it, and never in an interrupt.
 type preemption struct {
-	locks    int  // that it holds
-	deferred bool // it has woken a task for its own CPU meanwhile
+	locks    uint8 // that it holds
+	deferred bool  // it has woken a task for its own CPU meanwhile
 }
 
 // holderPatience is how long a real-time task may keep a holder from its CPU, while another task waits.

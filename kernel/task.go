@@ -25,6 +25,7 @@ type Task struct {
 	program       Program
 	sharedPending *atomic.Bool
 	killable      bool
+	lodger        bool
 
 	// Written by the task itself.
 	space      *mem.Translation
@@ -33,8 +34,11 @@ type Task struct {
 
 	cpu *cpu // that runs it; for its own use, with interrupts off
 
-	group         *group // guarded by policyLock
-	exiting       bool   // likewise: it is in no group, and can be put in none
+	// Guarded by policyLock.
+	group       *group
+	groupSerial groupSerial
+	exiting     bool // it is in no group, and can be put in none
+
 	signalPending atomic.Bool
 	waiter        waiter
 	handedOver    atomic.Bool // the Turnstile that it last waited at is its own
@@ -69,6 +73,7 @@ type Spec struct {
 	Parent     *Task    // whose group it starts in; nil for the top level
 	Tier       mem.Tier // of the memory for its stack
 	Killable   bool     // users may change its settings, and Kill it: its Body returns once it has a signal pending
+	Lodger     bool     // it does not keep its group in use: if that is removed, it moves to the one above
 	WatchLag   bool     // see rq.Task.WatchLag
 
 	// For a thread of a program.
@@ -92,7 +97,7 @@ func (t *Task) Init(spec *Spec) syscall.Errno {
 		return syscall.EAGAIN
 	}
 	t.name, t.body, t.program, t.space, t.pid = spec.Name, spec.Body, spec.Program, spec.Space, spec.PID
-	t.sharedPending, t.killable = spec.SharedPending, spec.Killable
+	t.sharedPending, t.killable, t.lodger = spec.SharedPending, spec.Killable, spec.Lodger
 	if t.program != nil && t.pid == 0 {
 		t.pid = t.ID()
 	}

@@ -84,6 +84,20 @@ func TestLongNetAFloodIsItsReceiversToPayFor(t *testing.T) {
 	})
 }
 
+// The sink never reads again, so its worker stays behind in the group that the sink has left.
+func TestBootNetWorkerLetsItsGroupGo(t *testing.T) {
+	const commands = "group create a; group create a/b; group run a/b peer sink & sleep 200ms;" +
+		"group remove a/b; echo busy $?; group move -a / $!; group remove a/b; echo removed $?; ps -json 1; poweroff 0"
+	type task struct{ Name, Group string }
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := script(t, arch, commands, append([]string{"-add", peerProgram}, countedCPU...)...).succeeds()
+		wantMatch(t, o.stdout, `^ready\nbusy 1$`, `^removed 0$`)
+		if !slices.Contains(rows[task](t, o.stdout, "cpu_percent"), task{"net/peer", "a"}) {
+			t.Error("the worker is not in the group above")
+		}
+	})
+}
+
 // This gives the figures to compare with. It checks only that Linux had a flood too.
 func TestLongNetTheSameFloodOnLinux(t *testing.T) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {

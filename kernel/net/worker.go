@@ -172,7 +172,7 @@ func newWorker(t *kernel.Task, standing kernel.Standing, attributes rq.Attribute
 	}
 	w.owner, w.standing = &w.own, standing
 	w.own.Init(w, standing.PID)
-	spec := kernel.Spec{Body: w, Attributes: attributes, Affinity: affinity, Parent: t}
+	spec := kernel.Spec{Body: w, Attributes: attributes, Affinity: affinity, Parent: t, Lodger: true}
 	text.Append(spec.Name[:0], "net/%s", t.Name().Bytes())
 	if w.Init(&spec) != 0 {
 		mem.Delete(w)
@@ -230,7 +230,7 @@ func ProgramEnds(pid abi.TaskID) (total time.Duration) {
 func (w *worker) dismiss() {
 	w.owner.Program = 0
 	w.owner.Retire()
-	w.MoveTo(nil) // so that its group can be removed
+	w.MoveTo(nil) // so that no quota holds up its last deliveries
 	if w.owner.Retired() {
 		w.Expedite(0)
 		w.Wake()

@@ -187,7 +187,8 @@ func explainGroup(c *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	tasks = slices.DeleteFunc(tasks, func(t abi.Task) bool { return t.Group != g.After })
+	isWorker := func(t abi.Task) bool { return t.Program == 0 && strings.HasPrefix(string(t.Name.Bytes()), "net/") } // which leaves by itself
+	tasks = slices.DeleteFunc(tasks, func(t abi.Task) bool { return t.Group != g.After || isWorker(t) })
 	return fmt.Errorf("%s is in use by %s (%s); first kill them, or group move them to %s", name, format.Plural(len(tasks), "task"), format.IDRanges(tasks), sys.TopLevel)
 }
 
