@@ -3,6 +3,8 @@
 package main
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/internal/abi"
@@ -30,7 +32,10 @@ var (
 	mounts mem.Cache[vfs.Mount]
 )
 
-var memoryPlaces = [...]string{abi.TempDir, abi.SharedMemoryDir, abi.HomeDir, abi.SpareTempDir}
+var (
+	memoryPlaces = [...]string{abi.TempDir, abi.SharedMemoryDir, abi.HomeDir, abi.SpareTempDir}
+	memoryRoots  [len(memoryPlaces)]vfs.Handle // 0 for one that is not mounted
+)
 
 // mountFiles makes the image's archive the root, and mounts the other file systems
 // in it. workDir is where the first program will start.
@@ -49,11 +54,20 @@ func mountFiles(files archive.Archive, workDir string) {
 	mountUnder("/etc", fixedVolume.Root(procfs.Etc))
 
 	start, _ := vfs.Files.Find(workDir)
-	for _, place := range &memoryPlaces {
+	for i, place := range &memoryPlaces {
 		if packed, _ := vfs.Files.Find(place); !packed.Exists() || !packed.Is(start) {
-			root := memoryFiles.NewRoot(unix.S_ISVTX | 0o777)
-			mustFit(root != 0)
-			mountUnder(place, memoryVolume.Root(root))
+			memoryRoots[i] = memoryFiles.NewRoot(unix.S_ISVTX | 0o777)
+			mustFit(memoryRoots[i] != 0)
+			mountUnder(place, memoryVolume.Root(memoryRoots[i]))
+		}
+	}
+}
+
+// dateFiles follows mountFiles, once the date is known.
+func dateFiles(date time.Duration) {
+	for _, root := range &memoryRoots {
+		if root != 0 {
+			memfs.DateRoot(root, date)
 		}
 	}
 }

@@ -99,6 +99,7 @@ func bootFirst(handOver, loadedAt arch.Phys) {
 		port, kernel.Online().Len(), found.cpus.Found, total>>20, arch.CounterHz()/10000, options.sleepRule.String())
 	checkUARTLine()
 	meetHostDuring(mountImage)
+	dateFiles(bootDate)
 	console.SetInputIsDevice(options.stdinIsDevice)
 	if found.cpus.Found > abi.MaxCPUs {
 		kernel.Logf("Lagom can use %d CPUs at most, and leaves the rest unused", abi.MaxCPUs)

@@ -184,6 +184,13 @@ func TestBootDateIsTheHosts(t *testing.T) {
 	})
 }
 
+func TestBootMemoryFilesDateFromTheBoot(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		o := piped(t, arch, "", "-c", "ls -ld /tmp /dev/shm").succeeds()
+		wantMatch(t, o.stdout, `\A(.* 2\d{3}-\d\d-\d\d .*\n){2}\z`)
+	})
+}
+
 func TestLongStreamsAreFast(t *testing.T) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {
 		if got := benchFigures(t, arch, "^stream/")("stream/copy"); got < 5 {

@@ -53,6 +53,12 @@ func (fs *FS) NewRoot(permissions vfs.Mode) vfs.Handle {
 	return n.handle()
 }
 
+// DateRoot sets the times of one that was made before the clock knew the date. Nothing may have used it yet.
+func DateRoot(root vfs.Handle, date time.Duration) {
+	s, at := &inodeOf(root).stat, unix.NsecToTimespec(int64(date))
+	s.Accessed, s.Modified, s.Changed = at, at, at
+}
+
 func (n *inode) handle() vfs.Handle { return vfs.Handle(unsafe.Pointer(n)) }
 func inodeOf(h vfs.Handle) *inode   { return (*inode)(arch.At(uintptr(h))) }
 
