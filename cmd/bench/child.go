@@ -9,22 +9,20 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strconv"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 )
 
 // These trials run another program. All but control only give Lagom work to do, while the host watches.
 
 // control runs examples/control, and returns how many periods it says that it missed.
 func control() (report trial.Report, err error) {
-	said, status, err := runChild(unix.Stdout, trial.ControlPath, "-n", strconv.Itoa(200*repeats))
+	said, status, err := runChild(unix.Stdout, trial.ControlPath, "-n", strconv.Itoa(200*guest.Repeats))
 	if err != nil {
 		return report, err
 	}
@@ -70,31 +68,13 @@ func runChild(fd int, args ...string) (said []byte, status unix.WaitStatus, err 
 		return nil, 0, err
 	}
 	defer r.Close()
-	files := [...]int32{0, 1, 2}
-	files[fd] = int32(w.Fd())
-	pid, err := spawn(args, files)
+	files := []uintptr{0, 1, 2}
+	files[fd] = w.Fd()
+	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{Files: files})
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, 0, fmt.Errorf("starting %s: %w", args[0], err)
 	}
 	said, readErr := io.ReadAll(r)
 	_, err = unix.Wait4(pid, &status, 0, nil)
 	return said, status, cmp.Or(readErr, os.NewSyscallError("wait4", err))
-}
-
-// spawn starts a program, under either kernel.
-func spawn(args []string, files [3]int32) (pid int, err error) {
-	if onLinux() {
-		return syscall.ForkExec(args[0], args, &syscall.ProcAttr{Files: []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])}})
-	}
-	command := abi.Command{Dir: "/", Path: args[0], Args: args, Affinity: abi.AnyCPU}
-	packed, err := command.Pack()
-	if err != nil {
-		return 0, err
-	}
-	var pinner runtime.Pinner
-	pinner.Pin(&packed[0])
-	defer pinner.Unpin()
-	child := abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: files}
-	err = abi.Call(&child)
-	return int(child.PID), err
 }

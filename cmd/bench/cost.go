@@ -3,13 +3,17 @@
 package main
 
 import (
+	"errors"
+	"math"
 	"os"
+	"syscall"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/sched"
 )
@@ -30,14 +34,77 @@ func yieldAlone() (report trial.Report, err error) {
 // yieldPair measures a sched_yield of two threads that take turns.
 func yieldPair() (trial.Report, error) {
 	c := new(crowd)
-	return duet(func() trial.Report { return measureYields(c) }, func() { yieldUntil(c, int64(2+repeats)*batch) })
+	return duet(func() trial.Report { return measureYields(c) }, func() { yieldUntil(c, int64(2+guest.Repeats)*batch) })
+}
+
+// yieldRaw measures a sched_yield as ordinary Go makes it: from any goroutine, with sysmon about.
+func yieldRaw() (trial.Report, error) {
+	yields := func(n int) int {
+		for range n {
+			syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
+		}
+		return n
+	}
+	time.Sleep(settleTime)
+	yields(batch)
+	return guest.Measure(func() int { return yields(guest.Repeats * 10 * batch) }), nil
+}
+
+// yieldPrograms is yieldPair for two programs, which count in a file that both map.
+func yieldPrograms() (report trial.Report, err error) {
+	c, err := sharedCrowd()
+	if err != nil {
+		return report, err
+	}
+	stop, err := guest.Background(os.Args[0], trial.YieldPartner)
+	if err != nil {
+		return report, err
+	}
+	err = newStage().play(func() error {
+		for until := now().add(levelTime); now() < until; {
+			yieldUntil(c, c.yields.Load()+batch)
+		}
+		report = guest.Measure(func() int {
+			before := c.yields.Load()
+			yieldUntil(c, before+int64(guest.Repeats)*batch)
+			return int(c.yields.Load() - before)
+		})
+		return nil
+	})
+	return report, errors.Join(err, stop())
+}
+
+func yieldPartner() (trial.Report, error) {
+	c, err := sharedCrowd()
+	if err != nil {
+		return trial.Report{}, err
+	}
+	guest.Begun()
+	return trial.Report{}, newStage().play(func() error {
+		yieldUntil(c, math.MaxInt64)
+		return nil
+	})
+}
+
+func sharedCrowd() (*crowd, error) {
+	file, err := os.OpenFile("/tmp/crowd", os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	const size = unsafe.Sizeof(crowd{})
+	if err := file.Truncate(int64(size)); err != nil {
+		return nil, err
+	}
+	shared, err := unix.MmapPtr(int(file.Fd()), 0, nil, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return (*crowd)(shared), os.NewSyscallError("mmap", err)
 }
 
 func measureYields(c *crowd) trial.Report {
 	yieldUntil(c, batch)
-	return measure(func() int {
+	return guest.Measure(func() int {
 		before := c.yields.Load()
-		yieldUntil(c, before+int64(repeats)*batch)
+		yieldUntil(c, before+int64(guest.Repeats)*batch)
 		return int(c.yields.Load() - before)
 	})
 }
@@ -65,20 +132,21 @@ func futexTrip() (trial.Report, error) {
 	}
 	return duet(func() trial.Report {
 		trips(batch)
-		return measure(func() int { return trips(repeats * batch) })
+		return guest.Measure(func() int { return trips(guest.Repeats * batch) })
 	}, func() {
-		for i := range (1 + repeats) * batch {
+		for i := range (1 + guest.Repeats) * batch {
 			call.await(i + 1)
 			answer.signal()
 		}
 	})
 }
 
+const levelTime = 30 * time.Millisecond
+
 // duet plays two parts on one CPU, from a level start. A thread may come with
 // milliseconds of credit or debt, and until that is used up a yield does not
 // switch, and a wake-up always or never preempts.
 func duet(lead func() trial.Report, partner func()) (report trial.Report, err error) {
-	const levelTime = 30 * time.Millisecond
 	var begun event
 	var until instant
 	level := func() {
@@ -133,7 +201,7 @@ func decide(ready, sleepers int) (report trial.Report, err error) {
 		}
 		yielding.release()
 		yields(batch + ready)
-		report = measure(func() int { return yields(repeats * max(batch, ready/3)) }) // several turns each
+		report = guest.Measure(func() int { return yields(guest.Repeats * max(batch, ready/3)) }) // several turns each
 		return nil
 	}, sched.FIFO(1))
 	return report, err

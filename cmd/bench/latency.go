@@ -3,11 +3,13 @@
 package main
 
 import (
+	"errors"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -94,9 +96,8 @@ func work(d time.Duration) {
 	}
 }
 
-// timer times how late a FIFO thread wakes for a 1 ms period, among four spinners.
-func timer() (trial.Report, error) {
-	const period = time.Millisecond
+// timer times how late a FIFO thread wakes for a period, among four spinners.
+func timer(period time.Duration) (trial.Report, error) {
 	lateness := newSamples()
 	s := newStage()
 	s.spinners(4)
@@ -111,4 +112,28 @@ func timer() (trial.Report, error) {
 		return nil
 	}, sched.FIFO(50))
 	return reportOf(lateness), err
+}
+
+// worstTimer finds the greatest lateness of a FIFO 99 thread, while other programs work the kernel hard.
+func worstTimer() (report trial.Report, err error) {
+	const period = 100 * time.Microsecond // so that there is time for several exits of a GiB
+	periods := 10_000 * guest.Repeats
+	for _, name := range trial.Stressors {
+		stop, startErr := guest.Background(trial.Service.Path, name)
+		if startErr != nil {
+			return report, startErr
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
+	var worst time.Duration
+	err = newStage().play(func() error {
+		due := now().add(period)
+		for range periods {
+			sleepUntil(due)
+			late := since(due)
+			worst, due = max(worst, late), due.add(late.Round(period)+period)
+		}
+		return nil
+	}, sched.FIFO(99))
+	return trial.Report{Value: float64(worst), Operations: periods}, err
 }

@@ -11,22 +11,20 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"os"
-
-	"golang.org/x/sys/unix"
+	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
-	"github.com/lagom-os/lagom/internal/abi"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 )
 
-var trials = map[trial.Name]func() (trial.Report, error){
-	trial.Start:              started,
+var trials = guest.Trials{
+	trial.Start:              guest.Started,
 	trial.Wakeup:             wakeup,
 	trial.ServiceAlone:       func() (trial.Report, error) { return service(0) },
 	trial.ServiceBeside:      func() (trial.Report, error) { return service(3) },
-	trial.Timer:              timer,
+	trial.Timer:              func() (trial.Report, error) { return timer(time.Millisecond) },
+	trial.QuickTimer:         func() (trial.Report, error) { return timer(100 * time.Microsecond) },
+	trial.WorstTimer:         worstTimer,
 	trial.Sleep:              shortSleep,
 	trial.Collect:            collect,
 	trial.YieldToSibling:     yieldToSibling,
@@ -37,6 +35,9 @@ var trials = map[trial.Name]func() (trial.Report, error){
 	trial.TaskMemory:         taskMemory,
 	trial.YieldAlone:         yieldAlone,
 	trial.YieldPair:          yieldPair,
+	trial.YieldRaw:           yieldRaw,
+	trial.YieldPrograms:      yieldPrograms,
+	trial.YieldPartner:       yieldPartner,
 	trial.FutexTrip:          futexTrip,
 	trial.PipeTrip:           pipeTrip,
 	trial.DecideFew:          func() (trial.Report, error) { return decide(10, 0) },
@@ -56,68 +57,4 @@ var trials = map[trial.Name]func() (trial.Report, error){
 	trial.Control:            control,
 }
 
-// repeats scales the trials that repeat an operation.
-var repeats = 10
-
-func main() {
-	greet()
-	err := run(os.Args[1:])
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-	}
-	if isLinuxInit() {
-		powerOff()
-	}
-	if err != nil {
-		os.Exit(1)
-	}
-}
-
-func greet() {
-	release := "Lagom"
-	if name := new(unix.Utsname); onLinux() && unix.Uname(name) == nil {
-		release = "Linux " + unix.ByteSliceToString(name.Release[:])
-	}
-	os.Stdout.WriteString(trial.Greeting + release + "\n")
-}
-
-// started ends the trial that began with the machine.
-func started() (trial.Report, error) {
-	endMark()
-	return trial.Report{}, nil
-}
-
-func run(args []string) error {
-	if len(args) > 0 && args[0] == trial.Brief {
-		repeats, args = 1, args[1:]
-	}
-	for _, arg := range args {
-		name := trial.Name(arg)
-		measure, known := trials[name]
-		if !known {
-			return fmt.Errorf("there is no trial %q", name)
-		}
-		report, err := measure()
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		report.Trial = name
-		text, err := json.Marshal(report)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		fmt.Printf("%s%s\n", trial.ReportPrefix, text)
-	}
-	return nil
-}
-
-func onLinux() bool { return abi.Call(new(abi.System)) == unix.ENOSYS }
-
-// isLinuxInit reports whether an exit would make the kernel panic.
-func isLinuxInit() bool { return os.Getpid() == 1 && os.Args[0] == "/init" && onLinux() }
-
-// powerOff lets the console drain first. If either fails, the panic ends the run.
-func powerOff() {
-	_ = unix.IoctlSetInt(unix.Stdout, unix.TCSBRK, 1)
-	_ = unix.Reboot(unix.LINUX_REBOOT_CMD_POWER_OFF)
-}
+func main() { guest.Main(trials, nil) }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 	"github.com/lagom-os/lagom/sched"
 )
 
@@ -83,7 +84,7 @@ func compute() (trial.Report, error) {
 	}
 	round()
 	debug.FreeOSMemory()
-	return measure(func() int {
+	return guest.Measure(func() int {
 		for range 4 {
 			round()
 		}
@@ -122,7 +123,7 @@ func allocate() (trial.Report, error) {
 	}
 	forest(collectEvery)
 	debug.FreeOSMemory()
-	return measure(func() int {
+	return guest.Measure(func() int {
 		forest(32)
 		return 1
 	}), nil

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 )
 
 // pipeTrip measures a short message and its echo between two ordinary goroutines, over
@@ -40,7 +41,7 @@ func pipeTrip() (trial.Report, error) {
 	}
 	_, err = caller.Write(message)
 	trips(batch)
-	report := measure(func() int { return trips(repeats * batch) })
+	report := guest.Measure(func() int { return trips(guest.Repeats * batch) })
 	return report, err
 }
 

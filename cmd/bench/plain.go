@@ -16,13 +16,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
 )
 
 // These trials are plain Go, which sets no priority and waits only by time, channels and os.
 // They keep every sample, since a program's first sleep matters as much as any other.
 
 // plainSamples is how many a trial takes.
-func plainSamples() int { return 50 * repeats }
+func plainSamples() int { return 50 * guest.Repeats }
 
 // oversleep returns how late each of some sleeps ends.
 func oversleep(length func() time.Duration) trial.Report {
@@ -143,7 +144,7 @@ func manyTimers() (trial.Report, error) {
 			close(all)
 		}
 	}
-	return measure(func() int {
+	return guest.Measure(func() int {
 		for i := range timers {
 			time.AfterFunc(time.Duration(i)*spacing, fire)
 		}

@@ -9,8 +9,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/lagom-os/lagom/cmd/internal/trial"
 )
 
 // What is here never enters Go's scheduler, so parts may use it.
@@ -56,19 +54,3 @@ func (e *event) await(n int) {
 		unix.RawSyscallNoError(unix.SYS_FUTEX, uintptr(unsafe.Pointer(e)), futexWait, uintptr(seen))
 	}
 }
-
-// measure times work, which returns how many operations it did.
-func measure(work func() int) trial.Report {
-	beginMark()
-	start := now()
-	operations := work()
-	elapsed := since(start)
-	endMark()
-	return trial.Report{Value: float64(elapsed) / float64(operations), Operations: operations}
-}
-
-//go:noinline
-func beginMark() {}
-
-//go:noinline
-func endMark() {}

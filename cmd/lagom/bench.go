@@ -27,7 +27,8 @@ var benchCommand = command{
 	details: `Bench measures latencies and counts instructions in QEMU, and prints a table
 with a target for each row. With -linux it runs the same program on that kernel
 too, in turns with Lagom. A missed target does not change the exit status.
-The rows named off take minutes: they run only if -run matches them, and once.
+A verdict needs all runs to agree, and three of them if the host's clock counts.
+The rows named off and worst take minutes: they run only if -run matches them, and once.
 
 With -profile it counts every instruction that Lagom's kernel executes for the
 rows of -run, by default those named switch, for "go tool pprof".`,
@@ -191,9 +192,9 @@ func (b *bencher) compile(ctx context.Context) (err error) {
 	if b.Kernel, err = b.source.Kernel(ctx, b.Machine.Arch, b.guest.tags...); err != nil {
 		return err
 	}
-	b.Children = map[trial.Name][]byte{}
-	for name, child := range bench.Children(b.rows) {
-		if b.Children[name], err = b.source.Program(ctx, b.Machine.Arch, child.Package); err != nil {
+	b.Others = map[trial.Child][]byte{}
+	for _, child := range bench.Programs(b.rows) {
+		if b.Others[child], err = b.source.Program(ctx, b.Machine.Arch, child.Package); err != nil {
 			return err
 		}
 	}
@@ -247,7 +248,7 @@ func (b *bencher) writeProfile(ctx context.Context) error {
 		return fmt.Errorf("go env GOROOT: %w", err)
 	}
 	sources := profile.Sources{Lagom: absolute(b.source.Dir), Standard: filepath.Join(strings.TrimSpace(string(root)), "src")}
-	p, err := profile.New(b.Kernel.ELF(), b.Guest, sources)
+	p, err := profile.New(b.Kernel.ELF(), sources)
 	if err != nil {
 		return err
 	}

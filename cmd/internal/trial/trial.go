@@ -2,7 +2,10 @@
 // names of the trials, and the lines that the guest prints.
 package trial
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Name is one measurement that the guest can make.
 type Name string
@@ -13,6 +16,7 @@ const (
 	ServiceAlone   Name = "service-alone"  // Samples
 	ServiceBeside  Name = "service-beside" // Samples
 	Timer          Name = "timer"          // Samples
+	QuickTimer     Name = "quick-timer"    // Samples
 	Sleep          Name = "sleep"          // Samples
 	Collect        Name = "collect"        // Samples
 	YieldToSibling Name = "yield-sibling"  // Samples
@@ -22,6 +26,9 @@ const (
 	YieldPair      Name = "yield-pair"
 	FutexTrip      Name = "futex-trip"
 	PipeTrip       Name = "pipe-trip"
+	YieldRaw       Name = "yield-raw"
+	YieldPrograms  Name = "yield-programs" // the child is the guest's YieldPartner
+	YieldPartner   Name = "yield-partner"
 	DecideFew      Name = "decide-few"
 	DecideMany     Name = "decide-many"
 	DecideSleepers Name = "decide-sleepers"
@@ -53,6 +60,55 @@ const (
 	Fill Name = "fill" // uses 256 MiB, and leaves them for the kernel to free
 )
 
+// WorstTimer is the guest's, beside Service's Stressors. Its Value is the greatest lateness, in nanoseconds.
+const WorstTimer Name = "worst-timer"
+
+// These trials are Service's. The Value is in nanoseconds for each of Operations.
+const (
+	TCPTrip     Name = "tcp-trip"
+	UDPTrip     Name = "udp-trip"
+	Connect     Name = "connect"
+	CrowdedTrip Name = "crowded-trip"
+	HTTPRequest Name = "http-request"
+	Bulk        Name = "bulk" // an operation is a KiB
+	FileCycle   Name = "file-cycle"
+)
+
+// In these Service answers HTTP on Port, and the host is the client and makes the report. For
+// each, the host gets BeginPath, which is answered when all is ready, then measures, and gets EndPath.
+const (
+	FirstAnswer  Name = "first-answer"  // Value, in nanoseconds since QEMU's start
+	PeakRate     Name = "peak-rate"     // Value, in requests a second
+	BesideNice0  Name = "beside-nice0"  // Samples
+	BesideNice19 Name = "beside-nice19" // Samples
+
+	Port               = 80
+	BeginPath, EndPath = "/begin", "/end"
+)
+
+// These are Service's too. Each prints a line when it has begun, and goes on until it is killed.
+const (
+	Batch        Name = "batch"
+	UDPFlood     Name = "udp-flood"
+	ConnectFlood Name = "connect-flood"
+	FileWork     Name = "file-work"
+	ExecWork     Name = "exec-work"
+	MemoryWork   Name = "memory-work" // again and again, a child faults a GiB in and exits
+)
+
+// Stressors are what runs beside WorstTimer.
+var Stressors = []Name{UDPFlood, ConnectFlood, FileWork, ExecWork, MemoryWork}
+
+// HasClient reports whether the host must call the guest.
+func (n Name) HasClient() bool {
+	return slices.Contains([]Name{FirstAnswer, PeakRate, BesideNice0, BesideNice19}, n)
+}
+
+// InService reports whether Service takes the guest's place for a trial.
+func (n Name) InService() bool {
+	return n.HasClient() || slices.Contains([]Name{TCPTrip, UDPTrip, Connect, CrowdedTrip, HTTPRequest, Bulk, FileCycle}, n)
+}
+
 // InputSizes are the bytes that the host has for a trial, and expects to get back.
 var InputSizes = map[Name]int{StreamCopy: 16 << 20, StreamLines: 1 << 20}
 
@@ -65,10 +121,14 @@ const (
 // A Child is another program, which a trial needs.
 type Child struct{ Package, Path string }
 
+// Service has the trials that need package net, whose start would otherwise count in Start.
+var Service = Child{"./cmd/bench/service", "/bin/service"}
+
 // Children has those of all the trials.
 var Children = map[Name]Child{
-	Lab:     {"./cmd/lab", LabPath},
-	Control: {"./examples/control", ControlPath},
+	Lab:        {"./cmd/lab", LabPath},
+	Control:    {"./examples/control", ControlPath},
+	WorstTimer: Service,
 }
 
 // A Report is the outcome of a trial.
@@ -91,9 +151,12 @@ const (
 // Brief, as the guest's first argument, cuts the repeated operations to a tenth.
 const Brief = "-brief"
 
+// ModuleDir holds the modules that Linux's guest loads, in the order of their names.
+const ModuleDir = "/modules"
+
 // The guest calls the functions of these names around the measured part of a
 // trial, where a log of its execution shows them.
 const (
-	BeginMark = "main.beginMark"
-	EndMark   = "main.endMark"
+	BeginMark = "github.com/lagom-os/lagom/cmd/internal/trial/guest.beginMark"
+	EndMark   = "github.com/lagom-os/lagom/cmd/internal/trial/guest.endMark"
 )

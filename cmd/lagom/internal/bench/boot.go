@@ -23,12 +23,12 @@ import (
 
 // A Rig is what the measurements are made with.
 type Rig struct {
-	Machine  qemu.Machine // its Arch, its Accel, and words for Lagom's boot line
-	Kernel   *image.Kernel
-	Guest    []byte                // cmd/bench
-	Children map[trial.Name][]byte // the executables of the rows' Children
-	Linux    string                // the path of a kernel, or ""
-	Dir      string                // for scratch files
+	Machine qemu.Machine // its Arch, its Accel, and words for Lagom's boot line
+	Kernel  *image.Kernel
+	Guest   []byte                 // cmd/bench
+	Others  map[trial.Child][]byte // the executables of the rows' Programs
+	Linux   string                 // the path of a kernel, or ""
+	Dir     string                 // for scratch files
 }
 
 // bootTimeout is many times what the longest boot takes on a busy host.
@@ -41,8 +41,13 @@ func (r *Rig) machine(s setup) qemu.Machine {
 	switch s {
 	case starting:
 		m.Memory = qemu.DefaultMemory
-	case counted, plainFast, plainMedium, plainSlow:
-		shift := map[setup]int{plainMedium: 1, plainSlow: 3}[s] // an instruction takes 1<<shift ns
+	case serving, loaded:
+		m.CPUs = 1
+	case stressed:
+		m.Memory *= 2
+		fallthrough
+	case counted, countedSlow, plainFast, plainMedium, plainSlow, looped:
+		shift := map[setup]int{plainMedium: 1, plainSlow: 3, countedSlow: 3}[s] // an instruction takes 1<<shift ns
 		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", fmt.Sprintf("shift=%d,sleep=off", shift)}
 	case watched:
 		// Slow CPUs get through lab's seconds of spinning sooner. These take 8 ns an instruction.
@@ -60,19 +65,27 @@ func programFor(m qemu.Machine, program []byte) []byte {
 	return program
 }
 
+// guestFor returns the executable that has the trials among some arguments.
+func (r *Rig) guestFor(args []string) []byte {
+	if slices.ContainsFunc(args, func(arg string) bool { return trial.Name(arg).InService() }) {
+		return r.Others[trial.Service]
+	}
+	return r.Guest
+}
+
 // programs returns the guest, at a path, and the children that its arguments call for.
 func (r *Rig) programs(m qemu.Machine, path string, args []string) []image.File {
-	files := []image.File{{Path: path, Mode: 0o755, Data: programFor(m, r.Guest)}}
+	files := []image.File{{Path: path, Mode: 0o755, Data: programFor(m, r.guestFor(args))}}
 	for _, arg := range args {
 		if child, needed := trial.Children[trial.Name(arg)]; needed {
-			files = append(files, image.File{Path: child.Path, Mode: 0o755, Data: programFor(m, r.Children[trial.Name(arg)])})
+			files = append(files, image.File{Path: child.Path, Mode: 0o755, Data: programFor(m, r.Others[child])})
 		}
 	}
 	return files
 }
 
-// bootLagom runs the guest with some arguments.
-func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
+// bootLagom runs the guest with some arguments, and calls greeted at its first line.
+func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string, greeted func(started time.Time)) (*transcript, error) {
 	const path = "/bin/bench"
 	var packed bytes.Buffer
 	first := abi.Command{Dir: "/", Path: path, Args: append([]string{path}, args...), Affinity: abi.AnyCPU}
@@ -88,7 +101,7 @@ func (r *Rig) bootLagom(ctx context.Context, m qemu.Machine, args []string) (*tr
 		return nil, err
 	}
 	inputs := inputsFor(args)
-	t := &transcript{started: time.Now()}
+	t := &transcript{started: time.Now(), onGreeted: greeted}
 	stdin := bytes.NewReader(bytes.Join(inputs, nil))
 	status, err := m.Run(ctx, qemu.Session{Stdin: stdin, Stdout: t, Stderr: t, Timeout: bootTimeout})
 	if err == nil && status != 0 {
@@ -127,7 +140,7 @@ type transcript struct {
 	started   time.Time
 	greeted   time.Duration // after started; 0 until the guest's first line has begun
 	text      []byte
-	onGreeted func() // optional
+	onGreeted func(started time.Time) // optional
 }
 
 func (t *transcript) Write(p []byte) (int, error) {
@@ -135,7 +148,7 @@ func (t *transcript) Write(p []byte) (int, error) {
 	if t.greeted == 0 && bytes.Contains(t.text, []byte(trial.Greeting)) {
 		t.greeted = time.Since(t.started)
 		if t.onGreeted != nil {
-			t.onGreeted()
+			t.onGreeted(t.started)
 		}
 	}
 	return len(p), nil

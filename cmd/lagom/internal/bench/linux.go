@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/u-root/u-root/pkg/cpio"
 
+	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/qemu"
 	"github.com/lagom-os/lagom/qemu/job"
@@ -66,10 +68,17 @@ func linuxBootLine(arch image.Arch) []string {
 // startTimeout is for Linux to reach the guest's first line.
 const startTimeout = 2 * time.Minute
 
-// bootLinux runs the guest as init, with some arguments.
-func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*transcript, error) {
-	initramfs := filepath.Join(r.Dir, "initramfs")
-	if err := writeInitramfs(initramfs, r.programs(m, "/init", args)); err != nil {
+// bootLinux is bootLagom for Linux, where the guest is init.
+func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string, onGreeted func(started time.Time)) (*transcript, error) {
+	initramfs, files := filepath.Join(r.Dir, "initramfs"), r.programs(m, "/init", args)
+	if m.Network.IsUser() {
+		modules, err := r.modules()
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, modules...)
+	}
+	if err := writeInitramfs(initramfs, files); err != nil {
 		return nil, err
 	}
 	bootLine := slices.Concat(linuxBootLine(m.Arch), []string{"--"}, args)
@@ -93,11 +102,29 @@ func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string) (*tr
 		case <-ctx.Done():
 		}
 	}()
-	t := &transcript{started: time.Now(), onGreeted: func() { close(greeted) }}
+	t := &transcript{started: time.Now(), onGreeted: func(started time.Time) {
+		close(greeted)
+		onGreeted(started)
+	}}
 	if err := m.RunForeign(ctx, t); err != nil {
 		return nil, t.explain(err)
 	}
 	return t, nil
+}
+
+// modules returns those in the folder beside the kernel. One with its card's driver built in needs none.
+func (r *Rig) modules() (files []image.File, err error) {
+	dir := r.Linux + ".modules"
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		module := image.File{Path: trial.ModuleDir + "/" + entries[i].Name()}
+		module.Data, err = os.ReadFile(filepath.Join(dir, entries[i].Name()))
+		files = append(files, module)
+	}
+	return files, err
 }
 
 // writeInitramfs does not compress, since unpacking would count as Linux's start.
@@ -108,6 +135,8 @@ func writeInitramfs(path string, programs []image.File) error {
 	records := []cpio.Record{
 		cpio.Directory("bin", 0o755),
 		cpio.Directory("dev", 0o755),
+		cpio.Directory("tmp", 0o777),
+		cpio.Directory(trial.ModuleDir[1:], 0o755),
 		cpio.CharDev("dev/console", 0o600, consoleMajor, consoleMinor),
 	}
 	for _, p := range programs {

@@ -32,9 +32,9 @@ func TestBothKernelsGetTheSameBinary(t *testing.T) {
 	check(os.WriteFile(filepath.Join(r.Dir, "qemu-system-aarch64"), []byte(exitsAtOnce), 0o755))
 	t.Setenv("PATH", r.Dir)
 	for s, want := range map[setup][]byte{timed: swapped, counted: guest} {
-		_, err := r.bootLagom(t.Context(), r.machine(s), nil)
+		_, err := r.bootLagom(t.Context(), r.machine(s), nil, nil)
 		check(err)
-		_, err = r.bootLinux(t.Context(), r.machine(s), nil)
+		_, err = r.bootLinux(t.Context(), r.machine(s), nil, nil)
 		check(err)
 		for _, name := range []string{"lagom.img", "initramfs"} {
 			if packed, err := os.ReadFile(filepath.Join(r.Dir, name)); !bytes.Contains(packed, want) {

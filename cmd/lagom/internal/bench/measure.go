@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/qemu"
@@ -16,9 +17,10 @@ type Progress func(done, total int, step string)
 // A contender is a kernel to measure.
 type contender struct {
 	name    string
-	boot    func(context.Context, qemu.Machine, []string) (*transcript, error)
+	boot    func(context.Context, qemu.Machine, []string, func(started time.Time)) (*transcript, error)
 	rows    []Row
 	figures *Figures
+	load    rate // for the setup loaded
 }
 
 // A step is one boot.
@@ -32,7 +34,10 @@ type step struct {
 // They take turns to go first. The watched rows are slow, and come last.
 func plan(contenders []contender, runs int) (steps []step) {
 	for run := range runs {
-		for _, s := range []setup{starting, timed, counted, plainFast, plainMedium, plainSlow} {
+		for _, s := range []setup{starting, timed, counted, countedSlow, plainFast, plainMedium, plainSlow, looped, serving, loaded, stressed} {
+			if s == stressed && run > 0 {
+				continue
+			}
 			for i := range contenders {
 				c := contenders[(i+run)%len(contenders)]
 				c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r Row) bool { return r.setup != s })
@@ -56,10 +61,10 @@ func plan(contenders []contender, runs int) (steps []step) {
 // Measure measures rows a number of times. With an error, it returns what it had by then.
 func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progress) (*Results, error) {
 	results := &Results{Version: version, Arch: r.Machine.Arch, Accel: r.Machine.Accel}
-	contenders := []contender{{"Lagom", r.bootLagom, rows, &results.Lagom}}
+	contenders := []contender{{name: "Lagom", boot: r.bootLagom, rows: rows, figures: &results.Lagom}}
 	if r.Linux != "" {
 		shared := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.lagomOnly })
-		contenders = append(contenders, contender{"Linux", r.bootLinux, shared, &results.Linux})
+		contenders = append(contenders, contender{name: "Linux", boot: r.bootLinux, rows: shared, figures: &results.Linux})
 	}
 	steps := plan(contenders, runs)
 	for i := 0; i < len(steps); {
@@ -71,10 +76,13 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 			o, err = r.watch(ctx, s.rows[0])
 		} else {
 			progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
+			if s.setup == loaded {
+				s.load = results.peakRate() / 2
+			}
 			o, err = s.perform(ctx, r.machine(s.setup))
 		}
 		// After Ctrl-Z the times include the stop, so the boot is made again. Counts do not.
-		if (s.setup == starting || s.setup == timed) && job.Stopped() != stopped && ctx.Err() == nil {
+		if s.setup.isWallClock() && job.Stopped() != stopped && ctx.Err() == nil {
 			continue
 		}
 		if err != nil {
@@ -97,9 +105,20 @@ func (c contender) perform(ctx context.Context, m qemu.Machine, flags ...string)
 			}
 		}
 	}
-	t, err := c.boot(ctx, m, args)
+	if trials[0].HasClient() {
+		return c.performWithClient(ctx, m, args, trials)
+	}
+	t, err := c.boot(ctx, m, args, func(time.Time) {})
 	if err != nil {
 		return outcome{}, err
 	}
 	return t.outcome(trials)
+}
+
+// peakRate returns Linux's so far, or Lagom's if it is measured alone.
+func (r *Results) peakRate() rate {
+	if linux := r.Linux.Rows[rateRow]; len(linux) > 0 {
+		return rate(linux.median())
+	}
+	return rate(r.Lagom.Rows[rateRow].median())
 }

@@ -47,7 +47,7 @@ func TestKernelsTakeTurns(t *testing.T) {
 
 // printing returns a kernel on which the guest prints text, and notes its arguments.
 func printing(rows []Row, text string, args *[]string) contender {
-	return contender{rows: rows, boot: func(_ context.Context, _ qemu.Machine, given []string) (*transcript, error) {
+	return contender{rows: rows, boot: func(_ context.Context, _ qemu.Machine, given []string, _ func(time.Time)) (*transcript, error) {
 		*args = given
 		return &transcript{greeted: time.Second, text: []byte(text)}, nil
 	}}

@@ -19,7 +19,9 @@ import (
 
 // Profilable returns those of some rows that can be profiled. It is an error if there are none.
 func Profilable(chosen []Row) ([]Row, error) {
-	cannot := func(r Row) bool { return r.setup != starting && (r.setup != counted || r.unit != instructions) }
+	cannot := func(r Row) bool {
+		return r.setup != starting && (r.setup != counted && r.setup != looped || r.unit != instructions || r.trials[0] == trial.QuickTimer)
+	}
 	chosen = slices.DeleteFunc(slices.Clone(chosen), cannot)
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("only these rows can be profiled: %s", names(slices.DeleteFunc(slices.Clone(rows), cannot)))
@@ -48,6 +50,9 @@ func (r *Rig) Profile(ctx context.Context, rows []Row, p *profile.Profile, progr
 	tallies := make([]Tally, len(rows))
 	for i, row := range rows {
 		progress(i, len(rows), "profiling "+row.Name)
+		if err := p.Follow(r.guestFor([]string{string(row.trials[0])})); err != nil {
+			return nil, err
+		}
 		m := r.machine(counted)
 		m.Memory = r.machine(row.setup).Memory
 		var kernel int64

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 )
 
-// A Row is one figure of the results. Less is better, except for a throughput.
+// A Row is one figure of the results. Less is better, except for a throughput or a rate.
 type Row struct {
 	Name      string
 	unit      unit
@@ -34,6 +33,7 @@ const (
 	times        unit = "ratio"
 	events       unit = "events/op"
 	throughput   unit = "MB/s"
+	requestRate  unit = "requests/s"
 )
 
 // A setup is a kind of machine. The trials of a setup share one boot, unless it says otherwise.
@@ -43,49 +43,68 @@ const (
 	starting    setup = iota // the default machine, timed by the host
 	timed                    // two CPUs and the real clock
 	counted                  // one CPU, whose clock counts instructions
+	countedSlow              // the same, at 8 ns an instruction
 	plainFast                // as counted, in a boot where no trial has set a priority
 	plainMedium              // the same, at 2 ns an instruction
 	plainSlow                // at 8 ns
+	looped                   // as plainFast, with trial.Service for the guest
+	serving                  // one CPU, the real clock and a network card, with the host for a client
+	loaded                   // the same, at half the rate that serving has found
+	stressed                 // as counted, with more memory; it takes minutes, and runs once
 	watched                  // two CPUs that take turns, with QEMU's log; each row has one boot, however many runs there are
 )
 
+// isWallClock reports whether s's figures depend on the host.
+func (s setup) isWallClock() bool { return s == starting || s == timed || s == serving || s == loaded }
+
 func (s setup) String() string {
-	return [...]string{"start", "times", "counts", "plain Go at 1 ns", "plain Go at 2 ns", "plain Go at 8 ns", "interrupts off"}[s]
+	return [...]string{
+		"start", "times", "counts", "counts at 8 ns", "plain Go at 1 ns", "plain Go at 2 ns", "plain Go at 8 ns",
+		"loopback", "serving", "serving under load", "worst case", "interrupts off",
+	}[s]
 }
 
-// A target is the most that Lagom's median may be, or the least. The zero value is none.
-type target struct {
-	exists  bool
-	limit   float64
-	ofLinux bool // the limit is a multiple of Linux's median
-	isLeast bool
-}
-
-func atMost(limit float64) target  { return target{exists: true, limit: limit} }
-func atLeast(limit float64) target { return target{exists: true, limit: limit, isLeast: true} }
-func ofLinux(limit float64) target { return target{exists: true, limit: limit, ofLinux: true} }
+// rateRow sets the load for the rows of the setup loaded.
+const rateRow = "http/rate"
 
 var rows = []Row{
 	{Name: "start", unit: nanoseconds, setup: starting, trials: of(trial.Start), figure: value, target: ofLinux(0.1)},
-	{Name: "wakeup/p50", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p50, target: ofLinux(0.5)},
-	{Name: "wakeup/p99", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p99, target: ofLinux(0.1)},
-	{Name: "timer/p50", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p50, target: ofLinux(0.5)},
-	{Name: "timer/p99", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p99, target: ofLinux(0.5)},
+	{Name: "wakeup/p50", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p50, target: ofLinux(1.0 / 3)},
+	{Name: "wakeup/p99", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p99, target: ofLinux(0.03)},
+	{Name: "timer/p50", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p50},
+	{Name: "timer/p99", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p99},
 	{Name: "service/alone", unit: nanoseconds, setup: timed, trials: of(trial.ServiceAlone), figure: p99},
 	{Name: "service/beside", unit: nanoseconds, setup: timed, trials: of(trial.ServiceBeside), figure: p99},
-	{Name: "service/ratio", unit: times, setup: timed, trials: of(trial.ServiceBeside, trial.ServiceAlone), figure: p99, target: atMost(1.2)},
+	{Name: "service/ratio", unit: times, setup: timed, trials: of(trial.ServiceBeside, trial.ServiceAlone), figure: p99},
+	{Name: "service/counted", unit: times, setup: countedSlow, trials: of(trial.ServiceBeside, trial.ServiceAlone), figure: p99, target: atMost(1.2)},
 	{Name: "switch/lone", unit: instructions, setup: counted, trials: of(trial.YieldAlone), figure: value, target: ofLinux(1.0 / 3)},
 	{Name: "switch/pair", unit: instructions, setup: counted, trials: of(trial.YieldPair), figure: value, target: ofLinux(1.0 / 3)},
 	{Name: "switch/futex", unit: instructions, setup: counted, trials: of(trial.FutexTrip), figure: value, target: ofLinux(1.0 / 3)},
-	{Name: "pipe/trip", unit: instructions, setup: counted, trials: of(trial.PipeTrip), figure: value, target: ofLinux(1)},
+	{Name: "switch/raw", unit: instructions, setup: counted, trials: of(trial.YieldRaw), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "switch/programs", unit: instructions, setup: counted, trials: of(trial.YieldPrograms), figure: value, target: ofLinux(1.0 / 3)},
+	{Name: "pipe/trip", unit: instructions, setup: counted, trials: of(trial.PipeTrip), figure: value, target: ofLinux(0.75)},
+	{Name: "net/tcp", unit: instructions, setup: looped, trials: of(trial.TCPTrip), figure: value, target: ofLinux(0.5)},
+	{Name: "net/udp", unit: instructions, setup: looped, trials: of(trial.UDPTrip), figure: value, target: ofLinux(0.5)},
+	{Name: "net/connect", unit: instructions, setup: looped, trials: of(trial.Connect), figure: value, target: ofLinux(0.5)},
+	{Name: "net/http", unit: instructions, setup: looped, trials: of(trial.HTTPRequest), figure: value, target: ofLinux(0.9)},
+	{Name: "net/bulk", unit: instructions, setup: looped, trials: of(trial.Bulk), figure: value, target: ofLinux(1)},
+	{Name: "file/cycle", unit: instructions, setup: looped, trials: of(trial.FileCycle), figure: value, target: ofLinux(0.5)},
+	{Name: "net/crowd", unit: instructions, setup: looped, trials: of(trial.CrowdedTrip), figure: value, target: ofLinux(0.5)},
+	{Name: "http/first", unit: nanoseconds, setup: serving, trials: of(trial.FirstAnswer), figure: value, target: ofLinux(0.05)},
+	{Name: rateRow, unit: requestRate, setup: serving, trials: of(trial.PeakRate), figure: value, target: target{ofLinux: 1.3, isLeast: true}},
+	{Name: "http/nice0", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice0), figure: p99, target: ofLinux(1.0 / 3)},
+	{Name: "http/nice19", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice19), figure: p99, target: ofLinux(1.0 / 3)},
 	{Name: "decide/few", unit: instructions, setup: counted, trials: of(trial.DecideFew), figure: value},
 	{Name: "decide/many", unit: instructions, setup: counted, trials: of(trial.DecideMany), figure: value},
 	{Name: "decide/sleepers", unit: instructions, setup: counted, trials: of(trial.DecideSleepers), figure: value},
 	{Name: "decide/many/ratio", unit: times, setup: counted, trials: of(trial.DecideMany, trial.DecideFew), figure: value, target: atMost(4)},
 	{Name: "decide/sleepers/ratio", unit: times, setup: counted, trials: of(trial.DecideSleepers, trial.DecideFew), figure: value, target: atMost(1.1)},
+	{Name: "timer/count", unit: instructions, setup: counted, trials: of(trial.QuickTimer), figure: p50, target: ofLinux(1.0 / 3)},
+	{Name: "worst", unit: instructions, setup: stressed, trials: of(trial.WorstTimer), figure: value, target: target{limit: 15_000, fixed: true, ofLinux: 1}},
 	{Name: "off/lab", unit: instructions, setup: watched, trials: of(trial.Lab), figure: value, target: atMost(20_000), lagomOnly: true},
 	{Name: "off/exit", unit: instructions, setup: watched, trials: of(trial.Exit), figure: value, target: atMost(20_000), lagomOnly: true},
-	{Name: "go/nice19", unit: thousandths, setup: timed, trials: of(trial.Share), figure: value, target: atMost(30)},
+	{Name: "go/nice19", unit: thousandths, setup: timed, trials: of(trial.Share), figure: value},
+	{Name: "go/nice19/counted", unit: thousandths, setup: countedSlow, trials: of(trial.Share), figure: value, target: atMost(30)},
 	{Name: "go/sleep", unit: nanoseconds, setup: timed, trials: of(trial.Sleep), figure: p50},
 	{Name: "go/collect", unit: nanoseconds, setup: timed, trials: of(trial.Collect), figure: mean},
 	{Name: "go/yield", unit: nanoseconds, setup: timed, trials: of(trial.YieldToSibling), figure: p50},
@@ -135,25 +154,33 @@ func (r Row) from(reports map[trial.Name]trial.Report) float64 {
 
 // Usual returns all the rows but those that take minutes each.
 func Usual() []Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.setup == watched })
+	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.setup == watched || r.setup == stressed })
 }
 
-// Children returns the programs that some rows need besides the guest.
-func Children(rows []Row) map[trial.Name]trial.Child {
-	needed := maps.Clone(trial.Children)
-	maps.DeleteFunc(needed, func(name trial.Name, _ trial.Child) bool {
-		return !slices.ContainsFunc(rows, func(r Row) bool { return slices.Contains(r.trials, name) })
-	})
+// Programs returns those that some rows need besides the guest.
+func Programs(rows []Row) (needed []trial.Child) {
+	for _, r := range rows {
+		for _, name := range r.trials {
+			child, has := trial.Children[name]
+			if name.InService() {
+				child, has = trial.Service, true
+			}
+			if has && !slices.Contains(needed, child) {
+				needed = append(needed, child)
+			}
+		}
+	}
 	return needed
 }
 
-// Select returns the rows whose names match a regular expression.
+// Select returns the rows whose names match a regular expression, and any that those depend on.
 func Select(pattern string) ([]Row, error) {
 	wanted, err := regexp.Compile(pattern)
 	if err != nil {
 		return nil, err
 	}
-	chosen := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !wanted.MatchString(r.Name) })
+	needsRate := slices.ContainsFunc(rows, func(r Row) bool { return r.setup == loaded && wanted.MatchString(r.Name) })
+	chosen := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !wanted.MatchString(r.Name) && !(needsRate && r.Name == rateRow) })
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("no row matches; there are %s", names(rows))
 	}

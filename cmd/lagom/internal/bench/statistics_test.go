@@ -33,22 +33,31 @@ func TestMedianAndSpread(t *testing.T) {
 	}
 }
 
-func TestTargetsJudgeMedians(t *testing.T) {
+func TestVerdictNeedsEveryRunToAgree(t *testing.T) {
+	both := target{limit: 30, fixed: true, ofLinux: 1}
 	for _, test := range []struct {
 		target       target
 		lagom, linux series
-		want         string
+		isWallClock  bool
+		want         verdict
 	}{
-		{atMost(30), series{30, 1, 99}, nil, "met"},
-		{atMost(30), series{31, 1, 99}, series{1000}, "missed"},
-		{atLeast(5), series{5, 1, 99}, nil, "met"},
-		{atLeast(5), series{4, 1, 99}, nil, "missed"},
-		{ofLinux(0.5), series{50}, series{100}, "met"},
-		{ofLinux(0.5), series{51}, series{100}, "missed"},
-		{ofLinux(0.5), series{0.1}, nil, ""},
-		{target{}, series{1}, series{2}, ""},
+		{atMost(30), series{30, 1, 29}, nil, true, met},
+		{atMost(30), series{30, 1, 99}, nil, true, undecided},
+		{atMost(30), series{1, 1}, nil, true, undecided},
+		{atMost(30), series{31}, series{1000}, false, missed},
+		{atLeast(5), series{5, 6, 99}, nil, true, met},
+		{atLeast(5), series{4, 1, 3}, nil, true, missed},
+		{ofLinux(0.5), series{50}, series{100}, false, met},
+		{ofLinux(0.5), series{51}, series{100}, false, missed},
+		{ofLinux(0.5), series{40, 45, 50}, series{99, 200, 300}, true, undecided},
+		{ofLinux(0.5), series{0.1}, nil, false, ""},
+		{target{ofLinux: 1.3, isLeast: true}, series{130, 140, 150}, series{80, 90, 100}, true, met},
+		{both, series{20}, nil, false, met},
+		{both, series{20}, series{19}, false, missed},
+		{both, series{31}, series{99}, false, missed},
+		{target{}, series{1}, series{2}, false, ""},
 	} {
-		if got := test.target.verdict(test.lagom, test.linux); got != test.want {
+		if got := test.target.judge(test.lagom, test.linux, test.isWallClock); got != test.want {
 			t.Errorf("%+v of %v beside %v: got %q, want %q", test.target, test.lagom, test.linux, got, test.want)
 		}
 	}

@@ -29,7 +29,7 @@ func (r *Results) WriteTable(w io.Writer) error {
 		if len(linux) > 0 && linux.median() != 0 {
 			ratio = threeDigits(lagom.median() / linux.median())
 		}
-		line(row.Name, row.cells(lagom), row.cells(linux), ratio, row.describeTarget(), row.target.verdict(lagom, linux))
+		line(row.Name, row.cells(lagom), row.cells(linux), ratio, row.target.describe(row.unit), string(row.target.judge(lagom, linux, row.setup.isWallClock())))
 	}
 	table.Flush()
 	for _, row := range r.rows() {
@@ -74,33 +74,6 @@ func (r Row) cells(s series) string {
 	return fmt.Sprintf("%s\t±%.0f%%", r.unit.format(s.median()), 100*s.spread())
 }
 
-func (r Row) describeTarget() string {
-	switch {
-	case !r.target.exists:
-		return ""
-	case r.target.isLeast:
-		return "≥ " + r.unit.format(r.target.limit)
-	case r.target.ofLinux:
-		return fmt.Sprintf("≤ %.2f of Linux", r.target.limit)
-	}
-	return "≤ " + r.unit.format(r.target.limit)
-}
-
-// verdict is empty if there is no target, or nothing to compare with.
-func (t target) verdict(lagom, linux series) string {
-	limit := t.limit
-	switch {
-	case !t.exists, t.ofLinux && len(linux) == 0:
-		return ""
-	case t.ofLinux:
-		limit *= linux.median()
-	}
-	if t.isLeast && lagom.median() >= limit || !t.isLeast && lagom.median() <= limit {
-		return "met"
-	}
-	return "missed"
-}
-
 func (u unit) format(x float64) string {
 	switch {
 	case u == nanoseconds && x >= 1e9:
@@ -121,6 +94,8 @@ func (u unit) format(x float64) string {
 		return threeDigits(x)
 	case u == throughput:
 		return threeDigits(x) + " MB/s"
+	case u == requestRate:
+		return threeDigits(x) + " /s"
 	case u == bytesEach:
 		return threeDigits(x/1024) + " KiB"
 	}

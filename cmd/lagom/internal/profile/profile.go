@@ -48,13 +48,10 @@ func (s Sources) locate(file string) string {
 }
 
 // New returns an empty profile, given the path of the kernel's ELF file.
-func New(kernelPath string, guest []byte, sources Sources) (*Profile, error) {
+func New(kernelPath string, sources Sources) (*Profile, error) {
 	p := newProfile(sources)
 	if err := p.readKernel(kernelPath); err != nil {
 		return nil, fmt.Errorf("reading the kernel: %w", err)
-	}
-	if err := p.readGuest(guest); err != nil {
-		return nil, fmt.Errorf("reading the guest program: %w", err)
 	}
 	kernel := p.out.Mapping[0]
 	kernel.File, kernel.Start, kernel.Limit = kernelPath, uint64(p.text.start), uint64(p.text.end)
@@ -83,7 +80,8 @@ func (p *Profile) readKernel(path string) error {
 	return err
 }
 
-func (p *Profile) readGuest(program []byte) error {
+// Follow says which guest the next logs are of.
+func (p *Profile) Follow(program []byte) error {
 	file, err := elf.NewFile(bytes.NewReader(program))
 	if err != nil {
 		return err

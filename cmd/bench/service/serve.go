@@ -1,0 +1,65 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
+	"github.com/lagom-os/lagom/sched"
+)
+
+// In these trials the host is the client, and takes the measure.
+
+var begin, end = make(chan struct{}), make(chan struct{})
+
+func greet(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "Hello\n") }
+
+// listenForHost starts the server, if a trial needs it. The host calls as soon as it sees the greeting.
+func listenForHost(args []string) error {
+	if !slices.ContainsFunc(args, func(arg string) bool { return trial.Name(arg).HasClient() }) {
+		return nil
+	}
+	listener, err := net.Listen("tcp", fmt.Sprint(":", trial.Port))
+	if err != nil {
+		return err
+	}
+	http.HandleFunc("/", greet)
+	http.HandleFunc(trial.BeginPath, func(http.ResponseWriter, *http.Request) { <-begin })
+	http.HandleFunc(trial.EndPath, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "0")
+		_ = http.NewResponseController(w).Flush() // the machine may stop next; if this fails, the host will say so
+		end <- struct{}{}
+	})
+	go http.Serve(listener, nil)
+	return nil
+}
+
+func serve() (trial.Report, error) {
+	begin <- struct{}{}
+	<-end
+	return trial.Report{}, nil
+}
+
+// serveBeside has a program spin meanwhile.
+func serveBeside(nice sched.Nice) (trial.Report, error) {
+	// A child takes after the thread that starts it, in all of its own.
+	var stop func() error
+	var startErr error
+	starter, err := sched.Go(func() { stop, startErr = guest.Background(os.Args[0], trial.Batch) }, nice)
+	if err != nil {
+		return trial.Report{}, err
+	}
+	if starter.Wait(); startErr != nil {
+		return trial.Report{}, startErr
+	}
+	report, err := serve()
+	return report, errors.Join(err, stop())
+}
