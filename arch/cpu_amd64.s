@@ -9,6 +9,22 @@ TEXT ·DisableInterrupts(SB), NOSPLIT|NOFRAME, $0-1
 	SETNE ret+0(FP)
 	RET
 
+TEXT ·lockIfFree(SB), NOSPLIT|NOFRAME, $0-8
+	MOVQ  l+0(FP), DX
+	PUSHFQ
+	POPQ  AX
+	CLI
+	LOCK
+	BTSL  $0, SpinLock_held(DX)
+	JCS   held
+	TESTL $const_flagInterrupts, AX
+	SETNE SpinLock_was(DX)
+	RET
+held:
+	PUSHQ AX
+	POPFQ
+	JMP   ·lockHeld(SB)
+
 TEXT ·EnableInterrupts(SB), NOSPLIT, $0
 	STI
 	RET

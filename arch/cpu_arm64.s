@@ -12,6 +12,23 @@ TEXT ·DisableInterrupts(SB), NOSPLIT, $0-1
 	MOVB R0, ret+0(FP)
 	RET
 
+TEXT ·lockIfFree(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD   l+0(FP), R1
+	MRS    DAIF, R0
+	MSR    IRQ, DAIFSet
+	MOVD   $1, R3
+	LDAXRW (R1), R2 // held comes first
+	CBNZW  R2, held
+	STLXRW R3, (R1), R2
+	CBNZW  R2, held
+	TST    $const_maskIRQ, R0
+	CSET   EQ, R0
+	MOVB   R0, SpinLock_was(R1)
+	RET
+held:
+	MSR    R0, DAIF
+	JMP    ·lockHeld(SB)
+
 TEXT ·EnableInterrupts(SB), NOSPLIT, $0
 	MSR IRQ, DAIFClr
 	RET

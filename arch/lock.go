@@ -72,13 +72,29 @@ func Stopped() int { return int(stopped.Load()) }
 // A SpinLock keeps interrupts off while it is held, so its holder is neither
 // preempted nor deadlocked by a handler. Hold one only for bounded work.
 type SpinLock struct {
-	held  atomic.Uint32
+	held  atomic.Uint32 // first, for the assembly
 	was   Interrupts
 	class checks.Class
 }
 
 // Lock turns interrupts off and takes l.
 func (l *SpinLock) Lock() {
+	if checks.On {
+		was := DisableInterrupts()
+		l.Take()
+		l.was = was
+	} else {
+		lockIfFree(l)
+	}
+}
+
+// lockIfFree takes a third of the instructions that the compiler would. If l is held, it goes on to lockHeld.
+//
+//go:noescape
+func lockIfFree(l *SpinLock)
+
+//lint:ignore U1000 called from assembly
+func lockHeld(l *SpinLock) {
 	was := DisableInterrupts()
 	l.Take()
 	l.was = was

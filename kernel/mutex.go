@@ -37,7 +37,7 @@ var (
 // Lock takes m for the caller, unless the outcome is Interrupted.
 func (m *Mutex) Lock() Outcome {
 	t := Current()
-	if m.holder.CompareAndSwap(nil, t) || m.takeOrQueue(t) {
+	if swapHolder(&m.holder, nil, t) || m.takeOrQueue(t) {
 		return Ready
 	}
 	return m.await(t, &mutexWait)
@@ -46,7 +46,7 @@ func (m *Mutex) Lock() Outcome {
 // LockUninterruptibly is Lock for work that must be done even by a task that is being killed.
 func (m *Mutex) LockUninterruptibly() {
 	t := Current()
-	if !m.holder.CompareAndSwap(nil, t) && !m.takeOrQueue(t) {
+	if !swapHolder(&m.holder, nil, t) && !m.takeOrQueue(t) {
 		m.await(t, &uninterruptibleMutexWait)
 	}
 }
@@ -90,7 +90,7 @@ func (m *Mutex) takeOrQueue(t *Task) (taken bool) {
 
 // Unlock releases m, which the caller holds.
 func (m *Mutex) Unlock() {
-	if m.holder.CompareAndSwap(Current(), nil) {
+	if swapHolder(&m.holder, Current(), nil) {
 		return
 	}
 	DonationLock.Lock()

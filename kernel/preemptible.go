@@ -52,7 +52,7 @@ func (l *PreemptibleLock) Lock() {
 		arch.EnableInterrupts()
 	}
 	t := Current()
-	if !l.holder.CompareAndSwap(nil, t) {
+	if !swapHolder(&l.holder, nil, t) {
 		l.contend(t)
 	}
 	t.preemption.locks++
@@ -115,7 +115,7 @@ func (l *PreemptibleLock) await(t *Task, forEver bool) Outcome {
 // Unlock releases l, which the caller holds. A task that was woken under it may then preempt the caller.
 func (l *PreemptibleLock) Unlock() {
 	t := Current()
-	if !l.holder.CompareAndSwap(t, nil) {
+	if !swapHolder(&l.holder, t, nil) {
 		l.releaseWaiters()
 	}
 	p := &t.preemption

@@ -60,6 +60,12 @@ func Current() *Task { return taskIn(arch.Current()) }
 
 func taskIn(c *arch.Context) *Task { return (*Task)(unsafe.Pointer(c)) }
 
+// swapHolder is CompareAndSwap, for the quick paths of locks. Go's own for pointers is
+// a call into the runtime, which costs 34 instructions for the collector's sake.
+func swapHolder(holder *atomic.Pointer[Task], old, new *Task) bool {
+	return atomic.CompareAndSwapUintptr((*uintptr)(unsafe.Pointer(holder)), uintptr(unsafe.Pointer(old)), uintptr(unsafe.Pointer(new)))
+}
+
 func taskOf(t *rq.Task) *Task {
 	return (*Task)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(Task{}.sched))))
 }

@@ -36,6 +36,9 @@ func (c *Cache[T]) Take(tier Tier) *T {
 	return (*T)(unsafe.Pointer(c.cache.get(unsafe.Sizeof(*(*T)(nil)), tier)))
 }
 
+// KeepSpare has each CPU keep n more objects, for a type that comes and goes in bursts. It is for the boot.
+func (c *Cache[T]) KeepSpare(n int) { c.cache.spare = n }
+
 // Delete frees what either returned.
 func (c *Cache[T]) Delete(o *T) { c.cache.put((*object)(unsafe.Pointer(o))) }
 
@@ -106,6 +109,7 @@ func (pool *slabPool) give(o *object) (emptied arch.Phys) {
 // A cache is the part of a Cache that does not depend on the type.
 type cache struct {
 	magazines [abi.MaxCPUs]magazine
+	spare     int // see KeepSpare
 
 	lock   arch.SpinLock
 	pool   slabPool
@@ -121,7 +125,9 @@ type magazine struct {
 	_       [32]byte // a cache line each
 }
 
-const magazineSize = 8
+const usualMagazine = 8
+
+func (c *cache) magazineSize() int { return usualMagazine + c.spare }
 
 // caches lists those that have been used.
 var caches atomic.Pointer[cache]
@@ -131,25 +137,23 @@ func (c *cache) magazine() *magazine { return &c.magazines[arch.ThisCPU().Number
 
 func (m *magazine) pop() *object {
 	m.lock.Lock()
-	defer m.lock.Unlock()
 	o := m.objects
 	if o != nil {
 		m.objects = o.next
 		m.count--
 	}
+	m.lock.Unlock()
 	return o
 }
 
-// push reports whether there was room.
-func (m *magazine) push(o *object) bool {
+func (m *magazine) push(o *object, size int) (fits bool) {
 	m.lock.Lock()
-	defer m.lock.Unlock()
-	if m.count == magazineSize {
-		return false
+	if fits = m.count < size; fits {
+		o.next, m.objects = m.objects, o
+		m.count++
 	}
-	o.next, m.objects = m.objects, o
-	m.count++
-	return true
+	m.lock.Unlock()
+	return fits
 }
 
 func (c *cache) get(size uintptr, tier Tier) *object {
@@ -175,7 +179,7 @@ func (c *cache) get(size uintptr, tier Tier) *object {
 }
 
 func (c *cache) put(o *object) {
-	if !c.magazine().push(o) {
+	if !c.magazine().push(o, c.magazineSize()) {
 		c.release(o)
 	}
 }
@@ -194,7 +198,7 @@ func (c *cache) release(o *object) {
 func Reclaim() {
 	for c := caches.Load(); c != nil; c = c.next {
 		for cpu := 0; cpu < len(mmus) && mmus[cpu] != nil; cpu++ {
-			for range magazineSize {
+			for range c.magazineSize() {
 				o := c.magazines[cpu].pop()
 				if o == nil {
 					break

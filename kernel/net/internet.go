@@ -91,6 +91,9 @@ func (s *Socket) connectInet(a *Address) unix.Errno {
 
 // sendStream sends one piece of a message.
 func (s *Socket) sendStream(m *Message) (uintptr, unix.Errno) {
+	if n := m.Data.Len; 0 < n && n <= packet.Size && s.inet.SeemsWritable() && s.sendShort(m) {
+		return n, 0
+	}
 	enter()
 	s.catchUp()
 	room, err := s.inet.Room()
@@ -108,6 +111,28 @@ func (s *Socket) sendStream(m *Message) (uintptr, unix.Errno) {
 	err = stack.Write(&w, s.inet, data)
 	finish(&w)
 	return flagIf(err == 0, n), err
+}
+
+// sendShort saves a turn at the lock, by copying a message before it knows that there is room.
+// If anything is amiss, it reports false and leaves all as it was.
+func (s *Socket) sendShort(m *Message) (sent bool) {
+	whole := m.Data
+	if data, err := m.gather(0, int(whole.Len)); err == 0 {
+		var w inet.Work
+		enter()
+		s.catchUp()
+		c := &s.inet.Conn
+		if sent = c.Err == 0 && c.CanWrite() && c.Room() >= int(whole.Len); sent {
+			stack.Write(&w, s.inet, data)
+		} else {
+			pool.Free(data)
+		}
+		finish(&w)
+	}
+	if !sent {
+		m.Data = whole
+	}
+	return sent
 }
 
 func (s *Socket) receiveStream(m *Message) (uintptr, unix.Errno) {

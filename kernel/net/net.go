@@ -46,6 +46,9 @@ var (
 	configuredAt atomic.Int64
 )
 
+// Free buffers may take up a small share of the memory, and so many bytes on each CPU.
+const spareShare, mostSpare = 256, 1 << 20
+
 type bufferSource struct{ cache mem.Cache[packet.Buffer] }
 
 func (s *bufferSource) New() *packet.Buffer     { return s.cache.Take(mem.Ordinary) }
@@ -69,6 +72,8 @@ func Start(s *Settings) {
 		secret[0] = uint64(kernel.Now()) // such a machine cannot make a key for TLS either
 	}
 	total, _ := mem.Usage()
+	// A bulk transfer takes and frees buffers by the hundred, and to get each from a new page would double its cost.
+	buffers.cache.KeepSpare(int(min(total/spareShare/uint64(kernel.Online().Len()), mostSpare) / packet.Footprint))
 	pool.Init(&buffers, int64(total/abi.NetworkShare))
 	stack.Init(&pool, &inetSockets, secret, &nobody)
 	stack.Tracer = &stackTracer

@@ -300,6 +300,10 @@ func (s *Socket) Receive(m *Message) (total uintptr, err unix.Errno) {
 }
 
 func (s *Socket) receiveReady(m *Message) (n uintptr, err unix.Errno) {
+	// Go tries a read before it waits, so half of all reads end here.
+	if s.inet != nil && s.inet.NothingToRead() && s.standing == kernel.Current().Standing() {
+		return 0, unix.EAGAIN
+	}
 	if err := kernel.Interruptibly(func() kernel.Outcome { return s.reading.Lock() }); err != 0 {
 		return 0, err
 	}

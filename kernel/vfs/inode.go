@@ -15,8 +15,9 @@ type Volume struct {
 	Kind     string // such as "tmpfs", for /proc/self/mountinfo
 	ReadOnly bool
 
-	id   VolumeID
-	link list.Link[Volume]
+	hasMounts bool // in any of its directories
+	id        VolumeID
+	link      list.Link[Volume]
 }
 
 // A VolumeID is st_dev.

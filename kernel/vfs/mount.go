@@ -47,7 +47,7 @@ func (ns *Namespace) Mount(m *Mount, dir Inode, name string, root Inode) {
 		ns.byPlace.Remove(&old.inPlaces)
 		ns.byRoot.Remove(&old.inRoots)
 	}
-	m.dir, m.root = dir.Ref(), root.Ref()
+	m.dir, m.root, dir.volume.hasMounts = dir.Ref(), root.Ref(), true
 	m.name.Set(name)
 	ns.byPlace.Insert(m, &m.inPlaces, func(a, b *Mount) bool { return a.placeBefore(b.dir, b.name.String()) })
 	ns.byRoot.Insert(m, &m.inRoots, rootBefore)
@@ -71,6 +71,9 @@ func (ns *Namespace) Root() Inode { return ns.root.root.Ref() }
 
 // mountAt returns the mount that has a name in a directory, or nil.
 func (ns *Namespace) mountAt(dir Inode, name string) *Mount {
+	if !dir.volume.hasMounts {
+		return nil
+	}
 	m := ns.byPlace.Search(func(m *Mount) bool { return !m.placeBefore(dir, name) })
 	if m == nil || !m.dir.Is(dir) || m.name.String() != name {
 		return nil

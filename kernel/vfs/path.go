@@ -132,15 +132,15 @@ func (p *Path) done() bool { return p.rest == "" }
 
 // next takes the next name, which is empty if p starts with a slash, and the slashes after it.
 func (p *Path) next() (name string) {
-	end := 0
-	for end < len(p.rest) && p.rest[end] != '/' {
+	rest, end := p.rest, 0
+	for end < len(rest) && rest[end] != '/' {
 		end++
 	}
 	after := end
-	for after < len(p.rest) && p.rest[after] == '/' {
+	for after < len(rest) && rest[after] == '/' {
 		after++
 	}
-	name, p.rest = p.rest[:end], p.rest[after:]
+	name, p.rest = rest[:end], rest[after:]
 	if s := p.innermost; p.done() && s != nil {
 		p.rest, p.innermost = s.resume, s.outer
 	}

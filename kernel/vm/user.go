@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"bytes"
 	"syscall"
 	"unsafe"
 
@@ -54,12 +55,10 @@ func LoadString(p []byte, address uintptr) (n int, ended bool, err syscall.Errno
 		if err := b.Take(part); err != 0 {
 			return n, false, err
 		}
-		for _, c := range part {
-			if c == 0 {
-				return n, true, 0
-			}
-			n++
+		if end := bytes.IndexByte(part, 0); end >= 0 {
+			return n + end, true, 0
 		}
+		n += len(part)
 	}
 	return n, false, 0
 }

@@ -135,6 +135,15 @@ func (s *Socket) currentEvents() Events {
 	return events | eventsIf(c.Unread().Len > 0, Readable) | eventsIf(c.Roomy(), Writable)
 }
 
+// NothingToRead reports true only if a read would be EAGAIN. It needs no lock: whatever
+// arrives meanwhile is published later, and so is not missed by whoever then waits.
+func (s *Socket) NothingToRead() bool {
+	return s.Events()&(Readable|Failed|HungUp) == 0 && s.queue.First() == nil && s.phase != listening
+}
+
+// SeemsWritable reports, with no lock, whether a stream is likely to have Room.
+func (s *Socket) SeemsWritable() bool { return s.Events()&(Writable|Failed|HungUp) == Writable }
+
 // publish brings s's events up to date. Those in again are told though they held before, since an edge-triggered
 // watcher is owed one for each arrival.
 func (s *Socket) publish(again Events) {

@@ -143,7 +143,11 @@ func (s *Socket) Unread() (packet.Span, syscall.Errno) {
 // Consume drops n bytes of what is Unread.
 func (st *Stack) Consume(w *Work, s *Socket, n int) {
 	s.Conn.Consume(n)
-	st.add(w, s)
+	if s.Conn.Quiet() && s.queue.First() == nil && s.Conn.State() == tcp.Established {
+		s.publish(0) // which is all that would come of a Step
+	} else {
+		st.add(w, s)
+	}
 }
 
 // Review has w look at s again, after a change to its options.

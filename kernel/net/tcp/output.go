@@ -7,11 +7,17 @@ import (
 	"github.com/lagom-os/lagom/kernel/net/wire"
 )
 
+// Quiet reports true only if Output has nothing to send.
+func (c *Conn) Quiet() bool {
+	s := &c.snd
+	return s.next == s.end() && s.resent == s.lostEnd && !c.synDue && !c.resetDue && !c.probeDue && c.ackDue == noAck
+}
+
 // Output fills seg with the next segment to send, but for its ports, and reports whether there is one. Its Data lasts
 // until the next call of any method. caughtUp says that no segment is waiting for Input.
 func (c *Conn) Output(now abi.Time, seg *Segment, caughtUp bool) bool {
 	s, r := &c.snd, &c.rcv
-	if s.next == s.end() && s.resent == s.lostEnd && !c.synDue && !c.resetDue && !c.probeDue && c.ackDue == noAck {
+	if c.Quiet() {
 		return false
 	}
 	*seg = Segment{TCP: wire.TCP{Seq: s.next, Ack: r.next, Flags: wire.ACK}}

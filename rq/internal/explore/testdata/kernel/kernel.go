@@ -151,3 +151,7 @@ func (t *Task) start(r *role) {
 	t.sched.SetAffinity(abi.Only(r.cpu) | r.also)
 	cpus[r.cpu].queue.Start(&t.sched)
 }
+
+func swapHolder(holder *machine.Pointer[Task], old, new *Task) bool {
+	return holder.CompareAndSwap(old, new)
+}
