@@ -15,6 +15,7 @@
 # make soak [SOAK='-batch 50']     seeded boots and torture, on a kernel that checks itself; resumes
 # make fuzz [FUZZTIME=5m SEED=7]   every fuzz target, then a million random system calls
 # make bench [ARCH=arm64]          Lagom beside Debian's Linux kernel
+# make worst [ARCH=arm64]          a timer's worst lateness, beside Debian's PREEMPT_RT kernel
 # make image [COMMANDS='latency']  a disk image for a real machine
 # make flash DEVICE=/dev/sdX       write that image to a stick or a card; FLASH=-built-in allows an internal disk
 # make test-hardware               every rehearsal of real machines
@@ -43,7 +44,7 @@ GET_QEMU := scripts/install-qemu
 endif
 
 # build/lagom is phony because the go command knows best when it is stale.
-.PHONY: build/lagom run quick test test-toolchains conformance software network boots lab search explore mutants soak fuzz bench image flash test-hardware test-kvm dist lint clean
+.PHONY: build/lagom run quick test test-toolchains conformance software network boots lab search explore mutants soak fuzz bench worst image flash test-hardware test-kvm dist lint clean
 
 # The boot tests measure time, so nothing may run beside them.
 .NOTPARALLEL:
@@ -125,8 +126,13 @@ fuzz:
 
 bench: build/lagom
 	@$(GET_QEMU) $(ARCH)
-	@scripts/fetch-linux $(ARCH) build
+	@LINUX= scripts/fetch-linux $(ARCH) build
 	@build/lagom bench -linux build/linux-$(ARCH)
+
+worst: build/lagom
+	@$(GET_QEMU) $(ARCH)
+	@LINUX=rt scripts/fetch-linux $(ARCH) build
+	@build/lagom bench -linux build/linux-rt-$(ARCH) -run worst
 
 export COMMANDS
 image: build/lagom

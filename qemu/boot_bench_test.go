@@ -20,12 +20,22 @@ import (
 type counts = map[image.Arch]float64
 
 // recordedCounts are instructions for each operation, as
-// "lagom bench -count 1 -run 'switch|pipe|decide'" prints them.
+// "lagom bench -count 1 -run 'switch|pipe|net/|file|decide|timer/count'" prints them.
 var recordedCounts = map[string]counts{
 	"switch/lone":     {image.AMD64: 178, image.ARM64: 179},
 	"switch/pair":     {image.AMD64: 781, image.ARM64: 798},
 	"switch/futex":    {image.AMD64: 3449, image.ARM64: 3502},
-	"pipe/trip":       {image.AMD64: 13080, image.ARM64: 13190},
+	"switch/raw":      {image.AMD64: 200, image.ARM64: 207},
+	"switch/programs": {image.AMD64: 823, image.ARM64: 860},
+	"pipe/trip":       {image.AMD64: 12776, image.ARM64: 12794},
+	"net/tcp":         {image.AMD64: 20383, image.ARM64: 20406},
+	"net/udp":         {image.AMD64: 16727, image.ARM64: 16847},
+	"net/connect":     {image.AMD64: 93703, image.ARM64: 94239},
+	"net/http":        {image.AMD64: 115485, image.ARM64: 114746},
+	"net/bulk":        {image.AMD64: 1849, image.ARM64: 1548},
+	"net/crowd":       {image.AMD64: 32146, image.ARM64: 32392},
+	"file/cycle":      {image.AMD64: 46677, image.ARM64: 44794},
+	"timer/count":     {image.AMD64: 2004, image.ARM64: 2080},
 	"decide/few":      {image.AMD64: 908, image.ARM64: 907},
 	"decide/many":     {image.AMD64: 2121, image.ARM64: 2034},
 	"decide/sleepers": {image.AMD64: 907, image.ARM64: 906},
@@ -53,7 +63,7 @@ func benchFigures(t *testing.T, arch image.Arch, pattern string) (figure func(ro
 
 func TestBootBench(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		figure := benchFigures(t, arch, "^(switch|pipe|decide|memory)/")
+		figure := benchFigures(t, arch, "^(switch|pipe|net|file|decide|memory)/|timer/count")
 		t.Run("counts have not grown", func(t *testing.T) {
 			for row, recorded := range recordedCounts {
 				if got := figure(row); got > 1.1*recorded[arch] {

@@ -69,10 +69,10 @@ prefer_backports() {
 	echo "Dir::Etc::preferences \"$state/preferences\";" >>"$state/apt.conf"
 }
 
-# cloud_kernel prints the name of a package of Linux, or nothing if there is none.
-cloud_kernel() {
+# linux_package FLAVOUR prints the name of one, such as cloud or rt, or nothing if there is none.
+linux_package() {
 	series=6.12 # the first long-term kernel with EEVDF
-	packages=$(apt-cache -c "$state/apt.conf" search --names-only "^linux-image-[0-9].*-cloud-$arch\$" | cut -d ' ' -f 1 | sort -V)
+	packages=$(apt-cache -c "$state/apt.conf" search --names-only "^linux-image-[0-9].*-$1-$arch\$" | cut -d ' ' -f 1 | sort -V)
 	package=$(echo "$packages" | grep -F "linux-image-$series." | tail -n 1)
 	echo "${package:-$(echo "$packages" | tail -n 1)}"
 }

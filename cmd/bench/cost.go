@@ -80,6 +80,7 @@ func yieldPartner() (trial.Report, error) {
 		return trial.Report{}, err
 	}
 	guest.Begun()
+	guest.Lapped()
 	return trial.Report{}, newStage().play(func() error {
 		yieldUntil(c, math.MaxInt64)
 		return nil

@@ -20,11 +20,11 @@ import (
 // forEver is a trial that runs in the background.
 func forEver(operation func() error) (trial.Report, error) {
 	guest.Begun()
-	for {
-		if err := operation(); err != nil {
-			return trial.Report{}, err
-		}
+	err := operation()
+	for guest.Lapped(); err == nil; {
+		err = operation()
 	}
+	return trial.Report{}, err
 }
 
 var page = make([]byte, 4<<10)

@@ -42,12 +42,12 @@ func TestVersion1GivesItsTable(t *testing.T) {
 }
 
 func TestTableWithoutLinuxJudgesOnlyWhatItCan(t *testing.T) {
-	results := &Results{Arch: "arm64", Accel: "tcg", Lagom: Figures{Kernel: "Lagom", Rows: map[string]series{"start": {2e8}, "go/nice19": {31}}}}
+	results := &Results{Arch: "arm64", Accel: "tcg", Lagom: Figures{Kernel: "Lagom", Rows: map[string]series{"start": {2e8}, "go/nice19/counted": {31}}}}
 	const want = `Lagom, arm64 under TCG: one run
 
-ROW        LAGOM     TARGET
-start      200 ms    ≤ 0.10 of Linux
-go/nice19  31.0 ‰    ≤ 30.0 ‰         missed
+ROW                LAGOM     TARGET
+start              200 ms    ≤ 0.10 of Linux
+go/nice19/counted  31.0 ‰    ≤ 30.0 ‰         missed
 `
 	if got := written(t, results.WriteTable).String(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -61,7 +61,7 @@ func TestTableCopesWithCountsOfZero(t *testing.T) {
 		want         string
 	}{
 		{series{0, 0, 0}, series{0, 0, 0}, "0 ±0% 0 ±0% ≤ 0 met"},
-		{series{0, 2, 0}, series{4, 4, 4}, "0 to 2 4 ±0% 0.000 ≤ 0 met"},
+		{series{0, 2, 0}, series{4, 4, 4}, "0 to 2 4 ±0% 0.000 ≤ 0 cannot tell"},
 		{series{1}, series{0}, "1 0 ≤ 0 missed"},
 	} {
 		results := &Results{Lagom: Figures{Rows: map[string]series{row: test.lagom}}, Linux: Figures{Kernel: "Linux", Rows: map[string]series{row: test.linux}}}
