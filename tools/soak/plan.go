@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,14 @@ const (
 	burst = 100 * time.Millisecond
 	slice = time.Minute
 )
+
+// isServed reports whether the machine also runs ./server, under load. That takes a slice, and the host's own clock.
+func (s seed) isServed(arch image.Arch) bool {
+	return s >= firstSlice && s%2 == 0 && !slices.Contains(s.machine(arch).Extra, "-icount")
+}
+
+// hasShare reports whether it has a folder of the host's.
+func (s seed) hasShare(arch image.Arch) bool { return s%3 == 0 || s.isServed(arch) }
 
 // machine returns the one that s chooses, without an image.
 func (s seed) machine(arch image.Arch) qemu.Machine {

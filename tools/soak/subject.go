@@ -27,6 +27,7 @@ type subject struct {
 	arch    image.Arch
 	kernel  *image.Kernel
 	torture []byte
+	server  []byte
 	digest  string
 	dir     string // for the logs of failures
 
@@ -42,7 +43,11 @@ func buildSubject(ctx context.Context, arch image.Arch, dir string, patience tim
 	if s.torture, err = source.Program(ctx, arch, "./tools/soak/torture"); err != nil {
 		return nil, err
 	}
+	if s.server, err = source.Program(ctx, arch, "./tools/soak/server"); err != nil {
+		return nil, err
+	}
 	digest := sha256.New()
+	digest.Write(s.server)
 	if err := s.pack(digest, trial{}); err != nil {
 		return nil, err
 	}
@@ -57,8 +62,14 @@ func (s *subject) pack(w io.Writer, t trial) error {
 	const path = "/bin/torture"
 	first := abi.Command{Dir: "/", Path: path, Args: []string{path, fmt.Sprint(t.seed), t.length.String()}, Affinity: abi.AnyCPU}
 	files := []image.File{{Path: path, Mode: 0o755, Data: s.torture}}
+	if t.seed.isServed(s.arch) {
+		files = append(files, image.File{Path: "/bin/server", Mode: 0o755, Data: s.server})
+	}
 	if t.seed.machine(s.arch).NeedsSwaps() {
 		files = image.SwapStoreReleasesIn(files)
+	}
+	if t.seed.hasShare(s.arch) {
+		return s.kernel.Pack(w, first, files, abi.Share{Path: "/share"})
 	}
 	return s.kernel.Pack(w, first, files)
 }
@@ -101,13 +112,31 @@ func (s *subject) boot(ctx context.Context, m qemu.Machine, t trial, log *transc
 		return nil, err
 	}
 	m.Image, m.Kernel = file.Name(), s.kernel.ELF()
+	if t.seed.hasShare(s.arch) {
+		folder, err := os.MkdirTemp("", "lagom-soak-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(folder)
+		m.Shares = []qemu.Share{{Path: folder}}
+	}
 	var stdout bytes.Buffer
 	// Under -icount the machine's clock may be far slower than the host's.
-	status, err := m.Run(ctx, qemu.Session{Stdout: &stdout, Stderr: log, Log: log, QEMULog: log, Timeout: s.patience + 10*t.length})
+	session := qemu.Session{Stdout: &stdout, Stderr: log, Log: log, QEMULog: log, Timeout: s.patience + 10*t.length}
+	var status, exchanges int
+	if t.seed.isServed(s.arch) {
+		status, exchanges, err = runLoaded(ctx, m, session)
+	} else {
+		status, err = m.Run(ctx, session)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return judge(status, log.String(), &stdout)
+	done, err := judge(status, log.String(), &stdout)
+	if err == nil && exchanges > 0 {
+		done["files served"] = exchanges
+	}
+	return done, err
 }
 
 var (

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -82,8 +83,9 @@ func nap(d time.Duration) {
 
 // A child is a copy of this program, ready to be started in another role.
 type child struct {
-	packed []byte
-	spawn  abi.Spawn
+	command abi.Command
+	packed  []byte
+	spawn   abi.Spawn
 }
 
 func newChild(as role, seed uint64, length time.Duration) *child {
@@ -93,12 +95,19 @@ func newChild(as role, seed uint64, length time.Duration) *child {
 	}
 	packed, err := command.Pack()
 	check("packing a command", err)
-	return &child{packed, abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{0, 1, 2}}}
+	return &child{command, packed, abi.Spawn{Command: uintptr(unsafe.Pointer(&packed[0])), Len: uint32(len(packed)), Files: [...]int32{0, 1, 2}}}
 }
 
 func (c *child) start() abi.TaskID {
 	check("starting a program", private(&c.spawn))
 	return c.spawn.PID
+}
+
+// exec is start as package os does it, by vfork and execve.
+func (c *child) exec() abi.TaskID {
+	pid, err := syscall.ForkExec(c.command.Path, c.command.Args, &syscall.ProcAttr{Env: c.command.Env, Files: []uintptr{0, 1, 2}})
+	check("exec", err)
+	return abi.TaskID(pid)
 }
 
 func kill(pid abi.TaskID, signal unix.Signal) { check("kill", unix.Kill(int(pid), signal)) }

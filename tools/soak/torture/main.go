@@ -1,7 +1,7 @@
 //go:build linux
 
-// Torture does at random all that a program can ask of Lagom's scheduler, and
-// fails if a wake-up is lost, memory is wrong or anything leaks. It must be the
+// Torture does at random all that a program can ask of Lagom's scheduler, with files and sockets
+// in between, and fails if a wake-up is lost, data is wrong or anything leaks. It must be the
 // first program, and be packed as /bin/torture:
 //
 //	lagom run -tags checks ./tools/soak/torture SEED DURATION

@@ -18,6 +18,7 @@ type memory struct {
 	regions [4]region
 	// It maps one afresh in each bout, while the others may still read the last.
 	notices [2][]uint64
+	scratch []uint64 // for what it sends and stores
 }
 
 // A region holds what fill makes of its stamp.
@@ -26,7 +27,9 @@ type region struct {
 	stamp uint64
 }
 
-func newMemory() memory { return memory{notices: [...][]uint64{mapPages(nil, 1), mapPages(nil, 1)}} }
+func newMemory() memory {
+	return memory{notices: [...][]uint64{mapPages(nil, 1), mapPages(nil, 1)}, scratch: mapPages(nil, 5)}
+}
 
 // mapPages maps zeros anywhere, or in place of old.
 func mapPages(old []uint64, pages int) []uint64 {
@@ -59,8 +62,8 @@ func verify(what string, words []uint64, stamp uint64) {
 	}
 }
 
-func (r *region) bytes() []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&r.words[0])), 8*len(r.words))
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
 }
 
 func (w *worker) anyRegion() *region {
@@ -73,7 +76,7 @@ func (w *worker) anyRegion() *region {
 func (w *worker) mapRegion() {
 	r := w.anyRegion()
 	if r.words != nil {
-		check("munmap", unix.MunmapPtr(unsafe.Pointer(&r.words[0]), uintptr(len(r.bytes()))))
+		check("munmap", unix.MunmapPtr(unsafe.Pointer(&r.words[0]), uintptr(len(bytesOf(r.words)))))
 	}
 	*r = region{mapPages(nil, 1+w.IntN(40)>>w.IntN(4)), w.Uint64()}
 	fill(r.words, r.stamp)
@@ -83,12 +86,12 @@ func (w *worker) alterRegion() {
 	switch r, discard := w.anyRegion(), w.oneIn(2); {
 	case r.words == nil:
 	case discard:
-		check("madvise", unix.Madvise(r.bytes(), unix.MADV_DONTNEED))
+		check("madvise", unix.Madvise(bytesOf(r.words), unix.MADV_DONTNEED))
 		verify("discarded memory", r.words, 0)
 		fill(r.words, r.stamp)
 	default:
-		check("mprotect", unix.Mprotect(r.bytes(), unix.PROT_NONE))
-		check("mprotect", unix.Mprotect(r.bytes(), unix.PROT_READ|unix.PROT_WRITE))
+		check("mprotect", unix.Mprotect(bytesOf(r.words), unix.PROT_NONE))
+		check("mprotect", unix.Mprotect(bytesOf(r.words), unix.PROT_READ|unix.PROT_WRITE))
 	}
 }
 

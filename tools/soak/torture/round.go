@@ -49,12 +49,12 @@ type worker struct {
 	memory
 }
 
-const stepsInBout = 16
+const stepsInBout, mostWorkers = 16, 13
 
 func runRound(seed uint64, length time.Duration) {
 	d := newDice(seed, 0)
 	c := &crew{seed: seed, cpus: int(readSystem().CPUs)}
-	c.workers = make([]*worker, 2+d.IntN(min(2*c.cpus+4, 12)))
+	c.workers = make([]*worker, 2+d.IntN(min(2*c.cpus+4, mostWorkers-1)))
 	// A thread in a raw call keeps its P, and would hold up a collection.
 	debug.SetGCPercent(-1)
 	runtime.GOMAXPROCS(2*len(c.workers) + 3)
@@ -196,6 +196,8 @@ var acts = []act{
 	{"map", 20, (*worker).mapRegion},
 	{"protect or discard", 10, (*worker).alterRegion},
 	{signalAct, 40, (*worker).signal},
+	{"file", 12, (*worker).replaceFile},
+	{"connection", 12, (*worker).connectBriefly},
 	{"thread", 6, (*worker).startThread},
 	{"program", 1, (*worker).tormentVictim},
 }

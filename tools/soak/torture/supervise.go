@@ -33,6 +33,9 @@ const (
 // as many tasks after each as before, so between the two readings the
 // supervisor allocates nothing.
 func supervise(seed uint64, length time.Duration) {
+	server := startServer()
+	newSocket(unix.SOCK_DGRAM) // the machine's first starts a task that stays
+	removeLeftovers()
 	holdStill()
 	d, done, longest := newDice(seed, 0), counts{}, longRound
 	if length > longRound && seed%2 == 0 {
@@ -53,12 +56,26 @@ func supervise(seed uint64, length time.Duration) {
 		default:
 			awaitRound(pid, 0, 0)
 		}
-		awaitBaseline(before)
+		awaitBaseline(before, server)
 		done["rounds"]++
 		done["round stops"] += stops
 		left -= time.Since(start)
 	}
+	if server != 0 {
+		if status, ended := awaitChild(server, unix.WNOHANG); ended {
+			failf("the server ended with the wait status %#x", uint32(status))
+		}
+	}
 	done.print()
+}
+
+// startServer returns the pid of the program that the host calls meanwhile, or 0 if the image has none.
+func startServer() abi.TaskID {
+	const path = "/bin/server"
+	if unix.Access(path, unix.X_OK) != nil {
+		return 0
+	}
+	return (&child{command: abi.Command{Path: path, Args: []string{path, shareDir}}}).exec()
 }
 
 // awaitRound reports whether a round has ended, and fails unless that was by
@@ -94,14 +111,16 @@ func readSystem() abi.System {
 	return requests.system
 }
 
-// awaitBaseline clears away what a round has left, and then wants all back as it was.
-func awaitBaseline(before abi.System) {
+// awaitBaseline clears away what a round has left, and then wants all back as it was. A
+// server's memory and threads come and go, so beside one it does not count those.
+func awaitBaseline(before abi.System, server abi.TaskID) {
 	for naps := 0; ; naps++ {
 		eachTask(func(t abi.Task) {
-			if t.ID == t.Program && t.ID != abi.TaskID(os.Getpid()) {
+			if t.ID == t.Program && t.ID != abi.TaskID(os.Getpid()) && t.ID != server {
 				check("killing an orphan", unix.Kill(int(t.ID), unix.SIGKILL), unix.ESRCH)
 			}
 		})
+		removeLeftovers()
 		for i := range groupPaths {
 			requests.group = abi.Group{Action: abi.RemoveGroup, Path: groupPaths[len(groupPaths)-1-i]}
 			check("removing a group", private(&requests.group), unix.ENOENT, unix.EBUSY)
@@ -114,7 +133,7 @@ func awaitBaseline(before abi.System) {
 		}
 		*group = abi.Groups{}
 		noGroups := private(group) == unix.ENOENT
-		if noGroups && admitted == 0 && now.Tasks == before.Tasks && now.FreeMemory >= before.FreeMemory {
+		if noGroups && admitted == 0 && (server != 0 || now.Tasks == before.Tasks && now.FreeMemory >= before.FreeMemory) {
 			return
 		}
 		if naps == patientNaps {

@@ -48,7 +48,12 @@ func (w *worker) tormentVictim() {
 		return
 	}
 	defer w.hasVictim.Store(false)
-	pid := newChild(asVictim, d.Uint64(), victimLife).start()
+	start := (*child).start
+	if d.oneIn(2) {
+		start = (*child).exec
+		w.done["program exec"]++
+	}
+	pid := start(newChild(asVictim, d.Uint64(), victimLife))
 	status, stopped := unix.WaitStatus(0), true
 	for n := d.IntN(4); n > 0 && stopped; n-- {
 		kill(pid, unix.SIGCONT)

@@ -19,7 +19,10 @@ var relays = []struct {
 }{
 	{"futex", (*worker).relayByFutex},
 	{"timed futex", (*worker).relayByTimedFutex},
-	{"pipe", (*worker).relayByPipe},
+	{"pipe", func(w, to *worker) { w.relayBy("a pipe", to.pipe, w.pipe) }},
+	{"TCP", func(w, to *worker) { w.relayBy("a TCP connection", to.tcp, w.tcp) }},
+	{"UDP", func(w, to *worker) { w.relayBy("a UDP socket", to.udp, w.udp) }},
+	{"Unix socket", func(w, to *worker) { w.relayBy("a Unix socket", to.local, w.local) }},
 	{"channel", (*worker).relayByChannel},
 }
 
@@ -27,14 +30,20 @@ var relays = []struct {
 type mailbox struct {
 	posts    counter
 	expected uint32 // of those
-	pipe     [2]int
 	channel  chan struct{}
+
+	pipe, tcp, udp, local ends
 }
 
+// ends are a descriptor to read, and one to write.
+type ends [2]int
+
 func newMailbox() mailbox {
-	var pipe [2]int
-	check("pipe", unix.Pipe(pipe[:]))
-	return mailbox{pipe: pipe, channel: make(chan struct{}, stepsInBout)}
+	var pipe ends
+	check("pipe", unix.Pipe2(pipe[:], unix.O_CLOEXEC))
+	local, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	check("socketpair", err)
+	return mailbox{pipe: pipe, tcp: connectTCP(), udp: connectUDP(), local: local, channel: make(chan struct{}, stepsInBout)}
 }
 
 func (w *worker) relayByFutex(to *worker) {
@@ -51,19 +60,19 @@ func (w *worker) relayByTimedFutex(to *worker) {
 	w.posts.await(w.expected)
 }
 
-func (w *worker) relayByPipe(to *worker) {
+func (w *worker) relayBy(what string, theirs, own ends) {
 	var message [37]uint64 // of a length that wraps round the pipe's buffer unevenly
 	transfer := func(number uintptr, fd int) {
 		n, err := call(number, uintptr(fd), uintptr(unsafe.Pointer(&message)), unsafe.Sizeof(message), 0)
-		check("using a pipe", err)
+		check("using "+what, err)
 		if n != unsafe.Sizeof(message) {
-			failf("a pipe carried %d bytes of a message's %d", n, unsafe.Sizeof(message))
+			failf("%s carried %d bytes of a message's %d", what, n, unsafe.Sizeof(message))
 		}
 	}
 	fill(message[:], w.Uint64())
-	transfer(unix.SYS_WRITE, to.pipe[1])
-	transfer(unix.SYS_READ, w.pipe[0])
-	verify("a pipe's message", message[:], message[0])
+	transfer(unix.SYS_WRITE, theirs[1])
+	transfer(unix.SYS_READ, own[0])
+	verify("the message from "+what, message[:], message[0])
 }
 
 // relayByChannel goes through Go's scheduler, its timers and its poller.
