@@ -58,9 +58,12 @@ func (s *signalled) wantEnd(status int, patterns ...string) {
 	s.t.Helper()
 	io.Copy(io.Discard, s.stdout)
 	if s.Wait(); s.ProcessState.ExitCode() != status {
-		s.t.Errorf("got %v, want status %d; stderr:\n%s", s.ProcessState, status, &s.stderr)
+		s.t.Errorf("got %v, want status %d", s.ProcessState, status)
 	}
 	wantMatch(s.t, s.stderr.String(), patterns...)
+	if s.t.Failed() {
+		s.t.Logf("stderr:\n%s", lastPart(s.stderr.String()))
+	}
 }
 
 func TestBootSignalsReachTheProgram(t *testing.T) {

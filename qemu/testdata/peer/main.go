@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-var modes = map[string]func(args []string){"echo": echo, "farewell": farewell, "call": call, "sink": sink, "crowd": crowd}
+var modes = map[string]func(args []string){"echo": echo, "echo-to": echoTo, "farewell": farewell, "call": call, "sink": sink, "crowd": crowd}
 
 func main() {
 	log.SetFlags(0)
@@ -49,6 +49,14 @@ func echo([]string) {
 			socket.WriteTo(buffer[:n], from) // which fails if that is forged
 		}
 	}()
+	fmt.Println("ready")
+	io.Copy(io.Discard, os.Stdin)
+}
+
+// echoTo calls a server, and sends back what comes from there until its own input ends.
+func echoTo(args []string) {
+	conn := must(net.Dial("tcp", args[0]))
+	go func() { must(io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{conn})) }()
 	fmt.Println("ready")
 	io.Copy(io.Discard, os.Stdin)
 }
