@@ -174,7 +174,7 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 	equal(r, "buffers", r.Buffers.Live(), 0)
 	size := unsafe.Sizeof(inet.Socket{})
 	t.Logf("a Socket takes %d bytes", size)
-	if size >= 1400 {
-		t.Error("that is not under 1,400")
+	if size > (4096-64)/3 {
+		t.Error("three no longer fit in a slab, so each takes 2 KiB")
 	}
 }

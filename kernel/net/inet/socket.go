@@ -31,8 +31,8 @@ type Socket struct {
 	solicits bool      // it has had a datagram from the link, and so may answer there
 	onLoop   bool      // it is a connection over loopback
 
-	queue packet.List // segments that TCP has yet to see, or datagrams
 	drops uint32
+	queue packet.List // segments that TCP has yet to see, or datagrams
 
 	// The times of the events, if any, that announced it to its listener, and its oldest unread data.
 	openedAt, dataAt abi.Time
@@ -44,15 +44,15 @@ type Socket struct {
 
 	table *tree.Tree[Socket] // the Stack's bindings or flows, or nil
 	owner *Owner
-	holds int      // by a Work
 	dueAt abi.Time // its place among its owner's timers, which may be earlier than it need be
+	holds int32    // by a Work
+
+	stalledAt wire.Seq // what the peer had acknowledged when it joined the Stack's stalled
+	inStalled list.Link[Socket]
 
 	bySerial, inTable, inTimers tree.Node[Socket]
 	inReady, inFamily           list.Link[Socket] // inFamily is for its parent's lists, and later for the orphans'
 	family                      *list.List[Socket]
-
-	inStalled list.Link[Socket]
-	stalledAt wire.Seq // what the peer had acknowledged when it joined that list
 }
 
 // A phase is how far a program has got with a socket.

@@ -29,9 +29,9 @@ type receiver struct {
 	finSeen        bool
 	finished       bool     // next has passed the FIN
 	ended          bool     // that, or it has been shut down or reset
+	conversational bool     // the program has been answering at once, so an acknowledgement can wait to go with that
 	recent         wire.Seq // the timestamp to echo
 	dataAt         abi.Time // when data last came
-	conversational bool     // the program has been answering at once, so an acknowledgement can wait to go with that
 }
 
 const (

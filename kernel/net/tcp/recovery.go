@@ -27,17 +27,17 @@ type sender struct {
 
 	// The peer's window, and the segment that it came in.
 	edge, edgeSeq wire.Seq
-	largestOffer  int
 	scale         uint8
+	largestOffer  int
 
 	sacked ranges
 	// Duplicate acknowledgements that have no blocks. Each stands for a segment that has left the network. A peer that
 	// has agreed to SACK may send them too: gVisor does once it has sent its FIN.
 	duplicates int
-	newReno    bool // they began the recovery, so only partial acknowledgements show what else is lost
 
 	congestion
 	phase       phase
+	newReno     bool     // duplicates began the recovery, so only partial acknowledgements show what else is lost
 	recoveryEnd wire.Seq // what next was when the phase began
 	repairMark  wire.Seq // what it was at the last resend
 	resendDue   bool     // one segment goes again, whatever the window

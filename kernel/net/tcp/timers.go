@@ -13,8 +13,8 @@ import (
 type timers struct {
 	resendAt, ackAt abi.Time // or Never
 	alarm           alarm    // what resendAt is for
-	resends         int      // time-outs in a row, each of which doubles the next
 	tailProbed      bool     // since the last progress
+	resends         int      // time-outs in a row, each of which doubles the next
 	probes          int      // keep-alives that have gone unanswered
 
 	heardAt     abi.Time // when the peer last sent anything that was believed
