@@ -77,3 +77,20 @@ func TestAWitnessMustBeShortAndInTheFile(t *testing.T) {
 		}
 	}
 }
+
+// FuzzFind has a table that is any bytes at all. What is found in it must be sealed for the file.
+func FuzzFind(f *testing.F) {
+	file, d := []byte("a program"), new(Descriptor)
+	d.Witnesses[0] = Stretch{2, 7}
+	d.SealFor(file)
+	f.Add(d.Bytes(), file)
+	f.Fuzz(func(t *testing.T, table, file []byte) {
+		var found Descriptor
+		if !Find(table, file, &found) {
+			return
+		}
+		if resealed := found; !resealed.SealFor(file) || resealed != found || !bytes.Contains(table, found.Bytes()) {
+			t.Errorf("it has found %+v", found)
+		}
+	})
+}

@@ -127,16 +127,9 @@ func (f Firmware) GiveUp(after time.Duration) {
 
 const pageSize = 4096
 
-// The kinds of memory that are free once the boot services have ended.
-const (
-	loaderCode       = 1
-	bootServicesData = 4 // the two kinds in between are free too
-	conventional     = 7
-)
-
 // Allocate returns the address of size bytes of RAM.
 func (f Firmware) Allocate(size uint64) (start uint64, ok bool) {
-	const anywhere = 0
+	const anywhere, loaderCode = 0, 1
 	s := call(f.System.boot.allocatePages, anywhere, loaderCode, uintptr(size+pageSize-1)/pageSize, address(&results.pages), 0)
 	return results.pages, s == success
 }
@@ -172,17 +165,6 @@ func (f Firmware) Framebuffer() (start uint64, mode screen.Mode) {
 	}
 }
 
-// A memoryItem is the start of an EFI_MEMORY_DESCRIPTOR.
-type memoryItem struct {
-	kind, _                     uint32
-	start, _, pages, attributes uint64
-}
-
-func (m *memoryItem) free() bool {
-	const writeBack = 1 << 3
-	return (m.kind >= loaderCode && m.kind <= bootServicesData || m.kind == conventional) && m.attributes&writeBack != 0
-}
-
 // Leave ends the boot services, and adds to free the RAM that the kernel may use.
 func (f Firmware) Leave(free *firmware.Ranges) (ok bool) {
 	// The map may change between getting it and leaving, which then has to be tried again.
@@ -197,14 +179,13 @@ func (f Firmware) Leave(free *firmware.Ranges) (ok bool) {
 		if call(boot.getMemoryMap, address(&r.mapSize), uintptr(items), address(&r.mapKey), address(&r.itemSize), address(&r.mapVersion)) != success {
 			return false
 		}
+		if r.itemSize < firmware.UEFIItemSize {
+			return false
+		}
 		if call(boot.exitBootServices, uintptr(f.Image), r.mapKey, 0, 0, 0) != success {
 			continue
 		}
-		for at := uintptr(0); at < r.mapSize; at += r.itemSize {
-			if m := (*memoryItem)(unsafe.Add(nil, uintptr(items)+at)); m.free() {
-				free.Add(firmware.Range{Start: m.start, End: m.start + m.pages*pageSize}) // past the limit, RAM goes unused
-			}
-		}
+		free.AddUEFI(unsafe.Slice((*byte)(unsafe.Add(nil, items)), min(r.mapSize, room)), uint64(r.itemSize))
 		return true
 	}
 	return false
