@@ -24,9 +24,10 @@ import (
 // class, with a small share, and what it has no time for is dropped by the host.
 type driver struct {
 	kernel.Task
-	stirred, unflushed, started atomic.Bool
-	starved                     atomic.Uint64 // frames that were dropped for want of a buffer to lend in their place
-	interrupts                  interruptTimes
+	bell       kernel.Doorbell
+	unflushed  atomic.Bool
+	starved    atomic.Uint64 // frames that were dropped for want of a buffer to lend in their place
+	interrupts interruptTimes
 
 	// The task's own.
 	flooded   bool
@@ -113,21 +114,14 @@ func (d *driver) lend(token virtio.Token, p *packet.Buffer) {
 // HandleInterrupt implements kernel.InterruptHandler.
 func (d *driver) HandleInterrupt() {
 	if !stack.Traced.Load() {
-		d.stir()
+		d.bell.Ring()
 		return
 	}
 	cause := kernel.BeginCause(abi.Event{Kind: abi.EventInterrupt})
 	first, count := d.device.Receive.Waiting()
 	d.interrupts.note(cause.At, first, count)
-	d.stir()
+	d.bell.Ring()
 	cause.End()
-}
-
-func (d *driver) stir() {
-	d.stirred.Store(true)
-	if d.started.Load() {
-		d.Wake()
-	}
 }
 
 // Release implements kernel.Body.
@@ -135,7 +129,7 @@ func (d *driver) Release() {}
 
 // Run implements kernel.Body.
 func (d *driver) Run() {
-	d.started.Store(true)
+	d.bell.Attend()
 	for {
 		if err := d.poll(); err != nil {
 			kernel.Reportf(abi.Stderr, "lagom: the network has stopped: %s", err.Error())
@@ -145,7 +139,7 @@ func (d *driver) Run() {
 		if d.flooded {
 			until = d.periodEnd
 		}
-		d.Await(&cardWait, until, func() bool { return d.stirred.Swap(false) })
+		d.bell.Await(&cardWait, until)
 		d.weigh(true)
 	}
 }
@@ -271,7 +265,7 @@ func (d *driver) pump() {
 		}
 	}
 	if d.backlog.First() != nil {
-		d.stir()
+		d.bell.Ring()
 	}
 }
 
@@ -309,7 +303,7 @@ func (d *driver) flush() {
 
 // idle reports whether the device has sent every frame.
 func (d *driver) idle() bool {
-	if !d.started.Load() {
+	if !d.bell.Attended() {
 		return true
 	}
 	d.lock.Lock()

@@ -18,10 +18,10 @@ import (
 // A worker is the task of an inet.Owner. A program has one for each standing with which its threads use sockets.
 type worker struct {
 	kernel.Task
-	owner            *inet.Owner
-	own              inet.Owner // unless it is nobody's
-	timer            kernel.Timer
-	stirred, started atomic.Bool
+	owner *inet.Owner
+	own   inet.Owner // unless it is nobody's
+	timer kernel.Timer
+	bell  kernel.Doorbell
 
 	// Guarded by workersLock.
 	standing kernel.Standing
@@ -49,12 +49,7 @@ const (
 var workerWait = kernel.Reason{Name: "packet", State: abi.Uninterruptible}
 
 // Wake implements inet.Worker, as does WakeAt.
-func (w *worker) Wake() {
-	w.stirred.Store(true)
-	if w.started.Load() {
-		w.Task.Wake()
-	}
-}
+func (w *worker) Wake() { w.bell.Ring() }
 
 func (w *worker) WakeAt(at abi.Time) { w.timer.Arm(at, w) }
 
@@ -63,7 +58,7 @@ func (w *worker) Expire() { w.Wake() }
 
 // Run implements kernel.Body.
 func (w *worker) Run() {
-	w.started.Store(true)
+	w.bell.Attend()
 	for {
 		var work inet.Work
 		enter()
@@ -77,7 +72,7 @@ func (w *worker) Run() {
 			return
 		}
 		if !served {
-			w.Await(&workerWait, abi.Never, func() bool { return w.stirred.Swap(false) })
+			w.bell.Await(&workerWait, abi.Never)
 		}
 	}
 }

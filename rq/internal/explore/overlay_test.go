@@ -41,6 +41,7 @@ func build(t *testing.T, faults ...fault.Fault) string {
 		"kernel/dispatch.go":                        scenario + "dispatch.go",
 		"kernel/waitqueue.go":                       scenario + "waitqueue.go",
 		"kernel/turnstile.go":                       scenario + "turnstile.go",
+		"kernel/doorbell.go":                        scenario + "doorbell.go",
 		"kernel/mutex.go":                           scenario + "mutex.go",
 		"kernel/preemptible.go":                     scenario + "preemptible.go",
 		"kernel/mem/mmu.go":                         scenario + "mmu.go",

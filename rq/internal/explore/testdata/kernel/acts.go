@@ -125,6 +125,43 @@ func unlockPreemptible(*Task) {
 	world.preemptible.Unlock()
 }
 
+// The next two are a packet's way to its reader, in the order of package net's steps. A spin
+// lock stands in for its PreemptibleLock, which has scenarios of its own and would make these too large.
+
+// receive is the driver's part. It rings only for the first packet that waits.
+func receive(*Task) {
+	world.lock.Lock()
+	if world.packets++; world.packets == 1 {
+		world.bell.Ring()
+	}
+	world.lock.Unlock()
+}
+
+// serve is a worker, which tells the reader once it has had n packets.
+func serve(n int) act {
+	const inLoop = 100 // a mark that no script reaches; with it, one round looks like another
+	return func(t *Task) {
+		world.bell.Attend()
+		for done := false; !done; {
+			t.context.Mark(inLoop)
+			world.lock.Lock()
+			served := world.packets > 0
+			if served {
+				world.packets, world.delivered = world.packets-1, world.delivered+1
+			}
+			done = world.delivered == n
+			machine.Keep(served, done)
+			if done {
+				notify(0)(t)
+			}
+			world.lock.Unlock()
+			if !served {
+				world.bell.Await(&interruptible, abi.Never)
+			}
+		}
+	}
+}
+
 // lockOrGiveUp is for a task that may be interrupted.
 func lockOrGiveUp(t *Task) {
 	if world.mutexes[0].Lock() == Ready {

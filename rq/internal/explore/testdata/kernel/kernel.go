@@ -17,18 +17,20 @@ var world struct {
 	cpus      [machine.MaxCPUs]cpu
 	tasks     [5]Task
 
-	flags             [2]machine.Bool
-	queue             WaitQueue
-	watchers          [2]watcher
-	mutexes           [2]Mutex
-	preemptible       PreemptibleLock
-	inside            [2]machine.Bool // some task holds the mutex
-	donationLock      Lock
-	space, otherSpace Translation
-	sharedPending     machine.Bool
-	lock              Lock
-	posted            bool // guarded by lock, as are the next two
-	stopped, killed   bool
+	flags              [2]machine.Bool
+	queue              WaitQueue
+	watchers           [2]watcher
+	mutexes            [2]Mutex
+	preemptible        PreemptibleLock
+	bell               Doorbell
+	packets, delivered int             // guarded by lock
+	inside             [2]machine.Bool // some task holds the mutex
+	donationLock       Lock
+	space, otherSpace  Translation
+	sharedPending      machine.Bool
+	lock               Lock
+	posted             bool // guarded by lock, as are the next two
+	stopped, killed    bool
 }
 
 var (

@@ -143,6 +143,9 @@ var scenarios = []scenario{
 	{"preemptible/starved", 2, true, []role{
 		lateHog, pinned("holder", 0, lockPreemptible, notify(1), signal(0), yield, unlockPreemptible), earlyWaiter,
 	}},
+	{"packet/start", 2, false, []role{pinned("worker", 0, race, serve(1), spin), other(receive)}},
+	{"packet/two", 2, false, []role{pinned("worker", 0, race, serve(2), spin), other(receive, receive)}},
+	{"packet/reader", 2, false, []role{pinned("worker", 0, race, serve(1), spin), other(receive, awaitQueue)}},
 	{"unmap/enter", 2, false, []role{pinned("leaver", 0, race), spinner.in(program), other(unmap).in(program)}},
 	{"unmap/leave", 2, false, []role{pinned("leaver", 0, race).in(program), spinner.in(otherProgram), other(unmap)}},
 	{"unmap/idle", 2, false, []role{pinned("leaver", 0, race).in(program), other(unmap)}},
