@@ -32,7 +32,7 @@ type Rig struct {
 }
 
 // bootTimeout is many times what the longest boot takes on a busy host.
-const bootTimeout = 15 * time.Minute
+const bootTimeout = 40 * time.Minute
 
 // machine returns a setup's, which is the same for both kernels.
 func (r *Rig) machine(s setup) qemu.Machine {

@@ -75,7 +75,11 @@ func (r *Rig) Measure(ctx context.Context, rows []Row, runs int, progress Progre
 			progress(i, len(steps), fmt.Sprintf("once, %s, %s", s.name, s.rows[0].Name))
 			o, err = r.watch(ctx, s.rows[0])
 		} else {
-			progress(i, len(steps), fmt.Sprintf("run %d of %d, %s, %v", s.run, runs, s.name, s.setup))
+			which := fmt.Sprintf("run %d of %d", s.run, runs)
+			if s.setup == stressed {
+				which = "once"
+			}
+			progress(i, len(steps), fmt.Sprintf("%s, %s, %v", which, s.name, s.setup))
 			if s.setup == loaded {
 				s.load = results.peakRate() / 2
 			}
