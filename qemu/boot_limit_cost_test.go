@@ -23,6 +23,9 @@ var jobSizes = []struct {
 	{"groups", [3]int{4, 40, abi.MaxGroups}},
 	{"line", [3]int{100, 1000, abi.MaxLine - 536}},
 	{"arguments", [3]int{100, 1000, abi.MaxCommand/2 - 1072}},
+	{"folder", [3]int{100, 1000, 100_000}},
+	{"size", [3]int{100, 1000, 100_000}},
+	{"connections", [3]int{100, 1000, 20_000}}, // of about 28,000 ports
 	{"packing", [3]int{1000, 10000, 30000}}, // the limit would take minutes
 }
 

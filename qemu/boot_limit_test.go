@@ -154,6 +154,12 @@ func TestBootSmallLimitsAreExact(t *testing.T) {
 	})
 }
 
+func TestBootLimitsOfFilesAndSocketsAreExact(t *testing.T) {
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		runChecks(t, arch, []string{"links depth space passed buffer"}, "-mem", "96M")
+	})
+}
+
 func TestBootExitIsFinishedBesideARealTimeSpinner(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		runChecks(t, arch, []string{"starved"}, append([]string{"-cpus", "1"}, countedTime...)...)

@@ -94,6 +94,29 @@ func TestReassembly(t *testing.T) {
 	}
 }
 
+func TestOldestDatagramGivesWayPastTheLimit(t *testing.T) {
+	data := strings.Repeat("0123456", 8)
+	for others, want := range map[int][]string{abi.MaxReassemblies - 1: {data}, abi.MaxReassemblies: nil} {
+		r := newRig(t, netsim.Config{})
+		s := r.onPort(udp, 7)
+		for id := range 1 + others {
+			r.arrive(fragment(r.datagram(data), 1+id, 0, 24))
+			r.world.Run(time.Millisecond)
+		}
+		r.arrive(fragment(r.datagram(data), 1, 24, 64))
+		r.expect(s, want...)
+	}
+}
+
+func TestOnlySoManyPacketsWaitForNoProgram(t *testing.T) {
+	r := newRig(t, netsim.Config{})
+	for range abi.MaxChores + 1 {
+		r.Receive(r.Chain(0, r.datagram("").Bytes()))
+	}
+	equal(r, "dropped", r.dropped(abi.DropBudget), 1)
+	r.world.Run(0)
+}
+
 func TestLongestDatagramGoesInFragments(t *testing.T) {
 	inBothVersions(t, "there and back", func(r *rig) {
 		longest := inet.MaxDatagram

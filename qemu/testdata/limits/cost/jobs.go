@@ -23,6 +23,7 @@ import (
 var jobs = map[string]func(n int){
 	"threads": threads, "programs": programs, "mappings": mappings, "descriptors": descriptors,
 	"groups": groups, "line": line, "arguments": arguments, "packed": packed, "packing": packing,
+	"folder": folder, "size": size, "connections": connections,
 }
 
 // repeats is how often a step is taken that leaves things as they were.

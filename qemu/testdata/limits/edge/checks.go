@@ -24,7 +24,8 @@ import (
 var checks = map[string]func(){
 	"tasks": checkTasks, "programs": checkPrograms, "mappings": checkMappings, "files": checkFiles,
 	"watches": checkWatches, "chain": checkChain, "arguments": checkArguments, "path": checkPath,
-	"starved": checkStarvedExit,
+	"starved": checkStarvedExit, "links": checkLinks, "depth": checkDepth, "space": checkSpace,
+	"passed": checkPassedFiles, "buffer": checkSocketBuffer,
 }
 
 func want[T comparable](what string, got, want T) {
