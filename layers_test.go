@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// layers lists the folders from the top down, as docs/architecture.md draws them.
+// layers lists the folders from the top down, as docs/contributing/architecture.md draws them.
 // A package belongs to the longest of these that holds it.
 var layers = []string{
 	"cmd", "tools", "examples", "qemu", "image", "shell", "sched",

@@ -26,7 +26,7 @@ var jobSizes = []struct {
 	{"folder", [3]int{100, 1000, 100_000}},
 	{"size", [3]int{100, 1000, 100_000}},
 	{"connections", [3]int{100, 1000, 20_000}}, // of about 28,000 ports
-	{"packing", [3]int{1000, 10000, 30000}}, // the limit would take minutes
+	{"packing", [3]int{1000, 10000, 30000}},    // the limit would take minutes
 }
 
 // mostGrowth is by how much an item's cost may exceed that at any smaller size. It
