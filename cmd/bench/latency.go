@@ -116,7 +116,7 @@ func timer(period time.Duration) (trial.Report, error) {
 
 // worstTimer finds the greatest lateness of a FIFO 99 thread, while other programs work the kernel hard.
 func worstTimer() (report trial.Report, err error) {
-	const period = 50 * time.Microsecond // with less, there would be no time to fill a GiB
+	const period = 100 * time.Microsecond // with less, Linux would have no time to fill a GiB
 	periods := 10_000 * guest.Repeats
 	for _, name := range trial.Stressors {
 		stop, startErr := guest.Background(trial.Service.Path, name)

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -91,8 +92,12 @@ func runSelf(args ...string) error {
 	return child.Run()
 }
 
-// fill faults a GiB in, and leaves it for the kernel to free.
+// fill faults a GiB in, and leaves it for the kernel to free. It takes three shares of the CPU, to be done in time.
 func fill() (trial.Report, error) {
+	runtime.LockOSThread()
+	if err := unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -5); err != nil {
+		return trial.Report{}, os.NewSyscallError("setpriority", err)
+	}
 	memory, err := unix.Mmap(-1, 0, 1<<30, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	for i := 0; i < len(memory); i += os.Getpagesize() {
 		memory[i] = 1
