@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -88,13 +89,13 @@ func spinner() {
 	began, steps, quickest := now(), 0, time.Duration(math.MaxInt64)
 	last := began
 	for ; last-began < spinning; steps++ {
-		step()
+		runtime.KeepAlive(step())
 		at := now()
 		quickest, last = min(quickest, at-last), at
 	}
 	fmt.Println(100 * float64(steps) * float64(quickest) / float64(last-began))
 	for {
-		step()
+		runtime.KeepAlive(step())
 	}
 }
 
