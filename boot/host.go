@@ -22,9 +22,10 @@ func meetHost() {
 }
 
 // meetHostDuring leaves meetHost to a second CPU, if there is one. That saves an emulator 3% of the start.
+// But self-tests come first if there are any, since it is for them to say that a CPU cannot be woken.
 func meetHostDuring(work func()) {
 	const second = kernel.BootCPU + 1
-	if console.Framed() && kernel.Online().Has(second) {
+	if console.Framed() && options.tests == "off" && kernel.Online().Has(second) {
 		meeting.RunBeside(second, work)
 		return
 	}
