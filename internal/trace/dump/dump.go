@@ -1,5 +1,5 @@
 // Package dump writes a trace as lines of text that survive a serial log. It
-// needs no heap, so the kernel and the shell both use it. docs/contributing/dump-format.md has
+// needs no heap, so the kernel and the shell both use it. docs/contributing/formats.md has
 // the format, and package trace reads it.
 package dump
 
