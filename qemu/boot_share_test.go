@@ -236,15 +236,6 @@ func TestBootShareShowsTheHostsChanges(t *testing.T) {
 		c.does("put", "b")
 		host.holds("log", "a, the host's, b")
 
-		// The size of a file without a name is not the one that the guest last saw.
-		for _, last := range []string{"", "less", "a good deal more"} {
-			c.does("open", "resized")
-			c.does("put", "at first")
-			host.write("resized", last)
-			check(t, os.Remove(host.path("resized")))
-			c.gets(fmt.Sprint(len(last)), "size")
-		}
-
 		// What is removed stays open.
 		c.does("open", "gone")
 		c.does("put", "kept")

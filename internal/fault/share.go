@@ -2,9 +2,6 @@ package fault
 
 // inShares is the faults in shared folders.
 var inShares = []Fault{
-	{"nameless-file-keeps-its-last-size",
-		replace("kernel/vfs/ninep/attributes.go", "s.Size = n.fs.measure(open, s.Size)", ""),
-		boot(amd64, "TestBootShareShowsTheHostsChanges")},
 	{"9p-reply-to-another-is-believed",
 		replace("kernel/vfs/ninep/protocol/call.go", " || tag != binary.LittleEndian.Uint16(c.Head[tagOffset:])", " || tag == 0"),
 		host("kernel/vfs/ninep/protocol", "TestBadRepliesAreRefused")},

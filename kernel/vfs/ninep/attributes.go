@@ -5,7 +5,6 @@ package ninep
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vfs/ninep/protocol"
 	"github.com/lagom-os/lagom/kernel/vm"
@@ -77,41 +76,11 @@ func (n *inode) stat(open *fid) (s vfs.Stat, err unix.Errno) {
 		return s, err
 	}
 	n.fs.lock.Lock()
+	defer n.fs.lock.Unlock()
 	if !n.removed { // so the host has taken it away
 		n.known.Links = 0
 	}
-	s = n.known
-	n.fs.lock.Unlock()
-	if open != nil && n.kind.IsRegular() {
-		s.Size = n.fs.measure(open, s.Size)
-	}
-	return s, 0
-}
-
-// measure finds an open file's size by reading single bytes, or returns the guess if it cannot be read. The
-// remembered size may be wrong: the host may have changed the file, or given it the number of an earlier one.
-func (fs *FS) measure(open *fid, guess int64) int64 {
-	room := newBuffer(1)
-	defer freeBuffer(room)
-	if room == nil {
-		return guess
-	}
-	least, most := int64(0), int64(abi.MaxFileSize)
-	for step := 0; least < most; step++ {
-		at := least + (most-least)/2
-		if near := guess - int64(step); step < 2 && least <= near && near < most { // which settles a good guess
-			at = near
-		}
-		switch got, err := fs.host.Read(open.number, at, room[:1]); {
-		case err != 0:
-			return guess
-		case got == 0:
-			most = at
-		default:
-			least = at + 1
-		}
-	}
-	return least
+	return n.known, 0
 }
 
 func (fs *FS) Stat(o vfs.Opened) (vfs.Stat, unix.Errno) {
