@@ -2,6 +2,9 @@ package fault
 
 // inShares is the faults in shared folders.
 var inShares = []Fault{
+	{"open-trusts-a-racing-rename",
+		replace("kernel/vfs/ninep/file.go", "\t\t_, err = n.describe(f)\n", ""),
+		boot(amd64, "TestBootShareReplacesFilesAtomically")},
 	{"9p-reply-to-another-is-believed",
 		replace("kernel/vfs/ninep/protocol/call.go", " || tag != binary.LittleEndian.Uint16(c.Head[tagOffset:])", " || tag == 0"),
 		host("kernel/vfs/ninep/protocol", "TestBadRepliesAreRefused")},

@@ -58,9 +58,9 @@ func (n *inode) open(path *fid, flags int) (*fid, unix.Errno) {
 	if err != 0 {
 		return nil, err
 	}
-	qid, err := n.fs.host.Open(f.number, flags)
-	if err == 0 && vfs.InodeID(qid.ID) != n.id {
-		err = unix.ESTALE
+	// The id in Open's answer proves nothing: QEMU looks at the path and then opens it, and a rename can come between.
+	if _, err = n.fs.host.Open(f.number, flags); err == 0 {
+		_, err = n.describe(f)
 	}
 	if err != 0 {
 		n.fs.unrefFid(f)

@@ -174,14 +174,25 @@ func child(lines []string) (string, error) {
 // Each of them must always find a whole file.
 func race(dir string) error {
 	const rounds, readers, text = 100, 3, "whole"
+	copies := 0 // so that no file has the size of the last
 	replace := func() error {
-		return cmp.Or(os.WriteFile(dir+"/new", []byte(text), 0o666), os.Rename(dir+"/new", dir+"/current"))
+		copies++
+		return cmp.Or(os.WriteFile(dir+"/new", bytes.Repeat([]byte(text), copies), 0o666), os.Rename(dir+"/new", dir+"/current"))
 	}
 	read := func() error {
-		if data, err := os.ReadFile(dir + "/current"); err != nil || string(data) != text {
-			return fmt.Errorf("read %q: %v", data, err)
+		f, err := os.Open(dir + "/current")
+		if err != nil {
+			return err
 		}
-		_, err := os.ReadDir(dir)
+		defer f.Close()
+		info, err := f.Stat()
+		if err != nil {
+			return err
+		}
+		if data, err := io.ReadAll(f); err != nil || len(data) == 0 || string(data) != strings.Repeat(text, int(info.Size())/len(text)) {
+			return fmt.Errorf("read %d bytes of a file of %d: %v", len(data), info.Size(), err)
+		}
+		_, err = os.ReadDir(dir)
 		return err
 	}
 	if err := replace(); err != nil {
