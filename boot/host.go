@@ -21,7 +21,7 @@ func meetHost() {
 	bootDate = bootTime()
 }
 
-// meetHostDuring leaves meetHost to a second CPU, if there is one. That saves an emulator 3% of the start.
+// meetHostDuring leaves meetHost to a second CPU, if there is one. It takes an emulator about 6 ms.
 // But self-tests come first if there are any, since it is for them to say that a CPU cannot be woken.
 func meetHostDuring(work func()) {
 	const second = kernel.BootCPU + 1

@@ -72,7 +72,7 @@ func Start(s *Settings) {
 		secret[0] = uint64(kernel.Now()) // such a machine cannot make a key for TLS either
 	}
 	total, _ := mem.Usage()
-	// A bulk transfer takes and frees buffers by the hundred, and to get each from a new page would double its cost.
+	// A bulk transfer takes and frees buffers by the hundred, and to get each from a new page would add a third to its cost.
 	buffers.cache.KeepSpare(int(min(total/spareShare/uint64(kernel.Online().Len()), mostSpare) / packet.Footprint))
 	pool.Init(&buffers, int64(total/abi.NetworkShare))
 	stack.Init(&pool, &inetSockets, secret, &nobody)
