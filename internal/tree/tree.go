@@ -60,6 +60,23 @@ func (t *Tree[T]) Search(reached func(*T) bool) (found *T) {
 	return found
 }
 
+// Find returns a member for which compare is 0, or nil. compare is negative for those that come before
+// the one that is sought, and positive for those after it. Unlike Search, it stops as soon as it is there.
+func (t *Tree[T]) Find(compare func(*T) int) *T {
+	for n := t.root; n != nil; {
+		order := compare(n.owner)
+		if order == 0 {
+			return n.owner
+		}
+		if order > 0 {
+			n = n.children[left]
+		} else {
+			n = n.children[right]
+		}
+	}
+	return nil
+}
+
 // Insert adds owner, by a node of its own that is in no tree. It goes behind its equals.
 // Whatever before looks at must not change until owner is removed.
 func (t *Tree[T]) Insert(owner *T, node *Node[T], before func(a, b *T) bool) {

@@ -50,6 +50,10 @@ func TestTreeMatchesASortedSlice(t *testing.T) {
 			if tree.First() != padded[0] || tree.Search(reached) != padded[sort.Search(len(want), func(i int) bool { return reached(want[i]) })] {
 				t.Fatalf("First, or a Search for %d, found the wrong member", step)
 			}
+			found := tree.Find(func(m *member) int { return m.key - step })
+			if slices.ContainsFunc(want, func(m *member) bool { return m.key == step }) != (found != nil) || found != nil && found.key != step {
+				t.Fatalf("Find(%d) gives %v", step, found)
+			}
 		}
 	})
 }

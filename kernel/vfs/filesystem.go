@@ -166,6 +166,19 @@ func (n *Name) Set(s string) { n.len = uint8(copy(n.bytes[:], s)) }
 // String returns the name, in n's own memory.
 func (n *Name) String() string { return unsafe.String(&n.bytes[0], n.len) }
 
+// Compare orders n and s as strings.Compare does. Most names differ in their first byte, which takes no call to see.
+func (n *Name) Compare(s string) int {
+	switch name := n.String(); {
+	case name != "" && s != "" && name[0] != s[0]:
+		return int(name[0]) - int(s[0])
+	case name == s:
+		return 0
+	case name < s:
+		return -1
+	}
+	return +1
+}
+
 // A DirEntry is a name in a directory.
 type DirEntry struct {
 	Name Name

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
+	"github.com/lagom-os/lagom/internal/tree"
 )
 
 // A Volume is a FileSystem in use.
@@ -15,9 +16,9 @@ type Volume struct {
 	Kind     string // such as "tmpfs", for /proc/self/mountinfo
 	ReadOnly bool
 
-	hasMounts bool // in any of its directories
-	id        VolumeID
-	link      list.Link[Volume]
+	mounts tree.Tree[Mount] // those in its directories, by directory and then by name
+	id     VolumeID
+	link   list.Link[Volume]
 }
 
 // A VolumeID is st_dev.

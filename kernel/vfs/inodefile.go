@@ -209,7 +209,7 @@ func (f *File) ReadDir(take func(DirEntry) unix.Errno) unix.Errno {
 		if err == 0 && name == "" {
 			break
 		}
-		if err == 0 && Files.mountAt(f.inode, name) == nil {
+		if err == 0 && f.inode.mountAt(name) == nil {
 			err = take(entry)
 		}
 		if err != 0 {
@@ -217,7 +217,7 @@ func (f *File) ReadDir(take func(DirEntry) unix.Errno) unix.Errno {
 		}
 		d.offset = entry.Next
 	}
-	for m := Files.mountAfter(f.inode, d.lastMount); m != nil; m = Files.mountAfter(f.inode, m) {
+	for m := f.inode.mountAfter(d.lastMount); m != nil; m = f.inode.mountAfter(m) {
 		// Like Linux, it gives the number of the place, and not that of what is mounted there.
 		if err := take(DirEntry{Name: m.name, ID: math.MaxUint64, Mode: m.root.kind, Next: d.offset}); err != 0 {
 			return err

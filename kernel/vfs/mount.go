@@ -14,7 +14,6 @@ import (
 // program starts, so it needs no lock.
 type Namespace struct {
 	root    Mount
-	byPlace tree.Tree[Mount]
 	byRoot  tree.Tree[Mount]
 	volumes list.List[Volume]
 }
@@ -43,13 +42,13 @@ func (ns *Namespace) MountRoot(root Inode) {
 // replaces any mount that is there, and keeps its own references.
 func (ns *Namespace) Mount(m *Mount, dir Inode, name string, root Inode) {
 	ns.number(root.volume)
-	if old := ns.mountAt(dir, name); old != nil {
-		ns.byPlace.Remove(&old.inPlaces)
+	if old := dir.mountAt(name); old != nil {
+		dir.volume.mounts.Remove(&old.inPlaces)
 		ns.byRoot.Remove(&old.inRoots)
 	}
-	m.dir, m.root, dir.volume.hasMounts = dir.Ref(), root.Ref(), true
+	m.dir, m.root = dir.Ref(), root.Ref()
 	m.name.Set(name)
-	ns.byPlace.Insert(m, &m.inPlaces, func(a, b *Mount) bool { return a.placeBefore(b.dir, b.name.String()) })
+	dir.volume.mounts.Insert(m, &m.inPlaces, placeBefore)
 	ns.byRoot.Insert(m, &m.inRoots, rootBefore)
 }
 
@@ -62,32 +61,31 @@ func (ns *Namespace) number(v *Volume) {
 
 func rootBefore(a, b *Mount) bool { return a.root.Before(b.root) }
 
-func (m *Mount) placeBefore(dir Inode, name string) bool {
-	return m.dir.Before(dir) || m.dir.Is(dir) && m.name.String() < name
+func placeBefore(a, b *Mount) bool {
+	return a.dir.handle < b.dir.handle || a.dir.handle == b.dir.handle && a.name.Compare(b.name.String()) < 0
 }
 
 // Root returns the directory "/".
 func (ns *Namespace) Root() Inode { return ns.root.root.Ref() }
 
 // mountAt returns the mount that has a name in a directory, or nil.
-func (ns *Namespace) mountAt(dir Inode, name string) *Mount {
-	if !dir.volume.hasMounts {
-		return nil
-	}
-	m := ns.byPlace.Search(func(m *Mount) bool { return !m.placeBefore(dir, name) })
-	if m == nil || !m.dir.Is(dir) || m.name.String() != name {
-		return nil
-	}
-	return m
+func (dir Inode) mountAt(name string) *Mount {
+	return dir.volume.mounts.Find(func(m *Mount) int {
+		switch {
+		case m.dir.handle < dir.handle:
+			return -1
+		case m.dir.handle > dir.handle:
+			return +1
+		}
+		return m.name.Compare(name)
+	})
 }
 
 // mountAfter returns the mount in a directory whose name comes next after that of last, or nil. A nil last gives the first.
-func (ns *Namespace) mountAfter(dir Inode, last *Mount) *Mount {
-	name := ""
-	if last != nil {
-		name = last.name.String()
-	}
-	m := ns.byPlace.Search(func(m *Mount) bool { return m != last && !m.placeBefore(dir, name) })
+func (dir Inode) mountAfter(last *Mount) *Mount {
+	m := dir.volume.mounts.Search(func(m *Mount) bool {
+		return m.dir.handle >= dir.handle && (last == nil || placeBefore(last, m))
+	})
 	if m == nil || !m.dir.Is(dir) {
 		return nil
 	}

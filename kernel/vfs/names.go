@@ -30,7 +30,7 @@ func (dir Inode) unlessRemoved(refusal unix.Errno) unix.Errno {
 // refuseNew says why nothing can be made at a place, unless its file system is the one to say.
 func (ns *Namespace) refuseNew(p *Place, isDir bool) unix.Errno {
 	switch {
-	case !p.ordinary() || ns.mountAt(p.Dir, p.Name) != nil:
+	case !p.ordinary() || p.Dir.mountAt(p.Name) != nil:
 		return unix.EEXIST
 	case len(p.Name) > abi.MaxName:
 		return p.Dir.unlessRemoved(unix.ENAMETOOLONG)
@@ -76,7 +76,7 @@ func (ns *Namespace) refuseChange(p *Place) unix.Errno {
 	if len(p.Name) > abi.MaxName {
 		return p.Dir.unlessRemoved(unix.ENAMETOOLONG)
 	}
-	m := ns.mountAt(p.Dir, p.Name)
+	m := p.Dir.mountAt(p.Name)
 	switch {
 	case p.Dir.volume.ReadOnly, m != nil && m.root.volume.ReadOnly:
 		return unix.EROFS

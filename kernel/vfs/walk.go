@@ -91,7 +91,7 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 			return m.dir.Ref(), 0
 		}
 	default:
-		if m := ns.mountAt(dir, name); m != nil {
+		if m := dir.mountAt(name); m != nil {
 			return m.root.Ref(), 0
 		}
 	}

@@ -67,11 +67,7 @@ func (n *inode) parent() *inode {
 }
 
 func (dir *inode) find(name string) *entry {
-	e := dir.byName.Search(func(e *entry) bool { return e.name.String() >= name })
-	if e == nil || e.name.String() != name {
-		return nil
-	}
-	return e
+	return dir.byName.Find(func(e *entry) int { return e.name.Compare(name) })
 }
 
 // entryFrom returns the first entry at an offset or after it, or nil.
@@ -85,7 +81,7 @@ func (dir *inode) list(e *entry, name string, now unix.Timespec) {
 	dir.lastOffset++
 	e.dir, e.offset = dir, dir.lastOffset
 	e.name.Set(name)
-	dir.byName.Insert(e, &e.inNames, func(a, b *entry) bool { return a.name.String() < b.name.String() })
+	dir.byName.Insert(e, &e.inNames, func(a, b *entry) bool { return a.name.Compare(b.name.String()) < 0 })
 	dir.byOffset.Insert(e, &e.inOffsets, func(a, b *entry) bool { return a.offset < b.offset })
 	dir.note(e, +1, now)
 }

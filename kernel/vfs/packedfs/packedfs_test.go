@@ -125,6 +125,20 @@ func TestNameHasALimit(t *testing.T) {
 	})
 }
 
+func TestMountIsFoundByItsDirectoryAndItsWholeName(t *testing.T) {
+	ns := mountFiles(t, dir("one"), dir("three"), dir("two"))
+	walks := map[string]string{"/m": "ENOENT", "/three/m": "ENOENT"}
+	for _, in := range []string{"/two/", "/one/"} {
+		at, _ := walk(ns, ns.Root(), in)
+		for _, name := range []string{"mb", "z", "m", "\xff", "a", "mab", "md"} {
+			ns.Mount(new(vfs.Mount), at, name, rootOf(t, file("x")))
+			walks[in+name+"/x"] = in + name + "/x"
+		}
+		walks[in+"ma"], walks[in+"mc"], walks[in+"n"] = "ENOENT", "ENOENT", "ENOENT"
+	}
+	wantWalks(t, ns, walks)
+}
+
 func TestWalkCrossesMounts(t *testing.T) {
 	for _, under := range [][]cpio.Record{{file("f")}, {file("f"), dir("m"), file("m/hidden")}} {
 		ns := mountFiles(t, under...)
