@@ -130,24 +130,28 @@ func (p *Path) Base() string {
 
 func (p *Path) done() bool { return p.rest == "" }
 
-// next takes the next name, which is empty if p starts with a slash, and the slashes after it.
+// next takes the next name, with the slashes around it. It is empty only if the text is nothing but slashes.
 func (p *Path) next() (name string) {
-	rest, end := p.rest, 0
+	rest := skipSlashes(p.rest)
+	end := 0
 	for end < len(rest) && rest[end] != '/' {
 		end++
 	}
-	after := end
-	for after < len(rest) && rest[after] == '/' {
-		after++
-	}
-	name, p.rest = rest[:end], rest[after:]
+	name, p.rest = rest[:end], skipSlashes(rest[end:])
 	if s := p.innermost; p.done() && s != nil {
 		p.rest, p.innermost = s.resume, s.outer
 	}
-	if p.done() && after > end {
+	if p.done() && end < len(rest) {
 		p.wantsDir = true
 	}
 	return name
+}
+
+func skipSlashes(s string) string {
+	for s != "" && s[0] == '/' {
+		s = s[1:]
+	}
+	return s
 }
 
 // countLink is ELOOP once p has passed through too many.
