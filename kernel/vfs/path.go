@@ -22,7 +22,7 @@ type PathRoom [arch.PageSize]byte
 //	a/link/c        link → x/y
 //	       x/y      and then c
 //
-// The text is never on the stack, so that names can be passed to a FileSystem. It lasts until Free.
+// A Path must not be copied once it has been loaded, since it may hold its own text. That lasts until Free.
 type Path struct {
 	rest      string   // of the innermost text
 	innermost *segment // that has something to resume, or nil
@@ -30,34 +30,42 @@ type Path struct {
 	links     int
 	wantsDir  bool // a slash follows its last name
 	tier      mem.Tier
+	short     [208]byte // a program's path, if that fits
 }
 
-// A segment holds a program's path, or one link's target.
+// A segment holds a program's long path, or one link's target.
 type segment struct {
 	resume   string   // what follows the link
 	outer    *segment // the next that has something to resume
 	previous *segment
-	long     *PathRoom // unless short will do
-	short    [208]byte
+	text     *PathRoom
 }
 
 var pathSegments mem.Cache[segment]
 
 // A segmentAllocator stands between a Path and package mem, which cannot run on a host.
 type segmentAllocator struct {
-	newSegment func(mem.Tier) *segment
-	newRoom    func(mem.Tier) *PathRoom
-	free       func(*segment)
+	new  func(mem.Tier) *segment
+	free func(*segment)
 }
 
-var allocator = segmentAllocator{newSegment, NewPathRoom, freeSegment}
+var allocator = segmentAllocator{newSegment, freeSegment}
 
-func newSegment(tier mem.Tier) *segment { return pathSegments.New(tier) }
+func newSegment(tier mem.Tier) *segment {
+	s := pathSegments.New(tier)
+	if s == nil {
+		return nil
+	}
+	s.text = NewPathRoom(tier)
+	if s.text == nil {
+		pathSegments.Delete(s)
+		return nil
+	}
+	return s
+}
 
 func freeSegment(s *segment) {
-	if s.long != nil {
-		mem.Delete(s.long)
-	}
+	mem.Delete(s.text)
 	pathSegments.Delete(s)
 }
 
@@ -75,18 +83,16 @@ func PathOf(s string) Path { return Path{rest: s, tier: mem.Vital} }
 // Load reads an empty p from an address in the calling program. Free must follow, even if it fails.
 func (p *Path) Load(address uintptr, tier mem.Tier) unix.Errno {
 	p.tier = tier
-	s := p.addSegment()
-	if s == nil {
-		return unix.ENOMEM
-	}
-	room := s.short[:]
+	// Names go through the FileSystem interface, so the compiler would move p to the heap if it saw
+	// where they point. p can stay on the stack: that never moves, and no FileSystem keeps a name.
+	room := unsafe.Slice((*byte)(arch.At(uintptr(unsafe.Pointer(&p.short)))), len(p.short))
 	n, ended, err := vm.LoadString(room, address)
 	if !ended && err == 0 {
-		s.long = allocator.newRoom(tier)
-		if s.long == nil {
+		s := p.addSegment()
+		if s == nil {
 			return unix.ENOMEM
 		}
-		room = s.long[:]
+		room = s.text[:]
 		n, ended, err = vm.LoadString(room, address)
 	}
 	if !ended && err == 0 {
@@ -97,7 +103,7 @@ func (p *Path) Load(address uintptr, tier mem.Tier) unix.Errno {
 }
 
 func (p *Path) addSegment() *segment {
-	s := allocator.newSegment(p.tier)
+	s := allocator.new(p.tier)
 	if s != nil {
 		s.previous, p.segments = p.segments, s
 	}
@@ -166,13 +172,10 @@ func (p *Path) countLink() unix.Errno {
 // interrupt puts a link's target in front of what is left of p.
 func (p *Path) interrupt(link Inode) unix.Errno {
 	s := p.addSegment()
-	if s != nil {
-		s.long = allocator.newRoom(p.tier)
-	}
-	if s == nil || s.long == nil {
+	if s == nil {
 		return unix.ENOMEM
 	}
-	n, err := link.volume.FS.ReadLink(link.handle, s.long[:])
+	n, err := link.volume.FS.ReadLink(link.handle, s.text[:])
 	switch {
 	case err != 0:
 		return err
@@ -181,6 +184,6 @@ func (p *Path) interrupt(link Inode) unix.Errno {
 	case !p.done():
 		s.resume, s.outer, p.innermost = p.rest, p.innermost, s
 	}
-	p.rest = unsafe.String(&s.long[0], n)
+	p.rest = unsafe.String(&s.text[0], n)
 	return 0
 }

@@ -16,9 +16,8 @@ import (
 func useHeap(t *testing.T) {
 	old, taken := allocator, 0
 	allocator = segmentAllocator{
-		newSegment: func(mem.Tier) *segment { taken++; return new(segment) },
-		newRoom:    func(mem.Tier) *PathRoom { return new(PathRoom) },
-		free:       func(*segment) { taken-- },
+		new:  func(mem.Tier) *segment { taken++; return &segment{text: new(PathRoom)} },
+		free: func(*segment) { taken-- },
 	}
 	t.Cleanup(func() {
 		allocator = old
@@ -28,9 +27,14 @@ func useHeap(t *testing.T) {
 	})
 }
 
+// newPath returns one on the heap. Unlike the kernel's stacks, a test's can move.
+//
+//go:noinline
+func newPath() *Path { return new(Path) }
+
 func TestPathIsReadUpToItsNUL(t *testing.T) {
 	useHeap(t)
-	const short, longest = len(segment{}.short) - 1, len(PathRoom{}) - 1
+	const short, longest = len(Path{}.short) - 1, len(PathRoom{}) - 1
 	for _, length := range []int{0, 1, short, short + 1, longest, longest + 1} {
 		text, wantErr := strings.Repeat("x", length), unix.Errno(0)
 		if length > longest {
@@ -38,14 +42,14 @@ func TestPathIsReadUpToItsNUL(t *testing.T) {
 		}
 		for _, start := range []int{0, 1, arch.PageSize - 1} {
 			copy(program[start:], text+"\x00more")
-			var p Path
+			p := newPath()
 			if err := p.Load(userBuffer(0).Address+uintptr(start), mem.Ordinary); err != wantErr || err == 0 && p.String() != text {
 				t.Errorf("%d bytes at %d: got %d, errno %d", length, start, len(p.String()), err)
 			}
 			p.Free()
 		}
 	}
-	var p Path
+	p := newPath()
 	if err := p.Load(badBuffer.Address, mem.Ordinary); err != unix.EFAULT {
 		t.Errorf("a bad pointer gives errno %d", err)
 	}
