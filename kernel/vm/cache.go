@@ -186,7 +186,15 @@ func (c *PageCache) zero(start, end int64) {
 	}
 }
 
-// Resize truncates or extends the file. Resize(0) frees all that c holds.
+// Free frees all that c holds. Nothing uses or maps the file any more, so it takes no lock.
+func (c *PageCache) Free() {
+	for p := c.pages.First(); p != nil; p = c.pages.First() {
+		c.pages.Remove(&p.node)
+		c.free(p)
+	}
+}
+
+// Resize truncates or extends the file.
 func (c *PageCache) Resize(size int64) {
 	c.lock.Lock()
 	shrinks := size <= c.size

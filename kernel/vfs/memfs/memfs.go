@@ -122,7 +122,7 @@ func (n *inode) unref() {
 		if n.target != nil {
 			n.FreePage(arch.PhysOf(unsafe.Pointer(n.target)))
 		}
-		n.contents.Resize(0)
+		n.contents.Free()
 		inodes.Delete(n)
 		fs.refund(inodeSize)
 		n = dir

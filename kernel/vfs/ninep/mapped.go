@@ -141,9 +141,7 @@ func (fs *FS) inodeAfter(n *inode) (next *inode) {
 
 // freeCache follows the last reference to n.
 func (n *inode) freeCache() {
-	if n.reader != nil {
-		n.cache.Resize(0)
-	}
+	n.cache.Free()
 	n.fs.unrefFid(n.reader)
 	n.fs.unrefFid(n.writer)
 }
