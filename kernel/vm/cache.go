@@ -37,12 +37,13 @@ type PageCache struct {
 }
 
 // A Pager is the file system's side of one PageCache. Its methods are called with no spin lock
-// held. NewPage, FreePage and MappingEnds may be called in a page fault, and so in any copy to or from a
+// held. NewPage, Fill, FreePage and MappingEnds may be called in a page fault, and so in any copy to or from a
 // program: they must not wait for a lock that is held over such a copy.
 type Pager interface {
-	// NewPage returns a page with the file's bytes at an offset, and zeros past its end. After ENOMEM
-	// a page fault calls the OOM killer, and after any other error the program gets SIGBUS.
-	NewPage(offset int64) (arch.Phys, syscall.Errno)
+	// NewPage returns a page that holds whatever it last held. Fill gives that the file's bytes at an offset, and zeros
+	// past its end. After ENOMEM a page fault calls the OOM killer, and after any other error the program gets SIGBUS.
+	NewPage() (arch.Phys, syscall.Errno)
+	Fill(page arch.Phys, offset int64) syscall.Errno
 	FreePage(arch.Phys)
 	// MappingBegins and MappingEnds come in pairs. Between them, the cache must stay.
 	MappingBegins()
@@ -112,24 +113,22 @@ func (p *cachedPage) at(offset int64) []byte { return p.frame.Bytes(arch.PageSiz
 
 // bringIn has the pager fill the page that an offset lies in. Two tasks that want one page both do that, so
 // that neither waits for the other. The page may be missing again, or still, when it returns.
-func (c *PageCache) bringIn(offset int64, pastEnd bool) (err syscall.Errno) {
-	p := cachedPages.New(mem.Ordinary)
-	if p == nil {
-		return syscall.ENOMEM
+func (c *PageCache) bringIn(offset int64, pastEnd bool) syscall.Errno {
+	p, err := c.newPage(offset)
+	if err != 0 {
+		return err
 	}
-	p.offset = pageStart(offset)
 	c.lock.Lock()
 	c.filling.Append(p, &p.link)
 	c.lock.Unlock()
 
-	p.frame, err = c.pager.NewPage(p.offset)
+	err = c.pager.Fill(p.frame, p.offset)
 
 	c.lock.Lock()
 	c.filling.Remove(&p.link)
 	wanted := err == 0 && p.state != stale && (pastEnd || p.offset < c.size) && c.find(offset) == nil
 	if wanted {
-		c.pages.Insert(p, &p.node, func(a, b *cachedPage) bool { return a.offset < b.offset })
-		c.count++
+		c.insert(p)
 	}
 	c.lock.Unlock()
 	if !wanted {
@@ -138,10 +137,29 @@ func (c *PageCache) bringIn(offset int64, pastEnd bool) (err syscall.Errno) {
 	return err
 }
 
-func (c *PageCache) free(p *cachedPage) {
-	if p.frame != 0 {
-		c.pager.FreePage(p.frame)
+// newPage returns one for the page that an offset lies in. It is not yet filled, nor in the tree.
+func (c *PageCache) newPage(offset int64) (*cachedPage, syscall.Errno) {
+	p := cachedPages.New(mem.Ordinary)
+	if p == nil {
+		return nil, syscall.ENOMEM
 	}
+	frame, err := c.pager.NewPage()
+	if err != 0 {
+		cachedPages.Delete(p)
+		return nil, err
+	}
+	p.offset, p.frame = pageStart(offset), frame
+	return p, 0
+}
+
+// insert adds a page that c lacks. The lock is held.
+func (c *PageCache) insert(p *cachedPage) {
+	c.pages.Insert(p, &p.node, func(a, b *cachedPage) bool { return a.offset < b.offset })
+	c.count++
+}
+
+func (c *PageCache) free(p *cachedPage) {
+	c.pager.FreePage(p.frame)
 	cachedPages.Delete(p)
 }
 

@@ -15,7 +15,11 @@ var Zeros [arch.PageSize]byte
 func (c *PageCache) Read(b Buffer, offset int64) (total uintptr, err syscall.Errno) {
 	for b.Len > 0 && err == 0 {
 		c.lock.Lock()
-		part := b.First(min(restOfPage(offset), uintptr(max(c.size-offset, 0))))
+		if offset >= c.size {
+			c.lock.Unlock()
+			break
+		}
+		part := b.First(min(restOfPage(offset), uintptr(c.size-offset)))
 		data := Zeros[:]
 		if p := c.find(offset); p != nil {
 			data = p.at(offset)
@@ -23,12 +27,9 @@ func (c *PageCache) Read(b Buffer, offset int64) (total uintptr, err syscall.Err
 		copied := b.Put(part.Fit(data)) == 0
 		c.lock.Unlock()
 
-		switch {
-		case part.Len == 0:
-			return total, 0
-		case copied:
+		if copied {
 			total, offset = total+part.Len, offset+int64(part.Len)
-		default:
+		} else {
 			err = part.FaultIn(arch.Write)
 		}
 	}
@@ -39,12 +40,14 @@ func (c *PageCache) Read(b Buffer, offset int64) (total uintptr, err syscall.Err
 func (c *PageCache) Write(b Buffer, offset int64) (total uintptr, err syscall.Errno) {
 	for b.Len > 0 && err == 0 {
 		part := b.First(restOfPage(offset))
-		switch present, copied := c.writePage(part, offset); {
+		present, copied := c.writePage(part, offset)
+		switch {
 		case !present:
-			err = c.bringIn(offset, true)
+			copied, err = c.writeNewPage(part, offset)
 		case !copied:
 			err = part.FaultIn(arch.Read)
-		default:
+		}
+		if copied {
 			b, total, offset = b.After(part.Len), total+part.Len, offset+int64(part.Len)
 		}
 	}
@@ -69,6 +72,33 @@ func (c *PageCache) writePage(b Buffer, offset int64) (present, copied bool) {
 	}
 	c.size = max(c.size, end)
 	return true, true
+}
+
+// writeNewPage is writePage for a hole. It fills a page before anyone else can see that, so it clears only
+// what b does not cover. If a page fault has filled the hole meanwhile, it writes nothing.
+func (c *PageCache) writeNewPage(b Buffer, offset int64) (written bool, err syscall.Errno) {
+	p, err := c.newPage(offset)
+	if err != 0 {
+		return false, err
+	}
+	data, end := p.at(p.offset), offset+int64(b.Len)
+	clear(data[:offset-p.offset])
+	clear(data[end-p.offset:])
+	err = b.Take(data[offset-p.offset : end-p.offset])
+
+	c.lock.Lock()
+	written = err == 0 && c.find(offset) == nil
+	if written {
+		if end > c.size {
+			c.setSize(end)
+		}
+		c.insert(p)
+	}
+	c.lock.Unlock()
+	if !written {
+		c.free(p)
+	}
+	return written, err
 }
 
 // Allocate fills the holes in a stretch, and leaves the file's size alone.

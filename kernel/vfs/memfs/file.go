@@ -15,17 +15,22 @@ import (
 
 // This file has the contents of regular files.
 
-// NewPage implements vm.Pager, as do the next four.
-func (n *inode) NewPage(int64) (arch.Phys, unix.Errno) {
+// NewPage implements vm.Pager, as do the next five.
+func (n *inode) NewPage() (arch.Phys, unix.Errno) {
 	if !n.fs.charge(arch.PageSize) {
 		return 0, unix.ENOSPC
 	}
-	page := mem.NewPage(mem.Ordinary)
+	page := mem.TakePages(1, mem.Ordinary)
 	if page == 0 {
 		n.fs.refund(arch.PageSize)
 		return 0, unix.ENOMEM
 	}
 	return page, 0
+}
+
+func (n *inode) Fill(page arch.Phys, _ int64) unix.Errno {
+	clear(page.Bytes(arch.PageSize)) // it was a hole
+	return 0
 }
 
 func (n *inode) FreePage(page arch.Phys) {

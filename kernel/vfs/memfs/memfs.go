@@ -251,7 +251,7 @@ func (fs *FS) Make(dir vfs.Handle, name string, mode vfs.Mode, target string) un
 	}
 	defer n.unref()
 	if mode.IsLink() {
-		page, err := n.NewPage(0)
+		page, err := n.NewPage()
 		if err != 0 {
 			return fs.noRoomFor(dir, name)
 		}

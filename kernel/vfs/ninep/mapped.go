@@ -165,22 +165,25 @@ func (n *inode) makeRoom() {
 }
 
 // NewPage implements vm.Pager, as do the rest.
-func (n *inode) NewPage(offset int64) (arch.Phys, unix.Errno) {
+func (n *inode) NewPage() (arch.Phys, unix.Errno) {
 	n.makeRoom()
 	page := mem.TakePages(1, mem.Ordinary)
 	if page == 0 {
 		return 0, unix.ENOMEM
 	}
+	cachedPages.Add(1)
+	return page, 0
+}
+
+func (n *inode) Fill(page arch.Phys, offset int64) unix.Errno {
 	reader, data := n.fs.refFid(&n.reader), page.Bytes(arch.PageSize)
 	defer n.fs.unrefFid(reader)
 	got, err := n.fs.host.Read(reader.number, offset, data)
 	if err != 0 {
-		mem.FreePage(page)
-		return 0, err
+		return err
 	}
 	clear(data[got:])
-	cachedPages.Add(1)
-	return page, 0
+	return 0
 }
 
 func (n *inode) FreePage(page arch.Phys) {
