@@ -168,9 +168,10 @@ func (n *Name) String() string { return unsafe.String(&n.bytes[0], n.len) }
 
 // Compare orders n and s as strings.Compare does. Most names differ in their first byte, which takes no call to see.
 func (n *Name) Compare(s string) int {
+	if n.len > 0 && s != "" && n.bytes[0] != s[0] {
+		return int(n.bytes[0]) - int(s[0])
+	}
 	switch name := n.String(); {
-	case name != "" && s != "" && name[0] != s[0]:
-		return int(name[0]) - int(s[0])
 	case name == s:
 		return 0
 	case name < s:

@@ -47,13 +47,12 @@ func StoreOptional[T any](address uintptr, v *T) syscall.Errno {
 // LoadString fills p from an address, up to a NUL. It returns the bytes before that, and
 // whether it got there. It reads no page beyond the one with the NUL.
 func LoadString(p []byte, address uintptr) (n int, ended bool, err syscall.Errno) {
-	const piece = 128 // most strings are shorter
+	const piece = 64 // most strings are shorter
 	for n < len(p) {
 		at := address + uintptr(n)
-		b := Buffer{Address: at, Len: min(piece, arch.PageSize-at%arch.PageSize)}
-		part := b.Fit(p[n:])
-		if err := b.Take(part); err != 0 {
-			return n, false, err
+		part := p[n:min(len(p), n+piece, n+int(arch.PageSize-at%arch.PageSize))]
+		if !arch.CopyFromUser(part, at) {
+			return n, false, syscall.EFAULT
 		}
 		if end := bytes.IndexByte(part, 0); end >= 0 {
 			return n + end, true, 0
