@@ -24,21 +24,13 @@ type pathArg struct {
 // path returns a descriptor and the path that follows it.
 func (a *args) path(i int) pathArg { return pathArg{a.fd(i), a[i+1]} }
 
-// with calls use with the path, and with the inode that it starts at.
-func (p pathArg) with(t *proc.Thread, path *vfs.Path, use func(from vfs.Inode) unix.Errno) unix.Errno {
-	defer path.Free()
-	if err := path.Load(p.address, t.Process().Tier()); err != 0 {
-		return err
+// load reads p into an empty path, whose Free must follow. If that is relative, it returns a reference to where it starts.
+func (p pathArg) load(t *proc.Thread, path *vfs.Path) (from vfs.Inode, err unix.Errno) {
+	if err := path.Load(p.address, t.Process().Tier()); err != 0 || path.IsAbs() || path.String() == "" {
+		return vfs.Inode{}, err
 	}
-	var from vfs.Inode
-	if !path.IsAbs() && path.String() != "" {
-		from = startOf(t, p.dir)
-		if !from.Exists() {
-			return unix.EBADF
-		}
-	}
-	defer from.Unref()
-	return use(from)
+	from = startOf(t, p.dir)
+	return from, flagIf(!from.Exists(), unix.EBADF)
 }
 
 // startOf returns a reference to the inode of a descriptor that may be AT_FDCWD, or none.
@@ -59,34 +51,58 @@ func (p pathArg) withInode(t *proc.Thread, flags int, use func(vfs.Inode) unix.E
 	if flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
 		return unix.EINVAL
 	}
-	var path vfs.Path
-	var n vfs.Inode
-	err := p.with(t, &path, func(from vfs.Inode) (err unix.Errno) {
-		if path.String() == "" && flags&unix.AT_EMPTY_PATH != 0 {
-			n = startOf(t, p.dir)
-			return flagIf(!n.Exists(), unix.EBADF)
-		}
-		n, err = vfs.Files.Walk(from, &path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
-		return err
-	})
-	if err != 0 {
-		return err
+	n, err := p.find(t, flags)
+	if err == 0 {
+		err = use(n)
+		n.Unref()
 	}
-	defer n.Unref()
-	return use(n)
+	return err
+}
+
+// find returns a reference to what the path leads to.
+func (p pathArg) find(t *proc.Thread, flags int) (n vfs.Inode, err unix.Errno) {
+	var path vfs.Path
+	from, err := p.load(t, &path)
+	switch {
+	case err != 0:
+	case path.String() == "" && flags&unix.AT_EMPTY_PATH != 0:
+		n = startOf(t, p.dir)
+		err = flagIf(!n.Exists(), unix.EBADF)
+	default:
+		n, err = vfs.Files.Walk(from, &path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
+	}
+	from.Unref()
+	path.Free()
+	return n, err
 }
 
 // withPlace calls use with the path's last name, and the directory that that is in.
 func (p pathArg) withPlace(t *proc.Thread, use func(vfs.Place) unix.Errno) unix.Errno {
 	var path vfs.Path
-	return p.with(t, &path, func(from vfs.Inode) unix.Errno {
-		place, err := vfs.Files.WalkToPlace(from, &path)
-		if err != 0 {
-			return err
-		}
-		defer place.Dir.Unref()
-		return use(place)
-	})
+	var place vfs.Place
+	from, err := p.load(t, &path)
+	if err == 0 {
+		place, err = vfs.Files.WalkToPlace(from, &path)
+		from.Unref()
+	}
+	if err == 0 {
+		err = use(place)
+		place.Dir.Unref()
+	}
+	path.Free()
+	return err
+}
+
+// open opens what the path leads to.
+func (p pathArg) open(t *proc.Thread, flags int, mode vfs.Mode) (f *vfs.File, err unix.Errno) {
+	var path vfs.Path
+	from, err := p.load(t, &path)
+	if err == 0 {
+		f, err = vfs.Files.Open(from, &path, flags, mode)
+		from.Unref()
+	}
+	path.Free()
+	return f, err
 }
 
 // explained passes on the result of a change, and tells the user what to do about EROFS.
@@ -114,11 +130,7 @@ func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	var f *vfs.File
 	err := unix.ESTALE
 	for walks := 0; err == unix.ESTALE && walks < maxWalks; walks++ {
-		var path vfs.Path
-		err = a.path(0).with(t, &path, func(from vfs.Inode) (err unix.Errno) {
-			f, err = vfs.Files.Open(from, &path, flags, mode)
-			return err
-		})
+		f, err = a.path(0).open(t, flags, mode)
 	}
 	if err != 0 {
 		return 0, explained(err)

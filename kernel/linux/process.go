@@ -39,15 +39,19 @@ func clone(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 // execve(path, arguments, environment) replaces the program with a static executable. A script is ENOEXEC.
 func execve(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	var path vfs.Path
-	return 0, pathArg{unix.AT_FDCWD, a[0]}.with(t, &path, func(from vfs.Inode) unix.Errno {
-		name := abi.NameOf(path.Base())
-		program, err := vfs.Files.Walk(from, &path, vfs.FollowLink)
-		if err != 0 {
-			return err
-		}
-		defer program.Unref()
-		return t.Exec(program, name, a[1], a[2])
-	})
+	defer path.Free()
+	from, err := pathArg{unix.AT_FDCWD, a[0]}.load(t, &path)
+	if err != 0 {
+		return 0, err
+	}
+	defer from.Unref()
+	name := abi.NameOf(path.Base())
+	program, err := vfs.Files.Walk(from, &path, vfs.FollowLink)
+	if err != 0 {
+		return 0, err
+	}
+	defer program.Unref()
+	return 0, t.Exec(program, name, a[1], a[2])
 }
 
 // exit(status) ends the thread, and with the last one the program.
