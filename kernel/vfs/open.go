@@ -18,7 +18,8 @@ func (ns *Namespace) Open(from Inode, p *Path, flags int, permissions Mode) (*Fi
 	if creates && flags&unix.O_DIRECTORY != 0 || temporary && flags&unix.O_ACCMODE == unix.O_RDONLY {
 		return nil, unix.EINVAL
 	}
-	found, vacant, err := ns.resolve(from, p, Follow(flags&unix.O_NOFOLLOW == 0 && !exclusive), creates)
+	var vacant Place
+	found, err := ns.resolve(from, p, Follow(flags&unix.O_NOFOLLOW == 0 && !exclusive), creates, &vacant)
 	if err != 0 {
 		return nil, err
 	}

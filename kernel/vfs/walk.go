@@ -29,15 +29,17 @@ const (
 )
 
 // WalkToPlace follows all of a path but its last name. If the path is relative, it starts at the directory from.
-func (ns *Namespace) WalkToPlace(from Inode, p *Path) (Place, unix.Errno) {
-	if p.done() {
-		return Place{}, unix.ENOENT
-	}
-	return ns.walkOn(from.Ref(), p)
+func (ns *Namespace) WalkToPlace(from Inode, p *Path) (place Place, err unix.Errno) {
+	err = ns.walkOn(from.Ref(), p, &place)
+	return place, err
 }
 
-// walkOn is WalkToPlace, and takes over the reference to at.
-func (ns *Namespace) walkOn(at Inode, p *Path) (Place, unix.Errno) {
+// walkOn is WalkToPlace, and takes over the reference to at. It sets *end in place, since to return so much costs copies.
+func (ns *Namespace) walkOn(at Inode, p *Path, end *Place) unix.Errno {
+	if p.done() {
+		at.Unref()
+		return unix.ENOENT
+	}
 	for {
 		if p.IsAbs() {
 			at.Unref()
@@ -46,10 +48,11 @@ func (ns *Namespace) walkOn(at Inode, p *Path) (Place, unix.Errno) {
 		name := p.next()
 		if !at.kind.IsDir() {
 			at.Unref()
-			return Place{}, unix.ENOTDIR
+			return unix.ENOTDIR
 		}
 		if p.done() {
-			return Place{at, name, p.wantsDir}, 0
+			end.Dir, end.Name, end.wantsDir = at, name, p.wantsDir
+			return 0
 		}
 		next, err := ns.step(at, name)
 		if next.kind.IsLink() {
@@ -57,7 +60,7 @@ func (ns *Namespace) walkOn(at Inode, p *Path) (Place, unix.Errno) {
 		}
 		at.Unref()
 		if err != 0 {
-			return Place{}, err
+			return err
 		}
 		at = next
 	}
@@ -103,17 +106,17 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 }
 
 // resolve walks the whole of a path. It returns the inode at its end or, if only the last name is
-// missing, no inode and the Place for one. To create is to stop, with EISDIR, at a name that has a slash after it.
-func (ns *Namespace) resolve(from Inode, p *Path, follows Follow, creates bool) (found Inode, vacant Place, err unix.Errno) {
-	place, err := ns.WalkToPlace(from, p)
+// missing, no inode, and *place is the Place for one. To create is to stop, with EISDIR, at a name that has a slash after it.
+func (ns *Namespace) resolve(from Inode, p *Path, follows Follow, creates bool, place *Place) (found Inode, err unix.Errno) {
+	err = ns.walkOn(from.Ref(), p, place)
 	for err == 0 {
 		if creates && place.wantsDir && place.ordinary() {
 			place.Dir.Unref()
-			return Inode{}, Place{}, unix.EISDIR
+			return Inode{}, unix.EISDIR
 		}
 		found, err = ns.step(place.Dir, place.Name)
 		if err == unix.ENOENT {
-			return Inode{}, place, 0
+			return Inode{}, 0
 		}
 		arrived := true
 		if found.kind.IsLink() && (follows == FollowLink || place.wantsDir) {
@@ -123,20 +126,21 @@ func (ns *Namespace) resolve(from Inode, p *Path, follows Follow, creates bool) 
 		switch {
 		case err != 0:
 		case !arrived:
-			place, err = ns.walkOn(found, p)
+			err = ns.walkOn(found, p, place)
 		case place.wantsDir && !found.kind.IsDir():
 			found.Unref()
 			err = unix.ENOTDIR
 		default:
-			return found, Place{}, 0
+			return found, 0
 		}
 	}
-	return Inode{}, Place{}, err
+	return Inode{}, err
 }
 
 // Walk returns the inode that a path leads to.
 func (ns *Namespace) Walk(from Inode, p *Path, follows Follow) (Inode, unix.Errno) {
-	found, vacant, err := ns.resolve(from, p, follows, false)
+	var vacant Place
+	found, err := ns.resolve(from, p, follows, false, &vacant)
 	if err == 0 && !found.Exists() {
 		vacant.Dir.Unref()
 		err = unix.ENOENT
