@@ -25,7 +25,7 @@ type Volume struct {
 type VolumeID uint32
 
 // Root returns the Inode for one of v's directories, which is to be mounted.
-func (v *Volume) Root(dir Handle) Inode { return Inode{v, dir, unix.S_IFDIR} }
+func (v *Volume) Root(dir Handle) Inode { return Inode{volume: v, handle: dir, kind: unix.S_IFDIR} }
 
 // An Inode is a file, a directory, a link, a FIFO or a device. Whoever gets one from a function has a
 // reference to it, and must Unref that. The zero Inode is none, and Ref and Unref allow it.
@@ -33,6 +33,10 @@ type Inode struct {
 	volume *Volume
 	handle Handle
 	kind   Mode
+
+	// mounted is set if it came from a Mount, which keeps it for good, so that its references need no counting.
+	// Every absolute path starts with one, and most cross another. The same inode may also be found without it: compare by Is.
+	mounted bool
 }
 
 // Exists reports whether n is an inode at all.
@@ -46,7 +50,7 @@ func (n Inode) Volume() *Volume { return n.volume }
 
 // Ref adds a reference to n, and returns n. It may be called under a spin lock.
 func (n Inode) Ref() Inode {
-	if n.volume != nil {
+	if n.volume != nil && !n.mounted {
 		n.volume.FS.Ref(n.handle)
 	}
 	return n
@@ -54,7 +58,7 @@ func (n Inode) Ref() Inode {
 
 // Unref drops a reference. It may sleep.
 func (n Inode) Unref() {
-	if n.volume != nil {
+	if n.volume != nil && !n.mounted {
 		n.volume.FS.Unref(n.handle)
 	}
 }

@@ -34,6 +34,7 @@ type Mount struct {
 // MountRoot makes a directory the root of an empty namespace.
 func (ns *Namespace) MountRoot(root Inode) {
 	ns.number(root.volume)
+	root.mounted = true
 	ns.root.dir, ns.root.root = root, root
 	ns.byRoot.Insert(&ns.root, &ns.root.inRoots, rootBefore)
 }
@@ -47,6 +48,7 @@ func (ns *Namespace) Mount(m *Mount, dir Inode, name string, root Inode) {
 		ns.byRoot.Remove(&old.inRoots)
 	}
 	m.dir, m.root = dir.Ref(), root.Ref()
+	m.root.mounted = true
 	m.name.Set(name)
 	dir.volume.mounts.Insert(m, &m.inPlaces, placeBefore)
 	ns.byRoot.Insert(m, &m.inRoots, rootBefore)

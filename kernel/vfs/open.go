@@ -76,7 +76,7 @@ func (dir Inode) create(name string, flags int, permissions Mode, tier mem.Tier)
 		inodeFiles.Delete(f)
 		return nil, err
 	}
-	f.initInode(Inode{dir.volume, opened.Inode, unix.S_IFREG}, flags)
+	f.initInode(Inode{volume: dir.volume, handle: opened.Inode, kind: unix.S_IFREG}, flags)
 	f.state = opened.State
 	return &f.File, 0
 }

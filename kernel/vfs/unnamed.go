@@ -31,7 +31,7 @@ func (f *File) Inode() Inode {
 	if f.inode.Exists() {
 		return f.inode.Ref()
 	}
-	return Inode{&unnamed, Handle(unsafe.Pointer(f.Ref())), f.mode.Type()}
+	return Inode{volume: &unnamed, handle: Handle(unsafe.Pointer(f.Ref())), kind: f.mode.Type()}
 }
 
 func (*unnamedFiles) Ref(h Handle)                     { fileOf(h).Ref() }

@@ -102,7 +102,7 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 	if err != 0 {
 		return Inode{}, err
 	}
-	return Inode{dir.volume, handle, kind.Type()}, 0
+	return Inode{volume: dir.volume, handle: handle, kind: kind.Type()}, 0
 }
 
 // resolve walks the whole of a path. It returns the inode at its end or, if only the last name is
