@@ -87,6 +87,36 @@ func TestFileCanBeWrittenFromItsOwnMapping(t *testing.T) {
 	}
 }
 
+// Reading the source brings in the very page that the write is making, and the mapping must show the result.
+func TestHoleCanBeWrittenFromItsOwnMapping(t *testing.T) {
+	f := newFile(t, 2*pageSize)
+	m := mapFile(t, f, 2*pageSize, unix.MAP_SHARED)
+	copy(m[pageSize:], "text")
+	_, err := f.WriteAt(m[pageSize-2:][:6], 0)
+	check(t, err)
+	got := make([]byte, 6)
+	_, err = f.ReadAt(got, 0)
+	if want := "\x00\x00text"; string(got) != want || string(m[:6]) != want || err != nil {
+		t.Errorf("read %q, and the mapping has %q: %v", got, m[:6], err)
+	}
+}
+
+func TestWriteToAHoleHasZerosAroundIt(t *testing.T) {
+	size, at := 64*pageSize, 100
+	f := newFile(t, 0)
+	_, err := f.WriteAt(bytes.Repeat([]byte{0xff}, size), 0) // so that the free pages are not clear
+	check(t, errors.Join(err, f.Truncate(0), f.Truncate(int64(size))))
+	want := make([]byte, size)
+	for offset := at; offset < size; offset += pageSize {
+		want[offset] = 1
+		_, err = f.WriteAt([]byte{1}, int64(offset))
+		check(t, err)
+	}
+	if !bytes.Equal(mapFile(t, f, size, unix.MAP_SHARED), want) {
+		t.Error("the file has bytes that were not written to it")
+	}
+}
+
 func presentPages(t *testing.T, m []byte) int {
 	vector := make([]byte, len(m)/pageSize)
 	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&m[0])), uintptr(len(m)), uintptr(unsafe.Pointer(&vector[0])))
