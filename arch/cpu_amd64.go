@@ -17,7 +17,8 @@ type CPU struct {
 
 	id          apic.ID
 	stopsOthers bool
-	Number      abi.CPU // the kernel's for it
+	Number      abi.CPU  // the kernel's for it
+	Woken       *uintptr // see UnlockAdmitting
 	gdt         [7]uint64
 	tss         taskState
 	poller      poller

@@ -25,6 +25,30 @@ held:
 	POPFQ
 	JMP   ·lockHeld(SB)
 
+// RELEASE returns if interrupts are to stay off. The exchange is also a fence, on which Fence relies.
+#define RELEASE \
+	MOVQ    l+0(FP), DX;           \
+	MOVBLZX SpinLock_was(DX), AX;  \
+	XORL    CX, CX;                \
+	XCHGL   CX, SpinLock_held(DX); \
+	TESTL   AX, AX;                \
+	JNE     2(PC);                 \
+	RET
+
+TEXT ·unlock(SB), NOSPLIT|NOFRAME, $0-8
+	RELEASE
+	STI
+	RET
+
+TEXT ·unlockAdmitting(SB), NOSPLIT|NOFRAME, $0-8
+	RELEASE
+	MOVQ (CPU_Woken-CPU_self)(GS), AX
+	CMPQ (AX), $0
+	JNE  3(PC)
+	STI
+	RET
+	JMP  ·admit(SB)
+
 TEXT ·EnableInterrupts(SB), NOSPLIT, $0
 	STI
 	RET

@@ -10,7 +10,8 @@ type CPU struct {
 	current     *Context // where a trap from user mode finds g
 	id          gic.Affinity
 	stopsOthers bool
-	Number      abi.CPU // the kernel's for it
+	Number      abi.CPU  // the kernel's for it
+	Woken       *uintptr // see UnlockAdmitting
 	poller      poller
 }
 

@@ -29,6 +29,29 @@ held:
 	MSR    R0, DAIF
 	JMP    ·lockHeld(SB)
 
+// RELEASE returns if interrupts are to stay off.
+#define RELEASE \
+	MOVD  l+0(FP), R1;          \
+	MOVBU SpinLock_was(R1), R0; \
+	STLRW ZR, (R1);             \
+	CBNZ  R0, 2(PC);            \
+	RET
+
+TEXT ·unlock(SB), NOSPLIT|NOFRAME, $0-8
+	RELEASE
+	MSR IRQ, DAIFClr
+	RET
+
+TEXT ·unlockAdmitting(SB), NOSPLIT|NOFRAME, $0-8
+	RELEASE
+	MRS  TPIDR_EL1, R0
+	MOVD CPU_Woken(R0), R0
+	MOVD (R0), R0
+	CBNZ R0, 3(PC)
+	MSR  IRQ, DAIFClr
+	RET
+	JMP  ·admit(SB)
+
 TEXT ·EnableInterrupts(SB), NOSPLIT, $0
 	MSR IRQ, DAIFClr
 	RET

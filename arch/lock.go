@@ -101,10 +101,35 @@ func lockHeld(l *SpinLock) {
 }
 
 // Unlock releases l and puts interrupts back as they were.
-func (l *SpinLock) Unlock() { l.Release().Restore() }
+func (l *SpinLock) Unlock() {
+	if checks.On {
+		l.release().Restore()
+	} else {
+		unlock(l)
+	}
+}
 
-// Release is Unlock for a caller that restores interrupts itself.
-func (l *SpinLock) Release() Interrupts {
+// UnlockAdmitting is Unlock for a holder that may have woken a task. If interrupts are to go
+// on while the CPU's Woken word is not zero, it leaves that to Handlers.Admit.
+func (l *SpinLock) UnlockAdmitting() {
+	if !checks.On {
+		unlockAdmitting(l)
+	} else if l.release() == On {
+		admit()
+	}
+}
+
+// These two halve the cost of a lock, of which a system call takes several.
+
+//go:noescape
+func unlock(l *SpinLock)
+
+//go:noescape
+func unlockAdmitting(l *SpinLock)
+
+func admit() { handlers.Admit() }
+
+func (l *SpinLock) release() Interrupts {
 	was := l.was
 	l.Drop()
 	return was

@@ -9,6 +9,7 @@ type Handlers struct {
 	Start     func()                 // a new Context's first act; it never returns
 	Interrupt func(*Frame, IRQ)
 	Fault     func(*Frame, Fault)
+	Admit     func() // see UnlockAdmitting; it alone turns interrupts on
 	Spin      func() // from Relax, and so with interrupts as its caller has them
 }
 
@@ -103,7 +104,7 @@ func copyUser(to, from unsafe.Pointer, size int) bool
 var copyUserPC, copyFailedPC uintptr
 
 // copyUserSize is what the assembly pads copyUser to.
-const copyUserSize = 256
+const copyUserSize = 512
 
 // InUserCopy reports whether f was interrupted in CopyFromUser or CopyToUser.
 func (f *Frame) InUserCopy() bool { return f.PC-copyUserPC < copyUserSize }

@@ -69,11 +69,11 @@ func Online() abi.CPUSet { return scheduler.Online() }
 func TakeCPU(id abi.CPU, stack *arch.Stack) {
 	if id == BootCPU {
 		scheduler.Clock, scheduler.Relax = arch.UptimeAs[abi.Time](), arch.Relax
-		arch.SetHandlers(arch.Handlers{Start: startTask, Interrupt: onInterrupt, Fault: onFault, Spin: onSpin})
+		arch.SetHandlers(arch.Handlers{Start: startTask, Interrupt: onInterrupt, Fault: onFault, Admit: admit, Spin: onSpin})
 		keepPanicHandlers()
 	}
 	c := &cpus[id]
-	c.id, c.idle.cpu = id, c
+	c.id, c.idle.cpu, c.hardware.Woken = id, c, c.queue.WokenWord()
 	c.timer, c.timersDue = abi.Never, abi.Never
 	text.Append(c.idle.name[:0], "idle/%d", id)
 	c.hardware.Number = id

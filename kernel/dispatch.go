@@ -98,7 +98,15 @@ type Lock struct{ spin arch.SpinLock }
 func (l *Lock) Lock() { l.spin.Lock() }
 
 // Unlock releases l. A task that was woken under it may then preempt the caller.
-func (l *Lock) Unlock() { restoreInterrupts(l.spin.Release()) }
+func (l *Lock) Unlock() { l.spin.UnlockAdmitting() }
+
+func admit() { restoreInterrupts(arch.On) }
+
+// Take is a quicker Lock, for a caller that has interrupts off, and keeps them so until after Drop.
+func (l *Lock) Take() { l.spin.Take() }
+
+// Drop undoes Take.
+func (l *Lock) Drop() { l.spin.Drop() }
 
 // enterScheduler turns interrupts off for a call that may switch tasks.
 func enterScheduler() *cpu {

@@ -229,8 +229,10 @@ func (q *WaitQueue) tellWatcher() (more bool) {
 		return false
 	}
 	w := q.watchers.First()
-	q.watchers.Remove(&w.link)
-	q.watchers.Append(w, &w.link)
+	if q.watchers.Len() > 1 {
+		q.watchers.Remove(&w.link)
+		q.watchers.Append(w, &w.link)
+	}
 	if w.events&q.untoldEvents != 0 {
 		w.listener.Notified()
 	}

@@ -128,6 +128,9 @@ func (q *Queue) deliver(t *Task, home *Queue) (interrupt abi.CPUSet) {
 // HasWoken reports whether tasks wait on the wake stack.
 func (q *Queue) HasWoken() bool { return q.woken.Load() != nil }
 
+// WokenWord is for assembly. It is not zero while HasWoken.
+func (q *Queue) WokenWord() *uintptr { return q.woken.word() }
+
 // A backlog holds the tasks that have been taken from the wake stack and are not yet ready. A
 // decision activates only a batch, so those above the fair class come first, and otherwise the
 // oldest do. It is not a list.List because it reuses the wake stack's links, and so can splice

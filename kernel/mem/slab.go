@@ -135,31 +135,29 @@ var caches atomic.Pointer[cache]
 // magazine returns the calling CPU's. It does no harm if the caller then moves to another.
 func (c *cache) magazine() *magazine { return &c.magazines[arch.ThisCPU().Number] }
 
+// pop is called under m's lock.
 func (m *magazine) pop() *object {
-	m.lock.Lock()
 	o := m.objects
 	if o != nil {
 		m.objects = o.next
 		m.count--
 	}
-	m.lock.Unlock()
 	return o
 }
 
-func (m *magazine) push(o *object, size int) (fits bool) {
+func (c *cache) get(size uintptr, tier Tier) *object {
+	m := c.magazine()
 	m.lock.Lock()
-	if fits = m.count < size; fits {
-		o.next, m.objects = m.objects, o
-		m.count++
-	}
+	o := m.pop()
 	m.lock.Unlock()
-	return fits
+	if o == nil {
+		o = c.cut(size, tier)
+	}
+	return o
 }
 
-func (c *cache) get(size uintptr, tier Tier) *object {
-	if o := c.magazine().pop(); o != nil {
-		return o
-	}
+// cut takes an object from a slab.
+func (c *cache) cut(size uintptr, tier Tier) *object {
 	// A slab with room may have come out of the reserve, which is not for every tier.
 	if _, free := Usage(); free < mustLeave[tier] {
 		return nil
@@ -179,7 +177,15 @@ func (c *cache) get(size uintptr, tier Tier) *object {
 }
 
 func (c *cache) put(o *object) {
-	if !c.magazine().push(o, c.magazineSize()) {
+	m := c.magazine()
+	m.lock.Lock()
+	fits := m.count < c.magazineSize()
+	if fits {
+		o.next, m.objects = m.objects, o
+		m.count++
+	}
+	m.lock.Unlock()
+	if !fits {
 		c.release(o)
 	}
 }
@@ -199,7 +205,10 @@ func Reclaim() {
 	for c := caches.Load(); c != nil; c = c.next {
 		for cpu := 0; cpu < len(mmus) && mmus[cpu] != nil; cpu++ {
 			for range c.magazineSize() {
-				o := c.magazines[cpu].pop()
+				m := &c.magazines[cpu]
+				m.lock.Lock()
+				o := m.pop()
+				m.lock.Unlock()
 				if o == nil {
 					break
 				}

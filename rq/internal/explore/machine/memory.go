@@ -188,8 +188,14 @@ func (l *SpinLock) Lock() {
 	l.was = was
 }
 
-// Release lets go of l, and returns how interrupts were.
-func (l *SpinLock) Release() Interrupts {
-	defer l.Drop()
-	return l.was
+// Admit is the kernel's handler of that name.
+var Admit func()
+
+// UnlockAdmitting lets go of l, and puts interrupts back as they were.
+func (l *SpinLock) UnlockAdmitting() {
+	was := l.was
+	l.Drop()
+	if was == On {
+		Admit()
+	}
 }

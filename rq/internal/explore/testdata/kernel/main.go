@@ -17,6 +17,7 @@ import (
 )
 
 func main() {
+	machine.Admit = admit
 	match := flag.String("run", "", "a regular expression for the scenarios")
 	delay := flag.Bool("delay", false, "delay stores")
 	bound := flag.Int("bound", machine.Unbounded, "preemptions in a schedule; -1 for any number")
