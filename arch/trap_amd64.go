@@ -14,7 +14,6 @@ type Vector [16]byte
 type Frame struct {
 	x [16]Vector
 	Registers
-	args              [6]uintptr
 	vector, errorCode uint64
 	// What the CPU pushes.
 	PC    uintptr
@@ -24,10 +23,10 @@ type Frame struct {
 	ss    uint64
 }
 
-// Registers are the general ones, in the order of Linux's signal context.
+// Registers are the general ones. A system call's arguments come first, in their order.
 type Registers struct {
-	R8, R9, R10, R11, R12, R13, R14, R15 uintptr
-	DI, SI, BP, BX, DX, AX, CX           uintptr
+	DI, SI, DX, R10, R8, R9                 uintptr
+	AX, BX, CX, BP, R11, R12, R13, R14, R15 uintptr
 }
 
 const frameRoom = unsafe.Sizeof(Frame{})
@@ -65,11 +64,7 @@ func (f *Frame) SetFlags(flags uint64) {
 func (f *Frame) Syscall() uintptr { return f.AX }
 
 // Args returns a system call's arguments, for reading.
-func (f *Frame) Args() *[6]uintptr {
-	a := &f.args
-	a[0], a[1], a[2], a[3], a[4], a[5] = f.DI, f.SI, f.DX, f.R10, f.R8, f.R9
-	return a
-}
+func (f *Frame) Args() *[6]uintptr { return (*[6]uintptr)(unsafe.Pointer(&f.Registers)) }
 
 // Result returns the register that a system call's result goes in.
 func (f *Frame) Result() *uintptr { return &f.AX }

@@ -130,19 +130,40 @@ TEXT restore<>(SB), NOSPLIT|NOFRAME, $0
 	SWAPGS
 	IRETQ
 
+// COPY moves the 32 bytes that begin so far before the index in CX.
+#define COPY(back) \
+	MOVUPS -back(SI)(CX*1), X0; MOVUPS (16-back)(SI)(CX*1), X1; \
+	MOVUPS X0, -back(DI)(CX*1); MOVUPS X1, (16-back)(DI)(CX*1)
+
 TEXT ·copyUser(SB), NOSPLIT|NOFRAME, $0-25
 	MOVQ to+0(FP), DI
 	MOVQ from+8(FP), SI
 	MOVQ size+16(FP), CX
-wide: // a signal's frame is over a kilobyte, each way
-	CMPQ CX, $64
+	CMPQ CX, $32
 	JLT  eight
-	MOVUPS (SI), X0; MOVUPS 16(SI), X1; MOVUPS 32(SI), X2; MOVUPS 48(SI), X3
-	MOVUPS X0, (DI); MOVUPS X1, 16(DI); MOVUPS X2, 32(DI); MOVUPS X3, 48(DI)
-	ADDQ $64, SI
-	ADDQ $64, DI
-	SUBQ $64, CX
-	JMP  wide
+	// The long loops count from the end, so that one register serves as index and as counter.
+	ADDQ CX, SI
+	ADDQ CX, DI
+	NEGQ CX
+	ADDQ $256, CX
+	JGT  narrower
+wide:
+	COPY(256); COPY(224); COPY(192); COPY(160); COPY(128); COPY(96); COPY(64); COPY(32)
+	ADDQ $256, CX
+	JLE  wide
+narrower:
+	SUBQ $(256-32), CX
+	JGT  last
+narrow:
+	COPY(32)
+	ADDQ $32, CX
+	JLE  narrow
+last:
+	CMPQ CX, $32
+	JEQ  done
+	XORL CX, CX
+	COPY(32) // which overlaps the one before
+	JMP  done
 eight:
 	CMPQ CX, $8
 	JLT  four
@@ -159,6 +180,7 @@ four:
 	SUBQ $4, CX
 rest:
 	REP; MOVSB
+done:
 	MOVB $1, ret+24(FP)
 	RET
 	PCALIGN $const_copyUserSize

@@ -26,7 +26,7 @@ type signalFrame struct {
 	context       struct {
 		_         [2]uintptr
 		stack     SignalStack
-		registers arch.Registers
+		registers [15]uintptr
 		sp, pc    uintptr
 		flags     uint64
 		_         [5]uint64
@@ -38,18 +38,28 @@ type signalFrame struct {
 	extended arch.Extended
 }
 
+func inContextOrder(r *arch.Registers) [15]*uintptr {
+	return [...]*uintptr{&r.R8, &r.R9, &r.R10, &r.R11, &r.R12, &r.R13, &r.R14, &r.R15, &r.DI, &r.SI, &r.BP, &r.BX, &r.DX, &r.AX, &r.CX}
+}
+
 // save fills in the registers of a frame that will lie at the given address.
 func (s *signalFrame) save(f *arch.Frame, at uintptr, action *SignalAction) {
 	c := &s.context
 	s.returnAddress = action.restorer
-	c.registers, c.sp, c.pc, c.flags = f.Registers, f.SP, f.PC, f.Flags()
+	for i, r := range inContextOrder(&f.Registers) {
+		c.registers[i] = *r
+	}
+	c.sp, c.pc, c.flags = f.SP, f.PC, f.Flags()
 	c.extended = at + unsafe.Offsetof(s.extended)
 	f.SaveExtended(&s.extended)
 }
 
 func (s *signalFrame) restore(f *arch.Frame) {
 	c := &s.context
-	f.Registers, f.SP, f.PC = c.registers, c.sp, c.pc
+	for i, r := range inContextOrder(&f.Registers) {
+		*r = c.registers[i]
+	}
+	f.SP, f.PC = c.sp, c.pc
 	f.SetFlags(c.flags)
 	f.LoadExtended(&s.extended)
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"syscall"
 	"unsafe"
+
+	"github.com/lagom-os/lagom/arch"
 )
 
 // A Vector is Buffers that are used one after another, as an array of iovecs names them.
@@ -63,8 +65,24 @@ func (v *Vector) Next(n uintptr) (b Buffer, err syscall.Errno) {
 	return b, 0
 }
 
+// holds reports whether p fits in the program's Buffer that v is at. That is the usual case, and needs no loop.
+func (v *Vector) holds(p []byte) bool {
+	return len(p) > 0 && uintptr(len(p)) <= v.current.Len && !v.current.inKernel
+}
+
+func (v *Vector) pass(p []byte, copied bool) syscall.Errno {
+	n := uintptr(len(p))
+	v.current.Address += n
+	v.current.Len -= n
+	v.Len -= n
+	return faultUnless(copied)
+}
+
 // Take fills p, which must fit, from the start of v, and moves v past it.
 func (v *Vector) Take(p []byte) syscall.Errno {
+	if v.holds(p) {
+		return v.pass(p, arch.CopyFromUser(p, v.current.Address))
+	}
 	for len(p) > 0 {
 		b, err := v.Next(uintptr(len(p)))
 		part := p[:b.Len]
@@ -78,6 +96,9 @@ func (v *Vector) Take(p []byte) syscall.Errno {
 
 // Put copies p, which must fit, to the start of v, and moves v past it.
 func (v *Vector) Put(p []byte) syscall.Errno {
+	if v.holds(p) {
+		return v.pass(p, arch.CopyToUser(v.current.Address, p))
+	}
 	for len(p) > 0 {
 		b, err := v.Next(uintptr(len(p)))
 		part := p[:b.Len]
