@@ -33,6 +33,19 @@ func (s side) other() side { return s ^ 1 }
 // Listed reports whether n is in a tree.
 func (n *Node[T]) Listed() bool { return n.owner != nil }
 
+// Next returns the member after n's owner, or nil.
+func (n *Node[T]) Next() *T {
+	if n.children[right] != nil {
+		return n.children[right].first().owner
+	}
+	for ; n.parent != nil; n = n.parent {
+		if n.parent.children[left] == n {
+			return n.parent.owner
+		}
+	}
+	return nil
+}
+
 // A Tree holds *T in an order that its user defines. The zero Tree is empty.
 type Tree[T any] struct{ root *Node[T] }
 

@@ -47,6 +47,11 @@ func TestTreeMatchesASortedSlice(t *testing.T) {
 				t.Fatal("the members are not in order")
 			}
 			padded, reached := append(slices.Clip(want), nil), func(m *member) bool { return m.key >= step }
+			for i, m := range want {
+				if m.node.Next() != padded[i+1] {
+					t.Fatalf("member %d has the wrong Next", i)
+				}
+			}
 			if tree.First() != padded[0] || tree.Search(reached) != padded[sort.Search(len(want), func(i int) bool { return reached(want[i]) })] {
 				t.Fatalf("First, or a Search for %d, found the wrong member", step)
 			}
