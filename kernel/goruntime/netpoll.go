@@ -11,6 +11,7 @@ import (
 	"github.com/lagom-os/lagom/kernel"
 	"github.com/lagom-os/lagom/kernel/proc"
 	"github.com/lagom-os/lagom/kernel/vfs"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // An M with nothing to do waits in epoll_pwait, for input and for the program's next timer at
@@ -23,18 +24,18 @@ import (
 const fineStep = 50 * time.Microsecond
 
 // EpollWait is e.Wait for t, with a time-out that is endless if it is negative. fd is e's.
-func EpollWait(t *proc.Thread, fd vfs.FD, e *vfs.Epoll, events []unix.EpollEvent, timeOut time.Duration) (int, unix.Errno) {
+func EpollWait(t *proc.Thread, fd vfs.FD, e *vfs.Epoll, events vm.Buffer, timeOut time.Duration) (int, unix.Errno) {
 	r := runtimeOf(t)
 	own := r != nil && r.owns(fd, e)
 	if own {
 		r.alarm.polls.Add(1)
 	}
 	if timeOut == 0 {
-		n := e.Collect(events)
+		n, err := e.Collect(events)
 		if own && n > 0 && r.alarm.isFor(t) {
 			r.alarm.input.Store(true)
 		}
-		return n, 0
+		return n, err
 	}
 
 	until := abi.Never
@@ -55,7 +56,7 @@ func EpollWait(t *proc.Thread, fd vfs.FD, e *vfs.Epoll, events []unix.EpollEvent
 }
 
 // awaitWork is the wait of an M that has nothing to do.
-func (r *Runtime) awaitWork(e *vfs.Epoll, events []unix.EpollEvent, until abi.Time) (int, unix.Errno) {
+func (r *Runtime) awaitWork(e *vfs.Epoll, events vm.Buffer, until abi.Time) (int, unix.Errno) {
 	if until != abi.Never {
 		until = exactly(until, variable[abi.Time](r.Vars.PollUntil))
 	}

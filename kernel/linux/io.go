@@ -16,28 +16,28 @@ import (
 // The calls that move bytes.
 
 // read(fd, buffer, length) returns what is there, waiting only if nothing is.
-func read(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
-		if s := net.SocketOf(f); s != nil {
-			return readSocket(s, vm.VectorOf(a.buffer(1)))
-		}
+func read(_ *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
+	switch s := net.SocketOf(f); {
+	case s == nil:
 		return f.Read(a.buffer(1))
-	})
+	case a[2] > 0 && s.WouldBlock(): // Go tries a read before it waits, so half of all reads end here
+		return 0, unix.EAGAIN
+	default:
+		return readSocket(s, vm.VectorOf(a.buffer(1)))
+	}
 }
 
 // write(fd, buffer, length) writes all of it, unless a signal, an error or
 // O_NONBLOCK cuts it short.
-func write(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
-		if s := net.SocketOf(f); s != nil {
-			return writeSocket(t, s, vm.VectorOf(a.buffer(1)))
-		}
-		n, err := f.Write(a.buffer(1))
-		if err == 0 {
-			return n, 0
-		}
-		return writeResult(t, n, err)
-	})
+func write(t *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
+	if s := net.SocketOf(f); s != nil {
+		return writeSocket(t, s, vm.VectorOf(a.buffer(1)))
+	}
+	n, err := f.Write(a.buffer(1))
+	if err == 0 {
+		return n, 0
+	}
+	return writeResult(t, n, err)
 }
 
 // writeResult is partialResult, and raises SIGPIPE if nobody reads any more.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lagom-os/lagom/kernel/net"
 	"github.com/lagom-os/lagom/kernel/proc"
+	"github.com/lagom-os/lagom/kernel/vfs"
 	"github.com/lagom-os/lagom/kernel/vm"
 )
 
@@ -61,37 +62,50 @@ func receive(s *net.Socket, m *net.Message) (uintptr, unix.Errno) {
 
 // writeSocket and readSocket are write(2) and read(2).
 func writeSocket(t *proc.Thread, s *net.Socket, data vm.Vector) (uintptr, unix.Errno) {
-	return send(t, s, &net.Message{Data: data}, vm.Buffer{})
+	var m net.Message // a literal would be built twice, and it is large
+	m.Data = data
+	return send(t, s, &m, vm.Buffer{})
 }
 
 func readSocket(s *net.Socket, data vm.Vector) (uintptr, unix.Errno) {
 	if data.Len == 0 {
 		return 0, 0
 	}
-	m := net.Message{Data: data}
+	var m net.Message
+	m.Data = data
 	n, err := receive(s, &m)
 	m.Files.Free()
 	return n, err
 }
 
 // sendto(fd, buffer, length, flags, address, size) sends. There is no urgent data.
-func sendto(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withSocket(t, a.fd(0), func(s *net.Socket) (uintptr, unix.Errno) {
-		return send(t, s, &net.Message{Data: vm.VectorOf(a.buffer(1)), Flags: a.int(3)}, a.address(4))
-	})
+func sendto(t *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
+	s := net.SocketOf(f)
+	if s == nil {
+		return 0, unix.ENOTSOCK
+	}
+	var m net.Message
+	m.Data, m.Flags = vm.VectorOf(a.buffer(1)), a.int(3)
+	return send(t, s, &m, a.address(4))
 }
 
 // recvfrom(fd, buffer, length, flags, address, size) receives, with MSG_PEEK, MSG_TRUNC, MSG_WAITALL and MSG_DONTWAIT.
-func recvfrom(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return withSocket(t, a.fd(0), func(s *net.Socket) (uintptr, unix.Errno) {
-		m := net.Message{Data: vm.VectorOf(a.buffer(1)), Flags: a.int(3)}
-		n, err := receive(s, &m)
-		m.Files.Free()
-		if err == 0 && a[4] != 0 {
-			err = storeAddress(a[4], a[5], &m.Peer)
-		}
-		return n, err
-	})
+func recvfrom(_ *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
+	s := net.SocketOf(f)
+	switch {
+	case s == nil:
+		return 0, unix.ENOTSOCK
+	case a[2] > 0 && a.int(3) == 0 && s.WouldBlock():
+		return 0, unix.EAGAIN
+	}
+	var m net.Message
+	m.Data, m.Flags = vm.VectorOf(a.buffer(1)), a.int(3)
+	n, err := receive(s, &m)
+	m.Files.Free()
+	if err == 0 && a[4] != 0 {
+		err = storeAddress(a[4], a[5], &m.Peer)
+	}
+	return n, err
 }
 
 func (h *msghdr) load(at uintptr, m *net.Message) (err unix.Errno) {

@@ -137,7 +137,7 @@ func getpgrp(t *proc.Thread, _ *args) (uintptr, unix.Errno) { return getpgid(t, 
 
 // epoll_wait(epoll, events, count, milliseconds) is a form of epoll_pwait.
 func olderEpollWait(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	return epollWait(t, &args{a[0], a[1], a[2], a[3]})
+	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) { return epollWait(t, f, &args{a[0], a[1], a[2], a[3]}) })
 }
 
 // eventfd(count) is a form of eventfd2.

@@ -40,21 +40,34 @@ func (a *args) buffer(i int) vm.Buffer { return vm.Buffer{Address: a[i], Len: a[
 
 type handler func(t *proc.Thread, a *args) (uintptr, unix.Errno)
 
+// A fileHandler is given the file of its first argument, which stays open meanwhile.
+type fileHandler func(t *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno)
+
 // Syscall carries out the system call in f, for the thread whose context is c. The port's
 // assembly calls it, with interrupts off. The two calls by which threads hand over a CPU are
 // short, and turn them on only for their slow cases.
 func Syscall(c *arch.Context, f *arch.Frame) {
 	var result uintptr
 	var err unix.Errno
-	t := proc.ThreadIn(c)
-	switch number := f.Syscall(); number {
-	case unix.SYS_SCHED_YIELD:
+	t, a := proc.ThreadIn(c), (*args)(f.Args())
+	switch number := f.Syscall(); {
+	case number == unix.SYS_SCHED_YIELD:
 		result, err = schedYield(t, nil)
-	case unix.SYS_FUTEX:
-		result, err = futex(t, (*args)(f.Args()))
+	case number == unix.SYS_FUTEX:
+		result, err = futex(t, a)
+	case number < uintptr(len(requestCalls)) && requestCalls[number] != nil:
+		file := t.Process().Files().GetWhileOff(a.fd(0))
+		arch.EnableInterrupts()
+		if err = unix.EBADF; file != nil {
+			if !file.PathOnly() {
+				result, err = requestCalls[number](t, file, a)
+			}
+			file.Unref()
+		}
+		arch.DisableInterrupts()
 	default:
 		arch.EnableInterrupts()
-		result, err = call(t, number, (*args)(f.Args()))
+		result, err = call(t, number, a)
 		arch.DisableInterrupts()
 	}
 

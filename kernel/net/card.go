@@ -293,12 +293,11 @@ func (d *driver) offer(p *packet.Buffer) bool {
 
 // flush tells the device of the frames that it has been lent. That is dear, so it is done once for each call.
 func (d *driver) flush() {
-	if d.unflushed.Load() {
-		d.lock.Lock()
-		d.unflushed.Store(false)
+	d.lock.Lock()
+	if d.unflushed.Swap(false) {
 		d.device.Transmit.Kick()
-		d.lock.Unlock()
 	}
+	d.lock.Unlock()
 }
 
 // idle reports whether the device has sent every frame.

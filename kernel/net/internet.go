@@ -173,27 +173,31 @@ func (s *Socket) sendDatagram(m *Message) (uintptr, unix.Errno) {
 }
 
 func (s *Socket) receiveDatagram(m *Message) (n uintptr, err unix.Errno) {
-	for intact := false; !intact; {
-		var p *packet.Buffer
-		var data packet.Span
+	for peeks := m.Flags&unix.MSG_PEEK != 0; ; {
 		enter()
-		p, err = s.inet.NextDatagram()
+		p, err := s.inet.NextDatagram()
+		if p != nil && !peeks {
+			stack.TakeDatagram(s.inet)
+		}
 		leave()
 		if p == nil {
 			return 0, err
 		}
-		if data, intact = inet.Payload(p); intact {
+		if data, intact := inet.Payload(p); intact {
 			m.Peer.Family, m.Peer.IP, m.Local, m.HopLimit, m.Class = s.Family, p.From, p.To.Addr, p.HopLimit, p.Class
 			n, err = m.scatterDatagram(data)
+			if !peeks {
+				pool.Free(p)
+			}
+			return n, err
 		}
-		if !intact || m.Flags&unix.MSG_PEEK == 0 {
-			enter()
-			stack.Discard(s.inet, intact)
-			leave()
-			pool.Free(p)
+		enter()
+		if peeks {
+			stack.TakeDatagram(s.inet)
 		}
+		stack.DropDamaged(p)
+		leave()
 	}
-	return n, err
 }
 
 func (s *Socket) closeInet() {

@@ -46,8 +46,8 @@ var (
 	configuredAt atomic.Int64
 )
 
-// Free buffers may take up a small share of the memory, and so many bytes on each CPU.
-const spareShare, mostSpare = 256, 1 << 20
+// Free buffers may take up a small share of the memory, and on each CPU a little more than both ends of a connection hold.
+const spareShare, mostSpare = 256, 5 * defaultBuffer / 2
 
 type bufferSource struct{ cache mem.Cache[packet.Buffer] }
 
@@ -97,7 +97,9 @@ func enter() {
 
 func leave() {
 	lock.Unlock()
-	card.flush()
+	if card.unflushed.Load() {
+		card.flush()
+	}
 }
 
 // finish does a call's Work, and leaves.

@@ -123,7 +123,7 @@ func (s *Socket) findOption(level, name int) (Option, unix.Errno) {
 		return 0, unix.ENOPROTOOPT
 	}
 	for o := range options {
-		if options[o].level == level && options[o].name == name {
+		if options[o].name == name && options[o].level == level {
 			return Option(o), 0
 		}
 	}

@@ -299,13 +299,16 @@ func (s *Socket) Receive(m *Message) (total uintptr, err unix.Errno) {
 	return total, err
 }
 
+// WouldBlock reports true only if Receive would do nothing, and be EAGAIN at once. It takes no lock.
+func (s *Socket) WouldBlock() bool {
+	return s.inet != nil && s.inet.NothingToRead() && s.Flags()&unix.O_NONBLOCK != 0 && (!s.IsStream() || s.standing == kernel.Current().Standing())
+}
+
 func (s *Socket) receiveReady(m *Message) (n uintptr, err unix.Errno) {
-	// Go tries a read before it waits, so half of all reads end here.
-	if s.inet != nil && s.inet.NothingToRead() && s.standing == kernel.Current().Standing() {
-		return 0, unix.EAGAIN
-	}
-	if err := kernel.Interruptibly(func() kernel.Outcome { return s.reading.Lock() }); err != 0 {
-		return 0, err
+	for s.reading.Lock() != kernel.Ready {
+		if kernel.Current().Program().MustLeaveCall() {
+			return 0, kernel.ErrRestart
+		}
 	}
 	switch {
 	case s.local != nil:

@@ -3,11 +3,11 @@
 package vfs
 
 import (
-	"math"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/arch"
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/list"
 	"github.com/lagom-os/lagom/kernel"
@@ -74,22 +74,26 @@ func (r *readyList) add(w *watch) {
 	}
 }
 
-// pollFirst takes off the first watch, and reports whether it has an event. If so, and
-// the watch is level-triggered, it goes to the back of the list to be polled again.
-func (r *readyList) pollFirst(event *unix.EpollEvent) bool {
+// EventSize is that of an event in a program's buffer.
+const EventSize = unsafe.Sizeof(unix.EpollEvent{})
+
+// pollFirst takes off the first watch, and puts its event in b if it has one. If so, and the watch
+// is level-triggered, it goes to the back of the list to be polled again. After EFAULT nothing has changed.
+func (r *readyList) pollFirst(b *vm.Buffer) unix.Errno {
 	w := r.First()
+	event := w.event
+	event.Events = uint32(w.target.ops.Poll() & w.wanted())
+	if event.Events != 0 && b.Put(vm.BytesOf(&event)) != 0 {
+		return unix.EFAULT
+	}
 	r.Remove(&w.inReady)
-	found := w.target.ops.Poll() & w.wanted()
-	if found == 0 {
-		return false
+	if event.Events != 0 {
+		w.spent = w.event.Events&unix.EPOLLONESHOT != 0
+		if w.event.Events&unix.EPOLLET == 0 && !w.spent {
+			r.Append(w, &w.inReady)
+		}
 	}
-	*event = w.event
-	event.Events = uint32(found)
-	w.spent = w.event.Events&unix.EPOLLONESHOT != 0
-	if w.event.Events&unix.EPOLLET == 0 && !w.spent {
-		r.Append(w, &w.inReady)
-	}
-	return true
+	return 0
 }
 
 // NewEpoll opens an epoll that watches nothing.
@@ -111,12 +115,12 @@ func (f *File) Epoll() *Epoll {
 // Notified implements kernel.Listener.
 func (w *watch) Notified() {
 	e := w.epoll
-	e.lock.Lock()
+	e.lock.Take()
 	e.ready.add(w)
 	if e.listener != nil && !e.queue.HasSleepers() {
 		e.listener.Notified()
 	}
-	e.lock.Unlock()
+	e.lock.Drop()
 	e.queue.Notify(Readable)
 }
 
@@ -193,10 +197,10 @@ func (e *Epoll) add(fd FD, target *File, event unix.EpollEvent, tier mem.Tier) u
 }
 
 func (w *watch) set(event unix.EpollEvent) {
-	w.epoll.lock.Lock()
+	w.epoll.lock.Take()
 	w.event, w.spent = event, false
 	wanted := w.wanted()
-	w.epoll.lock.Unlock()
+	w.epoll.lock.Drop()
 	w.target.queue.Watch(&w.entry, wanted, w)
 	w.Notified() // the file may be ready already
 }
@@ -204,9 +208,9 @@ func (w *watch) set(event unix.EpollEvent) {
 func (w *watch) end() {
 	e := w.epoll
 	w.target.queue.Unwatch(&w.entry)
-	e.lock.Lock()
+	e.lock.Take()
 	e.ready.Remove(&w.inReady)
-	e.lock.Unlock()
+	e.lock.Drop()
 	w.target.watches.Remove(&w.inTarget)
 	e.all.Remove(&w.inEpoll)
 	watches.Delete(w)
@@ -225,31 +229,53 @@ func endWatches(all *list.List[watch]) {
 	}
 }
 
-// Collect fills events from the ready list, and returns how many it found. It polls each
-// watch once at most, and lets interrupts in after each.
-func (e *Epoll) Collect(events []unix.EpollEvent) (n int) {
-	for left := math.MaxInt; left > 0 && n < len(events); left-- {
-		e.lock.Lock()
-		left = min(left, e.ready.Len())
-		if left > 0 && e.ready.pollFirst(&events[n]) {
-			n++
+// collect fills b, which has room for an event at least, from the ready list. It polls each watch once at most,
+// and lets interrupts in after each. It takes no page fault: that is EFAULT, unless it has found some by then.
+func (e *Epoll) collect(b vm.Buffer) (n int, err unix.Errno) {
+	room := b.Len
+	e.lock.Lock()
+	for left := e.ready.Len(); left > 0; left = min(left-1, e.ready.Len()) {
+		if err = e.ready.pollFirst(&b); err != 0 || left == 1 || b.Len < EventSize {
+			break
 		}
 		e.lock.Unlock()
+		e.lock.Lock()
 	}
-	return n
+	e.lock.Unlock()
+	if b.Len == room {
+		return 0, err
+	}
+	return int((room - b.Len) / EventSize), 0
+}
+
+// mends reports whether an error was only for a page of b that was absent, and is now present.
+func mends(err unix.Errno, b vm.Buffer) bool {
+	return err == unix.EFAULT && b.First(EventSize).FaultIn(arch.Write) == 0
+}
+
+// Collect fills b with some events that hold, and returns how many.
+func (e *Epoll) Collect(b vm.Buffer) (int, unix.Errno) {
+	for {
+		if n, err := e.collect(b); err == 0 || !mends(err, b) {
+			return n, err
+		}
+	}
 }
 
 var epollWait = kernel.Reason{Name: "epoll", State: abi.Sleeping}
 
-// Wait fills events with some that hold, and returns how many. If there are none it sleeps
-// until there are, or fails as kernel.Interruptibly does.
-func (e *Epoll) Wait(events []unix.EpollEvent, until abi.Time) (n int, err unix.Errno) {
-	err = kernel.Interruptibly(func() kernel.Outcome {
-		return e.queue.Await(Readable, &epollWait, until, func() bool {
-			n = e.Collect(events)
-			return n > 0
-		})
-	})
+// Wait is Collect, but if there are none it sleeps until there are, or fails as kernel.Interruptibly does.
+func (e *Epoll) Wait(b vm.Buffer, until abi.Time) (n int, err unix.Errno) {
+	for again := true; again; again = mends(err, b) {
+		if cut := kernel.Interruptibly(func() kernel.Outcome {
+			return e.queue.Await(Readable, &epollWait, until, func() bool {
+				n, err = e.collect(b)
+				return n > 0 || err != 0
+			})
+		}); cut != 0 {
+			return 0, cut
+		}
+	}
 	return n, err
 }
 

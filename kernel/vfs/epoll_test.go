@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/kernel"
+	"github.com/lagom-os/lagom/kernel/vm"
 )
 
 // A fakeFile has whatever events it is given.
@@ -20,6 +21,8 @@ type fakeFile struct {
 }
 
 func (f *fakeFile) Poll() kernel.Events { return f.events }
+
+var event unix.EpollEvent // a KernelBuffer must not be on a stack
 
 func TestReadyListReportsLevelsAndEdges(t *testing.T) {
 	const level, edge = unix.EPOLLIN, unix.EPOLLIN | unix.EPOLLET
@@ -61,8 +64,8 @@ func TestReadyListReportsLevelsAndEdges(t *testing.T) {
 				}
 				var found []string
 				for range ready.Len() {
-					var event unix.EpollEvent
-					if ready.pollFirst(&event) {
+					b := vm.KernelBuffer(vm.BytesOf(&event))
+					if ready.pollFirst(&b); b.Len == 0 {
 						found = append(found, fmt.Sprintf("%c:%x", event.Fd, event.Events))
 					}
 				}

@@ -3,6 +3,8 @@
 package vfs
 
 import (
+	"sync/atomic"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/arch"
@@ -79,7 +81,13 @@ type pipe struct {
 
 	lock   kernel.Lock
 	buffer pipeBuffer
+	dry    atomic.Bool               // a read would be EAGAIN; it is read without the lock
 	opens  [unix.O_WRONLY + 1]uint32 // counts every reader there has been, and every writer
+
+	// A read stirs the writers only while these differ. A flag would not do: a reader that had cleared it
+	// could be preempted before it told them, and the next reader would not.
+	owed uint32 // counts the reads of a full pipe, and the times that someone has asked how much is unread
+	paid atomic.Uint32
 }
 
 type pipeEnd struct {
@@ -169,35 +177,50 @@ func (p *pipe) notifyBothWays(events kernel.Events) {
 	}
 }
 
+// unread also has the next read stir the writers. That is how the shell learns that a program has taken its line.
 func (p *pipe) unread() int {
 	p.lock.Lock()
 	defer p.lock.Unlock()
+	p.owed++
 	return p.buffer.data.Len()
 }
 
-func (e *pipeEnd) Read(b vm.Buffer) (total uintptr, err unix.Errno) {
-	p := e.pipe
+func (e *pipeEnd) Read(b vm.Buffer) (uintptr, unix.Errno) {
+	if e.pipe.dry.Load() { // Go tries a read before it waits, so half of all reads end here
+		return 0, unix.EAGAIN
+	}
+	return e.pipe.read(b)
+}
+
+func (p *pipe) read(b vm.Buffer) (total uintptr, err unix.Errno) {
+	var owed uint32
 	for more := true; more; {
 		var n uintptr
 		p.lock.Lock()
 		held := uintptr(p.buffer.data.Len())
+		if held > pipeSize-pipeChunk {
+			p.owed++
+		}
+		owed = p.owed
 		n, err = p.buffer.read(b)
+		p.dry.Store(n == held && p.buffer.writers > 0)
 		p.lock.Unlock()
 
+		total += n
 		if err == unix.EFAULT { // perhaps only because interrupts were off
 			more = b.First(min(held, pipeChunk)).FaultIn(arch.Write) == 0
-			continue
+		} else if more = n < held && n < b.Len; more {
+			b = b.After(n)
 		}
-		total, b = total+n, b.After(n)
-		more = n < held && b.Len > 0
 	}
 	if total == 0 {
 		return 0, err
 	}
-	// Every read notifies, even of a pipe that was not full. That is how the shell
-	// learns that a program has taken its line.
-	p.queues[unix.O_WRONLY].Notify(Writable)
-	p.notifyBothWays(Writable)
+	if owed != p.paid.Load() {
+		p.queues[unix.O_WRONLY].Notify(Writable)
+		p.notifyBothWays(Writable)
+		p.paid.Store(owed)
+	}
 	return total, 0
 }
 
@@ -206,6 +229,7 @@ func (e *pipeEnd) Write(b vm.Buffer) (uintptr, unix.Errno) {
 	for {
 		p.lock.Lock()
 		n, err := p.buffer.write(b)
+		p.dry.Store(false)
 		p.lock.Unlock()
 		if err == 0 {
 			p.queues[unix.O_RDONLY].Notify(Readable)
@@ -217,19 +241,21 @@ func (e *pipeEnd) Write(b vm.Buffer) (uintptr, unix.Errno) {
 	}
 }
 
-func (e *pipeEnd) Poll() kernel.Events {
+func (e *pipeEnd) Poll() (events kernel.Events) {
 	p := e.pipe
 	p.lock.Lock()
-	defer p.lock.Unlock()
 	switch {
 	case e.access == unix.O_WRONLY:
-		return p.buffer.writerEvents()
+		events = p.buffer.writerEvents()
 	case e.access == unix.O_RDWR:
-		return p.buffer.readerEvents() | p.buffer.writerEvents()
+		events = p.buffer.readerEvents() | p.buffer.writerEvents()
 	case e.early && e.writersBefore == p.opens[unix.O_WRONLY]:
-		return p.buffer.readerEvents() &^ HungUp
+		events = p.buffer.readerEvents() &^ HungUp
+	default:
+		events = p.buffer.readerEvents()
 	}
-	return p.buffer.readerEvents()
+	p.lock.Unlock()
+	return events
 }
 
 func (e *pipeEnd) Memory() uint64 { return pipeSize / 2 }
@@ -238,6 +264,7 @@ func (e *pipeEnd) Release() {
 	p, u := e.pipe, e.pipe.use
 	p.lock.Lock()
 	e.count(-1)
+	p.dry.Store(false)
 	p.lock.Unlock()
 	p.queues[unix.O_RDONLY].Notify(HungUp)
 	p.queues[unix.O_WRONLY].Notify(Failed)

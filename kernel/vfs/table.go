@@ -115,16 +115,26 @@ func (t *Table) set(fd FD, f *File, closeOnExec bool) (old *File) {
 }
 
 // Get returns a new reference to a descriptor's file, or nil.
-func (t *Table) Get(fd FD) (f *File) {
-	t.lock.Lock()
+func (t *Table) Get(fd FD) *File {
+	was := arch.DisableInterrupts()
+	f := t.GetWhileOff(fd)
+	was.Restore()
+	return f
+}
+
+// GetWhileOff is Get for a caller that has interrupts off.
+func (t *Table) GetWhileOff(fd FD) (f *File) {
+	t.lock.Take()
 	c, i := t.chunks[0], int(fd)
 	if uint(fd) >= chunkFiles { // most descriptors can do without the division
 		c, i = t.slot(fd)
 	}
-	if c != nil && c.files[i] != nil {
-		f = c.files[i].Ref()
+	if c != nil {
+		if f = c.files[i]; f != nil {
+			f.Ref()
+		}
 	}
-	t.lock.Unlock()
+	t.lock.Drop()
 	return f
 }
 

@@ -75,12 +75,18 @@ func readTable(dir string) ([]section, error) {
 	if err != nil {
 		return nil, err
 	}
-	sections, err := s.table("calls")
-	if err != nil || s.values["olderCalls"] == nil {
-		return sections, err
+	var all []section
+	for _, name := range []string{"requestCalls", "calls", "olderCalls"} {
+		if s.values[name] == nil && name != "calls" {
+			continue
+		}
+		sections, err := s.table(name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, sections...)
 	}
-	older, err := s.table("olderCalls")
-	return append(sections, older...), err
+	return all, nil
 }
 
 func (s *source) table(name string) ([]section, error) {

@@ -89,11 +89,13 @@ func (st *Stack) address(s *Socket, p *packet.Buffer) syscall.Errno {
 
 func (st *Stack) addHeader(s *Socket, p *packet.Buffer) syscall.Errno {
 	var echo wire.ICMP
+	size := p.All().Len
 	switch {
 	case s.protocol == wire.ProtocolUDP && p.To.Port == 0:
 		return syscall.EINVAL
 	case s.protocol == wire.ProtocolUDP:
-		h := wire.UDP{From: p.From.Port, To: p.To.Port, Length: p.All().Len}
+		h := wire.UDP{From: p.From.Port, To: p.To.Port, Length: size}
+		size += wire.UDPSize
 		h.Put(p.Prepend(wire.UDPSize))
 	case wire.ICMPFor(p.To.Addr) != s.protocol || !echo.Parse(p.Bytes(), s.protocol) || echo.Message != wire.EchoRequest:
 		return syscall.EINVAL
@@ -101,8 +103,7 @@ func (st *Stack) addHeader(s *Socket, p *packet.Buffer) syscall.Errno {
 		echo.Rest = uint32(p.From.Port)<<16 | echo.Rest&0xffff
 		echo.Put(p.Bytes(), s.protocol)
 	}
-	size, header := p.All().Len, (&wire.IP{To: p.To.Addr}).Size()
-	switch {
+	switch header := wire.HeaderSize(p.To.Addr); {
 	case size > math.MaxUint16 || p.To.Addr.Is4() && header+size > math.MaxUint16:
 		return syscall.EMSGSIZE
 	case s.DontFragment && !st.isLocal(p.To.Addr) && header+size > st.pathMTU(p.To.Addr):
@@ -156,7 +157,7 @@ func (s *Socket) queueLimit() int {
 	return s.Conn.ReceiveBuffer
 }
 
-// NextDatagram returns the oldest, which only Discard and Close take away, or nil. Whether it is whole is for
+// NextDatagram returns the oldest, which only TakeDatagram and Close take away, or nil. Whether it is whole is for
 // Payload to say. At the end of a socket that has been shut down it returns no error.
 func (s *Socket) NextDatagram() (*packet.Buffer, syscall.Errno) {
 	switch p := s.queue.First(); {
@@ -181,14 +182,11 @@ func payloadOf(p *packet.Buffer) packet.Span {
 	return p.All()
 }
 
-// Discard takes out the oldest datagram, and returns it to be freed.
-func (st *Stack) Discard(s *Socket, intact bool) *packet.Buffer {
-	p := s.queue.Pop()
-	if intact {
-		st.traceRead(s, &p.Stamp)
-	} else {
-		st.drop(nil, abi.DropChecksum)
-	}
+// TakeDatagram takes out the oldest, which the caller must free.
+func (st *Stack) TakeDatagram(s *Socket) {
+	st.traceRead(s, &s.queue.Pop().Stamp)
 	s.publish(0)
-	return p
 }
+
+// DropDamaged counts and frees one that was not whole.
+func (st *Stack) DropDamaged(p *packet.Buffer) { st.drop(p, abi.DropChecksum) }

@@ -118,14 +118,15 @@ func (st *Stack) sourceFor(to wire.Addr) wire.Addr {
 func (st *Stack) route(s *Socket, f *Flow) syscall.Errno {
 	from, to := &f.Local.Addr, &f.Remote.Addr
 	switch {
+	case !to.IsAny():
 	case *to == wire.Any4 && from.Is4() && st.isLocal(*from):
 		*to = *from
-	case *to == wire.Any4 || *to == wire.Addr{} && from.Is4():
+	case *to == wire.Any4 || from.Is4():
 		*to = wire.Loopback4
-	case *to == wire.Addr{}:
+	default:
 		*to = wire.Loopback6
 	}
-	chosen := !from.IsAny() && !st.isGroup(*from)
+	chosen := from.IsLoopback() || !from.IsAny() && !st.isGroup(*from)
 	switch local := st.isLocal(*to); {
 	case *from != wire.Addr{} && from.Is4() != to.Is4() || to.Is4() && s.V6Only:
 		return syscall.ENETUNREACH

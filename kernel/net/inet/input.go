@@ -84,7 +84,7 @@ func (st *Stack) deliver(p *packet.Buffer) (wanted bool) {
 			s = st.receiver(p.Protocol, &f)
 		}
 	case p.Protocol == wire.ProtocolUDP && trimUDP(p):
-		s = st.receiver(p.Protocol, &Flow{p.To, p.From})
+		return st.deliverUDP(p)
 	case p.Protocol == wire.ICMPFor(p.To.Addr) && icmp.Parse(p.Bytes(), p.Protocol):
 		if icmp.Message.IsDiscovery() {
 			st.addChore(aboutNeighbors, p)
@@ -97,19 +97,27 @@ func (st *Stack) deliver(p *packet.Buffer) (wanted bool) {
 		st.drop(p, abi.DropNotOurs)
 		return false
 	}
-	if s != nil && p.Protocol == wire.ProtocolUDP && st.isBroadcast(p.To.Addr) {
-		return st.enqueueForAll(s, p)
-	}
 	if s != nil {
 		return st.enqueue(s, p)
 	}
-	if p.Protocol == wire.ProtocolUDP && st.isLocal(p.From.Addr) { // the sender hears at once
+	st.addChore(unclaimed, p)
+	return false
+}
+
+// deliverUDP is deliver for a datagram whose Details have its ports.
+func (st *Stack) deliverUDP(p *packet.Buffer) (wanted bool) {
+	switch s := st.receiver(wire.ProtocolUDP, &Flow{p.To, p.From}); {
+	case s != nil && st.isBroadcast(p.To.Addr):
+		return st.enqueueForAll(s, p)
+	case s != nil:
+		return st.enqueue(s, p)
+	case st.isLocal(p.From.Addr): // the sender hears at once
 		st.drop(nil, abi.DropNoSocket)
 		st.reportError(nil, p.Protocol, &Flow{p.From, p.To}, 0, &wire.ICMP{Message: wire.PortUnreachable})
 		st.pool.Free(p)
-		return false
+	default:
+		st.addChore(unclaimed, p)
 	}
-	st.addChore(unclaimed, p)
 	return false
 }
 

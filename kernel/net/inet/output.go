@@ -19,7 +19,11 @@ func (st *Stack) send(p *packet.Buffer) {
 	if st.isLocal(p.To.Addr) {
 		count(&st.looped, size)
 		p.Verified = true
-		st.deliver(p)
+		if p.Protocol == wire.ProtocolUDP {
+			st.deliverUDP(p)
+		} else {
+			st.deliver(p)
+		}
 		return
 	}
 	h := wire.IP{From: p.From.Addr, To: p.To.Addr, Protocol: p.Protocol, HopLimit: p.HopLimit, Class: p.Class, Length: size}

@@ -217,10 +217,13 @@ func (r *rig) send(s *netsim.Socket, to wire.AddrPort, data string) syscall.Errn
 func (r *rig) received(s *netsim.Socket) (all []string) {
 	for p, _ := s.NextDatagram(); p != nil; p, _ = s.NextDatagram() {
 		data, intact := inet.Payload(p)
+		r.TakeDatagram(s.Socket)
 		if intact {
 			all = append(all, string(packettest.Bytes(data)))
+			r.Pool.Free(p)
+		} else {
+			r.DropDamaged(p)
 		}
-		r.Pool.Free(r.Discard(s.Socket, intact))
 	}
 	return all
 }

@@ -15,12 +15,16 @@ import (
 // MaxBurst is the most data in a segment over loopback, or in one that the link cuts up.
 const MaxBurst = 8 * packet.Size
 
+// maxWrite bounds the work of a Write, and of a step.
+const maxWrite = 4 * MaxBurst
+
 // path returns what a connection is to know. Its ISS is RFC 6528's: a secret offset for each flow, on a clock.
 func (st *Stack) path(f *Flow) tcp.Path {
 	const tick = 64 * time.Nanosecond
 	hash := st.secret.hashFlow(f, forISS, 0)
 	p := tcp.Path{MSS: MaxBurst + wire.TimestampSize, ISS: wire.Seq(hash) + wire.Seq(st.Now.Since(0)/tick), ClockBase: wire.Seq(hash >> 32)}
-	if to := f.Remote.Addr; !st.isLocal(to) {
+	p.Local = st.isLocal(f.Remote.Addr)
+	if to := f.Remote.Addr; !p.Local {
 		p.MSS = mssFor(to, st.pathMTU(to))
 		if st.Cuts4 && to.Is4() || st.Cuts6 && !to.Is4() {
 			p.Burst = MaxBurst
@@ -29,7 +33,7 @@ func (st *Stack) path(f *Flow) tcp.Path {
 	return p
 }
 
-func mssFor(to wire.Addr, mtu int) int { return mtu - (&wire.IP{To: to}).Size() - wire.TCPSize }
+func mssFor(to wire.Addr, mtu int) int { return mtu - wire.HeaderSize(to) - wire.TCPSize }
 
 // Connect gives s a peer. For TCP it is then EINPROGRESS, and a later call says how that has gone.
 func (st *Stack) Connect(w *Work, s *Socket, remote wire.AddrPort) syscall.Errno {
@@ -107,7 +111,7 @@ func (s *Socket) Room() (int, syscall.Errno) {
 		s.publish(0) // memory may have become tight
 		return 0, syscall.EAGAIN
 	default:
-		return min(c.Room(), 4*MaxBurst), 0 // which bounds the work of a Write
+		return min(c.Room(), maxWrite), 0
 	}
 }
 
@@ -118,9 +122,30 @@ func (st *Stack) Write(w *Work, s *Socket, data *packet.Buffer) syscall.Errno {
 		_, err := s.Room()
 		return err
 	}
+	idle := s.Conn.Idle()
 	s.Conn.Write(data)
-	st.add(w, s)
+	if !s.onLoop || !idle || !st.handOver(s) || !s.Conn.Idle() { // if all has gone at once, nothing else has changed
+		st.add(w, s)
+	}
 	return 0
+}
+
+// handOver moves data straight to the other end of a connection over loopback, and reports whether it could.
+func (st *Stack) handOver(s *Socket) bool {
+	if !s.Conn.CanHandOver() {
+		return false
+	}
+	peer := st.connection(&Flow{s.Remote, s.Local})
+	if peer == nil {
+		return false
+	}
+	unread := peer.Conn.Unread().Len
+	n := s.Conn.HandOver(st.Now, &peer.Conn, maxWrite)
+	if n > 0 {
+		count(&st.looped, n)
+		st.announceData(peer, unread)
+	}
+	return n > 0
 }
 
 // Unread returns a stream's data, which only Consume and Close take away. At the stream's end it returns none, and no error.
@@ -151,7 +176,13 @@ func (st *Stack) Consume(w *Work, s *Socket, n int) {
 }
 
 // Review has w look at s again, after a change to its options.
-func (st *Stack) Review(w *Work, s *Socket) { st.add(w, s) }
+func (st *Stack) Review(w *Work, s *Socket) {
+	if s.Conn.Idle() { // Go sets five on each connection, and then only the time of a keep-alive can have changed
+		s.setTimer(s.Conn.Deadline())
+	} else {
+		st.add(w, s)
+	}
+}
 
 // output sends a connection's next segment, if it has one.
 func (st *Stack) output(w *Work, s *Socket) bool {
@@ -267,7 +298,12 @@ func (st *Stack) inputConnection(w *Work, s *Socket, seg *tcp.Segment) {
 		s.join(&l.acceptable)
 		s.openedAt = st.announce(l, abi.ArrivedConnection, st.inputAt)
 	}
-	if grew := c.Unread().Len > unread; grew && unread == 0 {
+	st.announceData(s, unread)
+}
+
+// announceData follows an arrival at a connection that had so much unread before it.
+func (st *Stack) announceData(s *Socket, unread int) {
+	if grew := s.Conn.Unread().Len > unread; grew && unread == 0 {
 		s.dataAt = st.announce(s, abi.ArrivedData, st.inputAt)
 	} else {
 		s.publish(eventsIf(grew, Readable))

@@ -44,11 +44,12 @@ func (s *Socket) binding() binding                      { return bindingOf(s.pro
 
 // nextBound returns the socket with a binding that comes after another, or nil. A nil one gives the first.
 func (st *Stack) nextBound(b binding, after *Socket) *Socket {
-	var serial uint64
-	if after != nil {
-		serial = after.serial
+	var s *Socket
+	if after == nil {
+		s = st.bindings.Search(func(s *Socket) bool { return s.binding() >= b })
+	} else {
+		s = after.inTable.Next()
 	}
-	s := st.bindings.Search(func(s *Socket) bool { return s.binding() > b || s.binding() == b && s.serial > serial })
 	if s == nil || s.binding() != b {
 		return nil
 	}
@@ -101,11 +102,7 @@ func (st *Stack) receiver(p wire.Protocol, f *Flow) (found *Socket) {
 		if !s.covers(f.Local.Addr) || s.isStream() && s.phase != listening || s.phase == connected && !s.hears(f.Remote) {
 			continue
 		}
-		score := 0
-		for _, holds := range [...]bool{s.phase == connected, !s.Local.Addr.IsAny(), s.Local.Addr == wire.Any4} {
-			score = 2*score + int(eventsIf(holds, 1))
-		}
-		switch {
+		switch score := int(eventsIf(s.phase == connected, 4) | eventsIf(!s.Local.Addr.IsAny(), 2) | eventsIf(s.Local.Addr == wire.Any4, 1)); {
 		case score > best:
 			found, best, equals = s, score, 1
 		case score == best:

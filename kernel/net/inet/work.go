@@ -156,6 +156,7 @@ func (st *Stack) advance(w *Work, s *Socket) bool {
 	switch {
 	case !s.isStream():
 		return false
+	case s.onLoop && st.handOver(s):
 	case st.output(w, s):
 	case s.queue.First() != nil:
 		st.inputQueued(w, s)

@@ -60,6 +60,8 @@ type Details struct {
 // Bytes returns those of b alone.
 func (b *Buffer) Bytes() []byte { return b.bytes[b.start:b.end] }
 
+func (b *Buffer) len() int { return int(b.end - b.start) }
+
 // Next returns the Buffer after b in its chain, or nil.
 func (b *Buffer) Next() *Buffer { return b.next }
 
@@ -103,7 +105,7 @@ func (b *Buffer) TransportAt() int { return int(b.mark - b.start) }
 func (b *Buffer) All() Span {
 	s := Span{first: b}
 	for ; b != nil; b = b.next {
-		s.Len += int(b.end - b.start)
+		s.Len += b.len()
 	}
 	return s
 }
@@ -174,7 +176,9 @@ func (p *Pool) New(headroom int) (b *Buffer) {
 func (p *Pool) NewChain(headroom, n int) *Buffer {
 	first := p.New(headroom)
 	for b := first; b != nil; b = b.next {
-		n -= len(b.Append(min(n, b.Room())))
+		part := min(n, b.Room())
+		b.end += int16(part)
+		n -= part
 		if n == 0 {
 			return first
 		}

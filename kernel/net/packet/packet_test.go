@@ -45,6 +45,19 @@ func TestQueueAgreesWithASlice(t *testing.T) {
 				q.Drop(pool, n)
 				model = model[n:]
 			},
+			"move": func(t *rapid.T) {
+				var other packet.Queue
+				most, held := sizes.Draw(t, "size"), other.Write(pool, packettest.Chain(outside, 0, []byte{7}).All())
+				n := q.MoveTo(pool, &other, most)
+				if n > most || n < len(model) && n+packet.Size <= most {
+					t.Fatalf("it moved %d of %d bytes, with room for %d", n, len(model), most)
+				}
+				if other.Len() != held+n || !bytes.Equal(packettest.Bytes(other.All())[held:], model[:n]) {
+					t.Fatalf("the %d bytes that it moved are wrong", n)
+				}
+				other.Clear(pool)
+				model = model[n:]
+			},
 			"from": func(t *rapid.T) {
 				if len(model) == 0 {
 					t.Skip()

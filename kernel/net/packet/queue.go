@@ -11,16 +11,13 @@ type Span struct {
 
 // Next takes as many bytes from the start of s as lie together, up to a limit. s must not be empty.
 func (s *Span) Next(most int) []byte {
-	p := s.first.Bytes()
-	for s.skip >= len(p) {
-		s.skip -= len(p)
-		s.first = s.first.next
-		p = s.first.Bytes()
+	b, skip := s.first, s.skip
+	for ; skip >= b.len(); b = b.next {
+		skip -= b.len()
 	}
-	p = p[s.skip:]
-	p = p[:min(len(p), s.Len, most)]
-	s.skip, s.Len = s.skip+len(p), s.Len-len(p)
-	return p
+	n := min(b.len()-skip, s.Len, most)
+	s.first, s.skip, s.Len = b, skip+n, s.Len-n
+	return b.bytes[int(b.start)+skip:][:n]
 }
 
 // Read moves bytes from the start of s to p, and returns how many.
@@ -68,8 +65,8 @@ func (q *Queue) From(offset int) Span {
 	if q.mark == nil || offset < q.markAt {
 		q.mark, q.markAt = q.first, 0
 	}
-	for offset-q.markAt >= len(q.mark.Bytes()) {
-		q.mark, q.markAt = q.mark.next, q.markAt+len(q.mark.Bytes())
+	for offset-q.markAt >= q.mark.len() {
+		q.mark, q.markAt = q.mark.next, q.markAt+q.mark.len()
 	}
 	return Span{q.mark, offset - q.markAt, q.len - offset}
 }
@@ -103,10 +100,9 @@ func (q *Queue) link(b *Buffer) {
 // little. One that has an Attachment is kept apart.
 func (q *Queue) Adopt(p *Pool, b *Buffer) {
 	for b != nil {
-		bytes := b.Bytes()
-		q.len += len(bytes)
-		if q.last != nil && q.last.Room() >= len(bytes) && b.Attachment == nil && q.last.Attachment == nil {
-			copy(q.last.Append(len(bytes)), bytes)
+		q.len += b.len()
+		if q.last != nil && q.last.Room() >= b.len() && b.Attachment == nil && q.last.Attachment == nil {
+			copy(q.last.Append(b.len()), b.Bytes())
 			b = p.FreeFirst(b)
 		} else {
 			q.link(b)
@@ -122,8 +118,8 @@ func (q *Queue) Drop(p *Pool, n int) {
 	if q.markAt < 0 {
 		q.mark = nil
 	}
-	for q.first != nil && n >= len(q.first.Bytes()) {
-		n -= len(q.first.Bytes())
+	for q.first != nil && n >= q.first.len() {
+		n -= q.first.len()
 		q.first = p.FreeFirst(q.first)
 	}
 	if q.first == nil {
@@ -131,6 +127,30 @@ func (q *Queue) Drop(p *Pool, n int) {
 	} else {
 		q.first.Skip(n)
 	}
+}
+
+// MoveTo adds q's oldest Buffers to another Queue, as many as have no more than some bytes. It returns how many those have.
+func (q *Queue) MoveTo(p *Pool, other *Queue, most int) (n int) {
+	first, last := q.first, q.last
+	if n = q.len; n <= most {
+		*q = Queue{}
+	} else {
+		for n, last = 0, nil; n+q.first.len() <= most; q.first = last.next {
+			last = q.first
+			n += last.len()
+		}
+		q.len, q.mark = q.len-n, nil
+	}
+	switch {
+	case last == nil:
+	case first == last: // which may be small
+		last.next = nil
+		other.Adopt(p, last)
+	default:
+		other.link(first)
+		other.last, other.len, last.next = last, other.len+n, nil
+	}
+	return n
 }
 
 // Clear discards them all.

@@ -73,6 +73,7 @@ type Options struct {
 type Path struct {
 	MSS       int      // the most that follows a header without options
 	Burst     int      // the most data in a segment that the link will cut up, or 0
+	Local     bool     // the peer is on this machine, so an acknowledgement costs too little to be worth delaying
 	ISS       wire.Seq // the SYN's number
 	ClockBase wire.Seq // of its timestamps
 }
@@ -114,8 +115,9 @@ const (
 // Init readies a Closed Conn.
 func (c *Conn) Init(pool *packet.Pool) {
 	c.rcv.clear(pool)
-	*c = Conn{Options: c.Options, pool: pool}
-	c.timers = timers{resendAt: abi.Never, ackAt: abi.Never, timeout: firstTimeout}
+	options := c.Options
+	*c = Conn{}
+	c.Options, c.pool, c.resendAt, c.ackAt, c.timeout = options, pool, abi.Never, abi.Never, firstTimeout
 }
 
 // State returns c's.

@@ -75,7 +75,7 @@ func (c *Conn) inputData(now abi.Time, seg *Segment) Verdict {
 	switch {
 	case !smooth || seg.Has(wire.FIN) || r.next.Minus(r.acked) >= 2*c.mss:
 		c.ackDue = ackNow
-	case !r.conversational:
+	case !r.conversational || c.path.Local:
 		c.ackDue = max(c.ackDue, ackSoon)
 	default:
 		c.ackAt = min(c.ackAt, now.Add(ackDelay))

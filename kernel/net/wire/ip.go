@@ -108,11 +108,16 @@ func (p Protocol) extends() bool {
 
 // Size returns the room that Put needs.
 func (h *IP) Size() int {
-	switch {
-	case h.To.Is4():
-		return IPv4Size
-	case h.IsPart():
+	if !h.To.Is4() && h.IsPart() {
 		return IPv6Size + fragmentSize
+	}
+	return HeaderSize(h.To)
+}
+
+// HeaderSize is that for a whole datagram to an address.
+func HeaderSize(to Addr) int {
+	if to.Is4() {
+		return IPv4Size
 	}
 	return IPv6Size
 }

@@ -38,7 +38,7 @@ func (p *lagomPipe) Write(b []byte) (int, error) {
 	return p.File.Write(b)
 }
 
-// AwaitEmpty needs no timer, since Lagom wakes the write end's poller at each read.
+// AwaitEmpty needs no timer, since Lagom wakes the write end's poller at the first read after each unread.
 func (p *lagomPipe) AwaitEmpty(ctx context.Context) error {
 	conn, err := p.SyscallConn()
 	if err != nil {
@@ -46,31 +46,22 @@ func (p *lagomPipe) AwaitEmpty(ctx context.Context) error {
 	}
 	expired := make(chan error, 1)
 	stop := context.AfterFunc(ctx, func() { expired <- p.SetWriteDeadline(time.Unix(1, 0)) })
-	err = conn.Write(func(uintptr) bool { return !p.written || !readable(p.readEnd) })
+	err = conn.Write(func(uintptr) bool { return !p.written || unread(p.readEnd) == 0 })
 	if !stop() {
 		return errors.Join(ctx.Err(), <-expired, p.SetWriteDeadline(time.Time{}))
 	}
 	return err
 }
 
-// readable reports whether there is data to read. If it cannot tell it says no,
+// unread returns how many bytes a pipe holds. If it cannot tell it says none,
 // which at worst gives a program its next line early.
-func readable(fd int) bool {
-	epoll, err := unix.EpollCreate1(0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(epoll)
-	events := []unix.EpollEvent{{Events: unix.EPOLLIN}}
-	if unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, fd, &events[0]) != nil {
-		return false
-	}
-	n, _ := unix.EpollWait(epoll, events, 0)
-	return n > 0
+func unread(fd int) uint32 {
+	n, _ := unix.IoctlGetUint32(fd, unix.TIOCINQ)
+	return n
 }
 
 // TakeBack changes a flag that the program shares, and puts it back.
-func (p *lagomPipe) TakeBack() (unread []byte) {
+func (p *lagomPipe) TakeBack() (rest []byte) {
 	if !p.written {
 		return nil
 	}
@@ -82,9 +73,9 @@ func (p *lagomPipe) TakeBack() (unread []byte) {
 	for chunk := make([]byte, 512); ; {
 		n, _ := unix.Read(p.readEnd, chunk)
 		if n <= 0 {
-			return unread
+			return rest
 		}
-		unread = append(unread, chunk[:n]...)
+		rest = append(rest, chunk[:n]...)
 	}
 }
 

@@ -9,6 +9,7 @@ type Source[T any] struct {
 	// Empty makes New fail.
 	Empty bool
 	live  map[*T]bool
+	made  int
 }
 
 // New implements packet.Source.
@@ -21,6 +22,7 @@ func (s *Source[T]) New() *T {
 	}
 	object := new(T)
 	s.live[object] = true
+	s.made++
 	return object
 }
 
@@ -36,6 +38,9 @@ func (s *Source[T]) Delete(object *T) {
 
 // Live returns how many objects have not been freed.
 func (s *Source[T]) Live() int { return len(s.live) }
+
+// Made returns how many there have ever been.
+func (s *Source[T]) Made() int { return s.made }
 
 // NewPool returns one with room for so many Buffers.
 func NewPool(buffers int64) *packet.Pool {

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -43,8 +44,15 @@ func TestEmptyWaitLeavesItsBufferAlone(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { unix.Close(epoll) })
 	events := make([]unix.EpollEvent, 1)
+	counter, err := unix.Eventfd(0, unix.EFD_NONBLOCK)
+	check(t, err)
+	t.Cleanup(func() { unix.Close(counter) })
 	var waits atomic.Int32
-	repeat(t, func() { unix.EpollWait(epoll, events, 0); waits.Add(1) }, sched.CPUs{cpus[1]})
+	repeat(t, func() {
+		unix.EpollWait(epoll, events, 0)
+		unix.Read(counter, (*[8]byte)(unsafe.Pointer(&events[0]))[:])
+		waits.Add(1)
+	}, sched.CPUs{cpus[1]})
 	start(t, func() {
 		for stores := uint32(1); waits.Load() < 5000; stores++ {
 			if got := atomic.AddUint32(&events[0].Events, 1); got != stores {
@@ -53,4 +61,74 @@ func TestEmptyWaitLeavesItsBufferAlone(t *testing.T) {
 			}
 		}
 	}, sched.CPUs{cpus[0]}).Wait()
+}
+
+// watchEdges returns an epoll with an edge-triggered watch of each descriptor.
+func watchEdges(t *testing.T, events uint32, fds ...int) int {
+	epoll, err := unix.EpollCreate1(0)
+	check(t, err)
+	t.Cleanup(func() { unix.Close(epoll) })
+	for _, fd := range fds {
+		check(t, unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events | unix.EPOLLET, Fd: int32(fd)}))
+	}
+	return epoll
+}
+
+// The kernel copies each event with interrupts off, where it cannot take a page fault.
+func TestEventsSurviveAbsentAndForbiddenPages(t *testing.T) {
+	const count, before = 100, 5 // so many fit before the end of a page
+	var writers []int
+	for range count {
+		_, w := rawPipe(t, 0)
+		writers = append(writers, w)
+	}
+	for _, timeOut := range []int{0, -1} {
+		epoll := watchEdges(t, unix.EPOLLOUT, writers...)
+		pages, err := unix.Mmap(-1, 0, 2*4096, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		check(t, err)
+		defer unix.Munmap(pages)
+		events := unsafe.Slice((*unix.EpollEvent)(unsafe.Pointer(&pages[4096-before*unsafe.Sizeof(unix.EpollEvent{})])), count)
+		_, err = unix.EpollWait(epoll, events, timeOut)
+		wantError(t, "a wait into pages that cannot be written", err, unix.EFAULT)
+
+		check(t, unix.Mprotect(pages, readWrite))
+		for found := 0; found < count; {
+			n, err := unix.EpollWait(epoll, events[found:], timeOut)
+			if n <= 0 {
+				t.Fatalf("only %d of %d events came: %v", found, count, err)
+			}
+			found += n
+		}
+		for i, e := range events {
+			if int(e.Fd) != writers[i] || e.Events != unix.EPOLLOUT {
+				t.Fatalf("event %d is %+v, want EPOLLOUT for %d", i, e, writers[i])
+			}
+		}
+	}
+}
+
+func TestReadStirsAWriterOnlyIfItMayCare(t *testing.T) {
+	r, w := rawPipe(t, unix.O_NONBLOCK)
+	epoll, data := watchEdges(t, unix.EPOLLOUT, w), make([]byte, 64<<10)
+	for _, c := range []struct {
+		name          string
+		size          int
+		asks, stirred bool
+	}{
+		{"that had room", 10, false, false},
+		{"that was full", len(data), false, true},
+		{"that was asked how much it holds", 10, true, true},
+		{"that was asked only before an earlier read", 10, false, false},
+	} {
+		events := make([]unix.EpollEvent, 1)
+		unix.Write(w, data[:c.size])
+		unix.EpollWait(epoll, events, 0)
+		if c.asks {
+			unix.IoctlGetUint32(r, unix.TIOCINQ)
+		}
+		unix.Read(r, data)
+		if n, _ := unix.EpollWait(epoll, events, 0); n == 1 != c.stirred {
+			t.Errorf("the read of a pipe %s gave its writer %d events", c.name, n)
+		}
+	}
 }
