@@ -27,7 +27,7 @@ func TestBenchRefusesBeforeItBoots(t *testing.T) {
 		{[]string{"-json", "-benchstat"}, statusUsage, "does not go with"},
 		{[]string{"-profile", "p", "-linux", arm64}, statusUsage, "-linux does not go with -profile"},
 		{[]string{"-profile", "p", "-run", "wakeup"}, statusUsage, "only these rows can be profiled: start, switch/lone"},
-		{[]string{"-svg", "s", "-run", "switch"}, statusUsage, "needs a wakeup or a timer row"},
+		{[]string{"-svg", "s", "-run", "switch"}, statusUsage, "needs one of the rows"},
 		{[]string{"-svg", filepath.Join(dir, "absent", "s")}, statusFailed, "no such file"},
 		{[]string{"-linux", arm64, "-arch", "amd64"}, statusFailed, "it is a kernel for arm64, and -arch is amd64"},
 		{[]string{"-linux", newer}, statusFailed, "it is not a Linux kernel"},

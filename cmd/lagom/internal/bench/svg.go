@@ -21,12 +21,14 @@ type plot struct {
 }
 
 var plots = []plot{
+	{trial.SleepAlone, "How late a short time.Sleep ends (counted clock)"},
+	{trial.SleepBesideBusy, "A 1 ms sleep beside a busy goroutine (counted clock)"},
 	{trial.Wakeup, "Futex wake-up beside 4 spinners"},
 	{trial.Timer, "1 ms FIFO timer beside 4 spinners, lateness"},
 }
 
 // ErrNothingToDraw is the error of a picture without any of its rows.
-var ErrNothingToDraw = errors.New("the picture needs a wakeup or a timer row")
+var ErrNothingToDraw = errors.New("the picture needs one of the rows plain/sleep, plain/busy, wakeup/ or timer/p")
 
 // Drawable reports whether the results of some rows will make a picture.
 func Drawable(rows []Row) bool {
@@ -44,10 +46,10 @@ const (
 
 // The layout, in pixels.
 const (
-	panelWidth, pictureHeight = 430, 350
-	graphLeft, graphWidth     = 62, 340
-	graphTop, graphHeight     = 34, 220
-	legendTop                 = 318
+	panelWidth, panelHeight = 430, 300
+	columns, legendHeight   = 2, 50
+	graphLeft, graphWidth   = 62, 340
+	graphTop, graphHeight   = 34, 220
 )
 
 // nines is how far the percentiles go: to 99.9.
@@ -60,17 +62,19 @@ func (r *Results) WriteSVG(w io.Writer) error {
 		return ErrNothingToDraw
 	}
 	var c canvas
+	bottom := (len(shown) + columns - 1) / columns * panelHeight
 	fmt.Fprintf(&c, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" width="%[1]d" height="%[2]d" font-family="sans-serif" font-size="13" fill="%s">`+"\n",
-		len(shown)*panelWidth, pictureHeight, inkColour)
+		min(len(shown), columns)*panelWidth, bottom+legendHeight, inkColour)
 	fmt.Fprintln(&c, "<title>Latency at each percentile; lower is better</title>")
 	for i, p := range shown {
-		fmt.Fprintf(&c, "<g transform=\"translate(%d)\">\n", i*panelWidth)
+		fmt.Fprintf(&c, "<g transform=\"translate(%d %d)\">\n", i%columns*panelWidth, i/columns*panelHeight)
 		c.panel(p.title, r.Lagom.Latencies[p.trial], r.Linux.Latencies[p.trial])
 		fmt.Fprintln(&c, "</g>")
 	}
-	c.key(graphLeft, lagomStroke, r.Lagom.Kernel)
+	legendTop := float64(bottom) + 18
+	c.key(point{graphLeft, legendTop}, lagomStroke, r.Lagom.Kernel)
 	if r.Linux.Kernel != "" {
-		c.key(graphLeft+100, linuxStroke, r.Linux.Kernel)
+		c.key(point{graphLeft + 100, legendTop}, linuxStroke, r.Linux.Kernel)
 	}
 	c.text(point{graphLeft, legendTop + 24}, "start", fmt.Sprintf("%s in QEMU under %v; lower is better", r.Arch, r.Accel))
 	fmt.Fprintln(&c, "</svg>")
@@ -124,9 +128,9 @@ func (c *canvas) panel(title string, lagom, linux []time.Duration) {
 // percent returns the percentile that has n nines: 90 for 1, and 99 for 2.
 func percent(n float64) float64 { return 100 - 100/math.Pow(10, n) }
 
-func (c *canvas) key(x float64, stroke, name string) {
-	c.line(stroke+` stroke-width="2.5"`, point{x, legendTop - 4}, point{x + 27, legendTop - 4})
-	c.text(point{x + 33, legendTop}, "start", name)
+func (c *canvas) key(at point, stroke, name string) {
+	c.line(stroke+` stroke-width="2.5"`, point{at.x, at.y - 4}, point{at.x + 27, at.y - 4})
+	c.text(point{at.x + 33, at.y}, "start", name)
 }
 
 func (c *canvas) line(style string, points ...point) {
