@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/u-root/u-root/pkg/cpio"
-
 	"github.com/lagom-os/lagom/image"
 	"github.com/lagom-os/lagom/qemu"
 )
@@ -108,23 +106,16 @@ func TestLongNetTheSameFloodOnLinux(t *testing.T) {
 		}
 		program, err := image.BuildProgram(t.Context(), arch, nil, floodedProgram)
 		check(t, err)
-		files := []cpio.Record{cpio.Directory("dev", 0o755), cpio.CharDev("dev/console", 0o600, 5, 1), cpio.StaticRecord(program, cpio.Info{Name: "init", Mode: cpio.S_IFREG | 0o755})}
+		files := []image.File{{Path: "/init", Data: program}}
 		for _, path := range modules {
 			module, err := os.ReadFile(path)
 			check(t, err)
-			files = append(files, cpio.StaticFile(filepath.Base(path), string(module), 0o644))
+			files = append(files, image.File{Path: "/" + filepath.Base(path), Data: module})
 		}
-		var archive bytes.Buffer
-		w, initramfs := cpio.Newc.Writer(&archive), filepath.Join(t.TempDir(), "initramfs")
-		check(t, cpio.WriteRecords(w, files))
-		check(t, cpio.WriteTrailer(w))
-		check(t, os.WriteFile(initramfs, archive.Bytes(), 0o666))
-
-		console := map[image.Arch]string{image.AMD64: "console=ttyS0 tsc=reliable", image.ARM64: "console=ttyAMA0 kpti=0"}[arch]
 		calm, flooded, _ := calmAndFlooded(t, func(flags []string, argument string) string {
 			card := flags[slices.Index(flags, "-qemu")+1]
-			m := qemu.Machine{Arch: arch, CPUs: 1, Memory: qemu.DefaultMemory, Image: linux, Extra: strings.Fields(floodClock + " " + card)}
-			m.Extra = append(m.Extra, "-initrd", initramfs, "-append", console+" quiet mitigations=off panic=-1 cryptomgr.notests audit=0 init_on_alloc=0 -- "+argument+" init")
+			m := qemu.Machine{Arch: arch, CPUs: 1, Memory: qemu.DefaultMemory, Extra: strings.Fields(floodClock + " " + card)}
+			check(t, m.UseLinux(linux, t.TempDir(), files, []string{argument, "init"}))
 			ctx, cancel := context.WithTimeout(t.Context(), floodTimeout)
 			defer cancel()
 			var output strings.Builder

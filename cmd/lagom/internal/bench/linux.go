@@ -10,11 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/u-root/u-root/pkg/cpio"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/image"
@@ -53,24 +49,12 @@ func LinuxArch(path string) (image.Arch, error) {
 	return "", errors.New("it is not a Linux kernel: want a bzImage for x86-64, or an Image or Image.gz for arm64")
 }
 
-// linuxBootLine spares Linux all that would only slow it down here.
-func linuxBootLine(arch image.Arch) []string {
-	words := []string{
-		"quiet", "mitigations=off", "panic=-1", "cryptomgr.notests", "audit=0", "init_on_alloc=0",
-		"sysctl.kernel.threads-max=32768", // its default allows too few for the crowds
-	}
-	if arch == image.AMD64 {
-		return append(words, "console=ttyS0", "tsc=reliable") // or it may fall back on a slow clock
-	}
-	return append(words, "console=ttyAMA0", "kpti=0")
-}
-
 // startTimeout is for Linux to reach the guest's first line.
 const startTimeout = 2 * time.Minute
 
 // bootLinux is bootLagom for Linux, where the guest is init.
 func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string, onGreeted func(started time.Time)) (*transcript, error) {
-	initramfs, files := filepath.Join(r.Dir, "initramfs"), r.programs(m, "/init", args)
+	files := r.programs(m, "/init", args)
 	if m.Network.IsUser() {
 		modules, err := r.modules()
 		if err != nil {
@@ -78,12 +62,9 @@ func (r *Rig) bootLinux(ctx context.Context, m qemu.Machine, args []string, onGr
 		}
 		files = append(files, modules...)
 	}
-	if err := writeInitramfs(initramfs, files); err != nil {
+	if err := m.UseLinux(r.Linux, r.Dir, files, args); err != nil {
 		return nil, err
 	}
-	bootLine := slices.Concat(linuxBootLine(m.Arch), []string{"--"}, args)
-	m.Image = r.Linux
-	m.Extra = slices.Concat(m.Extra, []string{"-initrd", initramfs, "-append", strings.Join(bootLine, " ")}) // the last -append counts
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
@@ -125,25 +106,4 @@ func (r *Rig) modules() (files []image.File, err error) {
 		files = append(files, module)
 	}
 	return files, err
-}
-
-// writeInitramfs does not compress, since unpacking would count as Linux's start.
-func writeInitramfs(path string, programs []image.File) error {
-	const consoleMajor, consoleMinor = 5, 1
-	var archive bytes.Buffer
-	w := cpio.Newc.Writer(&archive)
-	records := []cpio.Record{
-		cpio.Directory("bin", 0o755),
-		cpio.Directory("dev", 0o755),
-		cpio.Directory("tmp", 0o777),
-		cpio.Directory(trial.ModuleDir[1:], 0o755),
-		cpio.CharDev("dev/console", 0o600, consoleMajor, consoleMinor),
-	}
-	for _, p := range programs {
-		records = append(records, cpio.StaticFile(strings.TrimPrefix(p.Path, "/"), string(p.Data), 0o755))
-	}
-	if err := errors.Join(cpio.WriteRecords(w, records), cpio.WriteTrailer(w)); err != nil {
-		return err
-	}
-	return os.WriteFile(path, archive.Bytes(), 0o666)
 }
