@@ -15,7 +15,7 @@ const closedNetwork = "-netdev user,id=n,restrict=on,ipv6=off,net=192.0.2.0/24,d
 
 func TestBootNetShellRunsWithALease(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		o := script(t, arch, "echo pid $$; ip a; ss -ulp; ping -c 2 -i 0.01 -s 3000 192.0.2.2 && ping -c 1 ::1 && ip -s -json link",
+		o := script(t, arch, "sched rt -1; echo pid $$; ip a; ss -ulp; ping -c 2 -i 0.01 -s 3000 192.0.2.2 && ping -c 1 ::1 && ip -s -json link",
 			"-append", "ip=dhcp", "-qemu", closedNetwork+" -device virtio-net-pci,netdev=n,romfile=").succeeds()
 		wantMatch(t, o.stderr, `\Alagom: dhcp: the address is 192\.0\.2\.77/24\n\z`)
 		wantMatch(t, o.stdout, `^pid 1$`, `^eth0 +inet +192\.0\.2\.77/24 `, `^udp +UNCONN .* 0\.0\.0\.0:68 .* dhcp$`,

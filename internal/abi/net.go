@@ -13,6 +13,9 @@ const (
 	RelayWord = "net=relayed"
 )
 
+// CardTask is the name of the network card's task. It is FIFO, but leaves that class by itself if a flood keeps it busy.
+const CardTask = "net/eth0"
+
 // An IP is an address. One of IPv4 is held as IPv6 maps it.
 type IP [16]byte
 

@@ -68,7 +68,7 @@ func (d *driver) start(inbound bool) bool {
 			kernel.Reportf(abi.Stderr, "lagom: the network stays unused: %s", err.Error())
 			return false
 		}
-		spec := kernel.Spec{Name: abi.NameOf("net/eth0"), Body: d, Attributes: urgent, Affinity: abi.Only(kernel.BootCPU), Tier: mem.Vital}
+		spec := kernel.Spec{Name: abi.NameOf(abi.CardTask), Body: d, Attributes: urgent, Affinity: abi.Only(kernel.BootCPU), Tier: mem.Vital}
 		if d.Init(&spec) != 0 || !startNobody() || !d.fill() {
 			kernel.Fatalf("cannot boot: there is too little memory for the network")
 		}

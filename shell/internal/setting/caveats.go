@@ -106,7 +106,8 @@ func FairReserve(r abi.Reserve) time.Duration {
 // While there is a reserve, that must be likely and not just possible.
 func (s Situation) HogCaveat(t abi.Task) string {
 	shells, left := s.shell.Affinity, FairReserve(s.System.Reserve)
-	if !t.Policy.IsRealTime() || t.Program == s.shell.ID || !s.shell.Policy.IsFair() || t.Affinity&shells == 0 {
+	isCard := t.Program == 0 && t.Name == abi.NameOf(abi.CardTask)
+	if !t.Policy.IsRealTime() || isCard || t.Program == s.shell.ID || !s.shell.Policy.IsFair() || t.Affinity&shells == 0 {
 		return ""
 	}
 	hog := fmt.Sprintf("%s is %s and can use the shell's CPU %s; while it spins there", format.Task(t), abi.PolicyNames[t.Policy], format.CPUList(shells))
