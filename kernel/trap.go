@@ -49,7 +49,7 @@ func onInterrupt(f *arch.Frame, irq arch.IRQ) {
 	switch irq {
 	case arch.TimerIRQ:
 		now := Now()
-		if now.Since(c.timer) > StallTime {
+		if now-c.timer > abi.Time(StallTime) {
 			c.stalls.Add(1)
 		}
 		if now >= c.timersDue {

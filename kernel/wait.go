@@ -49,6 +49,21 @@ func (t *Task) Await(reason *Reason, until abi.Time, ready func() bool) Outcome 
 	}
 }
 
+// AwaitTime is Await with no condition. Once the time has come, that is the outcome, even if
+// a signal is pending too.
+func (t *Task) AwaitTime(reason *Reason, until abi.Time) Outcome {
+	for Now() < until {
+		t.sched.PrepareToSleep()
+		if reason.State == abi.Sleeping && t.SignalPending() {
+			t.sched.StayAwake()
+			return Interrupted
+		}
+		t.waitsIn = reason
+		t.sleep(until)
+	}
+	return TimedOut
+}
+
 func (t *Task) sleep(until abi.Time) {
 	c := enterScheduler()
 	c.dispatch(c.queue.Sleep(until))
@@ -100,9 +115,7 @@ func (t *Task) LetRun(cpus abi.CPUSet) {
 var pauseWait = Reason{"pause", abi.Uninterruptible}
 
 // Sleep puts the caller to sleep for d.
-func Sleep(d time.Duration) {
-	Current().Await(&pauseWait, Now().Add(d), func() bool { return false })
-}
+func Sleep(d time.Duration) { Current().AwaitTime(&pauseWait, Now().Add(d)) }
 
 // Wake makes t check again what it is waiting for. It may be called from an
 // interrupt handler. The caller must know that t cannot be released meanwhile,

@@ -37,7 +37,7 @@ func (q *Queue) checkDecision() Breach {
 	agree(&a, "the load shown", eevdf.Load(q.load.Load()), q.fairLoad())
 	a.require("it is shown as idle just if it halts", q.scheduler.idleCPUs().Has(q.cpu) == q.halted)
 	a.require("it is shown as in the background just if it is", q.scheduler.backgroundCPUs().Has(q.cpu) == (q.publishedLevel == backgroundLevel))
-	a.require("it is shown as alone just if it is", q.alone.Load() == 1 == (q.fastPath && q.ready == 1))
+	a.require("it is shown as alone just if it is", q.alone.Load() == (q.fastPath && q.ready == 1))
 	if t := q.current; !q.halted {
 		a.require("the running task is ready", t.place.ready() && !t.throttled() && !t.waiting)
 		a.require("the running task may be here", t.queue.Load() == q && t.mayUse().Has(q.cpu))

@@ -30,28 +30,37 @@ func (q *Queue) enqueue(t *Task, how abi.Arrival) {
 	if t.expedition.on {
 		q.countExpedited(t)
 	}
-	if t.server.home == q && !t.server.started && t.attributes.Policy == abi.PolicyDeadline {
-		q.startServer(t)
-	}
-	u := t.effectivePriority()
-	switch {
-	case t.attributes.Policy == abi.PolicyDeadline && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now):
-		t.place = outOfBudget
-		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
-		q.ready--
-	case u.Due != 0:
-		t.place = inEDF
-		q.edf.insert(t, t.effectivePriority().Due)
-	case u.RealTime != 0 || q.roundRobin:
+	switch l := level(t.level.Load()); {
+	case l == deadlineLevel:
+		q.enqueueDeadline(t)
+	case l > fairLevel:
 		t.place = inRealTime
-		// A running real-time task stays first among its equals when its settings change.
-		staysFirst := t == q.current && how == abi.ArrivedMoved && u.RealTime != 0
-		// Round robin has no weights to hurry an expedited task with, so that goes first too.
-		q.realTime.insert(t, u.RealTime, staysFirst || t.expedition.on)
+		// A running task stays first among its equals when its settings change.
+		q.realTime.insert(t, abi.Priority(l-fairLevel), t == q.current && how == abi.ArrivedMoved)
+	case q.roundRobin:
+		t.place = inRealTime
+		// Round robin has no weights to hurry an expedited task with, so that goes first.
+		q.realTime.insert(t, 0, t.expedition.on)
 	default:
 		t.place = inFair
 		q.fair.join(t, how)
 	}
+}
+
+// enqueueDeadline is the part of enqueue for a task that has a deadline, its own or inherited.
+func (q *Queue) enqueueDeadline(t *Task) {
+	own := t.attributes.Policy == abi.PolicyDeadline
+	if own && t.server.home == q && !t.server.started {
+		q.startServer(t)
+	}
+	if own && t.inherited.Due == 0 && !t.server.refill(&t.attributes, q.now) {
+		t.place = outOfBudget
+		q.sleepers.insert(t, t.server.nextPeriod(&t.attributes))
+		q.ready--
+		return
+	}
+	t.place = inEDF
+	q.edf.insert(t, t.effectivePriority().Due)
 }
 
 // dequeue undoes enqueue. It does nothing to a task that is not enqueued.
@@ -150,10 +159,10 @@ func (q *Queue) yield() {
 	}
 }
 
-// enforceBudget deals with a Deadline task that has spent its budget: the task goes on with
-// the next period's, or is throttled until that period begins.
+// enforceBudget deals with a task in the EDF queue, if it has spent its budget: the task goes on
+// with the next period's, or is throttled until that period begins.
 func (q *Queue) enforceBudget(t *Task) {
-	if t.place == inEDF && t.inherited.Due == 0 && t.server.budget <= 0 {
+	if t.inherited.Due == 0 && t.server.budget <= 0 {
 		q.requeue(t)
 		q.sliceEnded = true
 	}
@@ -162,13 +171,21 @@ func (q *Queue) enforceBudget(t *Task) {
 // chooseAmongClasses is the slow path of a pick. It brings every class up to date, chooses as
 // choose does, and decides whether the next pick can take the fast path.
 func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
-	q.updateReserves()
-	previous := q.current
-	if previous.place != nowhere && !previous.mayUse().Has(q.cpu) {
-		q.evict(previous)
+	q.pressure.update(q.now, q.reserve.use > onFair)
+	q.reserve.update(q.now)
+	if q.expedited > 0 {
+		q.rescue.use = q.reserve.use
+		q.rescue.update(q.now)
 	}
-	q.stepAside()
-	q.enforceBudget(previous)
+	if t := q.current; t.mayUse()&q.self == 0 && t.place != nowhere {
+		q.evict(t)
+	}
+	if q.steppingAside != nil {
+		q.stepAside()
+	}
+	if q.current.place == inEDF {
+		q.enforceBudget(q.current)
+	}
 	if q.now >= q.fair.resumeAt && q.fair.resume(q.now) {
 		q.migratable[fairTasks].retryAll()
 		q.record(nil, abi.Event{At: q.now, Kind: abi.EventResume})
@@ -204,7 +221,11 @@ func (q *Queue) choose() (next *Task, until abi.Time) {
 
 	realTime, owed, switchAt := q.realTime.firstRealTime(), false, abi.Never
 	if q.hasFair() {
-		owed, switchAt = q.fairFirst(realTime != nil)
+		owed, switchAt = q.reserve.owed(q.now, realTime != nil, q.admitted.load().utilization())
+		if q.expedited > 0 {
+			rescue, until := q.rescue.owed(q.now, realTime != nil, 0)
+			owed, switchAt = owed || rescue, min(switchAt, until)
+		}
 	}
 	if realTime == nil || owed {
 		next, until = q.chooseFair()
@@ -235,12 +256,12 @@ func (q *Queue) chooseFair() (next *Task, until abi.Time) {
 	return next, q.fair.nextPick(q.now)
 }
 
-// waitsBehindRealTime reports whether the running task is a real-time one, and t's joining
-// changes neither that choice nor how long it holds. That spares the urgent task a pick.
+// waitsBehindRealTime reports whether t's joining changes neither the choice of the running task,
+// which is in the real-time queue, nor how long it holds. That spares the urgent task a pick.
 func (q *Queue) waitsBehindRealTime(t *Task) bool {
 	running := q.current
 	switch {
-	case running.place != inRealTime || running.realTime.priority == 0 || t.expedition.on:
+	case running.realTime.priority == 0 || t.expedition.on:
 		return false
 	case t.place == inFair: // only the first starts the reserve's clock
 		return t.group == nil && q.fair.ungrouped > 1

@@ -80,7 +80,7 @@ func (q *Queue) Yield() Decision {
 // YieldAlone reports whether the current task has nobody to yield to. If so it counts the
 // yield, without taking the lock, and the caller need not call Yield.
 func (q *Queue) YieldAlone() bool {
-	if q.alone.Load() == 0 || q.HasWoken() {
+	if !q.alone.Load() || q.HasWoken() {
 		return false
 	}
 	q.unlocked.loneYields++
@@ -134,19 +134,22 @@ const (
 // if there is reason to, publishes the result to the other CPUs, works out the timer, and
 // unlocks the queue.
 func (q *Queue) decide(why cause) (d Decision) {
-	joined := q.HasWoken() || q.backlog.first != nil
-	if joined {
+	if q.HasWoken() || q.backlog.first != nil {
 		q.activateWoken()
 	}
 	if q.sleepers.firstDue <= q.now {
-		joined = q.activateDue() || joined
+		q.activateDue()
 	}
 	if why != interrupted || q.mustPick || q.halted || q.now >= q.pickAt {
 		q.pick(why)
-	} else if joined && q.current.place == inFair {
+	} else if q.joined && q.current.place == inFair {
 		q.pickAt = min(q.pickAt, q.fair.nextPick(q.now))
 	}
-	if !q.isPublished() {
+	q.joined = false
+	if top := &q.fair.root.queue; q.fastPath && q.ready > top.IdleLen() &&
+		q.publishedLevel == fairLevel && q.level.Load() == uint32(fairLevel) {
+		q.publishLoad(top.TotalWeight(), q.ready == 1)
+	} else {
 		q.publish()
 	}
 
@@ -177,8 +180,8 @@ func (q *Queue) decide(why cause) (d Decision) {
 }
 
 // activateDue makes ready a batch of the sleepers whose time has come, and of the throttled
-// Deadline tasks whose next period has begun. It reports whether there were any.
-func (q *Queue) activateDue() (some bool) {
+// Deadline tasks whose next period has begun.
+func (q *Queue) activateDue() {
 	for n := 0; n < maxBatch && q.sleepers.firstDue <= q.now; n++ {
 		t := q.sleepers.next(q.now)
 		q.sleepers.remove(t)
@@ -190,13 +193,12 @@ func (q *Queue) activateDue() (some bool) {
 		default:
 			continue // a waker got there first, so t comes by way of the wake stack
 		}
-		t.readyAt, some = t.timed.at, true
-		if t != q.current && q.sendToSpare(t) {
+		t.readyAt = t.timed.at
+		if q.canMigrate(t) && t != q.current && q.sendToSpare(t) {
 			continue
 		}
 		q.activate(t)
 	}
-	return some
 }
 
 // activate makes ready a task that has been woken or moved, and asks for a pick if that task
@@ -222,7 +224,10 @@ func (q *Queue) activate(t *Task) {
 		t.admission = Activation{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
 	}
 	t.waiting = t.place.ready()
-	q.mustPick = q.mustPick || q.preempts(t) && (q.fastPath || !q.waitsBehindRealTime(t))
+	if q.preempts(t) && (q.current.place != inRealTime || !q.waitsBehindRealTime(t)) {
+		q.mustPick = true
+	}
+	q.joined = true
 	if q.tracing() {
 		q.record(t, abi.Event{At: q.now, When: t.readyAt, Kind: abi.EventReady, Other: idOf(q.running()), Readiness: t.readiness()})
 	}

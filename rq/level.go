@@ -53,7 +53,7 @@ func levelAmong(tasks, idle int) level {
 
 // topLevel returns the level that q should publish.
 func (q *Queue) topLevel() level {
-	switch top := q.realTime.top(); {
+	switch top := q.realTime.top; {
 	case q.edf.first != nil:
 		return deadlineLevel
 	case q.runsOnReserve:
@@ -72,34 +72,26 @@ func (q *Queue) fairLoad() eevdf.Load {
 	return q.fair.root.queue.TotalWeight() + eevdf.Load(q.realTime.roundRobinLen)*baselineLoad
 }
 
-// isPublished reports whether publish would certainly change nothing. It knows only the common
-// case, of several fair tasks on the fast path, and spares that case a call.
-func (q *Queue) isPublished() bool {
-	top := &q.fair.root.queue
-	return q.load.Load() == uint64(top.TotalWeight()) && q.fastPath && q.ready > top.IdleLen()+1 &&
-		q.alone.Load() == 0 && q.publishedLevel == fairLevel && q.level.Load() == uint32(fairLevel)
-}
-
 // publish shows the other CPUs how things stand after a decision.
 //
 // A CPU whose level falls stores that and then looks for waiting tasks, and one
 // with a waiting task stores that and then looks at the levels. So at least one
 // of them sees the other, as in RunState.
 func (q *Queue) publish() {
-	top, load, alone := levelAmong(q.ready, q.fair.root.queue.IdleLen()), q.fair.root.queue.TotalWeight(), uint32(0)
-	if !q.fastPath {
-		top, load = q.topLevel(), q.fairLoad()
-	} else if q.ready == 1 {
-		alone = 1
+	top := q.topLevel()
+	q.publishLoad(q.fairLoad(), q.fastPath && q.ready == 1)
+	if top != q.publishedLevel || top != level(q.level.Load()) {
+		q.publishLevel(top)
 	}
+}
+
+// publishLoad is all of publish that is needed while the level stays as it is.
+func (q *Queue) publishLoad(load eevdf.Load, alone bool) {
 	if uint64(load) != q.load.Load() {
 		q.load.Store(uint64(load))
 	}
 	if alone != q.alone.Load() {
 		q.alone.Store(alone)
-	}
-	if top != q.publishedLevel || top != level(q.level.Load()) {
-		q.publishLevel(top)
 	}
 }
 

@@ -95,7 +95,8 @@ func (q *Queue) loadFor(l level, share eevdf.Load) eevdf.Load {
 }
 
 // pressure is a moving average of the part of a CPU's time that higher classes take.
-// Its CPU writes it when it picks. Others read it, and allow for the time since.
+// Its CPU writes it when it picks, and whoever reads it allows for the time since. So a pick
+// that ends a fair task's run need only note the time, and keeps no urgent task waiting.
 type pressure struct {
 	part atomic.Uint32 // the average, as a bandwidth
 	at   atomic.Int64  // the Time at which it was written
@@ -109,13 +110,14 @@ const (
 )
 
 // after returns the average at now. pressed says whether a higher class has had the CPU since
-// it was written.
+// the last pick.
 func (p *pressure) after(now abi.Time, pressed bool) bandwidth {
-	part, d := bandwidth(p.part.Load()), now.Since(abi.Time(p.at.Load()))
-	if pressed {
-		return wholeCPU - decay(wholeCPU-part, d)
+	part, at := bandwidth(p.part.Load()), abi.Time(p.at.Load())
+	if !pressed {
+		return decay(part, now.Since(at))
 	}
-	return decay(part, d)
+	began := max(p.began(), at)
+	return wholeCPU - decay(wholeCPU-decay(part, began.Since(at)), now.Since(began))
 }
 
 // decay halves b in each half-life, along a straight line within one.
@@ -124,10 +126,12 @@ func decay(b bandwidth, d time.Duration) bandwidth {
 	return b - bandwidth(uint64(b)*uint64(d%pressureHalfLife)/uint64(2*pressureHalfLife))
 }
 
+// update accounts for the time since the last pick.
 func (p *pressure) update(now abi.Time, pressed bool) {
-	p.part.Store(uint32(p.after(now, pressed)))
-	p.at.Store(int64(now))
-	if !pressed {
+	if pressed {
+		p.part.Store(uint32(p.after(now, true)))
+		p.at.Store(int64(now))
+	} else {
 		p.free.Store(int64(now))
 	}
 }

@@ -31,7 +31,7 @@ type Queue struct {
 	arriving atomic.Int64         // the weight of the new and moved tasks on their way
 	admitted admissions           // the bandwidth that Deadline tasks have been granted
 	unsaved  taskPointer          // the task being switched away from; no other CPU may take it until its registers are saved
-	alone    atomic.Uint32        // 1 if the queue is on the fast path, and only the current task is ready
+	alone    atomic.Bool          // the queue is on the fast path, and only the current task is ready
 	ring     atomic.Pointer[Ring] // for tracing, or nil
 	pressure pressure
 	blocker  blocker
@@ -71,6 +71,7 @@ type Queue struct {
 	retryAt       abi.Time // when a migratable task's group next gets quota, or Never
 	mustPick      bool     // something has happened that may change who runs
 	sliceEnded    bool     // that something is the end of a slice, a quantum or a budget
+	joined        bool     // this decision has made a task ready, which may bring pickAt forward
 	decideBy      abi.Time // when the CPU is due to decide again: its timer, or an IPI that is on its way
 	counters      Counters
 
@@ -161,7 +162,7 @@ func (q *Queue) pickSoon() abi.CPUSet {
 // leaveFastPath makes the next decision consider every class.
 func (q *Queue) leaveFastPath() {
 	q.fastPath = false
-	q.alone.Store(0)
+	q.alone.Store(false)
 }
 
 // CountSpaceSwitch records that the queue's CPU, the caller, has loaded another program's

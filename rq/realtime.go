@@ -19,6 +19,7 @@ import (
 type realTimeQueue struct {
 	lists         [abi.MaxPriority + 1]*Task // the first task of each priority
 	occupied      [2]uint64                  // a bit for each list that is not empty
+	top           abi.Priority               // the highest that has a task, or 0
 	roundRobinLen int                        // how many tasks have priority 0
 }
 
@@ -33,9 +34,6 @@ func (s *realTimeQueue) first(p abi.Priority) *Task { return s.lists[p] }
 
 // aloneInList reports whether t, which is in a realTimeQueue, is the only task of its priority.
 func (t *Task) aloneInList() bool { return t.realTime.next == t }
-
-// top returns the highest priority that has a task, or 0.
-func (s *realTimeQueue) top() abi.Priority { return highest(s.occupied) }
 
 func highest(occupied [2]uint64) abi.Priority {
 	if occupied[1] != 0 {
@@ -54,8 +52,8 @@ func (s *realTimeQueue) topBeside(t *Task) (p abi.Priority, some bool) {
 }
 
 func (s *realTimeQueue) firstRealTime() *Task {
-	if p := s.top(); p != 0 {
-		return s.lists[p]
+	if s.top != 0 {
+		return s.lists[s.top]
 	}
 	return nil
 }
@@ -69,6 +67,7 @@ func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
 	if first == nil {
 		e.previous, e.next, atFront = t, t, true
 		s.occupied[p/64] |= 1 << (p % 64)
+		s.top = max(s.top, p)
 	} else {
 		e.previous, e.next = first.realTime.previous, first
 		e.previous.realTime.next, first.realTime.previous = t, t
@@ -91,6 +90,7 @@ func (s *realTimeQueue) remove(t *Task) {
 	case e.next == t:
 		s.lists[p] = nil
 		s.occupied[p/64] &^= 1 << (p % 64)
+		s.top = highest(s.occupied)
 	case s.lists[p] == t:
 		s.lists[p] = e.next
 	}

@@ -60,7 +60,7 @@ func (r *reserve) set(to abi.Reserve, now abi.Time) {
 
 // update brings the account up to now.
 func (r *reserve) update(now abi.Time) {
-	ran := now.Since(r.since)
+	ran := time.Duration(now - r.since)
 	r.since = now
 	unasked := r.use == spare || r.use == onFair && !r.paying
 	if !r.limited() || unasked && ran >= r.debt() {
@@ -69,10 +69,10 @@ func (r *reserve) update(now abi.Time) {
 	}
 	if unasked && !r.paying {
 		earned := scale(ran, uint64(r.Period), uint64(r.Period-r.Runtime))
-		r.periodStart, ran = min(r.periodStart.Add(earned), now), 0
-		r.deadlinesRan = min(r.deadlinesRan, now.Since(r.periodStart))
+		r.periodStart, ran = min(r.periodStart+abi.Time(earned), now), 0
+		r.deadlinesRan = min(r.deadlinesRan, time.Duration(now-r.periodStart))
 	}
-	if age := now.Since(r.periodStart); age >= r.Period {
+	if age := time.Duration(now - r.periodStart); age >= r.Period {
 		missed := r.use == onDeadlines && r.debt() > 0 // Deadline tasks took the time for the payment, so make it now
 		r.startPeriod(now.Add(-age % r.Period))
 		r.paying = missed
@@ -96,38 +96,22 @@ func (r *reserve) owed(now abi.Time, contended bool, admitted bandwidth) (fairFi
 	if !r.limited() || !contended && !r.paying {
 		return false, abi.Never
 	}
-	debt, end := r.debt(), r.periodStart.Add(r.Period)
-	start := end.Add(-debt - max(admitted.of(r.Period)-r.deadlinesRan, 0))
-	r.paying = debt > 0 && (r.paying || now >= start)
-	switch {
-	case r.paying:
-		return true, min(now.Add(debt), end)
-	case !contended:
-		return false, abi.Never
-	case debt > 0:
-		return false, start
+	debt, end := r.debt(), r.periodStart+abi.Time(r.Period)
+	if debt <= 0 {
+		r.paying = false
+		if !contended {
+			return false, abi.Never
+		}
+		return false, end
 	}
-	return false, end
-}
-
-// fairFirst combines the answers of owed from the ordinary reserve and the rescue reserve.
-func (q *Queue) fairFirst(contended bool) (owed bool, until abi.Time) {
-	owed, until = q.reserve.owed(q.now, contended, q.admitted.load().utilization())
-	if q.expedited > 0 {
-		rescue, next := q.rescue.owed(q.now, contended, 0)
-		owed, until = owed || rescue, min(until, next)
+	if !r.paying {
+		start := end - abi.Time(debt+max(admitted.of(r.Period)-r.deadlinesRan, 0))
+		if now < start {
+			return false, start
+		}
+		r.paying = true
 	}
-	return owed, until
-}
-
-// updateReserves accounts for the time since the last pick, in the reserves and in q.pressure.
-func (q *Queue) updateReserves() {
-	q.pressure.update(q.now, q.reserve.use > onFair)
-	q.reserve.update(q.now)
-	if q.expedited > 0 {
-		q.rescue.use = q.reserve.use
-		q.rescue.update(q.now)
-	}
+	return true, min(now+abi.Time(debt), end)
 }
 
 // useBy returns the use that the CPU is put to by a pick of next, which may be nil.
@@ -135,7 +119,7 @@ func (q *Queue) useBy(next *Task) use {
 	switch {
 	case next != nil && next.place == inEDF:
 		return onDeadlines
-	case q.realTime.top() == 0:
+	case q.realTime.top == 0:
 		return spare
 	case q.runsOnReserve:
 		return onFair

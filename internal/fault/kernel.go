@@ -13,7 +13,7 @@ var inCore = []Fault{
 		replace("kernel/dispatch.go", "mem.Delete(t.context.Stack())", "if false { mem.Delete(t.context.Stack()) }"),
 		steady(arm64, "TestThreadsGiveBackTheirStacks")},
 	{"check-before-announcing",
-		replace("kernel/wait.go", "t.sleep(until)", "t.sched.StayAwake(); t.sched.PrepareToSleep(); t.sleep(until)"),
+		replace("kernel/wait.go", "t.sleep(until)\n\t\t\tcontinue", "t.sched.StayAwake(); t.sched.PrepareToSleep(); t.sleep(until); continue"),
 		everySchedule("wake/sleep")},
 	{"futex-wake-skips-ipi",
 		replace("kernel/wait.go", "SendIPI(cpus)", ""),

@@ -19,9 +19,10 @@ func (t *Thread) SleepUntil(until abi.Time) unix.Errno {
 	if wakeEarly && !t.IsFair() && until != abi.Never {
 		wakeAt = t.lead.before(until, kernel.Now())
 	}
-	err := kernel.Interruptibly(func() kernel.Outcome { return t.Await(&sleepWait, wakeAt, func() bool { return false }) })
-	if err != unix.ETIMEDOUT {
-		return unix.EINTR
+	for t.AwaitTime(&sleepWait, wakeAt) == kernel.Interrupted {
+		if t.MustLeaveCall() {
+			return unix.EINTR
+		}
 	}
 	if wakeEarly {
 		t.lead.learn(kernel.Now().Since(wakeAt))
