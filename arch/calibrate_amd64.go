@@ -113,6 +113,6 @@ func calibrate() error {
 	if ticks == 0 {
 		return errDeadTimer
 	}
-	timerScale = ratioOf(ticks, counts) + 1
+	timerScale = ratioOf(ticks, clock.Scale.times(counts)) + 1
 	return nil
 }

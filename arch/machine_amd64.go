@@ -36,7 +36,7 @@ var (
 	bootCPU    apic.ID
 	localAPIC  apic.Local
 	timerMode  apic.TimerMode
-	timerScale ratio // the one-shot timer's ticks for each count of the clock
+	timerScale ratio // the one-shot timer's ticks for each nanosecond of Uptime
 )
 
 var (
@@ -148,12 +148,14 @@ func (cpu *CPU) sendIPI() { localAPIC.SendIPI(ThisCPU().id, cpu.id, vectorIPI) }
 // SetTimer makes the calling CPU's timer fire once, when Uptime reaches at. If
 // that is far off it may fire early, and is to be set again.
 func SetTimer(at time.Duration) {
-	count := countAt(at)
 	if timerMode == apic.Deadline {
-		apic.SetDeadline(count)
+		apic.SetDeadline(countAt(at))
 		return
 	}
-	left := max(int64(count-counter()), 0)
+	// The timer is late by the time from reading the clock to setting it, so little comes between.
+	const roundUp = 2 * time.Nanosecond // for the count that is under way
+	at = min(max(at, 0), 1<<60) + roundUp
+	left := max(at-Uptime(), 0)
 	localAPIC.SetTimer(uint32(min(timerScale.times(uint64(left))+1, math.MaxUint32)))
 }
 
