@@ -119,3 +119,9 @@ func wantNear[T time.Duration | float64](t *testing.T, what string, got, want, w
 		t.Fatalf("%s = %v, want %v ± %v", what, got, want, within)
 	}
 }
+
+// joinCurrent makes e a member and the current one. There must be no other.
+func (q *Queue) joinCurrent(e *Entity, how abi.Arrival) {
+	q.Join(e, how)
+	q.Take(e)
+}

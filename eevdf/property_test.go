@@ -52,7 +52,7 @@ func (q *twinQueue) join(e *twin, how abi.Arrival) {
 
 func (q *twinQueue) joinCurrent(e *twin, how abi.Arrival) {
 	e.home, q.twins[&e.Entity] = q, e
-	q.queue.JoinCurrent(&e.Entity, how)
+	q.queue.joinCurrent(&e.Entity, how)
 	q.oracle.join(e.model, how)
 	q.oracle.current = e.model
 }

@@ -64,23 +64,8 @@ func (e *Entity) eligibleAt(now VirtualTime) bool { return !now.before(e.v) }
 // Deadline returns how far the member e's deadline lies ahead of V.
 func (q *Queue) Deadline(e *Entity) VirtualDuration { return e.deadline.sub(q.mean.floor) }
 
-// Join makes e a waiting member.
+// Join makes e a waiting member. It gives e a virtual runtime and a deadline, and counts it in V.
 func (q *Queue) Join(e *Entity, how abi.Arrival) {
-	q.admit(e, how)
-	q.enqueue(e)
-}
-
-// JoinCurrent makes e a member and the current one. There must be no other.
-func (q *Queue) JoinCurrent(e *Entity, how abi.Arrival) {
-	if q.current != nil {
-		panic("eevdf: JoinCurrent while another entity is current")
-	}
-	q.admit(e, how)
-	q.current, e.place = e, running
-}
-
-// admit gives e its virtual runtime and deadline, and counts it in V.
-func (q *Queue) admit(e *Entity, how abi.Arrival) {
 	if e.Queued() {
 		panic("eevdf: an entity joins while it is in a queue")
 	}
@@ -91,15 +76,20 @@ func (q *Queue) admit(e *Entity, how abi.Arrival) {
 	case abi.ArrivedWoken:
 		e.left = e.slice
 	}
-	e.v = q.placement(e)
-	if credit := q.creditOf(e); credit > MinRation && q.rule == abi.Credit {
-		q.grant(e, credit, how)
+	if q.rule == abi.Carry {
+		e.v = q.placeCarrying(e)
+	} else {
+		e.v = q.placeCrediting(e)
+		if credit := q.creditOf(e); credit > MinRation {
+			q.grant(e, credit, how)
+		}
 	}
 	e.setDeadline()
 	e.queue = q
-	q.mean.add(e.weight, e.v)
 	q.members++
 	q.count(e, +1)
+	q.mean.add(e.weight, e.v)
+	q.enqueue(e)
 }
 
 // enqueue makes the member e wait, behind any that have the same deadline.
@@ -163,15 +153,17 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 			return best, q.untilNextPick()
 		}
 		best = current
+	case best.place == inTree:
+		q.waiting.tree.remove(best)
+		if current != nil {
+			q.enqueue(current)
+		}
 	case current == nil:
-		q.waiting.remove(best)
-	case best.place == inList:
+		q.waiting.unlist(best)
+	default:
 		q.tickets++
 		current.ticket, current.place, current.slot = q.tickets, inList, best.slot
 		q.waiting.list[best.slot%listSize] = current
-	default:
-		q.waiting.remove(best)
-		q.enqueue(current)
 	}
 	if best == nil {
 		return nil, 0

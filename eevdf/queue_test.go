@@ -119,7 +119,7 @@ func TestArrivalDecidesTheFirstSlice(t *testing.T) {
 			here.Take(e)
 			here.Charge(2 * ms)
 			here.Leave(e)
-			there.JoinCurrent(e, how)
+			there.joinCurrent(e, how)
 			wantTimer(t, there, first)
 			want(t, "d − v", e.deadline.sub(e.v), VirtualDuration(first))
 		})
@@ -146,7 +146,6 @@ func TestMisusePanicsWithTheCause(t *testing.T) {
 		do    func(scene)
 	}{
 		{"Take while another", func(s scene) { s.q.Take(s.waiting) }},
-		{"JoinCurrent while another", func(s scene) { s.q.JoinCurrent(s.absent, abi.ArrivedNew) }},
 		{"not in this queue", func(s scene) { s.empty.Take(s.waiting) }},
 		{"not in this queue", func(s scene) { s.q.Leave(s.current); s.q.Take(s.current) }},
 		{"joins while it is in", func(s scene) { s.empty.Join(s.waiting, abi.ArrivedMoved) }},

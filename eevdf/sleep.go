@@ -60,12 +60,14 @@ func (q *Queue) saveLag(e *Entity) {
 	e.saved = departure{lag, q.clock, q.epoch}
 }
 
-// placement returns the virtual runtime at which e joins.
-func (q *Queue) placement(e *Entity) VirtualTime {
-	if q.rule == abi.Carry {
-		// Clamp again: e may have left under Credit, or with a longer slice.
-		return q.mean.placeWithLag(e.weight, e.clampLag(e.saved.lag))
-	}
+// placeCarrying returns the virtual runtime at which e joins under Carry.
+func (q *Queue) placeCarrying(e *Entity) VirtualTime {
+	// Clamp again: e may have left under Credit, or with a longer slice.
+	return q.mean.placeWithLag(e.weight, e.clampLag(e.saved.lag))
+}
+
+// placeCrediting returns the virtual runtime at which e joins under Credit.
+func (q *Queue) placeCrediting(e *Entity) VirtualTime {
 	limit := e.limit()
 	lag := min(e.saved.lag, 0) // debt follows an entity everywhere, credit does not
 	if q.paysCredit(e) {

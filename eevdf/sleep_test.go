@@ -108,7 +108,7 @@ func TestLightWakerDoesNotDragAnEmptyQueueBack(t *testing.T) {
 				visit(q, light, abi.ArrivedNew, 0)
 				visit(q, old, abi.ArrivedNew, history)
 				visit(q, light, abi.ArrivedWoken, 20*us)
-				q.JoinCurrent(newEntity(nice0, abi.DefaultSlice), abi.ArrivedNew)
+				q.joinCurrent(newEntity(nice0, abi.DefaultSlice), abi.ArrivedNew)
 				q.Charge(spun)
 				q.Join(old, abi.ArrivedWoken)
 				if got := waitOf(q, old); got > wait {
@@ -133,7 +133,7 @@ func TestLongSleeperRunsAtOnce(t *testing.T) {
 			q := newQueue(abi.Credit)
 			e := newEntity(nice0, abi.DefaultSlice)
 			visit(q, e, abi.ArrivedNew, ms)
-			q.JoinCurrent(newEntity(idleWeight, abi.DefaultSlice), abi.ArrivedNew)
+			q.joinCurrent(newEntity(idleWeight, abi.DefaultSlice), abi.ArrivedNew)
 			for range charges {
 				q.Charge(sleep / charges)
 			}
@@ -146,7 +146,7 @@ func TestLongSleeperRunsAtOnce(t *testing.T) {
 
 func TestCreditStaysOnItsCPU(t *testing.T) {
 	here, there := newQueue(abi.Credit), newQueue(abi.Credit)
-	here.JoinCurrent(newEntity(WeightOf(abi.MaxNice), abi.DefaultSlice), abi.ArrivedNew)
+	here.joinCurrent(newEntity(WeightOf(abi.MaxNice), abi.DefaultSlice), abi.ArrivedNew)
 	spinner := plant(there, nice0, abi.DefaultSlice, 0)
 	e := newEntity(nice0, abi.DefaultSlice)
 	const rounds, work = 1000, 9 * ms

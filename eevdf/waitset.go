@@ -12,7 +12,8 @@ const listSize = 8
 // A waitSet holds the waiting entities: in a short unordered list while that has room, and
 // otherwise in a tree. None ever moves from one to the other, so every search looks in both.
 //
-// The list is an array and not a list.List, whose links would add about 6% to a decision.
+// The list is an array and not a list.List, whose links would add about 6% to a decision. Its
+// indexes are taken modulo its size, which spares each use a bounds check and a stack frame.
 type waitSet struct {
 	listed uint8
 	tree   tree
@@ -20,13 +21,17 @@ type waitSet struct {
 }
 
 func (s *waitSet) insert(e *Entity) {
-	if s.listed >= listSize {
+	if s.listed < listSize {
+		s.enlist(e)
+	} else {
 		e.place = inTree
 		s.tree.insert(e)
-		return
 	}
+}
+
+func (s *waitSet) enlist(e *Entity) {
 	e.place, e.slot = inList, s.listed
-	s.list[s.listed] = e
+	s.list[s.listed%listSize] = e
 	s.listed++
 }
 
@@ -34,18 +39,22 @@ func (s *waitSet) insert(e *Entity) {
 func (s *waitSet) remove(e *Entity) {
 	if e.place == inTree {
 		s.tree.remove(e)
-		return
+	} else {
+		s.unlist(e)
 	}
+}
+
+func (s *waitSet) unlist(e *Entity) {
 	s.listed--
-	last := s.list[s.listed]
-	s.list[e.slot], last.slot = last, e.slot
+	last := s.list[s.listed%listSize]
+	s.list[e.slot%listSize], last.slot = last, e.slot
 }
 
 // first returns the entity that runs first of those eligible at now, or nil.
 func (s *waitSet) first(now VirtualTime) *Entity {
 	best := s.tree.first(now)
-	for _, e := range s.list[:s.listed] {
-		if e.eligibleAt(now) && (best == nil || e.precedes(best)) {
+	for i := range uint(s.listed) {
+		if e := s.list[i%listSize]; e.eligibleAt(now) && (best == nil || e.precedes(best)) {
 			best = e
 		}
 	}
