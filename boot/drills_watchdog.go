@@ -94,7 +94,7 @@ func drillLostIPI() {
 	victim.start("victim", lastCPU(), awaitDrillsEnd)
 	awaitReport(func() {
 		defer arch.DisableInterrupts().Restore()
-		kernel.Current().WakeUnder(&victim.Task)
+		victim.WakeWithoutIPI()
 	})
 }
 

@@ -2,14 +2,8 @@
 
 package kernel
 
-import (
-	_ "unsafe" // for go:linkname
-
-	"github.com/lagom-os/lagom/rq"
-)
-
 // DropWakeUp claims t, if it is asleep, and delivers it nowhere. It is a fault for the boot's drills.
-func (t *Task) DropWakeUp() (wasAsleep bool) { return claim(&t.sched) }
+func (t *Task) DropWakeUp() (wasAsleep bool) { return t.sched.Claim() }
 
-//go:linkname claim github.com/lagom-os/lagom/rq.(*Task).claim
-func claim(*rq.Task) bool
+// WakeWithoutIPI wakes t, and does not tell its CPU. Interrupts are off.
+func (t *Task) WakeWithoutIPI() { thisCPU().queue.Wake(&t.sched) }

@@ -75,7 +75,7 @@ func (t *Task) sleep(until abi.Time) {
 	arch.EnableInterrupts()
 }
 
-// The next three let a condition be guarded by a lock, and keep interrupts off
+// The next four let a condition be guarded by a lock, and keep interrupts off
 // throughout. They are the quickest way to hand over a CPU. t is the caller.
 
 // SleepUnder lets go of l, which t has Taken, sleeps, and takes l again. A pending signal
@@ -97,18 +97,27 @@ func (t *Task) SleepUnder(l *arch.SpinLock, reason *Reason, until abi.Time) Outc
 	return Ready
 }
 
-// WakeUnder wakes a task that sleeps under a lock which t has Taken. Its
-// result is for LetRun.
-func (t *Task) WakeUnder(sleeper *Task) abi.CPUSet { return t.cpu.queue.Wake(&sleeper.sched) }
+// Claim begins the waking of t, which sleeps under a lock that the caller has Taken. If it reports
+// true, the caller must drop the lock and HandOver to t, which cannot exit meanwhile.
+func (t *Task) Claim() bool { return t.sched.Claim() }
+
+// HandOver wakes a sleeper that t has claimed, and which may preempt it.
+func (t *Task) HandOver(sleeper *Task) {
+	if c := t.cpu; c.queue.CanReceive(&sleeper.sched) {
+		c.dispatch(c.queue.Receive(&sleeper.sched))
+	} else {
+		t.LetRun(c.queue.Send(&sleeper.sched))
+	}
+}
 
 // LetRun tells the CPUs of the tasks that t has woken, which may preempt it. t
-// has dropped the lock, which they would otherwise spin on while it sends IPIs.
+// holds no lock, which they would otherwise spin on while it sends IPIs.
 func (t *Task) LetRun(cpus abi.CPUSet) {
 	if cpus != 0 {
 		SendIPI(cpus)
 	}
 	if c := t.cpu; c.queue.HasWoken() {
-		c.dispatch(c.queue.Reschedule()) // reschedule, less the cost of its call
+		c.reschedule()
 	}
 }
 

@@ -171,7 +171,11 @@ func (q *Queue) enforceBudget(t *Task) {
 // chooseAmongClasses is the slow path of a pick. It brings every class up to date, chooses as
 // choose does, and decides whether the next pick can take the fast path.
 func (q *Queue) chooseAmongClasses() (next *Task, until abi.Time) {
-	q.pressure.update(q.now, q.reserve.use > onFair)
+	if q.reserve.use > onFair {
+		q.pressure.press(q.now)
+	} else {
+		q.pressure.relieve(q.now)
+	}
 	q.reserve.update(q.now)
 	if q.expedited > 0 {
 		q.rescue.use = q.reserve.use

@@ -1,20 +1,17 @@
 package rq
 
-import "time"
-
 // This file counts what comes of a pick. None of it affects who runs.
 
-func (q *Queue) countSwitch(previous *Task, wasHalted bool) {
-	c := &q.counters
-	c.Scheduling += time.Duration(q.countedTo - q.now)
-	switch {
-	case wasHalted && q.halted:
+// countSwitch counts a pick by the task that ran and the one that is to. Either may be nil.
+func (q *Queue) countSwitch(previous, next *Task) {
+	switch c := &q.counters; {
+	case previous == nil && next == nil:
 		c.IdleToIdle++
-	case wasHalted:
+	case previous == nil:
 		c.FromIdle++
-	case q.halted:
+	case next == nil:
 		c.ToIdle++
-	case previous == q.current:
+	case previous == next:
 		c.ToSame++
 	default:
 		c.ToOther++

@@ -1,6 +1,8 @@
 package rq
 
 import (
+	"time"
+
 	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/internal/checks"
 )
@@ -154,7 +156,7 @@ func (q *Queue) decide(why cause) (d Decision) {
 	}
 
 	d.Timer = min(q.sleepers.firstDue, q.pickAt)
-	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
+	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.canMigrate(q.current) && q.ready > 1 {
 		d.Timer = min(d.Timer, q.planBalance())
 	}
 	d.Next = q.current
@@ -205,7 +207,10 @@ func (q *Queue) activateDue() {
 // should preempt the running one.
 func (q *Queue) activate(t *Task) {
 	t.state.change(Waking, Queued)
-	t.waiting, t.preempted = true, t.preempted && t.arrival == abi.ArrivedMoved
+	t.waiting = true
+	if t.arrival != abi.ArrivedMoved {
+		t.preempted = false
+	}
 	if t.mayUse()&q.self == 0 {
 		q.sendAway(t)
 		return
@@ -223,7 +228,9 @@ func (q *Queue) activate(t *Task) {
 	if t.watched && t.place == inFair {
 		t.admission = Activation{q.now, t.fair.parent.queue.Lag(&t.fair.entity)}
 	}
-	t.waiting = t.place.ready()
+	if t.place == outOfBudget {
+		t.waiting = false
+	}
 	if q.preempts(t) && (q.current.place != inRealTime || !q.waitsBehindRealTime(t)) {
 		q.mustPick = true
 	}
@@ -235,7 +242,6 @@ func (q *Queue) activate(t *Task) {
 
 // pick chooses the current task, and counts what came of it.
 func (q *Queue) pick(why cause) {
-	previous, wasHalted := q.current, q.halted
 	var next *Task
 	if q.fastPath {
 		e, after := q.fair.root.queue.Switch()
@@ -246,34 +252,32 @@ func (q *Queue) pick(why cause) {
 	} else {
 		next, q.pickAt = q.chooseAmongClasses()
 	}
-	q.current = next
-	q.halted = next == nil
-	if q.halted {
+	previous := q.running()
+	q.current, q.halted = next, next == nil
+	if next == nil {
 		q.current = q.idle
 	}
-	if q.current != previous {
+	q.countSwitch(previous, next)
+	if previous != next && previous != nil {
 		q.unsaved.Store(previous)
+		if why != left {
+			q.countPreemption(previous, why)
+		}
 		if q.canMigrate(previous) {
 			q.addMigratable(previous)
 		}
-		if q.current.migratable.list != nil {
-			q.removeMigratable(q.current)
-		}
+	}
+	q.mustPick, q.sliceEnded = false, false
+	if q.current.migratable.list != nil {
+		q.removeMigratable(q.current)
 	}
 
 	q.countedTo = max(q.scheduler.Clock(), q.now)
-	q.countSwitch(previous, wasHalted)
-	if !wasHalted && why != left && next != previous {
-		q.countPreemption(previous, why)
-	}
-	if next != nil && (next.waiting || next != previous) {
+	q.counters.Scheduling += time.Duration(q.countedTo - q.now)
+	if q.current.waiting {
 		q.countDispatch()
 	}
-	if q.tracing() && (q.current != previous || q.halted != wasHalted) {
-		if wasHalted {
-			previous = nil
-		}
+	if q.tracing() && q.running() != previous {
 		q.traceSwitch(previous)
 	}
-	q.mustPick, q.sliceEnded = false, false
 }

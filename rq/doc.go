@@ -30,7 +30,7 @@
 //	expedite.go   getting a task to run so that it can stop or exit
 //
 // Every function must be called with interrupts off. The methods that return a Decision, and
-// Wake, Start and Switched, belong to the queue's own CPU; the rest may be called from
+// Wake, Send, Start and Switched, belong to the queue's own CPU; the rest may be called from
 // anywhere.
 //
 // Each queue has one spin lock. No other queue is ever locked while it is held, so there is no

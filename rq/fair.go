@@ -192,14 +192,15 @@ func (b *branch) withdraw() {
 
 // putBack makes the current member wait, in b and in each branch below it.
 func (b *branch) putBack() {
-	for b != nil && b.queue.Current() != nil {
-		below := b.below()
-		b.queue.PutBack()
-		b = below
-		if b != nil {
-			b.setRunning(false)
-		}
+	e := b.queue.Current()
+	if e == nil {
+		return
 	}
+	if m := memberOf(e); m.isBranch {
+		branchOf(m).setRunning(false)
+		branchOf(m).putBack()
+	}
+	b.queue.PutBack()
 }
 
 // putBack is called when another class takes the CPU.

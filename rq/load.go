@@ -126,15 +126,14 @@ func decay(b bandwidth, d time.Duration) bandwidth {
 	return b - bandwidth(uint64(b)*uint64(d%pressureHalfLife)/uint64(2*pressureHalfLife))
 }
 
-// update accounts for the time since the last pick.
-func (p *pressure) update(now abi.Time, pressed bool) {
-	if pressed {
-		p.part.Store(uint32(p.after(now, true)))
-		p.at.Store(int64(now))
-	} else {
-		p.free.Store(int64(now))
-	}
+// press accounts for the time since the last pick, which a higher class has had.
+func (p *pressure) press(now abi.Time) {
+	p.part.Store(uint32(p.after(now, true)))
+	p.at.Store(int64(now))
 }
+
+// relieve accounts for the time since the last pick, which no higher class has had.
+func (p *pressure) relieve(now abi.Time) { p.free.Store(int64(now)) }
 
 // began returns when a higher class took the CPU. It has a meaning only while one is running.
 func (p *pressure) began() abi.Time { return abi.Time(p.free.Load()) }

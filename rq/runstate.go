@@ -9,7 +9,7 @@ import "sync/atomic"
 //	Blocking → Queued    a waker, or the task if the condition holds already
 //	Blocking → Sleeping  its CPU, only in the task's own call to Sleep
 //	Sleeping → Waking    exactly one of the wakers and the time-out
-//	Waking   → Queued    its CPU, as it empties the wake stack
+//	Waking   → Queued    its CPU, as it makes the task ready
 //	Queued   → Dead      the task, in Exit
 //
 // Each side stores and then loads: a waker stores the condition and loads the
@@ -49,9 +49,9 @@ func (t *Task) PrepareToSleep() { t.state.change(Queued, Blocking) }
 // StayAwake withdraws PrepareToSleep, unless a waker has done so already.
 func (t *Task) StayAwake() { t.state.change(Blocking, Queued) }
 
-// claim is the waker's half of the protocol. It reports whether the caller has
-// won a sleeping task, and so must deliver it to its queue.
-func (t *Task) claim() bool {
+// Claim is the waker's half of the protocol. It reports whether the caller has won a sleeping
+// task, which it must then pass to Queue.Send or Queue.Receive. Until it does, t cannot run or exit.
+func (t *Task) Claim() bool {
 	for {
 		switch t.state.load() {
 		case Blocking:

@@ -104,7 +104,7 @@ func (t *Task) Init(attributes Attributes, affinity abi.CPUSet, group *Group) {
 	t.apply()
 	t.fair.entity.Init(t.attributes.weight(), t.attributes.Slice)
 	// Its creator claims it, or a stray wake-up could start it before Start does.
-	t.claim()
+	t.Claim()
 }
 
 // apply puts t's settings in force, and updates the copies that wakers read without the lock.

@@ -10,14 +10,19 @@ import (
 // CPU, not t's. An interrupt handler may call it. It returns the other CPUs that the caller
 // must interrupt. If q.HasWoken is then true, the caller must also call Reschedule before it halts
 // or carries on.
-//
-// The task goes to its last CPU if that is idle, or else to the nearest idle one, or else to
-// one with only Idle tasks. Failing those, it stays on its last CPU. Wake takes a lock only
-// when it tries to move the task.
 func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
-	if !t.claim() {
+	if !t.Claim() {
 		return 0
 	}
+	return q.Send(t)
+}
+
+// Send is the rest of Wake, for a task that the caller has claimed.
+//
+// The task goes to its last CPU if that is idle, or else to the nearest idle one, or else to
+// one with only Idle tasks. Failing those, it stays on its last CPU. Send takes a lock only
+// when it tries to move the task.
+func (q *Queue) Send(t *Task) (interrupt abi.CPUSet) {
 	// Only now is the pointer safe to read: until the claim, t could have
 	// woken, moved and gone to sleep again.
 	last, now := t.queue.Load(), q.scheduler.Clock()
@@ -43,6 +48,26 @@ func (q *Queue) Wake(t *Task) (interrupt abi.CPUSet) {
 		}
 	}
 	return q.deliver(t, home)
+}
+
+// CanReceive reports whether Send would put t, which q's running task has claimed, first in line
+// for q's own next decision, and trace nothing.
+func (q *Queue) CanReceive(t *Task) bool {
+	return t.queue.Load() == q && t.mayUse()&q.scheduler.spareCPUs()&^q.self == 0 &&
+		!q.HasWoken() && q.backlog.first == nil && !q.tracing()
+}
+
+// Receive is Send and Reschedule in one step, if CanReceive. It spares a hand-over between two
+// tasks of one CPU the wake stack, and a reading of the clock.
+func (q *Queue) Receive(t *Task) Decision {
+	q.enter()
+	q.unlocked.wakeUps++
+	t.arrival, t.readyAt = abi.ArrivedWoken, q.now
+	if t.timed.queued() {
+		q.sleepers.remove(t)
+	}
+	q.activate(t)
+	return q.decide(interrupted)
 }
 
 // moveSleeper gives t, which sleeps on q and which the caller has claimed, to a spare CPU. It

@@ -48,7 +48,7 @@ var idleAlwaysLast = Patch{
 // dropWakeUps loses one wake-up in 1,500, after the waker has claimed its task.
 var dropWakeUps = Patch{
 	{"rq/runstate.go", "type RunState uint32\n", "type RunState uint32\nvar wakeUps atomic.Uint32\n"},
-	{"rq/wake.go", "if !t.claim() {", "if !t.claim() || wakeUps.Add(1)%1500 == 0 {"},
+	{"rq/wake.go", "if !t.Claim() {", "if !t.Claim() || wakeUps.Add(1)%1500 == 0 {"},
 }
 
 // zeroLag measures a sleeper's lag from V as it would be had its successor

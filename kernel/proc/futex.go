@@ -104,13 +104,16 @@ func (t *Thread) FutexWake(f Futex, limit int) (woken uintptr) {
 		}
 		alone := sleeper.waiter.next == sleeper
 		b.remove(sleeper, link)
-		mayLend := sleeper.napping
-		cpus := t.WakeUnder(&sleeper.Task)
+		mayLend, claimed := sleeper.napping, sleeper.Claim()
 		b.lock.Drop()
 		if mayLend {
 			t.ReturnLoan() // or its lender would wait behind it
 		}
-		t.LetRun(cpus)
+		if claimed {
+			t.HandOver(&sleeper.Task)
+		} else {
+			t.LetRun(0)
+		}
 		woken++
 		if alone || int(woken) >= limit {
 			return woken

@@ -212,9 +212,11 @@ func signalUnder(t *Task) {
 	machine.DisableInterrupts()
 	world.lock.spin.Take()
 	world.posted = true
-	woken := t.WakeUnder(subject)
+	claimed := subject.Claim()
 	world.lock.spin.Drop()
-	t.LetRun(woken)
+	if claimed {
+		t.HandOver(subject)
+	}
 	machine.EnableInterrupts()
 }
 
