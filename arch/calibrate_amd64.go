@@ -3,6 +3,7 @@ package arch
 import (
 	"errors"
 	"math"
+	"time"
 
 	"github.com/lagom-os/lagom/arch/bus"
 	"github.com/lagom-os/lagom/arch/internal/apic"
@@ -114,5 +115,6 @@ func calibrate() error {
 		return errDeadTimer
 	}
 	timerScale = ratioOf(ticks, clock.Scale.times(counts)) + 1
+	timerReach = time.Duration((math.MaxUint32-1)<<32/uint64(timerScale)) - timerSlack
 	return nil
 }

@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"math"
 	"math/bits"
 	"time"
 	"unsafe"
@@ -20,6 +21,9 @@ var (
 	// since its error grows with the uptime and not with the delay.
 	countScale uint64
 )
+
+// Never is later than any Uptime.
+const Never time.Duration = math.MaxInt64
 
 // A ratio is a fixed-point number with 32 bits after the point.
 type ratio uint64

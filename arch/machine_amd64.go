@@ -2,7 +2,6 @@ package arch
 
 import (
 	"errors"
-	"math"
 	"time"
 
 	"github.com/lagom-os/lagom/arch/bus"
@@ -36,7 +35,8 @@ var (
 	bootCPU    apic.ID
 	localAPIC  apic.Local
 	timerMode  apic.TimerMode
-	timerScale ratio // the one-shot timer's ticks for each nanosecond of Uptime
+	timerScale ratio         // the one-shot timer's ticks for each nanosecond of Uptime
+	timerReach time.Duration // the longest delay whose ticks fit its 32 bits
 )
 
 var (
@@ -146,18 +146,24 @@ func StartCPU(hardwareID uint64, entry Phys, timeOut time.Duration, arrived func
 func (cpu *CPU) sendIPI() { localAPIC.SendIPI(ThisCPU().id, cpu.id, vectorIPI) }
 
 // SetTimer makes the calling CPU's timer fire once, when Uptime reaches at. If
-// that is far off it may fire early, and is to be set again.
+// that is far off it may fire early, and is to be set again. Never stops it.
 func SetTimer(at time.Duration) {
+	if at == Never {
+		StopTimer()
+		return
+	}
 	if timerMode == apic.Deadline {
 		apic.SetDeadline(countAt(at))
 		return
 	}
 	// The timer is late by the time from reading the clock to setting it, so little comes between.
-	const roundUp = 2 * time.Nanosecond // for the count that is under way
-	at = min(max(at, 0), 1<<60) + roundUp
-	left := max(at-Uptime(), 0)
-	localAPIC.SetTimer(uint32(min(timerScale.times(uint64(left))+1, math.MaxUint32)))
+	now := Uptime()
+	left := min(max(at, now)-now, timerReach) + timerSlack
+	localAPIC.SetTimer(uint32(uint64(left)*uint64(timerScale)>>32) + 1)
 }
+
+// timerSlack makes up for the part of a count, and of a nanosecond, that Uptime leaves out.
+const timerSlack = 2 * time.Nanosecond
 
 // StopTimer undoes SetTimer.
 func StopTimer() {

@@ -145,7 +145,14 @@ func (cpu *CPU) joinGICv3() error {
 func (cpu *CPU) sendIPI() { gic.SendIPI(cpu.id, ipiID) }
 
 // SetTimer makes the calling CPU's timer fire once, when Uptime reaches at.
-func SetTimer(at time.Duration) { startTimer(countAt(at)) }
+// Never stops it.
+func SetTimer(at time.Duration) {
+	if at == Never {
+		StopTimer()
+		return
+	}
+	startTimer(countAt(at))
+}
 
 // StopTimer undoes SetTimer. It disables the timer, since a hypervisor takes a
 // very distant count for one in the past, and then never lets the CPU sleep.

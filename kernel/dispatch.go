@@ -57,11 +57,7 @@ const timerSpent = abi.Never - 1
 
 func (c *cpu) setTimer(when abi.Time) {
 	c.timer = when
-	if when == abi.Never {
-		arch.StopTimer()
-	} else {
-		arch.SetTimer(time.Duration(when))
-	}
+	arch.SetTimer(time.Duration(when))
 }
 
 // SendIPI makes each of the CPUs decide again. Interrupts are off.

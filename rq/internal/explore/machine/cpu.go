@@ -161,9 +161,6 @@ func Uptime() time.Duration {
 // SetTimer asks for one interrupt.
 func SetTimer(when time.Duration) { run.cpu.timer = when }
 
-// StopTimer withdraws SetTimer.
-func StopTimer() { SetTimer(never) }
-
 // A Context is a task's registers and stack. It must lie in the Case's Memory.
 type Context struct {
 	name          string
