@@ -182,7 +182,13 @@ func (q *Queue) Switch() (*Entity, time.Duration) {
 func (q *Queue) PutBack() {
 	e := q.mustCurrent()
 	q.current = nil
-	q.enqueue(e)
+	if q.waiting.listed < listSize { // enqueue, less a call that a real-time task would wait for
+		q.tickets++
+		e.ticket = q.tickets
+		q.waiting.enlist(e)
+	} else {
+		q.enqueue(e)
+	}
 }
 
 // Take makes the waiting entity e current. There must be no other.

@@ -5,14 +5,14 @@ package rq
 // countSwitch counts a pick by the task that ran and the one that is to. Either may be nil.
 func (q *Queue) countSwitch(previous, next *Task) {
 	switch c := &q.counters; {
-	case previous == nil && next == nil:
+	case previous == next && next == nil:
 		c.IdleToIdle++
+	case previous == next:
+		c.ToSame++
 	case previous == nil:
 		c.FromIdle++
 	case next == nil:
 		c.ToIdle++
-	case previous == next:
-		c.ToSame++
 	default:
 		c.ToOther++
 	}

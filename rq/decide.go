@@ -34,6 +34,8 @@ func (q *Queue) Timer() Decision {
 	q.counters.ReadyAtTimer += uint64(q.ready)
 	if q.tracing() {
 		q.record(q.running(), abi.Event{At: q.now, When: q.decideBy, Kind: abi.EventTimer})
+	} else if q.sleepers.urgent.earliest <= q.now && q.fastPath {
+		return q.preemptFair()
 	}
 	return q.decide(interrupted)
 }
@@ -143,20 +145,32 @@ func (q *Queue) decide(why cause) (d Decision) {
 		q.activateDue()
 	}
 	if why != interrupted || q.mustPick || q.halted || q.now >= q.pickAt {
-		q.pick(why)
+		var next *Task
+		if q.fastPath {
+			e, after := q.fair.root.queue.Switch()
+			next, q.pickAt = taskOf(memberOf(e)), abi.Never
+			if after != 0 {
+				q.pickAt = q.now + abi.Time(after)
+			}
+		} else {
+			next, q.pickAt = q.chooseAmongClasses()
+		}
+		q.run(next, why)
 	} else if q.joined && q.current.place == inFair {
 		q.pickAt = min(q.pickAt, q.fair.nextPick(q.now))
 	}
 	q.joined = false
-	if top := &q.fair.root.queue; q.fastPath && q.ready > top.IdleLen() &&
-		q.publishedLevel == fairLevel && q.level.Load() == uint32(fairLevel) {
-		q.publishLoad(top.TotalWeight(), q.ready == 1)
+
+	// On the fast path the level seldom changes, and then only the load need be published.
+	shown, idle := level(q.level.Load()), q.fair.root.queue.IdleLen()
+	if q.fastPath && q.ready > idle && shown == fairLevel && q.publishedLevel == fairLevel {
+		q.publishLoad(q.fair.root.queue.TotalWeight(), q.ready == 1)
 	} else {
 		q.publish()
 	}
 
 	d.Timer = min(q.sleepers.firstDue, q.pickAt)
-	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.canMigrate(q.current) && q.ready > 1 {
+	if q.balanceFlags != 0 || q.leaving != nil || q.advertised != 0 || q.mayBlock() {
 		d.Timer = min(d.Timer, q.planBalance())
 	}
 	d.Next = q.current
@@ -240,18 +254,8 @@ func (q *Queue) activate(t *Task) {
 	}
 }
 
-// pick chooses the current task, and counts what came of it.
-func (q *Queue) pick(why cause) {
-	var next *Task
-	if q.fastPath {
-		e, after := q.fair.root.queue.Switch()
-		next, q.pickAt = taskOf(memberOf(e)), abi.Never
-		if after != 0 {
-			q.pickAt = q.now + abi.Time(after)
-		}
-	} else {
-		next, q.pickAt = q.chooseAmongClasses()
-	}
+// run ends a pick: it makes next, which may be nil, the current task, and counts what came of that.
+func (q *Queue) run(next *Task, why cause) {
 	previous := q.running()
 	q.current, q.halted = next, next == nil
 	if next == nil {

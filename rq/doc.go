@@ -23,6 +23,7 @@
 //	cbs.go        Deadline: earliest deadline first (EDF) with a constant-bandwidth server (CBS)
 //	admission.go  admission control for Deadline tasks
 //	realtime.go   FIFO and RR
+//	preempt.go    a shortcut from the timer to a real-time task
 //	reserve.go    real-time throttling, which leaves fair tasks some time
 //	fair.go       a hierarchy of EEVDF queues; group.go and quota.go add weights and caps
 //	balance.go    migration between CPUs, with level.go, load.go and blocker.go

@@ -59,24 +59,27 @@ func (s *realTimeQueue) firstRealTime() *Task {
 }
 
 func (s *realTimeQueue) insert(t *Task, p abi.Priority, atFront bool) {
-	e, first := &t.realTime, s.lists[p]
-	if p == 0 && !atFront {
-		e.used = 0
-	}
+	e := &t.realTime
 	e.priority = p
-	if first == nil {
-		e.previous, e.next, atFront = t, t, true
-		s.occupied[p/64] |= 1 << (p % 64)
-		s.top = max(s.top, p)
-	} else {
-		e.previous, e.next = first.realTime.previous, first
-		e.previous.realTime.next, first.realTime.previous = t, t
-	}
-	if atFront {
-		s.lists[p] = t
-	}
 	if p == 0 {
 		s.roundRobinLen++
+		if !atFront {
+			e.used = 0
+		}
+	}
+	first := s.lists[p]
+	if first == nil {
+		e.previous, e.next, s.lists[p] = t, t, t
+		s.occupied[p/64] |= 1 << (p % 64)
+		if p > s.top {
+			s.top = p
+		}
+		return
+	}
+	e.previous, e.next = first.realTime.previous, first
+	e.previous.realTime.next, first.realTime.previous = t, t
+	if atFront {
+		s.lists[p] = t
 	}
 }
 

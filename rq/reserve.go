@@ -62,15 +62,20 @@ func (r *reserve) set(to abi.Reserve, now abi.Time) {
 func (r *reserve) update(now abi.Time) {
 	ran := time.Duration(now - r.since)
 	r.since = now
-	unasked := r.use == spare || r.use == onFair && !r.paying
-	if !r.limited() || unasked && ran >= r.debt() {
+	if !r.limited() {
 		r.startPeriod(now)
 		return
 	}
-	if unasked && !r.paying {
-		earned := scale(ran, uint64(r.Period), uint64(r.Period-r.Runtime))
-		r.periodStart, ran = min(r.periodStart+abi.Time(earned), now), 0
-		r.deadlinesRan = min(r.deadlinesRan, time.Duration(now-r.periodStart))
+	if r.use == spare || r.use == onFair && !r.paying { // the fair class had the time unasked
+		if ran >= r.debt() {
+			r.startPeriod(now)
+			return
+		}
+		if !r.paying {
+			earned := scale(ran, uint64(r.Period), uint64(r.Period-r.Runtime))
+			r.periodStart, ran = min(r.periodStart+abi.Time(earned), now), 0
+			r.deadlinesRan = min(r.deadlinesRan, time.Duration(now-r.periodStart))
+		}
 	}
 	if age := time.Duration(now - r.periodStart); age >= r.Period {
 		missed := r.use == onDeadlines && r.debt() > 0 // Deadline tasks took the time for the payment, so make it now

@@ -9,6 +9,7 @@ import "sync/atomic"
 //	Blocking → Queued    a waker, or the task if the condition holds already
 //	Blocking → Sleeping  its CPU, only in the task's own call to Sleep
 //	Sleeping → Waking    exactly one of the wakers and the time-out
+//	Sleeping → Queued    the time-out, by the shortcut in preempt.go
 //	Waking   → Queued    its CPU, as it makes the task ready
 //	Queued   → Dead      the task, in Exit
 //

@@ -47,7 +47,8 @@ func (s *Scheduler) Add(q *Queue, cpu abi.CPU, at Location, idle *Task) {
 	q.scheduler, q.cpu, q.location, q.idle, q.current = s, cpu, at, idle, idle
 	q.self = abi.Only(cpu)
 	q.fair.cpu, q.fair.resumeAt, q.pickAt, q.decideBy = cpu, abi.Never, abi.Never, abi.Never
-	q.sleepers.firstDue, q.retryAt = abi.Never, abi.Never
+	q.edf.earliest, q.retryAt = abi.Never, abi.Never
+	q.sleepers.init()
 	q.now = s.Clock()
 	q.countedTo = q.now
 	q.tune(s.tuning)

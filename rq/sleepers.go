@@ -9,6 +9,10 @@ type sleepers struct {
 	firstDue     abi.Time // or Never
 }
 
+func (s *sleepers) init() {
+	s.urgent.earliest, s.fair.earliest, s.firstDue = abi.Never, abi.Never, abi.Never
+}
+
 func (s *sleepers) len() int { return s.urgent.len + s.fair.len }
 
 func (s *sleepers) insert(t *Task, due abi.Time) {
@@ -22,7 +26,7 @@ func (s *sleepers) insert(t *Task, due abi.Time) {
 
 func (s *sleepers) remove(t *Task) {
 	t.sleepsIn.remove(t)
-	s.firstDue = min(s.urgent.earliest(), s.fair.earliest())
+	s.firstDue = min(s.urgent.earliest, s.fair.earliest)
 }
 
 // refile moves t, if it is a timed sleeper, to the queue that suits its new settings.
@@ -35,7 +39,7 @@ func (s *sleepers) refile(t *Task) {
 
 // next returns the sleeper to wake first. At least one must be due.
 func (s *sleepers) next(now abi.Time) *Task {
-	if s.urgent.earliest() <= now {
+	if s.urgent.earliest <= now {
 		return s.urgent.first
 	}
 	return s.fair.first

@@ -8,9 +8,10 @@ import (
 // A timeQueue holds tasks in the order of a time, earliest first and then by
 // arrival: sleepers by when they are due, or Deadline tasks by their deadlines.
 type timeQueue struct {
-	tasks tree.Tree[Task]
-	first *Task // or nil; kept here so that a decision need not descend the tree
-	len   int
+	tasks    tree.Tree[Task]
+	first    *Task    // or nil; kept here so that a decision need not descend the tree
+	earliest abi.Time // the first task's time, or Never
+	len      int
 }
 
 // A timeEntry is a task's place in a timeQueue.
@@ -23,27 +24,27 @@ func (e *timeEntry) queued() bool { return e.node.Listed() }
 
 func dueBefore(a, b *Task) bool { return a.timed.at < b.timed.at }
 
-// earliest returns the first task's time, or Never.
-func (s *timeQueue) earliest() abi.Time {
-	if s.first == nil {
-		return abi.Never
-	}
-	return s.first.timed.at
+// second returns the task that follows the first, or nil.
+func (s *timeQueue) second() *Task {
+	return s.tasks.Search(func(t *Task) bool { return t != s.first })
 }
 
 func (s *timeQueue) insert(t *Task, at abi.Time) {
 	t.timed.at = at
 	s.tasks.Insert(t, &t.timed.node, dueBefore)
 	s.len++
-	if s.first == nil || dueBefore(t, s.first) {
-		s.first = t
+	if s.first == nil || at < s.earliest {
+		s.first, s.earliest = t, at
 	}
 }
 
 func (s *timeQueue) remove(t *Task) {
 	s.tasks.Remove(&t.timed.node)
 	s.len--
-	if t == s.first {
+	if s.len == 0 {
+		s.first, s.earliest = nil, abi.Never
+	} else if t == s.first {
 		s.first = s.tasks.First()
+		s.earliest = s.first.timed.at
 	}
 }

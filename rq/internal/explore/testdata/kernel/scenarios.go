@@ -71,10 +71,12 @@ func other(script ...act) role { return pinned("other", 1, append([]act{race}, s
 var scenarios = []scenario{
 	{"wake/sleep", 2, false, []role{pinned("sleeper", 0, race, await), other(signal(0))}},
 	{"wake/futex", 2, false, []role{mover(race, awaitUnder), other(signalUnder)}},
+	{"wake/futex/local", 2, false, []role{mover(awaitUnder), pinned("waker", 0, race, signalUnder), other(poke)}},
 	{"wake/wake", 2, false, []role{mover(awaitBoth), pinned("waker", 0, race, signal(1)), other(signal(0))}},
 	{"wake/wake/sleep", 3, false, []role{pinned("sleeper", 0, race, awaitBoth), other(signal(0), spin), pinned("waker", 2, race, signal(1), spin)}},
 	{"wake/time-out", 2, true, []role{pinned("sleeper", 0, race, awaitTimed), other(signal(0), spin)}},
 	{"wake/time-out/move", 2, true, []role{mover(awaitTimed), spinner, other(signal(0))}},
+	{"wake/time-out/urgent", 2, true, []role{mover(awaitTimed).with(fifo), spinner, other(signal(0))}},
 	{"wake/halt", 2, false, []role{pinned("leaver", 0, race), other(crossCall, spin)}},
 	{"wake/move", 2, false, []role{mover(race, await), spinner, other(signal(0))}},
 	{"wake/move/switch", 3, false, []role{mover(race, await), spinner, other(), pinned("waker", 2, race, signal(0), spin)}},
