@@ -9,7 +9,7 @@ import (
 // lateness is then the time that one decision takes, and little in that decision is in doubt:
 // the queue is on the fast path, so only the reserve can keep the task waiting.
 //
-// This file is a shortcut for that case, which saves a third of the decision. It comes to just
+// This file is a shortcut for that case, which saves about 300 instructions. It comes to just
 // what decide would, and gives way to decide whenever anything else has to be weighed.
 
 // preemptFair decides for a queue on the fast path, whose first urgent sleeper is due.
@@ -19,7 +19,7 @@ func (q *Queue) preemptFair() Decision {
 	switch {
 	case l == deadlineLevel, t.mayUse()&q.self == 0, t.alarm != 0, // it needs more than a place in a list
 		q.HasWoken(), q.backlog.first != nil, q.sleepers.fair.earliest <= q.now, // others wake with it
-		q.sleepers.urgent.len > 1 && q.sleepers.urgent.second().timed.at <= q.now,
+		q.sleepers.urgent.len > 1 && t.timed.node.Next().timed.at <= q.now,
 		!t.state.change(Sleeping, Queued): // a waker got there first
 		return q.decide(interrupted)
 	}

@@ -24,11 +24,6 @@ func (e *timeEntry) queued() bool { return e.node.Listed() }
 
 func dueBefore(a, b *Task) bool { return a.timed.at < b.timed.at }
 
-// second returns the task that follows the first, or nil.
-func (s *timeQueue) second() *Task {
-	return s.tasks.Search(func(t *Task) bool { return t != s.first })
-}
-
 func (s *timeQueue) insert(t *Task, at abi.Time) {
 	t.timed.at = at
 	s.tasks.Insert(t, &t.timed.node, dueBefore)
