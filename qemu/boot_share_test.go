@@ -268,6 +268,30 @@ func TestBootShareReplacesFilesAtomically(t *testing.T) {
 	})
 }
 
+func TestBootShareChangesAFileThatTheHostKeepsReplacing(t *testing.T) {
+	const renames = 60 // fewer than a call has walks, so that none can lose every time
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
+		c, host := sharedClerk(t, arch)
+		host.write("current", "text")
+		for _, call := range []string{"chmod", "truncate", "touch", "link"} {
+			fmt.Fprintln(c.stdin, action("pester", call, "current"))
+			for deadline := time.Now().Add(bootTimeout); syscall.Access(host.path("busy"), 0) != nil; time.Sleep(time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatalf("the clerk has not begun to %s", call)
+				}
+			}
+			for range renames {
+				host.write("new", "text")
+				check(t, os.Rename(host.path("new"), host.path("current")))
+				time.Sleep(5 * time.Millisecond)
+			}
+			check(t, os.Remove(host.path("busy")))
+			c.wantLine("ok")
+		}
+		c.ends("")
+	})
+}
+
 func TestBootShareHoldsProgramsThatRun(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		host := folder{t, t.TempDir()}

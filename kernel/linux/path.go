@@ -46,15 +46,23 @@ func startOf(t *proc.Thread, fd vfs.FD) vfs.Inode {
 	return f.Inode()
 }
 
+// maxWalks bounds how often a call walks its path. In a shared folder, to find a file and to open, change or link it are
+// separate requests. If the file is replaced in between, the second is ESTALE, and the path leads to the new one.
+const maxWalks = 64
+
 // withInode calls use with what the path leads to. It heeds AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH, and refuses other flags.
+// After ESTALE, which must have changed nothing, it walks the path again.
 func (p pathArg) withInode(t *proc.Thread, flags int, use func(vfs.Inode) unix.Errno) unix.Errno {
 	if flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
 		return unix.EINVAL
 	}
-	n, err := p.find(t, flags)
-	if err == 0 {
-		err = use(n)
-		n.Unref()
+	err := unix.ESTALE
+	for walks := 0; err == unix.ESTALE && walks < maxWalks; walks++ {
+		var n vfs.Inode
+		if n, err = p.find(t, flags); err == 0 {
+			err = use(n)
+			n.Unref()
+		}
 	}
 	return err
 }
@@ -138,10 +146,6 @@ func openat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	return install(t, f, 0, flags&unix.O_CLOEXEC != 0)
 }
 
-// maxWalks bounds how often openat walks its path. In a shared folder, to find a file and to open it are
-// separate requests. If the file is replaced in between, the open is ESTALE, and the path leads to the new one.
-const maxWalks = 64
-
 // memfd_create(name, flags) opens a new file in memory, which has no name and cannot be sealed.
 func memfdCreate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 	var first byte
@@ -208,9 +212,13 @@ func linkat(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 		return 0, unix.EINVAL
 	}
 	flags = flags&unix.AT_EMPTY_PATH | flagIf(flags&unix.AT_SYMLINK_FOLLOW == 0, unix.AT_SYMLINK_NOFOLLOW)
-	return 0, explained(a.path(0).withInode(t, flags, func(n vfs.Inode) unix.Errno {
+	err := a.path(0).withInode(t, flags, func(n vfs.Inode) unix.Errno {
 		return a.path(2).withPlace(t, func(place vfs.Place) unix.Errno { return vfs.Files.Link(n, place) })
-	}))
+	})
+	if err == unix.ESTALE { // it began at a file or a directory that has no name any more
+		return 0, unix.ENOENT
+	}
+	return 0, explained(err)
 }
 
 // unlinkat(directory, path, flags) removes a name or, with AT_REMOVEDIR, an empty directory.

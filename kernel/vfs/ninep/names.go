@@ -117,14 +117,16 @@ func (fs *FS) Make(dir vfs.Handle, name string, mode vfs.Mode, target string) un
 	})
 }
 
+// Link is ESTALE if the file or the directory has lost its name since the lookup, as Open is.
 func (fs *FS) Link(h, dir vfs.Handle, name string) unix.Errno {
 	n := inodeOf(h)
-	return n.withPath(func(path *fid) unix.Errno {
+	err := n.withPath(func(path *fid) unix.Errno {
 		if _, err := n.describe(path); err != 0 {
-			return gone(err, unix.ENOENT)
+			return err
 		}
 		return inodeOf(dir).withPath(func(dir *fid) unix.Errno { return fs.host.Link(path.number, dir.number, name) })
 	})
+	return gone(err, unix.ESTALE)
 }
 
 func (fs *FS) Remove(h vfs.Handle, name string, isDir bool) unix.Errno {

@@ -56,6 +56,8 @@ func act(name, a, b string) (string, error) {
 		return "", copyFile(a, b)
 	case "race":
 		return "", race(a)
+	case "pester":
+		return "", pester(a, b)
 
 	// On the open file.
 	case "open", "append":
@@ -168,6 +170,21 @@ func child(lines []string) (string, error) {
 	}
 	cmd.Wait()
 	return cmd.ProcessState.String(), nil
+}
+
+// pester makes one kind of call by path, again and again, for as long as a file that it makes, "busy", is there.
+func pester(call, path string) error {
+	do := map[string]func() error{
+		"chmod":    func() error { return os.Chmod(path, 0o600) },
+		"truncate": func() error { return os.Truncate(path, 1) },
+		"touch":    func() error { return os.Chtimes(path, time.Now(), time.Now()) },
+		"link":     func() error { return cmp.Or(os.Link(path, "link"), os.Remove("link")) },
+	}[call]
+	err := os.WriteFile("busy", nil, 0o666)
+	for err == nil && unix.Access("busy", 0) == nil {
+		err = do()
+	}
+	return err
 }
 
 // race replaces a file by renaming, again and again, while other threads read it and list its directory.
