@@ -3,7 +3,7 @@ package fault
 import "slices"
 
 // inKernel is the faults in kernel, arch and boot.
-var inKernel = slices.Concat(inCore, inDonation, inPorts, inHardware, inMemory, inSystemCalls, inFiles, inWritableFiles, inShares, inConsole, inVirtio, inNetwork, inRequests, inGoRuntime)
+var inKernel = slices.Concat(inCore, inDonation, inPorts, inHardware, inMemory, inSystemCalls, inFiles, inWritableFiles, inShares, inLimits, inFirmware, inConsole, inVirtio, inNetwork, inRequests, inGoRuntime)
 
 var inCore = []Fault{
 	{"stack-freed-early",

@@ -22,9 +22,33 @@ func TestUEFIMemoryThatIsAlsoReservedStaysUnused(t *testing.T) {
 	}
 }
 
+func TestUEFIMemoryIsFreeByItsKindAndCaching(t *testing.T) {
+	const kinds, attributesAt, uncached = 16, 32, 1
+	free := []uint64{1, 2, 3, 4, conventionalMemory} // the loader's and the boot services' code and data too
+	for kind := range uint64(kinds) {
+		var cached, device Ranges
+		item := uefiItem(kind, 0x1000, 1)
+		cached.AddUEFI(item, 48)
+		item[attributesAt] = uncached
+		device.AddUEFI(item, 48)
+		if (len(cached.All()) > 0) != slices.Contains(free, kind) || len(device.All()) > 0 {
+			t.Errorf("kind %d gives %x, and uncached %x", kind, cached.All(), device.All())
+		}
+	}
+}
+
+func TestUEFIReservationTooLargeToCountGoesToTheEnd(t *testing.T) {
+	var s Ranges
+	s.AddUEFI(slices.Concat(uefiItem(conventionalMemory, 0x1000, 3), uefiItem(reservedMemory, 0x2000, 1<<52)), 48)
+	if want := []Range{{0x1000, 0x2000}}; !slices.Equal(s.All(), want) {
+		t.Errorf("got %x, want %x", s.All(), want)
+	}
+}
+
 func FuzzUEFIMap(f *testing.F) {
 	f.Add(slices.Concat(uefiItem(conventionalMemory, 1<<30, 1<<60), uefiItem(reservedMemory, 1<<31, 16)), uint64(48))
 	f.Add(uefiItem(conventionalMemory, 0, 1), uint64(0))
+	f.Add(uefiItem(conventionalMemory, 0, 1), uint64(UEFIItemSize/2))
 	holes := uefiItem(conventionalMemory, 0, 1<<20)
 	for i := range uint64(len(Ranges{}.ranges) + 1) {
 		holes = append(holes, uefiItem(reservedMemory, (2*i+1)<<12, 1)...)
