@@ -22,6 +22,7 @@ var trials = guest.Trials{
 
 	trial.FirstAnswer:  serve,
 	trial.PeakRate:     serve,
+	trial.RequestCost:  serveCounting,
 	trial.BesideNice0:  func() (trial.Report, error) { return serveBeside(0) },
 	trial.BesideNice19: func() (trial.Report, error) { return serveBeside(19) },
 

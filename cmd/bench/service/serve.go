@@ -10,6 +10,10 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
 	"github.com/lagom-os/lagom/cmd/internal/trial/guest"
@@ -18,7 +22,10 @@ import (
 
 // In these trials the host is the client, and takes the measure.
 
-var begin, end = make(chan struct{}), make(chan struct{})
+var (
+	begin, end = make(chan struct{}), make(chan struct{})
+	served     atomic.Int64
+)
 
 func greet(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "Hello\n") }
 
@@ -31,7 +38,10 @@ func listenForHost(args []string) error {
 	if err != nil {
 		return err
 	}
-	http.HandleFunc("/", greet)
+	http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		served.Add(1)
+		greet(w, r)
+	})
 	http.HandleFunc(trial.BeginPath, func(http.ResponseWriter, *http.Request) { <-begin })
 	http.HandleFunc(trial.EndPath, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "0")
@@ -46,6 +56,35 @@ func serve() (trial.Report, error) {
 	begin <- struct{}{}
 	<-end
 	return trial.Report{}, nil
+}
+
+// serveCounting takes in all that the machine does for the requests, in interrupts and in the kernel's tasks too.
+func serveCounting() (trial.Report, error) {
+	if guest.OnLinux() {
+		if err := errors.Join(os.MkdirAll("/proc", 0o755), unix.Mount("proc", "/proc", "proc", 0, "")); err != nil {
+			return trial.Report{}, err
+		}
+	}
+	begin <- struct{}{}
+	served.Store(0)
+	before, err1 := busyTime()
+	report := guest.Measure(func() int {
+		<-end
+		return int(served.Load())
+	})
+	after, err2 := busyTime()
+	report.Value = float64(after-before) / float64(report.Operations)
+	return report, errors.Join(err1, err2)
+}
+
+// busyTime returns how long a machine with one CPU has not been idle, to a hundredth of a second.
+func busyTime() (time.Duration, error) {
+	var up, idle float64
+	text, err := os.ReadFile("/proc/uptime")
+	if err == nil {
+		_, err = fmt.Sscan(string(text), &up, &idle)
+	}
+	return time.Duration((up - idle) * float64(time.Second)), err
 }
 
 // serveBeside has a program spin meanwhile.

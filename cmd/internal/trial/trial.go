@@ -79,6 +79,7 @@ const (
 const (
 	FirstAnswer  Name = "first-answer"  // Value, in nanoseconds since QEMU's start
 	PeakRate     Name = "peak-rate"     // Value, in requests a second
+	RequestCost  Name = "request-cost"  // the guest makes this report. Its Value is the nanoseconds for each of Operations that the CPU was not idle
 	BesideNice0  Name = "beside-nice0"  // Samples
 	BesideNice19 Name = "beside-nice19" // Samples
 
@@ -101,7 +102,7 @@ var Stressors = []Name{UDPFlood, ConnectFlood, FileWork, ExecWork, MemoryWork}
 
 // HasClient reports whether the host must call the guest.
 func (n Name) HasClient() bool {
-	return slices.Contains([]Name{FirstAnswer, PeakRate, BesideNice0, BesideNice19}, n)
+	return slices.Contains([]Name{FirstAnswer, PeakRate, RequestCost, BesideNice0, BesideNice19}, n)
 }
 
 // InService reports whether Service takes the guest's place for a trial.

@@ -43,6 +43,8 @@ func (r *Rig) machine(s setup) qemu.Machine {
 		m.Memory = qemu.DefaultMemory
 	case serving, loaded:
 		m.CPUs = 1
+	case servingCounted: // with sleep=off, an idle guest would time out before the host could answer
+		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", "shift=0,sleep=on"}
 	case stressed:
 		m.Memory *= 2
 		fallthrough

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,8 @@ const (
 	warmTime    = time.Second // an emulator translates the server meanwhile
 	rateTime    = 3 * time.Second
 	loadSamples = 2000
+	// costSamples keep the guest busy for a second of its time, which it reads to a hundredth.
+	costSamples = 20_000
 	// answerTime is how long a request may take before the machine counts as deaf.
 	answerTime = 30 * time.Second
 )
@@ -50,7 +53,11 @@ func (c contender) performWithClient(ctx context.Context, m qemu.Machine, args [
 	var t *transcript
 	group.Go(func() (err error) {
 		t, err = c.boot(ctx, m, args, func(started time.Time) {
-			group.Go(func() error { return newClient(ctx, address.String()).measure(trials, started, c.load, reports) })
+			host := newClient(ctx, address.String())
+			if slices.Contains(args, trial.Brief) {
+				host.requests /= 10
+			}
+			group.Go(func() error { return host.measure(trials, started, c.load, reports) })
 		})
 		return err
 	})
@@ -64,13 +71,14 @@ func (c contender) performWithClient(ctx context.Context, m qemu.Machine, args [
 
 // A client has some connections, which it keeps alive.
 type client struct {
-	ctx   context.Context
-	url   string
-	lines [connections]http.Client
+	ctx      context.Context
+	url      string
+	requests int // for RequestCost
+	lines    [connections]http.Client
 }
 
 func newClient(ctx context.Context, address string) *client {
-	c := &client{ctx: ctx, url: "http://" + address}
+	c := &client{ctx: ctx, url: "http://" + address, requests: costSamples}
 	for i := range c.lines {
 		c.lines[i] = http.Client{Transport: new(http.Transport), Timeout: answerTime}
 	}
@@ -100,7 +108,10 @@ func (c *client) measure(trials []trial.Name, started time.Time, load rate, repo
 		}
 	}()
 	for _, name := range trials {
-		if err := c.get(&c.lines[0], trial.BeginPath); err != nil {
+		if name == trial.RequestCost { // the guest counts from BeginPath on
+			err = c.warmUp()
+		}
+		if err := cmp.Or(err, c.get(&c.lines[0], trial.BeginPath)); err != nil {
 			return err
 		}
 		var report trial.Report
@@ -111,6 +122,8 @@ func (c *client) measure(trials []trial.Name, started time.Time, load rate, repo
 			if err = c.warmUp(); err == nil {
 				report.Value, err = c.closedLoop(rateTime)
 			}
+		case trial.RequestCost:
+			err = c.ask(c.requests)
 		default:
 			if err = c.warmUp(); err == nil {
 				report.Samples, err = c.openLoop(load)
@@ -119,7 +132,9 @@ func (c *client) measure(trials []trial.Name, started time.Time, load rate, repo
 		if err != nil {
 			return err
 		}
-		reports[name] = report
+		if name != trial.RequestCost {
+			reports[name] = report
+		}
 		_ = c.get(&c.lines[0], trial.EndPath) // the machine may stop before QEMU has passed on the answer
 	}
 	return nil
@@ -155,6 +170,16 @@ func (c *client) closedLoop(length time.Duration) (float64, error) {
 		return err
 	})
 	return float64(answers.Load()) / time.Since(start).Seconds(), err
+}
+
+// ask is closedLoop for a number of requests.
+func (c *client) ask(requests int) error {
+	return c.onEveryLine(func(line *http.Client) (err error) {
+		for i := 0; i < requests/connections && err == nil; i++ {
+			err = c.get(line, "/")
+		}
+		return err
+	})
 }
 
 // openLoop has requests arrive at random, whatever has become of earlier ones. Each

@@ -20,7 +20,7 @@ import (
 // Profilable returns those of some rows that can be profiled. It is an error if there are none.
 func Profilable(chosen []Row) ([]Row, error) {
 	cannot := func(r Row) bool {
-		return r.setup != starting && (r.setup != counted && r.setup != looped || r.unit != instructions || r.trials[0] == trial.QuickTimer)
+		return r.setup != starting && (r.setup != counted && r.setup != looped && r.setup != servingCounted || r.unit != instructions || r.trials[0] == trial.QuickTimer)
 	}
 	chosen = slices.DeleteFunc(slices.Clone(chosen), cannot)
 	if len(chosen) == 0 {
@@ -53,8 +53,11 @@ func (r *Rig) Profile(ctx context.Context, rows []Row, p *profile.Profile, progr
 		if err := p.Follow(r.guestFor([]string{string(row.trials[0])})); err != nil {
 			return nil, err
 		}
-		m := r.machine(counted)
-		m.Memory = r.machine(row.setup).Memory
+		m := r.machine(row.setup)
+		if row.setup == starting {
+			m = r.machine(counted)
+			m.Memory = qemu.DefaultMemory
+		}
 		var kernel int64
 		o, err := r.performLogged(ctx, row, m, p.Flags, func(log io.Reader) (err error) {
 			kernel, err = p.Add(row.Name, log, row.setup == starting)

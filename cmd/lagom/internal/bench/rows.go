@@ -40,27 +40,30 @@ const (
 type setup uint8
 
 const (
-	starting    setup = iota // the default machine, timed by the host
-	timed                    // two CPUs and the real clock
-	counted                  // one CPU, whose clock counts instructions
-	countedSlow              // the same, at 8 ns an instruction
-	plainFast                // as counted, in a boot where no trial has set a priority
-	plainMedium              // the same, at 2 ns an instruction
-	plainSlow                // at 8 ns
-	looped                   // as plainFast, with trial.Service for the guest
-	serving                  // one CPU, the real clock and a network card, with the host for a client
-	loaded                   // the same, at half the rate that serving has found
-	stressed                 // as counted, with more memory; it takes minutes, and runs once
-	watched                  // two CPUs that take turns, with QEMU's log; each row has one boot, however many runs there are
+	starting       setup = iota // the default machine, timed by the host
+	timed                       // two CPUs and the real clock
+	counted                     // one CPU, whose clock counts instructions
+	countedSlow                 // the same, at 8 ns an instruction
+	plainFast                   // as counted, in a boot where no trial has set a priority
+	plainMedium                 // the same, at 2 ns an instruction
+	plainSlow                   // at 8 ns
+	looped                      // as plainFast, with trial.Service for the guest
+	serving                     // one CPU, the real clock and a network card, with the host for a client
+	loaded                      // the same, at half the rate that serving has found
+	servingCounted              // as serving, but the clock counts instructions while the CPU is busy
+	stressed                    // as counted, with more memory; it takes minutes, and runs once
+	watched                     // two CPUs that take turns, with QEMU's log; each row has one boot, however many runs there are
 )
 
 // isWallClock reports whether s's figures depend on the host.
-func (s setup) isWallClock() bool { return s == starting || s == timed || s == serving || s == loaded }
+func (s setup) isWallClock() bool {
+	return s == starting || s == timed || s == serving || s == loaded || s == servingCounted
+}
 
 func (s setup) String() string {
 	return [...]string{
 		"start", "times", "counts", "counts at 8 ns", "plain Go at 1 ns", "plain Go at 2 ns", "plain Go at 8 ns",
-		"loopback", "serving", "serving under load", "worst case", "interrupts off",
+		"loopback", "serving", "serving under load", "serving, counted", "worst case", "interrupts off",
 	}[s]
 }
 
@@ -92,6 +95,7 @@ var rows = []Row{
 	{Name: "net/crowd", unit: instructions, setup: looped, trials: of(trial.CrowdedTrip), figure: value, target: ofLinux(0.5)},
 	{Name: "http/first", unit: nanoseconds, setup: serving, trials: of(trial.FirstAnswer), figure: value, target: ofLinux(0.05)},
 	{Name: rateRow, unit: requestRate, setup: serving, trials: of(trial.PeakRate), figure: value, target: target{ofLinux: 1.3, isLeast: true}},
+	{Name: "http/count", unit: instructions, setup: servingCounted, trials: of(trial.RequestCost), figure: value, target: ofLinux(1 / 1.3)},
 	{Name: "http/nice0", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice0), figure: p99, target: ofLinux(1.0 / 3)},
 	{Name: "http/nice19", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice19), figure: p99, target: ofLinux(1.0 / 3)},
 	{Name: "decide/few", unit: instructions, setup: counted, trials: of(trial.DecideFew), figure: value},
