@@ -39,7 +39,8 @@ const (
 	busyTime = time.Millisecond
 	// grace is how long the runtime gets to see to a timer or to input by itself.
 	grace = 25 * time.Microsecond
-	// A program that keeps polling in time gets longer and longer, up to this.
+	// While input finds no goroutine that has to be stopped for it, its grace gets longer and longer, up to this.
+	// A busy server comes to its input as soon as it has nothing older to do, and sysmon's polls would only slow it down.
 	longestInputGrace = 2 * time.Millisecond
 )
 
@@ -114,6 +115,13 @@ func (a *alarm) Notified() {
 	a.set(min(a.inputDue, a.due))
 }
 
+// losePatience follows the finding of a goroutine that keeps its P from others.
+func (a *alarm) losePatience() {
+	a.lock.Lock()
+	a.inputGrace = grace
+	a.lock.Unlock()
+}
+
 // inputNeglected reports whether input has waited out its grace with no poll. Sysmon calls it.
 func (a *alarm) inputNeglected(now abi.Time, e *vfs.Epoll) (neglected bool) {
 	if e == nil || !a.inputWaits.Load() { // the alarm can ring while the epoll is still being adopted
@@ -127,11 +135,7 @@ func (a *alarm) inputNeglected(now abi.Time, e *vfs.Epoll) (neglected bool) {
 	}
 	a.inputWaits.Store(false)
 	neglected = a.polls.Load() == a.pollsAtInput
-	if neglected {
-		a.inputGrace = grace
-	} else {
-		a.inputGrace = min(2*a.inputGrace, longestInputGrace)
-	}
+	a.inputGrace = min(2*a.inputGrace, longestInputGrace)
 	a.lock.Unlock()
 	if !neglected && e.MayBeReady() { // more has come since that poll
 		a.Notified()

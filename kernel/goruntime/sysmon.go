@@ -126,8 +126,10 @@ func (r *Runtime) look(t *proc.Thread, now abi.Time) (again abi.Time, wantsSysmo
 		}
 		switch w.see(i, seen) {
 		case preempt:
+			r.alarm.losePatience()
 			t.RequestPreemption(r.threadOf(runner), uintptr(seen.running))
 		case retake:
+			r.alarm.losePatience()
 			wantsSysmon = true
 		}
 	}
