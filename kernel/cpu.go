@@ -21,9 +21,10 @@ type cpu struct {
 	idle     Task
 
 	// Its own, with interrupts off.
-	timer     abi.Time // what the hardware timer is set for
-	timersDue abi.Time // when to look at timers next, which is early if another CPU has cancelled one
-	exited    *Task    // one whose stack it has just left for good
+	timer          abi.Time // what the hardware timer is set for
+	timersDue      abi.Time // when to look at timers next, which is early if another CPU has cancelled one
+	wakesAfterLock bool     // the interrupt in hand has called WakeAfter, to some effect
+	exited         *Task    // one whose stack it has just left for good
 
 	timerLock arch.SpinLock // nothing is locked under it
 	timers    timerQueue

@@ -108,6 +108,15 @@ func maskIRQ(number arch.IRQ) {
 	irqs.lock.Unlock()
 }
 
+// WakeAfter is for a handler that wakes a task whose first act is to take l. If the interrupted task holds l, that
+// runs on until it unlocks. The woken one would only wait for it, at the cost of two more switches and a donation.
+// Any other decision meanwhile still finds the woken task, so the holder cannot be starved.
+func WakeAfter(l *PreemptibleLock) {
+	if c := thisCPU(); l.holder.Load() == c.current() {
+		c.current().preemption.deferred, c.wakesAfterLock = true, true
+	}
+}
+
 // handleDevice handles and ends an interrupt that is neither the timer's nor an IPI.
 func (c *cpu) handleDevice(number arch.IRQ) {
 	i := irqs.byNumber[number].Load()

@@ -29,7 +29,7 @@ type PreemptibleLock struct {
 	turnstile Turnstile
 }
 
-// preemption is a task's part in all its PreemptibleLocks. Only the task uses it, and never in an interrupt.
+// preemption is a task's part in all its PreemptibleLocks. Only the task uses it, and WakeAfter while it holds one.
 type preemption struct {
 	locks    uint8 // that it holds
 	deferred bool  // it has woken a task for its own CPU meanwhile

@@ -71,7 +71,9 @@ func onInterrupt(f *arch.Frame, irq arch.IRQ) {
 	default:
 		c.handleDevice(irq)
 		considerScan(Now())
-		if c.queue.HasWoken() {
+		if c.wakesAfterLock {
+			c.wakesAfterLock = false
+		} else if c.queue.HasWoken() {
 			c.reschedule()
 		}
 	}

@@ -113,6 +113,8 @@ func (d *driver) lend(token virtio.Token, p *packet.Buffer) {
 
 // HandleInterrupt implements kernel.InterruptHandler.
 func (d *driver) HandleInterrupt() {
+	kernel.WakeAfter(&lock)
+	kernel.WakeAfter(&d.lock)
 	if !stack.Traced.Load() {
 		d.bell.Ring()
 		return

@@ -33,6 +33,7 @@ type iface struct {
 
 	config            abi.IPConfig
 	ip4               wire.Prefix
+	broadcast         wire.Addr // ip4's own, if it has one
 	linkLocal, global wire.Prefix
 	gateway, router   wire.Addr // of IPv4 and of IPv6, or zero
 
@@ -72,7 +73,10 @@ func (st *Stack) Configure(c *abi.IPConfig) syscall.Errno {
 	case gateway != wire.Addr{} && (!gateway.Is4() || gateway == a || p.Bits < 32 && !p.Contains(gateway)):
 		return syscall.EINVAL
 	}
-	st.config, st.ip4, st.gateway = *c, p, gateway
+	st.config, st.ip4, st.gateway, st.broadcast = *c, p, gateway, wire.Addr{}
+	if p.Bits < 31 && p.Addr.Is4() {
+		st.broadcast = p.Last()
+	}
 	return 0
 }
 
@@ -82,7 +86,7 @@ func (st *Stack) isLocal(a wire.Addr) bool {
 }
 
 func (st *Stack) isBroadcast(a wire.Addr) bool {
-	return a == wire.Broadcast || st.ip4.Bits < 31 && st.ip4.Addr.Is4() && a == st.ip4.Last()
+	return a == wire.Broadcast || a == st.broadcast && a.Is4()
 }
 
 // isGroup reports whether an address is more than one machine's.

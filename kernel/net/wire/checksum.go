@@ -13,19 +13,12 @@ type Sum struct {
 }
 
 // PseudoHeader returns the Sum that a segment's or a datagram's begins with.
-func PseudoHeader(from, to Addr, protocol Protocol, length int) (s Sum) {
-	var b [40]byte
+func PseudoHeader(from, to Addr, protocol Protocol, length int) Sum {
 	if from.Is4() {
-		from.Put(b[:4])
-		to.Put(b[4:8])
-	} else {
-		from.Put(b[:16])
-		to.Put(b[16:32])
+		from.lo, to.lo = from.lo&^mapped, to.lo&^mapped
 	}
-	put32(b[32:], uint32(length))
-	b[39] = byte(protocol)
-	s.Add(b[:])
-	return s
+	total := addAround(addAround(from.hi, from.lo), addAround(to.hi, to.lo))
+	return Sum{total: bits.ReverseBytes64(addAround(total, uint64(length)+uint64(protocol)))}
 }
 
 // Add takes in the next bytes.
@@ -42,8 +35,11 @@ func (s *Sum) Add(p []byte) {
 		total, carry = bits.Add64(total, le.Uint64(p), carry)
 	}
 	var last uint64
+	if len(p) >= 4 {
+		last, p = uint64(le.Uint32(p)), p[4:]
+	}
 	for i, b := range p {
-		last |= uint64(b) << (8 * i)
+		last += uint64(b) << (8 * i)
 	}
 	total = addAround(total, last+carry)
 	if s.odd { // each byte belongs in the other half of its pair
