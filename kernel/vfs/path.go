@@ -30,8 +30,11 @@ type Path struct {
 	links     int
 	wantsDir  bool // a slash follows its last name
 	tier      mem.Tier
-	short     [208]byte // a program's path, if that fits
+	short     shortPath // a program's path, if that fits
 }
+
+// A shortPath holds most paths. It is small since every call by path clears one.
+type shortPath [128]byte
 
 // A segment holds a program's long path, or one link's target.
 type segment struct {
@@ -85,7 +88,7 @@ func (p *Path) Load(address uintptr, tier mem.Tier) unix.Errno {
 	p.tier = tier
 	// Names go through the FileSystem interface, so the compiler would move p to the heap if it saw
 	// where they point. p can stay on the stack: that never moves, and no FileSystem keeps a name.
-	room := unsafe.Slice((*byte)(arch.At(uintptr(unsafe.Pointer(&p.short)))), len(p.short))
+	room := (*shortPath)(arch.At(uintptr(unsafe.Pointer(&p.short))))[:]
 	n, ended, err := vm.LoadString(room, address)
 	if !ended && err == 0 {
 		s := p.addSegment()
@@ -138,18 +141,21 @@ func (p *Path) done() bool { return p.rest == "" }
 
 // next takes the next name, with the slashes around it. It is empty only if the text is nothing but slashes.
 func (p *Path) next() (name string) {
-	rest := skipSlashes(p.rest)
-	end := 0
-	for end < len(rest) && rest[end] != '/' {
-		end++
+	name = skipSlashes(p.rest)
+	rest, slash := "", false
+	for i := range len(name) {
+		if name[i] == '/' {
+			name, rest, slash = name[:i], skipSlashes(name[i+1:]), true
+			break
+		}
 	}
-	name, p.rest = rest[:end], skipSlashes(rest[end:])
-	if s := p.innermost; p.done() && s != nil {
-		p.rest, p.innermost = s.resume, s.outer
+	if s := p.innermost; rest == "" && s != nil {
+		rest, p.innermost = s.resume, s.outer
 	}
-	if p.done() && end < len(rest) {
+	if rest == "" && slash {
 		p.wantsDir = true
 	}
+	p.rest = rest
 	return name
 }
 

@@ -93,7 +93,7 @@ func (ns *Namespace) step(dir Inode, name string) (Inode, unix.Errno) {
 		if m := ns.mountOf(dir); m != nil {
 			return m.dir.Ref(), 0
 		}
-	default:
+	case !dir.volume.mounts.Empty(): // most volumes have none, which saves the call
 		if m := dir.mountAt(name); m != nil {
 			return m.root.Ref(), 0
 		}
