@@ -14,6 +14,7 @@ var requestCalls = [...]fileHandler{
 	unix.SYS_WRITE:       write,
 	unix.SYS_RECVFROM:    recvfrom,
 	unix.SYS_SENDTO:      sendto,
+	unix.SYS_EPOLL_CTL:   epollCtl,
 	unix.SYS_EPOLL_PWAIT: epollWait,
 }
 
@@ -117,7 +118,6 @@ var calls = [...]handler{
 
 	// Waiting for descriptors.
 	unix.SYS_EPOLL_CREATE1:   epollCreate,
-	unix.SYS_EPOLL_CTL:       epollCtl,
 	unix.SYS_PPOLL:           ppoll,
 	unix.SYS_PSELECT6:        pselect,
 	unix.SYS_TIMERFD_CREATE:  timerfdCreate,

@@ -28,19 +28,17 @@ func epollCreate(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 
 // epoll_ctl(epoll, operation, fd, event) adds, changes or ends a watch, level-
 // or edge-triggered, or for one event. An epoll cannot watch another.
-func epollCtl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
-	operation, fd := a.int(1), a.fd(2)
+func epollCtl(t *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
+	e, operation, fd := f.Epoll(), a.int(1), a.fd(2)
 	var event unix.EpollEvent
-	if operation != unix.EPOLL_CTL_DEL && vm.Load(&event, a[3]) != 0 {
+	switch {
+	case operation != unix.EPOLL_CTL_DEL && vm.Load(&event, a[3]) != 0:
 		return 0, unix.EFAULT
+	case e == nil:
+		return 0, unix.EINVAL
 	}
-	return withFile(t, a.fd(0), func(f *vfs.File) (uintptr, unix.Errno) {
-		if f.Epoll() == nil {
-			return 0, unix.EINVAL
-		}
-		return withFile(t, fd, func(target *vfs.File) (uintptr, unix.Errno) {
-			return 0, f.Epoll().Control(operation, fd, target, event, t.Process().Tier())
-		})
+	return withFile(t, fd, func(target *vfs.File) (uintptr, unix.Errno) {
+		return 0, e.Control(operation, fd, target, event, t.Process().Tier())
 	})
 }
 

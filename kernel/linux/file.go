@@ -36,8 +36,9 @@ func withAnyFile(t *proc.Thread, fd vfs.FD, use func(*vfs.File) (uintptr, unix.E
 	if f == nil {
 		return 0, unix.EBADF
 	}
-	defer f.Unref()
-	return use(f)
+	result, err := use(f)
+	f.Unref()
+	return result, err
 }
 
 // install gives f the lowest free descriptor from lowest on, and takes over the caller's reference.
@@ -149,38 +150,46 @@ func ioctl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
 // fcntl(fd, command, argument) duplicates a descriptor, gets or sets FD_CLOEXEC, O_NONBLOCK and O_APPEND,
 // reads a pipe's size, and does record locks, POSIX's and those of an open file. Nothing looks for deadlocks.
 func fcntl(t *proc.Thread, a *args) (uintptr, unix.Errno) {
+	f := t.Process().Files().Get(a.fd(0))
+	if f == nil {
+		return 0, unix.EBADF
+	}
+	result, err := controlFile(t, f, a) // Go comes here four times for each file that it opens, so this has no closure
+	f.Unref()
+	return result, err
+}
+
+func controlFile(t *proc.Thread, f *vfs.File, a *args) (uintptr, unix.Errno) {
 	fd, command, files := a.fd(0), a.int(1), t.Process().Files()
-	return withAnyFile(t, fd, func(f *vfs.File) (uintptr, unix.Errno) {
-		switch command {
-		case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
-			if !allowedFD(t, a.fd(2)) {
-				return 0, unix.EINVAL
-			}
-			return install(t, f.Ref(), a.fd(2), command == unix.F_DUPFD_CLOEXEC)
-		case unix.F_GETFD:
-			return flagIf[uintptr](files.CloseOnExec(fd), unix.FD_CLOEXEC), 0
-		case unix.F_SETFD:
-			files.SetCloseOnExec(fd, a.int(2)&unix.FD_CLOEXEC != 0)
-			return 0, 0
-		case unix.F_GETFL:
-			return uintptr(f.Flags()), 0
+	switch command {
+	case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
+		if !allowedFD(t, a.fd(2)) {
+			return 0, unix.EINVAL
 		}
-		if f.PathOnly() {
-			return 0, unix.EBADF
-		}
-		switch command {
-		case unix.F_SETFL:
-			f.SetFlags(a.int(2))
-			return 0, 0
-		case unix.F_GETPIPE_SZ, unix.F_SETPIPE_SZ:
-			return pipeSize(f, command == unix.F_SETPIPE_SZ, a.int(2))
-		case unix.F_GETLK, unix.F_SETLK, unix.F_SETLKW:
-			return 0, recordLock(t, f, files, a)
-		case unix.F_OFD_GETLK, unix.F_OFD_SETLK, unix.F_OFD_SETLKW:
-			return 0, recordLock(t, f, nil, a)
-		}
-		return 0, unix.EINVAL
-	})
+		return install(t, f.Ref(), a.fd(2), command == unix.F_DUPFD_CLOEXEC)
+	case unix.F_GETFD:
+		return flagIf[uintptr](files.CloseOnExec(fd), unix.FD_CLOEXEC), 0
+	case unix.F_SETFD:
+		files.SetCloseOnExec(fd, a.int(2)&unix.FD_CLOEXEC != 0)
+		return 0, 0
+	case unix.F_GETFL:
+		return uintptr(f.Flags()), 0
+	}
+	if f.PathOnly() {
+		return 0, unix.EBADF
+	}
+	switch command {
+	case unix.F_SETFL:
+		f.SetFlags(a.int(2))
+		return 0, 0
+	case unix.F_GETPIPE_SZ, unix.F_SETPIPE_SZ:
+		return pipeSize(f, command == unix.F_SETPIPE_SZ, a.int(2))
+	case unix.F_GETLK, unix.F_SETLK, unix.F_SETLKW:
+		return 0, recordLock(t, f, files, a)
+	case unix.F_OFD_GETLK, unix.F_OFD_SETLK, unix.F_OFD_SETLKW:
+		return 0, recordLock(t, f, nil, a)
+	}
+	return 0, unix.EINVAL
 }
 
 // pipeSize grants a request for less than there is, since the size is a pipe's least.

@@ -65,9 +65,13 @@ func Syscall(c *arch.Context, f *arch.Frame) {
 			file.Unref()
 		}
 		arch.DisableInterrupts()
+	case number < uintptr(len(calls)) && calls[number] != nil:
+		arch.EnableInterrupts()
+		result, err = calls[number](t, a)
+		arch.DisableInterrupts()
 	default:
 		arch.EnableInterrupts()
-		result, err = call(t, number, a)
+		result, err = otherCall(t, number, a)
 		arch.DisableInterrupts()
 	}
 
@@ -84,10 +88,8 @@ func Syscall(c *arch.Context, f *arch.Frame) {
 	}
 }
 
-func call(t *proc.Thread, number uintptr, a *args) (uintptr, unix.Errno) {
+func otherCall(t *proc.Thread, number uintptr, a *args) (uintptr, unix.Errno) {
 	switch {
-	case number < uintptr(len(calls)) && calls[number] != nil:
-		return calls[number](t, a)
 	case number < uintptr(len(olderCalls)) && olderCalls[:][number] != nil:
 		return olderCalls[:][number](t, a)
 	case number == abi.Syscall:

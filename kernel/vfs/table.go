@@ -3,6 +3,7 @@
 package vfs
 
 import (
+	"math"
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
@@ -47,26 +48,27 @@ type chunk struct {
 
 const _ = arch.PageSize - unsafe.Sizeof(chunk{})
 
-// A bitmap has a bit for each of a run of numbers, from 0.
+// A bitmap has a bit for each of a run of numbers, from 0. It shifts them, since to divide a signed number takes longer.
 type bitmap []uint64
 
-func (b bitmap) has(i int) bool { return b[i/64]>>(i%64)&1 != 0 }
+func (b bitmap) has(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
 
 func (b bitmap) set(i int, in bool) {
-	b[i/64] &^= 1 << (i % 64)
 	if in {
-		b[i/64] |= 1 << (i % 64)
+		b[i>>6] |= 1 << (i & 63)
+	} else {
+		b[i>>6] &^= 1 << (i & 63)
 	}
 }
 
 // next returns the lowest number from i on that is in b, or that is not. If there is none it returns b's size.
 func (b bitmap) next(i int, in bool) int {
 	for ; i < 64*len(b); i = i&^63 + 64 {
-		word := b[i/64]
+		word := b[i>>6]
 		if !in {
 			word = ^word
 		}
-		if rest := word >> (i % 64); rest != 0 {
+		if rest := word >> (i & 63); rest != 0 {
 			return i + bits.TrailingZeros64(rest)
 		}
 	}
@@ -76,7 +78,7 @@ func (b bitmap) next(i int, in bool) int {
 // Init readies an empty table, which grows into memory of the given tier.
 func (t *Table) Init(tier mem.Tier) { t.tier, t.limit = tier, abi.MaxFiles }
 
-// slot returns fd's chunk, or nil, and its place there. The lock is held, as for the two below.
+// slot returns fd's chunk, or nil, and its place there. The lock is held, as for the three below.
 func (t *Table) slot(fd FD) (*chunk, int) {
 	if !fd.Valid() {
 		return nil, 0
@@ -110,29 +112,35 @@ func (t *Table) set(fd FD, f *File, closeOnExec bool) (old *File) {
 	}
 	bitmap(c.open[:]).set(i, f != nil)
 	bitmap(c.closeOnExec[:]).set(i, closeOnExec)
-	bitmap(t.full[:]).set(int(fd/chunkFiles), f != nil && bitmap(c.open[:]).next(0, false) == chunkFiles)
+	bitmap(t.full[:]).set(int(uint(fd)/chunkFiles), f != nil && c.open[i>>6] == math.MaxUint64 && bitmap(c.open[:]).next(0, false) == chunkFiles)
 	return old
+}
+
+// at returns a descriptor's file, or nil.
+func (t *Table) at(fd FD) *File {
+	if i := uint(fd); i < abi.MaxFiles && t.chunks[i/chunkFiles] != nil {
+		return t.chunks[i/chunkFiles].files[i%chunkFiles]
+	}
+	return nil
 }
 
 // Get returns a new reference to a descriptor's file, or nil.
 func (t *Table) Get(fd FD) *File {
-	was := arch.DisableInterrupts()
-	f := t.GetWhileOff(fd)
-	was.Restore()
+	t.lock.Lock()
+	f := t.at(fd)
+	if f != nil {
+		f.Ref()
+	}
+	t.lock.Unlock()
 	return f
 }
 
 // GetWhileOff is Get for a caller that has interrupts off.
-func (t *Table) GetWhileOff(fd FD) (f *File) {
+func (t *Table) GetWhileOff(fd FD) *File {
 	t.lock.Take()
-	c, i := t.chunks[0], int(fd)
-	if uint(fd) >= chunkFiles { // most descriptors can do without the division
-		c, i = t.slot(fd)
-	}
-	if c != nil {
-		if f = c.files[i]; f != nil {
-			f.Ref()
-		}
+	f := t.at(fd)
+	if f != nil {
+		f.Ref()
 	}
 	t.lock.Drop()
 	return f
@@ -141,8 +149,7 @@ func (t *Table) GetWhileOff(fd FD) (f *File) {
 func (t *Table) holds(fd FD, f *File) bool {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	c, i := t.slot(fd)
-	return c != nil && c.files[i] == f
+	return t.at(fd) == f
 }
 
 // Add gives f the lowest free descriptor from lowest on. Like Replace, it takes over the
