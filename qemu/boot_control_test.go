@@ -15,7 +15,7 @@ func TestBootControlLoopInItsOwnProgramNeverMisses(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		o := boot(t, arch, append(onOneCPU(1, ""), "../examples/control", "-split", "-n", fmt.Sprint(periods))...).succeeds()
 		t.Log(o.stdout)
-		wantMatch(t, o.stdout, fmt.Sprintf(`\Amissed 0 of %d periods`, periods), `^beside [1-9]\d* reports, [1-9]\d* KiB compressed, and 0 collections`)
+		wantMatch(t, o.stdout, fmt.Sprintf(`\Amissed 0 periods in %d steps`, periods), `^beside [1-9]\d* reports, [1-9]\d* KiB compressed, and 0 collections`)
 		var collected, seen int
 		_, err := fmt.Sscanf(o.stdout[strings.LastIndex(o.stdout, "\nthe ")+1:], "the other two programs collected %d times, and saw the samples up to step %d", &collected, &seen)
 		check(t, err)

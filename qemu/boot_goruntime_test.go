@@ -88,7 +88,7 @@ func TestBootControlLoopMissesOnlyForPauses(t *testing.T) {
 		o := boot(t, arch, append(onOneCPU(1, ""), "../examples/control", "-n", "400")...).succeeds()
 		var missed, explained, reports, compressed, collected int
 		var worst string
-		_, err := fmt.Sscanf(o.stdout, "missed %d of 400 periods; the worst response took %s\n"+
+		_, err := fmt.Sscanf(o.stdout, "missed %d periods in 400 steps; the worst response took %s\n"+
 			"pauses that last a period or more can explain %d\nbeside %d reports, %d KiB compressed, and %d collections",
 			&missed, &worst, &explained, &reports, &compressed, &collected)
 		check(t, err)

@@ -26,7 +26,7 @@ func control() (report trial.Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	const form = "missed %f of %d periods; the worst response took %s\npauses that last a period or more can explain %f"
+	const form = "missed %f periods in %d steps; the worst response took %s\npauses that last a period or more can explain %f"
 	if _, err := fmt.Sscanf(string(said), form, &report.Value, &report.Operations, new(string), &report.Excused); err != nil || status != 0 {
 		return report, fmt.Errorf("the child's wait status is %#x, and it said:\n%s", status, said)
 	}

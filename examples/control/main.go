@@ -111,7 +111,7 @@ func main() {
 		longest = max(longest, time.Duration(pauses))
 	}
 	t := loop.Timeliness()
-	fmt.Printf("missed %d of %d periods; the worst response took %v\n", t.Missed, t.Jobs, t.Worst.Round(time.Microsecond))
+	fmt.Printf("missed %d periods in %d steps; the worst response took %v\n", t.Missed, t.Jobs, t.Worst.Round(time.Microsecond))
 	fmt.Printf("pauses that last a period or more can explain %d\n", periodsInPauses())
 	fmt.Printf("beside %d reports, %d KiB compressed, and %d collections, which paused the program for up to %v each\n",
 		b.reports.Load(), b.compressed.Load()>>10, memory.NumGC, longest.Round(time.Microsecond))
