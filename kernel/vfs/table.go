@@ -274,20 +274,23 @@ func (t *Table) SetLimit(limit FD) {
 
 // NextOpen returns the lowest open descriptor from fd on, or one that is not Valid.
 func (t *Table) NextOpen(fd FD) FD {
+	if !fd.Valid() {
+		return fd
+	}
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	for fd.Valid() {
-		c, i := t.slot(fd)
-		found := chunkFiles
-		if c != nil {
-			found = bitmap(c.open[:]).next(i, true)
+	// Nearly every chunk is absent, so that case must be quick: interrupts are off.
+	first := int(fd / chunkFiles)
+	for n, c := range t.chunks[first:] {
+		if c == nil {
+			continue
 		}
-		fd += FD(found - i)
-		if found < chunkFiles {
-			break
+		base := FD((first + n) * chunkFiles)
+		if i := bitmap(c.open[:]).next(int(max(fd-base, 0)), true); i < chunkFiles {
+			return base + FD(i)
 		}
 	}
-	return fd
+	return abi.MaxFiles
 }
 
 // CopyTo gives an empty table the same descriptors and limit. If it fails, some may have been copied.
