@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"strings"
@@ -211,6 +212,18 @@ func TestCtrlCWhileAProgramStarts(t *testing.T) {
 			equal(r, "the screen", strings.ReplaceAll(got, interp.Prompt, "$"), test.want)
 		})
 	}
+}
+
+func TestCtrlCThatFindsItsProgramGoneEndsTheLine(t *testing.T) {
+	withRig(t, "", func(r *rig) {
+		r.onRun = r.sh.In.Interrupt
+		r.onCollect = func() {
+			r.when(context.Background(), func() bool { return r.children == nil || r.children[0].state.Ended() })
+		}
+		stdout, stderr, s := r.run("nap 0s; sched sleep")
+		equal(r, "output", stdout+stderr, "")
+		equal(r, "status", s, exit.Interrupted)
+	})
 }
 
 // goroutinesInBubble leaves out those that run cleanups, which NumGoroutine counts at times.

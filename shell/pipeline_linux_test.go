@@ -35,6 +35,7 @@ func TestAPipelineIsOneJob(t *testing.T) {
 		"Ctrl-C in read":               interrupts("read x <> p"),
 		"Ctrl-C in a full FIFO":        interrupts("while :; do echo lost; done 1<> p"),
 		"Ctrl-C in a loop":             interrupts("while :; do :; done"),
+		"Ctrl-C in a loop of commands": interrupts("while :; do cat /dev/null; done"),
 		"Ctrl-C in a subshell's loop":  interrupts("while :; do cat /dev/null; done | cat"),
 		"Ctrl-C in a substitution":     interrupts("echo no $(cat p; echo no >&2)"),
 		"Ctrl-C in a nested subshell":  interrupts("( (cat p; echo no); echo no)"),

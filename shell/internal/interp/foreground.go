@@ -16,7 +16,7 @@ import (
 
 // Foreground starts or continues a job, and waits for it. From the moment that
 // it may run, Ctrl-C is the program's to act on, and cancels the rest of the
-// line only if the program dies of it, or is too starved to act.
+// line only if the program dies of it, cannot have acted on it, or is too starved to.
 func (sh *Shell) Foreground(ctx context.Context, start func() (*job.Job, error)) error {
 	return sh.In.HoldInterrupts(func() error {
 		if ctx.Err() != nil {
@@ -36,7 +36,7 @@ var keySignals = map[console.Key]sys.Signal{console.Interrupt: sys.SigInt, conso
 
 // runInForeground gives a job the console until it ends or stops, and returns its status.
 func (sh *Shell) runInForeground(j *job.Job) exit.Status {
-	var gotCtrlC atomic.Bool
+	var gotCtrlC, unheard atomic.Bool
 	untilKey, keyPressed := context.WithCancel(context.Background())
 	defer keyPressed()
 	stdin := j.Stdin
@@ -46,7 +46,10 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 			fmt.Fprintln(sh.Stdout, key)
 		}
 		if key == console.Interrupt {
+			sh.Jobs.Collect()
 			gotCtrlC.Store(true)
+			// A job that ends by itself just now has not chosen to go on, and in a loop that is likely.
+			unheard.Store(!j.MayCatch || sh.Jobs.Processes(j) == nil)
 		}
 		report(sh.Stderr, "shell", sh.Jobs.Signal(j, keySignals[key]))
 		keyPressed()
@@ -71,7 +74,7 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 		sh.abandoned = true
 		return exit.Interrupted
 	}
-	sh.abandoned = gotCtrlC.Load() && sh.Jobs.DiedOf(j, sys.SigInt)
+	sh.abandoned = gotCtrlC.Load() && sh.Jobs.DiedOf(j, sys.SigInt) || unheard.Load() && j.State.Ended()
 	if j.State.Phase == sys.Stopped {
 		sh.jump = jump{loops: sh.loops} // or a loop would start the program again at once
 	}
@@ -79,6 +82,9 @@ func (sh *Shell) runInForeground(j *job.Job) exit.Status {
 		sh.Jobs.MarkReported(j)
 	}
 	sh.Announce(j)
+	if sh.abandoned && unheard.Load() {
+		return exit.Interrupted
+	}
 	return j.State.Status()
 }
 

@@ -85,6 +85,8 @@ type process struct {
 	name string // in messages
 	file string
 	args []string
+
+	isCommand bool // it runs just one of the shell's own
 }
 
 // launch starts a process as a stage of l's pipeline or, without one, as a job that it waits for.
@@ -108,6 +110,7 @@ func (sh *Shell) launch(proc process, l Launch) exit.Status {
 			return report(stderr, proc.name, err)
 		}
 	}
+	l.pipeline.MayCatch = l.pipeline.MayCatch || !proc.isCommand
 	l.pipeline.stages = append(l.pipeline.stages, l.line.String())
 	return exit.Success
 }

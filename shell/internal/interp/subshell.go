@@ -37,7 +37,7 @@ func (sh *Shell) subshell(name, text string, inherited []string) process {
 			}
 		}
 	}
-	return process{name, sh.Kernel.Self(), append(args, inherited...)}
+	return process{name: name, file: sh.Kernel.Self(), args: append(args, inherited...)}
 }
 
 func withKey(key string, values []string) []string {
@@ -51,7 +51,9 @@ func withKey(key string, values []string) []string {
 // subshellFor returns the process that runs one of the shell's commands.
 func (sh *Shell) subshellFor(words []string) process {
 	inherited := append(withKey("word", words), fmt.Sprintf("status=%d", uint8(sh.LastStatus)))
-	return sh.subshell(words[0], strings.Join(words, " "), inherited)
+	p := sh.subshell(words[0], strings.Join(words, " "), inherited)
+	p.isCommand = true
+	return p
 }
 
 // startSubshell starts a statement, or the commands of a $(...), as a stage.

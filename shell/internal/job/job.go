@@ -34,6 +34,8 @@ type Job struct {
 	State    sys.WaitStatus // as of the table's last update
 	Reported sys.WaitStatus // as the user knows it
 
+	// MayCatch is set if a stage is more than one of the shell's own commands, which catch no signal.
+	MayCatch bool
 	// Inherited marks, in a subshell, a job of the parent's. It can be named, but not waited for.
 	Inherited bool
 
