@@ -91,7 +91,7 @@ var inNetwork = []Fault{
 		host("kernel/net/inet", "TestLoopbackCopiesNothing")},
 	{"loopback-delays-acknowledgements",
 		replace("kernel/net/tcp/receive.go", " || c.path.Local", ""),
-		host("kernel/net/inet", "TestLoopbackDeliversAllWhicheverWayItGoes")},
+		host("kernel/net/inet", "TestLoopbackDelaysNoAcknowledgement")},
 	{"closed-connection-is-kept",
 		replace("kernel/net/inet/socket.go", "st.source.Delete(s)", ""),
 		boot(arm64, "TestLongNetConnectionsTakeLittleMemoryAndLeaveNone")},

@@ -55,6 +55,24 @@ func TestLoopbackTakesSegmentsAfterLongWithoutAny(t *testing.T) {
 	}
 }
 
+// An answer that goes by Buffers carries no acknowledgement, for which Nagle's rule would then wait.
+func TestLoopbackDelaysNoAcknowledgement(t *testing.T) {
+	w := netsim.NewWorld()
+	m := w.NewMachine(us, netsim.Config{Memory: 100 * packet.Footprint})
+	m.Defaults.NoDelay = false
+	w.Run(time.Minute)
+	ends, ballast := loop(m), m.Chain(0, make([]byte, 60*packet.Size))
+	for turn := range 8 {
+		if turn == 5 { // until now the pool has been tight, and all has gone by segments
+			m.Pool.Free(ballast)
+		}
+		ends[turn%2].Write([]byte("word"))
+		if got := read(ends[1-turn%2]); got != "word" {
+			t.Fatalf("in turn %d, %q has arrived", turn, got)
+		}
+	}
+}
+
 // Data goes by Buffers or by segments, as the window and the pool allow. Either way it never waits for a timer.
 func TestLoopbackDeliversAllWhicheverWayItGoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
