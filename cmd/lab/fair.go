@@ -24,8 +24,14 @@ func (l *lab) nice() error {
 		{"BATCH", sched.Batch, near(50, 1), time.Second},
 		{"IDLE", sched.Idle, near(0.3, 0.15), 2500 * time.Millisecond},
 	} {
+		settings := []sched.Setting{rival.setting}
+		// With the usual slice, nice 19 waits 200 ms for each turn. Lagom has sysmon lend turns of its own to a
+		// thread that has waited 50 ms, and those would be measured with the weight.
+		if l.onLagom() && rival.setting == sched.Nice(19) {
+			settings = append(settings, sched.Slice(250*time.Microsecond))
+		}
 		s := l.newStage()
-		got, err := s.playFor(rival.window, s.spinners(1, rival.setting), s.spinners(1, sched.Nice(0)))
+		got, err := s.playFor(rival.window, s.spinners(1, settings...), s.spinners(1, sched.Nice(0)))
 		if err != nil {
 			return err
 		}
