@@ -39,7 +39,7 @@ const (
 	busyTime = time.Millisecond
 	// grace is how long the runtime gets to see to a timer or to input by itself.
 	grace = 25 * time.Microsecond
-	// While input finds no goroutine that has to be stopped for it, its grace gets longer and longer, up to this.
+	// While input finds no goroutine that has to be stopped again and again, its grace gets longer and longer, up to this.
 	// A busy server comes to its input as soon as it has nothing older to do, and sysmon's polls would only slow it down.
 	longestInputGrace = 2 * time.Millisecond
 )

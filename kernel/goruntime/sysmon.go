@@ -124,14 +124,16 @@ func (r *Runtime) look(t *proc.Thread, now abi.Time) (again abi.Time, wantsSysmo
 		if seen.inCall && !t.SiblingSleeps(r.threadOf(runner)) {
 			seen.running, seen.inCall = 0, false // it will be back in a moment
 		}
+		w.ps[i].noteSleepers(seen.running, r.wantsToRun)
 		switch w.see(i, seen) {
 		case preempt:
-			r.alarm.losePatience()
 			t.RequestPreemption(r.threadOf(runner), uintptr(seen.running))
 		case retake:
-			r.alarm.losePatience()
 			wantsSysmon = true
 		}
+	}
+	if w.stillAtIt || wantsSysmon {
+		r.alarm.losePatience()
 	}
 	return w.end(), wantsSysmon
 }

@@ -77,6 +77,12 @@ func (v *view) current(own m) g { return load[g](at(own, v.M.CurG)) }
 
 func (v *view) status(of g) uint32 { return load[uint32](at(of, v.G.Status)) &^ goabi.GScan }
 
+// wantsToRun reports whether a goroutine is running, or in a queue.
+func (v *view) wantsToRun(of g) bool {
+	status := v.status(of)
+	return status == goabi.GRunnable || status == goabi.GRunning
+}
+
 // runner returns the M that has a P, or 0.
 func (v *view) runner(of p) m {
 	if of == 0 || load[uint32](at(of, v.P.Status)) != goabi.PRunning {

@@ -16,6 +16,10 @@ import (
 // A goroutine that is preempted goes to the back of the queue. So only a hog is: one that has
 // been seen to run for a while without a break.
 //
+// A server has input waiting nearly all the time, and each of its goroutines may run for that long
+// and then sleep. To look closely for every request could take half of its CPU. So only a hog that is still
+// at it, and has not slept since it was last preempted, makes the kernel impatient about input.
+//
 // A timer is added with no system call. The kernel finds it when sysmon next goes to sleep, or by
 // following up one that has fired, since the goroutine that this wakes is likely to add another.
 // So the first of a series can be 10 ms late, and the rest are on time:
@@ -63,7 +67,7 @@ const (
 // begin, one of see for each P, and one of end.
 type watch struct {
 	ps         [maxPs]watchedP
-	input      bool          // a goroutine with input is ready, and any P will do for it
+	inputSince abi.Time      // a goroutine with input has been ready since, and any P will do for it; or 0
 	followUp   time.Duration // the wait for the next, or 0
 	lastNews   abi.Time
 	alertUntil abi.Time
@@ -79,6 +83,7 @@ type watch struct {
 	overdue    bool // some timer is
 	news       bool // something has happened that is worth following up
 	unsettled  bool // some P is not back with its hog
+	stillAtIt  bool // a hog is to be preempted, and has not slept since the last time
 }
 
 // A watchedP is what is known of one P.
@@ -86,27 +91,52 @@ type watchedP struct {
 	last    sight
 	since   abi.Time // it has been running that goroutine from this look on
 	askedAt abi.Time // when it was last asked to stop that, or 0
-	hogs    [2]g     // the latest first. The collector's worker is often the other
+	hogs    [2]hog   // the latest first. The collector's worker is often the other
 
 	fired   bool // a timer has, and its goroutine may not have finished
 	repeats int  // that are left for that timer
 }
 
-func (p *watchedP) isHog(running g) bool { return running == p.hogs[0] || running == p.hogs[1] }
+// A hog is a goroutine that has had to be preempted.
+type hog struct {
+	g     g
+	awake bool // it has not been seen asleep since
+}
+
+func (p *watchedP) isHog(running g) bool { return running == p.hogs[0].g || running == p.hogs[1].g }
+
+func (p *watchedP) isStillAtIt(running g) bool {
+	return p.hogs[0] == hog{running, true} || p.hogs[1] == hog{running, true}
+}
+
+// noteSleepers comes before see.
+func (p *watchedP) noteSleepers(running g, wantsToRun func(g) bool) {
+	for i := range p.hogs {
+		h := &p.hogs[i]
+		h.awake = h.awake && (h.g == running || wantsToRun(h.g))
+	}
+}
 
 func (w *watch) begin(now abi.Time, newInput bool) {
 	w.now, w.again = now, abi.Never
-	w.sawCall, w.overdue, w.news, w.unsettled = false, false, newInput, false
-	w.input = w.input || newInput
+	w.sawCall, w.overdue, w.news, w.unsettled, w.stillAtIt = false, false, false, false, false
+	if newInput {
+		w.inputSince = now
+	} else if now.Since(w.inputSince) > sysmonPeriod {
+		w.inputSince = 0
+	}
 }
 
 // relax takes the place of a look while some P is idle, so that the runtime sees to everything.
-func (w *watch) relax() { w.input, w.followUp = false, 0 }
+func (w *watch) relax() { w.inputSince, w.followUp = 0, 0 }
 
 // see takes in the P with index i.
 func (w *watch) see(i int, s sight) action {
 	p := &w.ps[i]
 	if s.running != p.last.running || s.tick != p.last.tick {
+		if w.inputSince < w.now && p.askedAt == 0 && !p.isStillAtIt(s.running) {
+			w.inputSince = 0 // goroutines are taking turns, so the input's turn is coming
+		}
 		p.since, p.askedAt = w.now, 0
 	}
 	if was := p.last.timer; was != s.timer && 0 < was && was <= w.now {
@@ -122,8 +152,11 @@ func (w *watch) see(i int, s sight) action {
 	// first: every 61st time from the global queue, or a collector's worker.
 	passedOver := p.fired && s.hasNext && p.repeats > 0
 	wanted := max(s.timer.Add(grace), w.notBefore)
-	if w.input || passedOver {
+	isKnown := p.isHog(s.running)
+	if passedOver {
 		wanted = w.now
+	} else if w.inputSince != 0 && wanted > w.now {
+		wanted, isKnown = w.now, p.isStillAtIt(s.running)
 	}
 	w.overdue = w.overdue || wanted <= w.now
 
@@ -135,7 +168,7 @@ func (w *watch) see(i int, s sight) action {
 		act, from = retake, w.nextRetake
 	case p.askedAt != 0: // a signal that finds a goroutine at a bad moment is lost
 		from = p.askedAt.Add(hogTime)
-	case !p.isHog(s.running):
+	case !isKnown:
 		from = p.since.Add(hogTime)
 	}
 	if at := max(wanted, from); at > w.now {
@@ -151,14 +184,17 @@ func (w *watch) see(i int, s sight) action {
 }
 
 func (w *watch) notePreemption(p *watchedP, isRepeat bool) {
-	if running := p.last.running; running != p.hogs[0] {
-		p.hogs = [2]g{running, p.hogs[0]}
+	running := p.last.running
+	w.stillAtIt = w.stillAtIt || p.isStillAtIt(running)
+	if running != p.hogs[0].g {
+		p.hogs[1] = p.hogs[0]
 	}
+	p.hogs[0] = hog{running, true}
 	if isRepeat && p.askedAt == 0 {
 		p.repeats--
 	}
 	w.news, w.unsettled = w.news || p.askedAt == 0, true
-	p.askedAt, w.input, w.alertUntil = w.now, false, w.now.Add(alertTime)
+	p.askedAt, w.inputSince, w.alertUntil = w.now, 0, w.now.Add(alertTime)
 }
 
 // end returns when to look again, at the latest.
@@ -170,8 +206,8 @@ func (w *watch) end() abi.Time {
 	switch {
 	case w.news:
 		w.followUp, w.lastNews = firstFollowUp, w.now
-	case !w.unsettled && !w.input, w.now.Since(w.lastNews) > sysmonPeriod, w.followUp == 0:
-		w.relax()
+	case !w.unsettled, w.now.Since(w.lastNews) > sysmonPeriod, w.followUp == 0:
+		w.followUp = 0
 		return again
 	}
 	again = min(again, w.now.Add(w.followUp))

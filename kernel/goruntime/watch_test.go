@@ -101,15 +101,53 @@ func TestGoroutinesThatTakeTurnsAreNotPreempted(t *testing.T) {
 }
 
 func TestInputPreemptsAHogOnce(t *testing.T) {
-	var w watch
-	s := sight{running: theHog, timer: boot.Add(time.Hour)}
-	w.lookAt(boot, s, false)
-	if act, _ := w.lookAt(boot.Add(ms), s, true); act != preempt {
-		t.Fatalf("action %d, want a preemption", act)
-	}
-	s.tick++
+	w, s := preemptOnce(t)
 	if act, _ := w.lookAt(boot.Add(2*ms), s, false); act != leave {
 		t.Errorf("then action %d, want none", act)
+	}
+}
+
+// preemptOnce returns a watch that has had theHog preempted for input, and the sight of it back on its P.
+func preemptOnce(t *testing.T) (*watch, sight) {
+	w, s := new(watch), sight{running: theHog, timer: boot.Add(time.Hour)}
+	w.lookAt(boot, s, false)
+	if act, _ := w.lookAt(boot.Add(ms), s, true); act != preempt || w.stillAtIt {
+		t.Fatalf("action %d and impatience %v, want a preemption and none", act, w.stillAtIt)
+	}
+	s.tick++
+	return w, s
+}
+
+func TestOnlyAHogThatHasNotSleptIsPreemptedOnSight(t *testing.T) {
+	for _, slept := range []bool{false, true} {
+		w, s := preemptOnce(t)
+		w.ps[0].noteSleepers(another, func(g) bool { return !slept })
+		act, _ := w.lookAt(boot.Add(2*ms), s, true)
+		if (act == leave) != slept || w.stillAtIt == slept {
+			t.Errorf("if its having slept is %v: action %d, and impatience %v", slept, act, w.stillAtIt)
+		}
+	}
+}
+
+func TestInputIsLeftToGoroutinesThatTakeTurns(t *testing.T) {
+	var w watch
+	s := sight{running: another, timer: boot.Add(time.Hour)}
+	_, again := w.lookAt(boot, s, true)
+	if again != boot.Add(hogTime) {
+		t.Errorf("the second look is after %v, want %v", again.Since(boot), hogTime)
+	}
+	s.tick++
+	if act, again := w.lookAt(again, s, false); act != leave || again < boot.Add(sysmonPeriod) {
+		t.Errorf("action %d and a third look after %v, want neither", act, again.Since(boot))
+	}
+}
+
+func TestInputStillCountsWhenAHogComesFirst(t *testing.T) {
+	w, s := preemptOnce(t)
+	w.lookAt(boot.Add(2*ms), sight{running: another, tick: s.tick, timer: s.timer}, true)
+	s.tick++
+	if act, _ := w.lookAt(boot.Add(2*ms+50*us), s, false); act != preempt {
+		t.Errorf("action %d, want a preemption", act)
 	}
 }
 
