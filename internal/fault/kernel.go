@@ -261,4 +261,13 @@ var inFiles = []Fault{
 	{"grown-table-loses-descriptors",
 		replace("kernel/vfs/table.go", "place := &t.chunks[fd/chunkFiles]", "place := &t.chunks[fd/chunkFiles]\n\tif fd >= chunkFiles {\n\t\tt.chunks[0].files[chunkFiles-1] = nil\n\t}"),
 		guest(arm64, "linux", "TestDescriptorsSurviveTheTablesGrowth")},
+	{"copy-drops-its-last-bytes",
+		replace("arch/trap_amd64.s", "\tCOPY(32) // which overlaps the one before\n", ""),
+		host("arch", "TestUserCopyMovesExactlyItsBytes")},
+	{"signal-context-swaps-registers",
+		replace("kernel/proc/port_amd64.go", "&r.BX, &r.DX", "&r.DX, &r.BX"),
+		host("kernel/proc", "TestSignalStructsHaveLinuxsLayout")},
+	{"tree-skips-a-left-subtree",
+		replace("internal/tree/tree.go", "return n.children[right].first().owner", "return n.children[right].owner"),
+		host("internal/tree", "TestTreeMatchesASortedSlice")},
 }

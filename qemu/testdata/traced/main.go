@@ -5,6 +5,7 @@
 //	traced churn   starts, reads and clears traces while other threads fill them
 //	traced loop    runs a real-time loop beside busy goroutines, until it misses a period
 //	traced serve   takes a datagram, a connection and a request on port 7, and is slow to read the last
+//	traced poll    answers datagrams on port 7 without ever sleeping, and prints what the card's task did meanwhile
 package main
 
 import (
@@ -26,7 +27,7 @@ func init() { runtime.LockOSThread() }
 
 func main() {
 	debug.SetGCPercent(-1)
-	map[string]func(){"tick": tick, "yield": timeYields, "churn": churn, "loop": loop, "serve": serve}[os.Args[1]]()
+	map[string]func(){"tick": tick, "yield": timeYields, "churn": churn, "loop": loop, "serve": serve, "poll": poll}[os.Args[1]]()
 }
 
 func tick() {
