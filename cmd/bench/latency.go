@@ -32,15 +32,15 @@ func reportOf(samples []time.Duration) trial.Report {
 	return trial.Report{Samples: samples[warmSamples:]}
 }
 
-// wakeup times a futex wake-up from another CPU, of a thread among four spinners.
-func wakeup() (trial.Report, error) {
+// wakeup times a futex wake-up of a thread among spinners. The waker is on a given CPU, and pauses between wake-ups.
+func wakeup(spinners int, waker sched.CPUs, pause func(time.Duration)) (trial.Report, error) {
 	const shortestGap, gapRange = 500 * time.Microsecond, 3 * time.Millisecond
 	waits := newSamples()
 	var call event
 	var answered atomic.Int64 // polled, since a wake-up in return would be charged to the sleeper
 	var called instant
 	s := newStage()
-	s.spinners(4)
+	s.spinners(spinners)
 	s.cast(func() {
 		for i := range waits {
 			call.await(i + 1)
@@ -55,12 +55,12 @@ func wakeup() (trial.Report, error) {
 			called = now()
 			call.signal()
 			for done := false; !done; done = answered.Load() > int64(i) {
-				sleep(shortestGap)
+				pause(shortestGap)
 			}
-			sleep(time.Duration(gaps.Int64N(int64(gapRange))))
+			pause(time.Duration(gaps.Int64N(int64(gapRange))))
 		}
 		return nil
-	}, otherCPU)
+	}, waker)
 	return reportOf(waits), err
 }
 

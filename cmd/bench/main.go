@@ -19,12 +19,15 @@ import (
 
 var trials = guest.Trials{
 	trial.Start:              guest.Started,
-	trial.Wakeup:             wakeup,
+	trial.Wakeup:             func() (trial.Report, error) { return wakeup(4, otherCPU, sleep) },
+	trial.LocalWakeup:        func() (trial.Report, error) { return wakeup(3, measuredCPU, work) }, // the waker is the fourth spinner
 	trial.ServiceAlone:       func() (trial.Report, error) { return service(0) },
 	trial.ServiceBeside:      func() (trial.Report, error) { return service(3) },
 	trial.Timer:              func() (trial.Report, error) { return timer(time.Millisecond) },
 	trial.QuickTimer:         func() (trial.Report, error) { return timer(100 * time.Microsecond) },
 	trial.WorstTimer:         worstTimer,
+	trial.CallBesideNice0:    func() (trial.Report, error) { return callBeside(0) },
+	trial.CallBesideNice19:   func() (trial.Report, error) { return callBeside(19) },
 	trial.Sleep:              shortSleep,
 	trial.Collect:            collect,
 	trial.YieldToSibling:     yieldToSibling,

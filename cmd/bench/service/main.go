@@ -27,6 +27,7 @@ var trials = guest.Trials{
 	trial.BesideNice19: func() (trial.Report, error) { return serveBeside(19) },
 
 	trial.Batch:        func() (trial.Report, error) { return forEver(func() error { return nil }) },
+	trial.Server:       serveForEver,
 	trial.UDPFlood:     udpFlood,
 	trial.ConnectFlood: connectFlood,
 	trial.FileWork:     func() (trial.Report, error) { return forEver(workFiles) },

@@ -20,14 +20,14 @@ import (
 	"github.com/lagom-os/lagom/sched"
 )
 
-// In these trials the host is the client, and takes the measure.
+// In these trials the client takes the measure. It is the host, but for serveForEver.
 
 var (
 	begin, end = make(chan struct{}), make(chan struct{})
 	served     atomic.Int64
 )
 
-func greet(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "Hello\n") }
+func greet(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, trial.Answer) }
 
 // listenForHost starts the server, if a trial needs it. The host calls as soon as it sees the greeting.
 func listenForHost(args []string) error {
@@ -89,16 +89,21 @@ func busyTime() (time.Duration, error) {
 
 // serveBeside has a program spin meanwhile.
 func serveBeside(nice sched.Nice) (trial.Report, error) {
-	// A child takes after the thread that starts it, in all of its own.
-	var stop func() error
-	var startErr error
-	starter, err := sched.Go(func() { stop, startErr = guest.Background(os.Args[0], trial.Batch) }, nice)
+	stop, err := guest.BackgroundAt(nice, os.Args[0], trial.Batch)
 	if err != nil {
 		return trial.Report{}, err
 	}
-	if starter.Wait(); startErr != nil {
-		return trial.Report{}, startErr
-	}
 	report, err := serve()
 	return report, errors.Join(err, stop())
+}
+
+// serveForEver is for a client in the same machine.
+func serveForEver() (trial.Report, error) {
+	listener, err := net.Listen("tcp", fmt.Sprint(":", trial.Port))
+	if err != nil {
+		return trial.Report{}, err
+	}
+	guest.Begun()
+	guest.Lapped() // the client knows whether it has been served
+	return trial.Report{}, http.Serve(listener, http.HandlerFunc(greet))
 }

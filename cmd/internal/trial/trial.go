@@ -13,6 +13,7 @@ type Name string
 // The trials. What their reports hold is beside them.
 const (
 	Wakeup         Name = "wakeup"         // Samples
+	LocalWakeup    Name = "local-wakeup"   // Samples
 	ServiceAlone   Name = "service-alone"  // Samples
 	ServiceBeside  Name = "service-beside" // Samples
 	Timer          Name = "timer"          // Samples
@@ -63,6 +64,15 @@ const (
 // WorstTimer is the guest's, beside Service's Stressors. Its Value is the greatest lateness, in nanoseconds.
 const WorstTimer Name = "worst-timer"
 
+// In these the guest calls Service's Server over loopback, beside its Batch. The Samples are the requests' times.
+const (
+	CallBesideNice0  Name = "call-beside-nice0"
+	CallBesideNice19 Name = "call-beside-nice19"
+)
+
+// Answer is the body of what Service answers.
+const Answer = "Hello\n"
+
 // These trials are Service's. The Value is in nanoseconds for each of Operations.
 const (
 	TCPTrip     Name = "tcp-trip"
@@ -90,6 +100,7 @@ const (
 // These are Service's too. Each prints a line when it has begun, and goes on until it is killed.
 const (
 	Batch        Name = "batch"
+	Server       Name = "server" // answers HTTP on Port
 	UDPFlood     Name = "udp-flood"
 	ConnectFlood Name = "connect-flood"
 	FileWork     Name = "file-work"
@@ -127,9 +138,11 @@ var Service = Child{"./cmd/bench/service", "/bin/service"}
 
 // Children has those of all the trials.
 var Children = map[Name]Child{
-	Lab:        {"./cmd/lab", LabPath},
-	Control:    {"./examples/control", ControlPath},
-	WorstTimer: Service,
+	Lab:              {"./cmd/lab", LabPath},
+	Control:          {"./examples/control", ControlPath},
+	WorstTimer:       Service,
+	CallBesideNice0:  Service,
+	CallBesideNice19: Service,
 }
 
 // A Report is the outcome of a trial.

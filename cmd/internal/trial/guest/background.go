@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/lagom-os/lagom/cmd/internal/trial"
+	"github.com/lagom-os/lagom/sched"
 )
 
 const begun, lapped = "begun", "lapped"
@@ -56,4 +57,16 @@ func Background(path string, name trial.Name) (stop func() error, err error) {
 		return nil, errors.Join(fmt.Errorf("%s did not begin", name), stop())
 	}
 	return stop, nil
+}
+
+// BackgroundAt is Background, with all the program's threads at a nice value.
+func BackgroundAt(nice sched.Nice, path string, name trial.Name) (stop func() error, err error) {
+	// A child takes after the thread that starts it.
+	var startErr error
+	starter, err := sched.Go(func() { stop, startErr = Background(path, name) }, nice)
+	if err != nil {
+		return nil, err
+	}
+	starter.Wait()
+	return stop, startErr
 }

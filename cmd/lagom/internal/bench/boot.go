@@ -48,7 +48,7 @@ func (r *Rig) machine(s setup) qemu.Machine {
 	case stressed:
 		m.Memory *= 2
 		fallthrough
-	case counted, countedSlow, plainFast, plainMedium, plainSlow, looped:
+	case counted, countedSlow, plainFast, plainMedium, plainSlow, looped, loopedLoad:
 		shift := map[setup]int{plainMedium: 1, plainSlow: 3, countedSlow: 3}[s] // an instruction takes 1<<shift ns
 		m.Accel, m.CPUs, m.Extra = qemu.TCG, 1, []string{"-icount", fmt.Sprintf("shift=%d,sleep=off", shift)}
 	case watched:

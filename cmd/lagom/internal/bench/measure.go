@@ -34,7 +34,7 @@ type step struct {
 // They take turns to go first. The watched rows are slow, and come last.
 func plan(contenders []contender, runs int) (steps []step) {
 	for run := range runs {
-		for _, s := range []setup{starting, timed, counted, countedSlow, plainFast, plainMedium, plainSlow, looped, serving, loaded, servingCounted, stressed} {
+		for _, s := range []setup{starting, timed, counted, countedSlow, plainFast, plainMedium, plainSlow, looped, loopedLoad, serving, loaded, servingCounted, stressed} {
 			if s == stressed && run > 0 {
 				continue
 			}

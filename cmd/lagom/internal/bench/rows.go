@@ -48,6 +48,7 @@ const (
 	plainMedium                 // the same, at 2 ns an instruction
 	plainSlow                   // at 8 ns
 	looped                      // as plainFast, with trial.Service for the guest
+	loopedLoad                  // as counted, with trial.Service for a server beside the guest
 	serving                     // one CPU, the real clock and a network card, with the host for a client
 	loaded                      // the same, at half the rate that serving has found
 	servingCounted              // as serving, but the clock counts instructions while the CPU is busy
@@ -63,7 +64,7 @@ func (s setup) isWallClock() bool {
 func (s setup) String() string {
 	return [...]string{
 		"start", "times", "counts", "counts at 8 ns", "plain Go at 1 ns", "plain Go at 2 ns", "plain Go at 8 ns",
-		"loopback", "serving", "serving under load", "serving, counted", "worst case", "interrupts off",
+		"loopback", "loopback under load", "serving", "serving under load", "serving, counted", "worst case", "interrupts off",
 	}[s]
 }
 
@@ -74,6 +75,8 @@ var rows = []Row{
 	{Name: "start", unit: nanoseconds, setup: starting, trials: of(trial.Start), figure: value, target: ofLinux(0.1)},
 	{Name: "wakeup/p50", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p50, target: ofLinux(1.0 / 3)},
 	{Name: "wakeup/p99", unit: nanoseconds, setup: timed, trials: of(trial.Wakeup), figure: p99, target: ofLinux(0.03)},
+	{Name: "wakeup/counted/p50", unit: nanoseconds, setup: countedSlow, trials: of(trial.LocalWakeup), figure: p50, target: ofLinux(1.0 / 3)},
+	{Name: "wakeup/counted/p99", unit: nanoseconds, setup: countedSlow, trials: of(trial.LocalWakeup), figure: p99, target: ofLinux(0.03)},
 	{Name: "timer/p50", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p50},
 	{Name: "timer/p99", unit: nanoseconds, setup: timed, trials: of(trial.Timer), figure: p99},
 	{Name: "service/alone", unit: nanoseconds, setup: timed, trials: of(trial.ServiceAlone), figure: p99},
@@ -98,6 +101,10 @@ var rows = []Row{
 	{Name: "http/count", unit: instructions, setup: servingCounted, trials: of(trial.RequestCost), figure: value, target: ofLinux(1 / 1.3)},
 	{Name: "http/nice0", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice0), figure: p99, target: ofLinux(1.0 / 3)},
 	{Name: "http/nice19", unit: nanoseconds, setup: loaded, trials: of(trial.BesideNice19), figure: p99, target: ofLinux(1.0 / 3)},
+	{Name: "loop/nice0/p50", unit: nanoseconds, setup: loopedLoad, trials: of(trial.CallBesideNice0), figure: p50},
+	{Name: "loop/nice0/p99", unit: nanoseconds, setup: loopedLoad, trials: of(trial.CallBesideNice0), figure: p99, target: ofLinux(1.0 / 3)},
+	{Name: "loop/nice19/p50", unit: nanoseconds, setup: loopedLoad, trials: of(trial.CallBesideNice19), figure: p50},
+	{Name: "loop/nice19/p99", unit: nanoseconds, setup: loopedLoad, trials: of(trial.CallBesideNice19), figure: p99, target: ofLinux(1.0 / 3)},
 	{Name: "decide/few", unit: instructions, setup: counted, trials: of(trial.DecideFew), figure: value},
 	{Name: "decide/many", unit: instructions, setup: counted, trials: of(trial.DecideMany), figure: value},
 	{Name: "decide/sleepers", unit: instructions, setup: counted, trials: of(trial.DecideSleepers), figure: value},
