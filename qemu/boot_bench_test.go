@@ -19,8 +19,10 @@ import (
 
 type counts = map[image.Arch]float64
 
-// recordedCounts are instructions for each operation, as
-// "lagom bench -count 1 -run 'switch|pipe|net/|file|decide|timer/count'" prints them.
+// countedRows has those of recordedCounts.
+const countedRows = "^(switch|pipe|net|file|decide)/|^(timer|http)/count|loop/nice0/p50"
+
+// recordedCounts are instructions for each operation, as "lagom bench -count 1 -run countedRows" prints them.
 var recordedCounts = map[string]counts{
 	"switch/lone":     {image.AMD64: 169, image.ARM64: 167},
 	"switch/pair":     {image.AMD64: 742, image.ARM64: 761},
@@ -34,6 +36,8 @@ var recordedCounts = map[string]counts{
 	"net/http":        {image.AMD64: 108434, image.ARM64: 108255},
 	"net/bulk":        {image.AMD64: 768, image.ARM64: 715},
 	"net/crowd":       {image.AMD64: 14020, image.ARM64: 14340},
+	"http/count":      {image.AMD64: 52500, image.ARM64: 52000},
+	"loop/nice0/p50":  {image.AMD64: 47000, image.ARM64: 47700},
 	"file/cycle":      {image.AMD64: 36913, image.ARM64: 36526},
 	"timer/count":     {image.AMD64: 1235, image.ARM64: 1328},
 	"decide/few":      {image.AMD64: 937, image.ARM64: 935},
@@ -63,7 +67,7 @@ func benchFigures(t *testing.T, arch image.Arch, pattern string) (figure func(ro
 
 func TestBootBench(t *testing.T) {
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
-		figure := benchFigures(t, arch, "^(switch|pipe|net|file|decide|memory)/|timer/count")
+		figure := benchFigures(t, arch, countedRows+"|memory/|loop/nice0/p99")
 		t.Run("counts have not grown", func(t *testing.T) {
 			for row, recorded := range recordedCounts {
 				if got := figure(row); got > 1.1*recorded[arch] {
@@ -72,7 +76,8 @@ func TestBootBench(t *testing.T) {
 			}
 		})
 		t.Run("targets hold", func(t *testing.T) {
-			for row, most := range map[string]float64{"decide/many/ratio": 4, "decide/sleepers/ratio": 1.1, "memory/task": 32 << 10} {
+			const linuxTail = 15e6 // the least that it has shown
+			for row, most := range map[string]float64{"decide/many/ratio": 4, "decide/sleepers/ratio": 1.1, "memory/task": 32 << 10, "loop/nice0/p99": linuxTail / 3} {
 				if got := figure(row); got <= 0 || got > most {
 					t.Errorf("%s is %.2f, want at most %v", row, got, most)
 				}
