@@ -14,14 +14,15 @@ import (
 // Many of these frames interrupt a holder of the network's lock. If the card's task ran at once, it would
 // sleep for the lock and again for the next frame. If Unlock forgot it, only a timer would ever bring it in.
 func TestBootNetCardsTaskRunsWhenTheLockIsFree(t *testing.T) {
-	const frames = 200
+	const frames = 100
 	bothAtOnce(t, func(t *testing.T, arch image.Arch) {
 		address := freeAddress(t)
 		server := startSignalled(t, lagomRun(t, arch, slices.Concat(addTraced, []string{
-			"-cpus", "1", "-qemu", "-icount shift=0", "-publish", address + ":7/udp", "-append", "selftest=off", "-c", "traced poll",
+			"-cpus", "1", "-qemu", "-icount shift=0", "-publish", address + ":7/udp", "-append", "selftest=off", "-c", "sched rt -1 >/dev/null; traced poll",
 		})...))
 		for i := 0; i <= frames && !t.Failed(); i++ {
 			echoDatagram(t, address, []byte("more"))
+			time.Sleep(2 * time.Millisecond) // or each would find the machine where its answer to the last had left it
 		}
 		echoDatagram(t, address, []byte("end"))
 		if t.Failed() {

@@ -14,14 +14,16 @@ import (
 )
 
 // Tokens go round a ring of pipes. So input is always waiting, but only behind goroutines that are about to finish.
-// Each is slow on its first lap, as a cold handler is, and must not be held to be a hog for that ever after.
+// Each has one slow request, and must not be held to be a hog for that ever after.
 func TestBusyServerIsSparedSysmonsPolls(t *testing.T) {
 	var self abi.Task
 	if check(t, abi.Call(&self)); self.GoRelease == (abi.Name{}) {
 		t.Skip("without a descriptor, input never wakes sysmon")
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	const stations, laps, work = 8, 200, 100 * time.Microsecond
+	const stations, work = 8, 100 * time.Microsecond
+	const slowLap, firstCounted, laps = 10, 20, 220
+	const requests = stations * (laps - firstCounted)
 	var from, to [stations]*os.File
 	for i := range stations {
 		r, w, err := os.Pipe()
@@ -37,10 +39,16 @@ func TestBusyServerIsSparedSysmonsPolls(t *testing.T) {
 
 	var before, after unix.Rusage
 	var ring sync.WaitGroup
-	check(t, unix.Getrusage(unix.RUSAGE_SELF, &before))
 	for i := range stations {
 		ring.Go(func() {
-			for length, lap := 30*work, 0; lap < laps; length, lap = work, lap+1 {
+			for lap := range laps {
+				length := work
+				if lap == slowLap {
+					length = 10 * time.Millisecond
+				}
+				if lap == firstCounted && i == 0 {
+					unix.Getrusage(unix.RUSAGE_SELF, &before)
+				}
 				if _, err := io.CopyN(io.Discard, from[i], 1); err != nil {
 					t.Error(err)
 				}
@@ -55,7 +63,7 @@ func TestBusyServerIsSparedSysmonsPolls(t *testing.T) {
 	ring.Wait()
 	check(t, unix.Getrusage(unix.RUSAGE_SELF, &after))
 	sleeps := after.Nvcsw - before.Nvcsw
-	if t.Logf("threads slept %d times in %d requests", sleeps, stations*laps); sleeps > stations*laps/4 {
-		t.Error("want at most once in four")
+	if t.Logf("threads slept %d times in %d requests", sleeps, requests); sleeps > requests/8 {
+		t.Error("want at most once in eight")
 	}
 }

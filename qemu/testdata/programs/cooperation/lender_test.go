@@ -34,10 +34,14 @@ func TestBorrowerMayWaitForItsLendersMutex(t *testing.T) {
 	asFIFO(t, func() {
 		m.Lock()
 		defer m.Unlock()
-		for held.Store(true); !wanted.Load(); {
+		held.Store(true)
+		// It never sleeps, so that the other runs only on a loan, wherever one happens to end.
+		for start := time.Now(); time.Since(start) < 50*time.Millisecond; {
 			unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 		}
-		time.Sleep(time.Millisecond)
+		if !wanted.Load() {
+			t.Error("the yields have lent nothing")
+		}
 	})
 	other.Wait()
 }

@@ -53,14 +53,24 @@ func TestEmptyWaitLeavesItsBufferAlone(t *testing.T) {
 		unix.Read(counter, (*[8]byte)(unsafe.Pointer(&events[0]))[:])
 		waits.Add(1)
 	}, sched.CPUs{cpus[1]})
+	var stores uint32
+	add := func() {
+		if stores++; atomic.AddUint32(&events[0].Events, 1) != stores {
+			t.Errorf("one of %d additions to the word has been undone", stores)
+		}
+	}
 	start(t, func() {
-		for stores := uint32(1); waits.Load() < 5000; stores++ {
-			if got := atomic.AddUint32(&events[0].Events, 1); got != stores {
-				t.Errorf("after %d additions the word is %d", stores, got)
-				return
-			}
+		for waits.Load() < 5000 && !t.Failed() {
+			add()
 		}
 	}, sched.CPUs{cpus[0]}).Wait()
+	// A busy host may never run the two CPUs at once. A thread that cuts in needs only one.
+	start(t, func() {
+		for i := 0; i < 300 && !t.Failed(); i++ {
+			unix.Nanosleep(&unix.Timespec{Nsec: 200_000}, nil)
+			add()
+		}
+	}, sched.CPUs{cpus[1]}).Wait()
 }
 
 // watchEdges returns an epoll with an edge-triggered watch of each descriptor.
