@@ -91,6 +91,7 @@ func TestNoCollectionStallsBesideAStarvedThread(t *testing.T) {
 			test.start(t)
 			times := timed(*collections, runtime.GC)
 			t.Logf("%d collections, with a median of %v", len(times), times[len(times)/2])
+			wantUnder(t, "the median", times[len(times)/2], 120*time.Millisecond) // without loans it is 200
 			wantUnder(t, "the slowest", times[len(times)-1], 400*time.Millisecond)
 		})
 	}
