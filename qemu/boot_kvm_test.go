@@ -145,6 +145,6 @@ func TestKVMSurvivesTorture(t *testing.T) {
 	eachKVMMachine(t, func(t *testing.T, m kvmMachine) {
 		t.Parallel()
 		m.counted = false // counted CPUs take turns, and these are to race
-		survivesTorture(t, m.arch, patiently(m.flags()...)...)
+		survivesTorture(t, m.arch, "10s", patiently(m.flags()...)...) // a second can be as few as 50 operations here
 	})
 }

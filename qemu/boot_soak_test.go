@@ -26,12 +26,12 @@ func soakIn(t *testing.T, source string, arch image.Arch, args ...string) outcom
 
 // This one has the ordinary kernel, which spares a build.
 func TestBootSurvivesTorture(t *testing.T) {
-	bothAtOnce(t, func(t *testing.T, arch image.Arch) { survivesTorture(t, arch, "-cpus", "3") })
+	bothAtOnce(t, func(t *testing.T, arch image.Arch) { survivesTorture(t, arch, "1s", "-cpus", "3") })
 }
 
-func survivesTorture(t *testing.T, arch image.Arch, flags ...string) {
+func survivesTorture(t *testing.T, arch image.Arch, length string, flags ...string) {
 	t.Helper()
-	o := boot(t, arch, append(flags, "../tools/soak/torture", "1", "1s")...).succeeds()
+	o := boot(t, arch, append(flags, "../tools/soak/torture", "1", length)...).succeeds()
 	wantMatch(t, o.stdout, `"futex":[1-9]`, `"rounds":[1-9]`)
 	if strings.Contains(o.stderr, "stall:") {
 		t.Error("the watchdog has reported a stall")
