@@ -220,7 +220,7 @@ func TestLongCPUsPastTheLimit(t *testing.T) {
 }
 
 func TestLongImageAtAndPastItsSize(t *testing.T) {
-	const kernelAndShell = 12 << 20
+	const kernelAndShell = 16 << 20 // with room to grow
 	file := filepath.Join(t.TempDir(), "large")
 	check(t, os.WriteFile(file, nil, 0o644))
 	eachArch(t, func(t *testing.T, arch image.Arch) {
