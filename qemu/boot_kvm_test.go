@@ -144,7 +144,7 @@ func TestKVMSurvivesTorture(t *testing.T) {
 	t.Parallel()
 	eachKVMMachine(t, func(t *testing.T, m kvmMachine) {
 		t.Parallel()
-		m.counted = false // counted CPUs take turns, and these are to race
+		m.counted = false                                             // counted CPUs take turns, and these are to race
 		survivesTorture(t, m.arch, "10s", patiently(m.flags()...)...) // a second can be as few as 50 operations here
 	})
 }
