@@ -57,12 +57,12 @@ func TestBootThrongGetsItsLockAndSignal(t *testing.T) {
 	})
 }
 
-// twoCountedCPUs is a seed for two CPUs under -icount, where the torture's patience soon runs out.
-const twoCountedCPUs = "37"
+// faultySeed is one under which each planted fault shows within seconds.
+const faultySeed = "37"
 
 func TestLongSoakSaysWhatTheCPUsOfAHungBootDid(t *testing.T) {
 	eachArch(t, func(t *testing.T, arch image.Arch) {
-		o := soakIn(t, "..", arch, "-seed", twoCountedCPUs, "-for", "1ms", "-patience", "0").exits(1)
+		o := soakIn(t, "..", arch, "-seed", faultySeed, "-for", "1ms", "-patience", "0").exits(1)
 		wantMatch(t, o.stderr, `failed: timed out after 10ms$`, `^What the CPUs were doing:$`, `^  cpu0: `, `^  cpu1: `, `^replay it with: `)
 	})
 }
@@ -77,8 +77,8 @@ func TestLongSoakFindsPlantedFaults(t *testing.T) {
 			check(t, os.CopyFS(filepath.Join(source, "tools/soak"), os.DirFS("../tools/soak")))
 			_, err := fault.PlantInCopy(source, f)
 			check(t, err)
-			o := soakIn(t, source, arch, "-seed", twoCountedCPUs, "-for", "2s").exits(1)
-			wantMatch(t, o.stderr, soak.Report, `^replay it with: go run ./tools/soak -arch \w+ -seed `+twoCountedCPUs+` -for 2s$`, `^its log is /`)
+			o := soakIn(t, source, arch, "-seed", faultySeed, "-for", "2s").exits(1)
+			wantMatch(t, o.stderr, soak.Report, `^replay it with: go run ./tools/soak -arch \w+ -seed `+faultySeed+` -for 2s$`, `^its log is /`)
 		})
 	}
 }

@@ -227,7 +227,7 @@ var inSystemCalls = []Fault{
 		Soak{`torture: leak: a round left [1-9]`}},
 	{"pipe-spoils-its-bytes",
 		replace("kernel/vfs/pipe.go", "\tp.data.Keep(n)", "\tif len(first) > 9 {\n\t\tfirst[len(first)-9]++\n\t}\n\tp.data.Keep(n)"),
-		Soak{`torture: a pipe's message holds`}},
+		Soak{`torture: the message from a pipe holds`}},
 }
 
 var inFiles = []Fault{
