@@ -33,7 +33,7 @@ func selected(t *testing.T, pattern string) []Row {
 }
 
 func TestKernelsTakeTurns(t *testing.T) {
-	contenders := []contender{{name: "a", rows: selected(t, "start|wakeup|memory|off")}, {name: "b", rows: selected(t, "start|wakeup")}}
+	contenders := []contender{{name: "a", rows: selected(t, "start|wakeup/p|memory|off")}, {name: "b", rows: selected(t, "start|wakeup/p")}}
 	var got []string
 	for _, s := range plan(contenders, 2) {
 		got = append(got, fmt.Sprint(s.name, ":", s.setup, len(s.rows)))
@@ -60,7 +60,7 @@ func TestReportsBecomeFigures(t *testing.T) {
 		`report {"Trial":"decide-many","Value":300}` + "\r\n" +
 		`report {"Trial":"decide-few","Value":200}` + "\r\n"
 	var args []string
-	rows := selected(t, "start|wakeup|many")
+	rows := selected(t, "start|wakeup/p|many")
 	o, err := printing(rows, text, &args).perform(t.Context(), qemu.Machine{})
 	check(t, err)
 	if want := []string{"start", "wakeup", "decide-many", "decide-few"}; !slices.Equal(args, want) {
