@@ -87,7 +87,7 @@ func TestBootTimeOutSaysWhatEachCPUWasDoing(t *testing.T) {
 	})
 }
 
-func TestLongTimeOutNamesTheProgram(t *testing.T) {
+func TestBootTimeOutNamesTheProgram(t *testing.T) {
 	source := filepath.Join(t.TempDir(), "forever.go")
 	check(t, os.WriteFile(source, []byte("package main\n\nfunc main() {\n\tfor {\n\t}\n}\n"), 0o644))
 	eachArch(t, func(t *testing.T, arch image.Arch) {

@@ -98,7 +98,7 @@ func (m machine) describe(cpu int, r registers) sight {
 	switch {
 	case r.user:
 		return sight{doing: fmt.Sprintf("in a program at %#x%s", r.pc, m.task(cpu))}
-	case strings.HasPrefix(frame, "arch.Halt "):
+	case strings.HasPrefix(frame, "arch.halt "):
 		return sight{doing: "halted, waiting for an interrupt"}
 	case r.pc >= directMap && r.interruptsOff:
 		return sight{"in the kernel with interrupts off" + m.task(cpu), m.backtrace(r), true}
