@@ -76,7 +76,7 @@ func TestBootBench(t *testing.T) {
 			}
 		})
 		t.Run("targets hold", func(t *testing.T) {
-			const linuxTail = 15e6 // the least that it has shown
+			const linuxTail = 15e6 // ns: a little under Linux's best run, on either architecture
 			for row, most := range map[string]float64{"decide/many/ratio": 4, "decide/sleepers/ratio": 1.1, "memory/task": 32 << 10, "loop/nice0/p99": linuxTail / 3} {
 				if got := figure(row); got <= 0 || got > most {
 					t.Errorf("%s is %.2f, want at most %v", row, got, most)
