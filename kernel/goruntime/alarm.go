@@ -115,7 +115,7 @@ func (a *alarm) Notified() {
 	a.set(min(a.inputDue, a.due))
 }
 
-// losePatience follows the finding of a goroutine that keeps its P from others.
+// losePatience follows the finding of a goroutine that keeps its P from others, or of one that an idle P could have run.
 func (a *alarm) losePatience() {
 	a.lock.Lock()
 	a.inputGrace = grace

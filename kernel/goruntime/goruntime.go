@@ -9,7 +9,7 @@
 //
 //	netpoll.go  wakes the runtime exactly when its next timer is due
 //	wait.go     lends a waiting thread's priority to the thread that it waits for
-//	sysmon.go   keeps the runtime's monitor thread asleep while the program is idle
+//	sysmon.go   keeps the runtime's monitor thread asleep while the program is idle, and has it poll for neglected input
 //	watch.go    has a busy goroutine preempted for one whose timer is due, or whose input has come
 //	blind.go    lends by one simple rule, where the runtime cannot be read
 //
@@ -55,9 +55,10 @@ type Runtime struct {
 	alarm      alarm
 
 	// Sysmon's own.
-	watch     watch
-	prompt    bool // see choosePace
-	slowUntil abi.Time
+	watch         watch
+	prompt        bool // see choosePace
+	slowUntil     abi.Time
+	pollsForIdleP bool // its last look has asked for a poll, while a P was idle
 }
 
 // For returns the Runtime for a new process, or nil if its file has no descriptor.

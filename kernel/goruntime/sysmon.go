@@ -107,16 +107,23 @@ func (r *Runtime) choosePace(t *proc.Thread, now abi.Time) {
 // look does what watch.go finds due, on behalf of t, which is sysmon. It returns when
 // to look again, and whether sysmon must first go round its own loop.
 func (r *Runtime) look(t *proc.Thread, now abi.Time) (again abi.Time, wantsSysmon bool) {
+	if r.pollsForIdleP && t.CalledWake { // it has started an M, so a goroutine was waiting for that input
+		r.alarm.losePatience()
+	}
+	r.pollsForIdleP = false
+
 	w, input := &r.watch, r.alarm.input.Swap(false)
 	neglected := r.alarm.inputNeglected(now, r.epoll.Load())
 	w.begin(now, input)
-	switch {
-	case r.idlePs() > 0:
+	switch hasIdleP := r.idlePs() > 0; {
+	case neglected && r.askForPoll(t):
+		// An idle P does not mean that an M is polling. The M that last did may be running what it found.
+		r.alarm.input.Store(input)
+		r.pollsForIdleP, t.CalledWake = hasIdleP, false
+		return abi.Never, true
+	case hasIdleP:
 		w.relax()
 		return abi.Never, false
-	case neglected && r.askForPoll(t):
-		r.alarm.input.Store(input)
-		return abi.Never, true
 	}
 	ps := r.allP()
 	for i := range ps.count() {

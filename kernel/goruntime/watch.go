@@ -127,7 +127,7 @@ func (w *watch) begin(now abi.Time, newInput bool) {
 	}
 }
 
-// relax takes the place of a look while some P is idle, so that the runtime sees to everything.
+// relax takes the place of a look while some P is idle, so that no goroutine needs to be preempted.
 func (w *watch) relax() { w.inputSince, w.followUp = 0, 0 }
 
 // see takes in the P with index i.

@@ -89,6 +89,7 @@ func (t *Thread) waitOn(f Futex, expected uint32, reason *kernel.Reason, until a
 // It can be preempted between two of them, and meanwhile one that it has woken may wait
 // again. So it wakes only those that were waiting when it began.
 func (t *Thread) FutexWake(f Futex, limit int) (woken uintptr) {
+	t.CalledWake = true
 	key := f.key
 	b := key.bucket()
 	b.lock.Take()

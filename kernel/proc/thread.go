@@ -32,6 +32,7 @@ type Thread struct {
 	restarting     bool // a system call has been wound back, and the next handler's SA_RESTART decides if it stays so
 	hasComm        bool // see SetComm
 	KeepsCaps      bool // only kept to be read back: no program ever loses a capability
+	CalledWake     bool // FutexWake sets it, and whoever wants to know of the next clears it
 
 	// Guarded by processLock.
 	link       list.Link[Thread]

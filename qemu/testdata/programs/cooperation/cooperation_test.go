@@ -10,12 +10,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lagom-os/lagom/internal/abi"
 	"github.com/lagom-os/lagom/sched"
 )
 
 func TestMain(m *testing.M) {
 	runtime.GOMAXPROCS(4) // so that threads wait for the CPU, and not for Go's scheduler
 	m.Run()
+}
+
+// needDescriptor skips a test if the kernel cannot read the runtime.
+func needDescriptor(t *testing.T, because string) {
+	var self abi.Task
+	if check(t, abi.Call(&self)); self.GoRelease == (abi.Name{}) {
+		t.Skip("without a descriptor,", because)
+	}
 }
 
 // spin has a thread count, until the test ends.

@@ -9,17 +9,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/lagom-os/lagom/internal/abi"
 )
 
 // Tokens go round a ring of pipes. So input is always waiting, but only behind goroutines that are about to finish.
 // Each has one slow request, and must not be held to be a hog for that ever after.
 func TestBusyServerIsSparedSysmonsPolls(t *testing.T) {
-	var self abi.Task
-	if check(t, abi.Call(&self)); self.GoRelease == (abi.Name{}) {
-		t.Skip("without a descriptor, input never wakes sysmon")
-	}
+	needDescriptor(t, "input never wakes sysmon")
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	const stations, work = 8, 100 * time.Microsecond
 	const slowLap, firstCounted, laps = 10, 20, 220
