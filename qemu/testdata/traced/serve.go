@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -34,17 +35,15 @@ func serve() {
 	var fd uintptr
 	must(0, must(conn.SyscallConn()).Control(func(own uintptr) { fd = own }))
 	thread := must(sched.Go(func() { sched.Unpreempted(func() { hog(fd) }) }, sched.FIFO(10), sched.Name("hog")))
-	must(io.ReadFull(conn, request))
+	// The reader is not locked to its thread, as this goroutine is. So when it has to wait, that thread goes on to poll.
+	var reader sync.WaitGroup
+	reader.Go(func() { must(io.ReadFull(conn, request)) })
+	reader.Wait()
 	thread.Wait()
 }
 
 func hog(fd uintptr) {
-	// Meanwhile the others go to sleep, one of them in the poller.
-	for nap := syscall.NsecToTimespec(int64(heldFor)); ; {
-		if _, _, errno := syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), uintptr(unsafe.Pointer(&nap)), 0); errno == 0 {
-			break
-		}
-	}
+	nap(heldFor) // meanwhile the others go to sleep, one of them in the poller
 	var before, now abi.Network
 	abi.RawCall(&before)
 	syscall.RawSyscall(syscall.SYS_WRITE, fd, uintptr(unsafe.Pointer(unsafe.StringData("?"))), 1)
@@ -53,6 +52,15 @@ func hog(fd uintptr) {
 		abi.RawCall(&now)
 	}
 	spin(heldFor)
+	nap(heldFor) // to go back to the runtime now would stir its threads, and lend them this one's priority
+}
+
+// nap sleeps without telling the runtime.
+func nap(d time.Duration) {
+	left := syscall.NsecToTimespec(int64(d))
+	for errno := syscall.EINTR; errno == syscall.EINTR; {
+		_, _, errno = syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&left)), uintptr(unsafe.Pointer(&left)), 0)
+	}
 }
 
 func spin(d time.Duration) {
