@@ -138,22 +138,26 @@ func TestReturnFromAHandlerRestoresTheMask(t *testing.T) {
 	}
 }
 
-// Go's runtime waits for a thread on another CPU in such a loop. If the CPUs take
-// turns, the other may never get one unless this says that it spins.
+// Go's runtime waits for a thread on another CPU in such a loop. If the CPUs take turns, the other gets one
+// only when this says that it spins, or at a timer. So two threads pass a ball, far more often than timers fire.
 func TestYieldingLoopLetsTheOtherCPURun(t *testing.T) {
-	const naps, nap, patience = 100, 100 * time.Microsecond, 100 * time.Millisecond
-	var taken atomic.Int32
-	defer repeat(t, 1, func() {
-		unix.Nanosleep(&unix.Timespec{Nsec: int64(nap)}, nil)
-		taken.Add(1)
-	})()
+	const passes, patience = 2000, 100 * time.Millisecond
+	var passed atomic.Int32
+	play := func(side int32) {
+		if passed.Load()%2 == side {
+			passed.Add(1)
+		}
+		unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	}
+	defer repeat(t, 1, func() { play(1) })()
 	var got int32
+	var took time.Duration
 	check(t, sched.Run(func() {
-		for before, end := taken.Load(), now().Add(patience); got < naps && now() < end; got = taken.Load() - before {
-			unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		for start := now(); got < passes && took < patience; got, took = passed.Load(), now().Since(start) {
+			play(0)
 		}
 	}, sched.CPUs{0}))
-	if got < naps {
-		t.Errorf("the other CPU took %d naps of %v in %v, want %d", got, nap, patience, naps)
+	if t.Logf("%d passes in %v", got, took); got < passes {
+		t.Errorf("want %d within %v", passes, patience)
 	}
 }
