@@ -42,8 +42,10 @@ func FuzzStringsAreQuotedAsPackageJSONDoes(f *testing.F) {
 	}
 	f.Add(string(everyByte))
 	f.Add("é\u2028\u2029\ufffd\U0001F600\xe2\x80")
+	// A byte that is not UTF-8 becomes U+FFFD, which Go 1.26 escapes and 1.27 does not.
+	either := strings.NewReplacer(`\ufffd`, "\ufffd").Replace
 	f.Fuzz(func(t *testing.T, s string) {
-		if want, _ := json.Marshal(s); quote(s) != string(want) {
+		if want, _ := json.Marshal(s); either(quote(s)) != either(string(want)) {
 			t.Errorf("got %s, want %s", quote(s), want)
 		}
 	})
